@@ -1,0 +1,1 @@
+"""A numpy model of OpenVINO's low-precision transformations."""

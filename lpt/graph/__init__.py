@@ -1,0 +1,24 @@
+"""Immutable nodes and values, the patches that replace them, and the graph at any step."""
+
+from lpt.graph.graph import Graph, History, Position
+from lpt.graph.node import Node, Opaque
+from lpt.graph.patch import Hazard, Patch, Rounding
+from lpt.graph.types import DYNAMIC, Array, Shape
+from lpt.graph.values import Constant, Tensor, Value
+
+__all__ = [
+    "DYNAMIC",
+    "Array",
+    "Constant",
+    "Graph",
+    "Hazard",
+    "History",
+    "Node",
+    "Opaque",
+    "Patch",
+    "Position",
+    "Rounding",
+    "Shape",
+    "Tensor",
+    "Value",
+]
