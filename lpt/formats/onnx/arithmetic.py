@@ -1,0 +1,198 @@
+"""Operations on each element: arithmetic, logic, activations and casts."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from lpt.formats.onnx.expansion import (
+    Expansion,
+    InexpressibleError,
+    given,
+    like,
+    translates,
+    values_of,
+)
+from lpt.graph import Tensor
+from lpt.graph.types import FLOATS, INTEGERS, UNKNOWN_TYPE, limits, size
+
+_TRIGONOMETRY = ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan")
+_SAME_NAME = ("Abs", "Erf", "Exp", "Floor", "IsNaN", "Log", "Mish", "Relu", "Round", "Sigmoid")
+_UNARY = {
+    **{op: op for op in (*_SAME_NAME, "Sign", "Sqrt", "BitwiseNot")},
+    **{op + suffix: op + suffix for op in _TRIGONOMETRY for suffix in ("", "h")},
+    "Ceil": "Ceiling",
+    "HardSwish": "HSwish",
+    "Neg": "Negative",
+    "Not": "LogicalNot",
+    "Softplus": "SoftPlus",
+    "Softsign": "SoftSign",
+}
+_BINARY = {
+    **{op: op for op in ("Add", "Equal", "Greater", "Less")},
+    **{op: f"Logical{op}" for op in ("And", "Or", "Xor")},
+    **{op: op for op in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")},
+    "GreaterOrEqual": "GreaterEqual",
+    "LessOrEqual": "LessEqual",
+    "Mul": "Multiply",
+    "Sub": "Subtract",
+}
+_VARIADIC = {"Max": "Maximum", "Mean": "Add", "Min": "Minimum", "Sum": "Add"}
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_SATURATING = {"f8e4m3": 448.0, "f8e5m2": 57344.0}
+
+
+@translates(*_UNARY)
+def unary(node: Expansion, x: Tensor) -> Tensor:
+    return node.add(_UNARY[node.operation.op], x)
+
+
+@translates(*_BINARY)
+def binary(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+    return node.add(_BINARY[node.operation.op], a, b)
+
+
+@translates(*_VARIADIC)
+def variadic(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
+    op = _VARIADIC[node.operation.op]
+    result = functools.reduce(lambda a, b: node.add(op, a, b), given(*others), first)
+    if node.operation.op == "Mean":
+        return node.add("Divide", result, like(result, 1 + len(others)))
+    return result
+
+
+@translates("Div")
+def divide(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+    """ONNX rounds an integer quotient towards zero."""
+    if a.type in FLOATS:
+        return node.add("Divide", a, b)
+    return node.add("Divide", a, b, m_pythondiv=False)
+
+
+@translates("Mod")
+def modulo(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+    return node.add("Mod" if node.flag("fmod") else "FloorMod", a, b)
+
+
+@translates("Pow")
+def power(node: Expansion, base: Tensor, exponent: Tensor) -> Tensor:
+    if base.type in INTEGERS and exponent.type in FLOATS:
+        result = node.add_chief("Power", node.convert(base, exponent.type), exponent)
+        return node.convert(result, base.type)
+    return node.add("Power", base, node.convert(exponent, base.type))
+
+
+@translates("Reciprocal")
+def reciprocal(node: Expansion, x: Tensor) -> Tensor:
+    return node.add("Divide", like(x, 1), x)
+
+
+@translates("Where")
+def where(node: Expansion, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    return node.add("Select", condition, a, b)
+
+
+@translates("IsInf")
+def is_infinite(node: Expansion, x: Tensor) -> Tensor:
+    signs = {name: node.flag(name, True) for name in ("detect_negative", "detect_positive")}
+    return node.add("IsInf", x, type=None, **signs)
+
+
+@translates("Cast")
+def cast(node: Expansion, x: Tensor) -> Tensor:
+    return _cast(node, x, node.element_type("to"))
+
+
+@translates("CastLike")
+def cast_like(node: Expansion, x: Tensor, model: Tensor) -> Tensor:
+    return _cast(node, x, model.type)
+
+
+def _cast(node: Expansion, x: Tensor, to: str) -> Tensor:
+    node.ignore("round_mode")
+    if to in (UNKNOWN_TYPE, "f8e8m0"):
+        raise InexpressibleError(f"lpt cannot round to {to}")
+    if node.flag("saturate", True) and to in _SATURATING:
+        x = node.add("Clamp", x, min=-_SATURATING[to], max=_SATURATING[to])
+    return node.add("Convert", x, type=to)
+
+
+@translates("Clip")
+def clip(
+    node: Expansion, x: Tensor, low: Tensor | None = None, high: Tensor | None = None
+) -> Tensor:
+    """OpenVINO reads it as Maximum and Minimum, and fuses them into Clamp if it can."""
+    least, most = limits(x.type) if x.type in INTEGERS else (-_LARGEST_FLOAT, _LARGEST_FLOAT)
+    bounds = [node.number("min", float(least)), node.number("max", float(most))]
+    for index, bound in enumerate((low, high)):
+        if bound is not None:
+            fixed = bound.constant and size(bound.shape) == 1
+            bounds[index] = float(values_of(bound)[0]) if fixed else np.nan
+    if x.type not in INTEGERS and bounds[0] <= bounds[1]:
+        return node.add("Clamp", x, min=bounds[0], max=bounds[1])
+    x = node.add("Maximum", x, low) if low else x
+    return node.add("Minimum", x, high) if high else x
+
+
+@translates("PRelu")
+def parametric_relu(node: Expansion, x: Tensor, slope: Tensor) -> Tensor:
+    """OpenVINO lays a vector of slopes along the channels, and ONNX along the last axis."""
+    vector = slope.shape is not None and len(slope.shape) == 1 and slope.shape != (1,)
+    if vector and node.opset >= 7 and (x.shape is None or len(x.shape) > 2):
+        slope = node.reshape(slope, (1, size(slope.shape) or -1))
+    return node.add("PRelu", x, slope)
+
+
+@translates("LeakyRelu")
+def leaky_relu(node: Expansion, x: Tensor) -> Tensor:
+    return node.add("PRelu", x, like(x, [node.number("alpha", 0.01)]))
+
+
+@translates("ThresholdedRelu")
+def thresholded_relu(node: Expansion, x: Tensor) -> Tensor:
+    above = node.add("Greater", x, like(x, node.number("alpha", 1.0)))
+    return node.add("Select", above, x, like(x, 0))
+
+
+@translates("Elu")
+def elu(node: Expansion, x: Tensor) -> Tensor:
+    return node.add("Elu", x, alpha=node.number("alpha", 1.0))
+
+
+@translates("Celu")
+def celu(node: Expansion, x: Tensor) -> Tensor:
+    alpha = like(x, node.number("alpha", 1.0))
+    return node.add(
+        "Multiply", node.add_chief("Elu", node.add("Divide", x, alpha), alpha=1.0), alpha
+    )
+
+
+@translates("Selu")
+def selu(node: Expansion, x: Tensor) -> Tensor:
+    alpha, gamma = node.number("alpha", 1.67326319), node.number("gamma", 1.05070102)
+    return node.add("Selu", x, like(x, [alpha]), like(x, [gamma]))
+
+
+@translates("HardSigmoid")
+def hard_sigmoid(node: Expansion, x: Tensor) -> Tensor:
+    alpha, beta = node.number("alpha", 0.2), node.number("beta", 0.5)
+    return node.add("HardSigmoid", x, like(x, alpha), like(x, beta))
+
+
+@translates("Swish", "com.microsoft.QuickGelu")
+def swish(node: Expansion, x: Tensor) -> Tensor:
+    alpha = node.number("alpha", 1.702 if node.operation.domain else 1.0)
+    return node.add("Swish", x, like(x, alpha))
+
+
+@translates("Gelu", "com.microsoft.Gelu")
+def gelu(node: Expansion, x: Tensor) -> Tensor:
+    mode = node.choice("approximate", "none", {"none": "erf", "tanh": "tanh"})
+    return node.add("Gelu", x, approximation_mode=mode)
+
+
+@translates("com.microsoft.BiasGelu", "com.microsoft.FastGelu")
+def gelu_with_bias(node: Expansion, x: Tensor, bias: Tensor | None = None) -> Tensor:
+    mode = "tanh" if node.operation.op == "FastGelu" else "erf"
+    return node.add("Gelu", node.add("Add", x, bias) if bias else x, approximation_mode=mode)

@@ -1,0 +1,225 @@
+"""How one ONNX node becomes operations of `lpt`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from lpt.errors import ModelError
+from lpt.formats.onnx.messages import Operation
+from lpt.formats.onnx.tensors import Tensors, element_type
+from lpt.graph import Array, Constant, Node, Tensor, Value
+from lpt.graph.types import UNKNOWN_TYPE, size
+from lpt.ops import OPS, make_node
+
+Operand: TypeAlias = Tensor | int | Sequence[int] | None
+"""Integers stand for an i64 constant, and `None` for a last input that is left out."""
+Translator: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
+"""Takes an `Expansion` and the node's inputs, and gives its outputs."""
+_T = TypeVar("_T")
+_Translator = TypeVar("_Translator", bound=Translator)
+
+TRANSLATORS: dict[str, Translator] = {}
+_ANY_NUMBER = 0x04
+"""The flag of a function with `*args`. Importing `inspect` for it would cost 10 ms."""
+
+
+class InexpressibleError(Exception):
+    """The node may be valid, but the operations of `lpt` cannot say what it computes."""
+
+
+def translates(*kinds: str) -> Callable[[_Translator], _Translator]:
+    """Register a translator. Its parameters say which inputs the node must and may have."""
+
+    def register(translator: _Translator) -> _Translator:
+        TRANSLATORS.update(dict.fromkeys(kinds, translator))
+        return translator
+
+    return register
+
+
+class Expansion:
+    """The attributes of one ONNX node, and the nodes made for it so far."""
+
+    def __init__(self, operation: Operation, opset: int, tensors: Tensors) -> None:
+        self.operation = operation
+        self.opset = opset
+        self.tensors = tensors
+        self.nodes: list[Node] = []
+        self.chief: Node | None = None
+        """Takes the ONNX node's name. Unless a translator says otherwise, it is the last node."""
+        self._unread = set(operation.attrs)
+
+    def translate(self, inputs: list[Tensor | None]) -> Sequence[Tensor]:
+        translator = TRANSLATORS.get(self.operation.kind)
+        if translator is None:
+            raise InexpressibleError("the operation is not known")
+        _check_inputs(translator, inputs)
+        if any(type(tensor) is Constant and not tensor.known for tensor in inputs):
+            raise InexpressibleError("a constant is of an unknown type")
+        result = translator(self, *inputs)
+        outputs = [result] if isinstance(result, Value | Constant) else result
+        if self._unread:
+            raise InexpressibleError(f"the attribute {min(self._unread)} is not known")
+        if self.wants(len(outputs)):
+            raise InexpressibleError(f"only {len(outputs)} of its outputs can be computed")
+        return outputs
+
+    def wants(self, index: int) -> bool:
+        """Whether the node has an output at `index` or after it."""
+        return any(self.operation.outputs[index:])
+
+    def add(self, op: str, *operands: Operand, type: str | None = None, **attrs: Any) -> Value:
+        """Make a node, and give its first output."""
+        if op not in OPS:
+            raise InexpressibleError(f"lpt has no {op}")
+        inputs = [
+            operand if isinstance(operand, Value | Constant) else Constant.of(operand, "i64")
+            for operand in operands
+            if operand is not None
+        ]
+        name = self.operation.name
+        try:
+            node = make_node(name, op, inputs, attrs, type=type)
+        except ModelError as error:
+            # The reader names the node, with the operation that it has in the file.
+            raise ModelError(str(error).removeprefix(f"{name} ({op}): ")) from None
+        self.nodes.append(node)
+        return node.outputs[0]
+
+    def add_chief(self, op: str, *operands: Operand, **attrs: Any) -> Value:
+        output = self.add(op, *operands, **attrs)
+        self.chief = self.nodes[-1]
+        return output
+
+    def add_many(self, op: str, *operands: Operand, **attrs: Any) -> tuple[Value, ...]:
+        self.add_chief(op, *operands, **attrs)
+        return self.nodes[-1].outputs
+
+    def convert(self, x: Tensor, to: str) -> Tensor:
+        return x if to in (x.type, UNKNOWN_TYPE) else self.add("Convert", x, type=to)
+
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
+        """Lay out a parameter. A constant stays in place."""
+        target = tuple(shape)
+        if x.shape == target:
+            return x
+        if type(x) is Constant and min(target, default=0) >= 0 and size(target) == x.size:
+            return Constant(x.type, target, lambda array: array.reshape(target), (x,), x.name)
+        return self.add("Reshape", x, target, special_zero=False)
+
+    def per_channel(self, vector: Tensor, rank: int) -> Tensor:
+        """Lay `vector` along axis 1 of a tensor of `rank`."""
+        return self.reshape(vector, (1, size(vector.shape) or -1, *[1] * (rank - 2)))
+
+    def integer(self, name: str, default: int | None = None) -> int:
+        return self._attribute(name, int, "an integer", default)
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return bool(self.integer(name, int(default)))
+
+    def number(self, name: str, default: float | None = None) -> float:
+        return self._attribute(name, float, "a float", default)
+
+    def text(self, name: str, default: str | None = None) -> str:
+        return self._attribute(name, str, "text", default)
+
+    def integers(self, name: str, default: tuple[int, ...] | None = None) -> tuple[int, ...]:
+        return self._list(name, int, "a list of integers", default)
+
+    def numbers(self, name: str, default: tuple[float, ...] | None = None) -> tuple[float, ...]:
+        return self._list(name, float, "a list of floats", default)
+
+    def tensor(self, name: str) -> Constant:
+        return self.tensors.constant(self._attribute(name, dict, "a tensor", None))
+
+    def choice(self, name: str, default: str, meanings: dict[str, _T]) -> _T:
+        if (found := self.text(name, default)) not in meanings:
+            raise InexpressibleError(f"{name} is {found}")
+        return meanings[found]
+
+    def element_type(self, name: str, default: str | None = None) -> str:
+        code = self.integer(name, None if default is None else 0)
+        if not code and default is not None:
+            return default
+        if (found := element_type(code)) == UNKNOWN_TYPE:
+            raise InexpressibleError(f"lpt has no type for {name} = {code}")
+        return found
+
+    def only(self, name: str, value: int) -> None:
+        """Insist on an attribute's default."""
+        if (found := self.integer(name, value)) != value:
+            raise InexpressibleError(f"{name} is {found}")
+
+    def has(self, name: str) -> bool:
+        return name in self.operation.attrs
+
+    def ignore(self, *names: str) -> None:
+        """These attributes do not change the result. Any other that is not read is a surprise."""
+        self._unread.difference_update(names)
+
+    def _attribute(self, name: str, kind: type[_T], noun: str, default: _T | None) -> _T:
+        self._unread.discard(name)
+        value = self.operation.attrs.get(name, default)
+        if not isinstance(value, kind):
+            problem = f"must be {noun}" if self.has(name) else "is missing"
+            raise ModelError(f"the attribute {name} {problem}")
+        return value
+
+    def _list(
+        self, name: str, kind: type[_T], noun: str, default: tuple[_T, ...] | None
+    ) -> tuple[_T, ...]:
+        values = self._attribute(name, tuple, noun, default)
+        if values and not isinstance(values[0], kind):
+            raise ModelError(f"the attribute {name} must be {noun}")
+        return values
+
+
+def _check_inputs(translator: Translator, inputs: list[Tensor | None]) -> None:
+    most = translator.__code__.co_argcount - 1
+    least = most - len(translator.__defaults__ or ())
+    unbounded = translator.__code__.co_flags & _ANY_NUMBER
+    if len(inputs) < least or (len(inputs) > most and not unbounded):
+        allowed = (
+            f"{least} or more" if unbounded else f"{least} to {most}" if least < most else most
+        )
+        raise ModelError(f"it has {len(inputs)} inputs, but takes {allowed}")
+    if None in inputs[:least]:
+        raise ModelError(f"input {inputs.index(None)} is missing")
+
+
+def given(*tensors: Tensor | None) -> list[Tensor]:
+    if None in tensors:
+        raise ModelError("an input is missing")
+    return [tensor for tensor in tensors if tensor is not None]
+
+
+def like(x: Tensor, value: Any) -> Constant:
+    """A constant of the type of `x`."""
+    return Constant.of(value, "f32" if x.type == UNKNOWN_TYPE else x.type)
+
+
+def shape_of(x: Tensor) -> tuple[int, ...]:
+    if x.shape is None:
+        raise InexpressibleError("the rank of an input is not known")
+    return x.shape
+
+
+def rank(x: Tensor, least: int = 0) -> int:
+    if (found := len(shape_of(x))) < least:
+        raise ModelError(f"an input has rank {found}, but needs at least {least}")
+    return found
+
+
+def axis_of(x: Tensor, axis: int) -> int:
+    """`axis`, counted from the front."""
+    if not -rank(x) <= axis < rank(x):
+        raise ModelError(f"there is no axis {axis} at rank {rank(x)}")
+    return axis % rank(x)
+
+
+def values_of(x: Tensor, limit: int = 64) -> Array:
+    """The few values of a parameter, as a vector."""
+    if x.constant is None or not x.constant.known or x.constant.size > limit:
+        raise InexpressibleError("a parameter is computed at run time")
+    return x.constant.array.reshape(-1)
