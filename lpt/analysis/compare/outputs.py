@@ -1,0 +1,91 @@
+"""Inputs on which to run a model, and how far apart two of its results are."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from lpt.errors import ModelError
+from lpt.graph import DYNAMIC, Array, Graph, Node, Value
+from lpt.graph.types import INT8, TYPES, cast, limits
+from lpt.ops import check_size
+
+DYNAMIC_LENGTH = 64
+"""Stands in for a dynamic dimension other than the batch, which is 1."""
+_KEEP_VALUES = {"Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
+
+
+class OutputDifference(NamedTuple):
+    """OpenVINO's output with LPT on, against the same with LPT off."""
+
+    name: str
+    relative_l2: float
+    max_abs: float
+    """Both are infinite if the shapes differ, or if only one side has a NaN or an infinity."""
+
+
+def difference(name: str, on: Array, off: Array) -> OutputDifference:
+    on, off = on.astype(np.float64), off.astype(np.float64)
+    finite = np.isfinite(off)
+    comparable = on.shape == off.shape and np.array_equal(on[~finite], off[~finite], equal_nan=True)
+    if not comparable or not np.isfinite(on[finite]).all():
+        return OutputDifference(name, math.inf, math.inf)
+    error = np.abs(on[finite] - off[finite])
+    if not error.any():
+        return OutputDifference(name, 0.0, 0.0)
+    norm = float(np.linalg.norm(off[finite]))
+    relative = float(np.linalg.norm(error)) / norm if norm else math.inf
+    return OutputDifference(name, relative, float(error.max()))
+
+
+def sample_inputs(graph: Graph) -> dict[str, Array]:
+    """Seeded noise over the range of each input's quantizer, or over 0 to 1 if it has none.
+
+    Wide integers are mostly token numbers, masks and sizes, for all of which 1 is valid.
+    """
+    rng = np.random.default_rng(0)
+    inputs = {}
+    for node in graph.parameters:
+        value = node.output
+        if value.shape is None or value.type not in TYPES:
+            raise ModelError(f"the input {node.name} has no known rank or type, so it needs values")
+        shape = tuple(
+            length if length != DYNAMIC else DYNAMIC_LENGTH if axis else 1
+            for axis, length in enumerate(value.shape)
+        )
+        check_size(shape)
+        if value.type in INT8:
+            low, high = map(float, limits(value.type))
+        elif TYPES[value.type].dtype.kind == "f":
+            low, high = _quantized_range(graph, value)
+        else:
+            low = high = 1
+        inputs[node.name] = cast(np.asarray(rng.uniform(low, high, shape)), value.type)
+    return inputs
+
+
+def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:
+    values = deque([value])
+    while values:
+        for reader in graph.readers(values.popleft()):
+            if reader.op in _KEEP_VALUES:
+                values.append(reader.output)
+            elif bounds := _input_bounds(reader):
+                return min(bound.min() for bound in bounds), max(bound.max() for bound in bounds)
+    return 0, 1
+
+
+def _input_bounds(node: Node) -> list[Array]:
+    if node.op not in ("FakeQuantize", "QuantizeLinear"):
+        return []
+    constants = [tensor.constant for tensor in node.inputs[1:3]]
+    arrays = [each.array.astype(np.float64) for each in constants if each and each.known]
+    if len(arrays) < len(constants):
+        return []
+    if node.op == "FakeQuantize":
+        return arrays
+    scale, zero = arrays[0], arrays[1] if len(arrays) > 1 else 0
+    return [(code - zero) * scale for code in TYPES[node.output.type].limits or ()]

@@ -1,0 +1,111 @@
+"""The installed OpenVINO, kept in a child process because it can crash or hang."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, cast
+
+from numpy.typing import NDArray
+
+from lpt.analysis.compare.answers import LayerRun, OpenVINOError, Runtime
+
+# Not `multiprocessing`, which would run the caller's main script again in the child.
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; from lpt.analysis.compare.child import serve; serve()"
+)
+_ENVIRONMENT = {
+    "CI": "true",  # OpenVINO sends telemetry without it.
+    "ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI",  # With AMX it would follow other rules.
+}
+
+
+class OpenVINO:
+    """Use it in a `with` block. One child serves every question, and is replaced if it dies.
+
+    Each question raises `OpenVINOError` if there is no answer within `timeout` seconds.
+    """
+
+    def __init__(self, timeout: float = 600) -> None:
+        self.timeout = timeout
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def runtime(self) -> Runtime:
+        return cast(Runtime, self._ask("runtime"))
+
+    def layers(self, model: str | Path) -> list[LayerRun]:
+        """Compile an IR or ONNX file, and tell how each of its layers is executed."""
+        return cast(list[LayerRun], self._ask("layers", Path(model).absolute()))
+
+    def outputs(
+        self, model: str | Path, inputs: Mapping[str, NDArray[Any]], *, lpt: bool
+    ) -> dict[str, NDArray[Any]]:
+        """Run a file with the low-precision transformations on or off."""
+        answer = self._ask("outputs", Path(model).absolute(), dict(inputs), lpt)
+        return cast(dict[str, NDArray[Any]], answer)
+
+    def _ask(self, *question: object) -> object:
+        child = self._child = self._child or _start()
+        assert child.stdin and child.stdout
+        late = threading.Event()
+
+        def give_up() -> None:
+            late.set()
+            child.kill()
+
+        timer = threading.Timer(self.timeout, give_up)
+        timer.start()
+        try:
+            pickle.dump(question, child.stdin)
+            child.stdin.flush()
+            answer = pickle.load(child.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            status = child.wait()
+            self.close()
+            if late.is_set():
+                message = f"OpenVINO gave no answer in {self.timeout:g} s"
+                raise OpenVINOError("timeout", message) from None
+            raise OpenVINOError("crash", f"OpenVINO crashed ({_ending(status)})") from None
+        except BaseException:
+            self.close()  # Or the next question would get this one's answer.
+            raise
+        finally:
+            timer.cancel()
+        if isinstance(answer, OpenVINOError):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            with suppress(OSError), child:
+                child.kill()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-c", _START, *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | _ENVIRONMENT,
+    )
+
+
+def _ending(status: int) -> str:
+    if status < 0:
+        return signal.strsignal(-status) or f"signal {-status}"
+    return f"exit status {status:#x}" if status > 255 else f"exit status {status}"

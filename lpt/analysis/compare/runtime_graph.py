@@ -1,0 +1,171 @@
+"""Finds the layers of a file among the nodes that OpenVINO executes.
+
+Transformations add suffixes to names, hand them on to other nodes and join them with commas.
+So every node is renamed to a number before compiling, which can be found in any such mixture.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lpt.analysis.compare.answers import Execution, LayerRun
+
+_NUMBER = re.compile(r"<(\d+)>")
+_ATTENTION = "ScaledDotProductAttention"
+_LAYERS = {
+    "Convolution",
+    "GroupConvolution",
+    "ConvolutionBackpropData",
+    "GroupConvolutionBackpropData",
+    "MatMul",
+    _ATTENTION,
+}
+_ONNX_LAYER = re.compile("Conv(?!ert)|MatMul|Gemm")  # With their integer and fused forms.
+_KERNELS = {"Convolution", "Deconvolution", "FullyConnected", "MatMul"}
+_FUSED = {"Subgraph", _ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
+_BYTES = {"u8", "i8"}
+_PLAIN_FLOATS = {"f64", "f32", "f16", "bf16", "i32"}
+
+
+class Layer(NamedTuple):
+    name: str
+    node: Any
+
+
+class Names(list[str]):
+    """The names that `number_nodes` replaced."""
+
+    def restore(self, text: str) -> str:
+        def name(match: re.Match[str]) -> str:
+            return self[int(match[1])] if int(match[1]) < len(self) else match[0]
+
+        return _NUMBER.sub(name, text)
+
+
+def number_nodes(model: Any) -> Names:
+    names = Names()
+    for node in model.get_ordered_ops():
+        names.append(node.get_friendly_name())
+        node.set_friendly_name(f"<{len(names) - 1}>")
+    return names
+
+
+def user_layers(model: Any, path: Path) -> list[Layer]:
+    """The layers of a model that was just read, under the names that they have in the file."""
+    nodes = [node for node in model.get_ordered_ops() if node.get_type_name() in _LAYERS]
+    if path.suffix.lower() != ".onnx":
+        return [Layer(node.get_friendly_name(), node) for node in nodes]
+    # One ONNX node becomes several, any of which may get its name; tensors keep theirs.
+    producers = _onnx_layers_by_output(path)
+    layers = []
+    for node in nodes:
+        tensors = (name for follower in _onwards(node) for name in _tensor_names(follower))
+        if name := next((producers[tensor] for tensor in tensors if tensor in producers), None):
+            layers.append(Layer(name, node))
+    return layers
+
+
+def _onnx_layers_by_output(path: Path) -> dict[str, str]:
+    import onnx
+
+    nodes = onnx.load(path, format="protobuf", load_external_data=False).graph.node
+    return {n.output[0]: n.name or n.output[0] for n in nodes if _ONNX_LAYER.search(n.op_type)}
+
+
+def _tensor_names(node: Any) -> list[str]:
+    return [name for output in node.outputs() for name in output.get_names()]
+
+
+def _onwards(layer: Any) -> Iterator[Any]:
+    """A layer and what follows it, the nearest first, up to the next layers."""
+    queue, seen = deque([layer]), set()
+    while queue:
+        node = queue.popleft()
+        yield node
+        for output in node.outputs():
+            for port in output.get_target_inputs():
+                reader = port.get_node()
+                if reader.get_name() not in seen and reader.get_type_name() not in _LAYERS:
+                    seen.add(reader.get_name())
+                    queue.append(reader)
+
+
+class _RuntimeNode:
+    def __init__(self, node: Any) -> None:
+        facts = node.get_rt_info()
+        self.kind = facts["layerType"].astype(str)
+        self.kernel = facts["primitiveType"].astype(str)
+        self.types = tuple(port.get_element_type().get_type_name() for port in node.inputs())
+        self.own = _NUMBER.findall(node.get_friendly_name())
+        self.absorbed = _NUMBER.findall(facts["originalLayersNames"].astype(str))
+
+    def verdict(self) -> Execution:
+        """By the types of the inputs: the stated precision is `i8` for compressed weights too."""
+        if self.kind in _FUSED:
+            return "hidden"
+        data, weights = self.types[:2]
+        if data in _BYTES and weights in _BYTES:
+            return "int8"
+        compressed = self.kind == "FullyConnected" and weights not in _PLAIN_FLOATS
+        return "weights-only" if compressed else "float"
+
+
+def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
+    nodes = [_RuntimeNode(node) for node in runtime_model.get_ordered_ops()]
+    found = _match([layer.node for layer in layers], nodes)
+    runs = []
+    for index, layer in enumerate(layers):
+        name, op = layer.name, layer.node.get_type_name()
+        if node := found.get(index):
+            types = node.types if node.kind in _FUSED else node.types[:2]
+            runs.append(LayerRun(name, op, node.verdict(), types, node.kind, node.kernel))
+        else:
+            runs.append(LayerRun(name, op, "absent"))
+    return runs
+
+
+def _match(layers: list[Any], nodes: list[_RuntimeNode]) -> dict[int, _RuntimeNode]:
+    """The node that executes each layer, by the layer's index. Surer evidence goes first."""
+    free = dict.fromkeys(node for node in nodes if node.kind in _KERNELS)
+    kernels = _by_number(list(free))
+    fused = _by_number([node for node in nodes if node.kind in _FUSED])
+    found: dict[int, _RuntimeNode] = {}
+
+    def unmatched() -> list[int]:
+        return [index for index in range(len(layers)) if index not in found]
+
+    def claim(index: int, bearers: Iterable[Any]) -> None:
+        candidates = (node for bearer in bearers for node in kernels.get(_number(bearer), ()))
+        if node := next((node for node in candidates if node in free), None):
+            found[index] = node
+            del free[node]
+
+    for index in unmatched():
+        claim(index, [layers[index]])
+    for index in unmatched():  # It may bear the name of a follower that was fused into it.
+        claim(index, _onwards(layers[index]))
+    rest = unmatched()
+    # A convolution that was turned into a MatMul has no name left; elimination may still tell.
+    if len(rest) == len(free) and len({node.verdict() for node in free}) == 1:
+        return found | dict(zip(rest, free, strict=True))
+    return found | {i: fused[_number(layers[i])][0] for i in rest if _number(layers[i]) in fused}
+
+
+def _number(node: Any) -> str:
+    return str(node.get_friendly_name()).strip("<>")
+
+
+def _by_number(nodes: list[_RuntimeNode]) -> dict[str, list[_RuntimeNode]]:
+    """The nodes that mention each number, those named after it first."""
+    index: dict[str, list[_RuntimeNode]] = {}
+    for node in nodes:
+        for number in node.own:
+            index.setdefault(number, []).append(node)
+    for node in nodes:
+        for number in node.absorbed:
+            index.setdefault(number, []).append(node)
+    return index

@@ -1,0 +1,113 @@
+"""Asking OpenVINO: the real one, and stand-ins that fail in each way."""
+
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+import onnx
+import pytest
+
+from lpt.analysis.compare import OpenVINO, OpenVINOError
+from tests import corpus
+
+needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
+
+TWO_LAYERS = """
+<ir_version: 10, opset_import: ["": 21]>
+net (float[1,2,4,4] x) => (float[1,2,4,2] y)
+<float s = {0.1}, uint8 z = {0}, int8[2,2,1,1] k = {1,2,3,4}, float[2] b = {1,1},
+ int8[4,2] m = {1,2,3,4,5,6,7,8}> {
+    q = QuantizeLinear(x, s, z)
+    d = DequantizeLinear(q, s, z)
+    kd = DequantizeLinear(k, s)
+    c = Conv(d, kd, b)
+    t = Tanh(c)
+    md = DequantizeLinear(m, s)
+    y = MatMul(t, md)
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def openvino():
+    with OpenVINO() as openvino:
+        yield openvino
+
+
+def two_layers(folder, conv="conv", product="product"):
+    model = onnx.parser.parse_model(TWO_LAYERS)
+    model.graph.node[3].name, model.graph.node[6].name = conv, product
+    onnx.save(model, folder / "né t.onnx")
+    return folder / "né t.onnx"
+
+
+def failure(question, *arguments, **options):
+    with pytest.raises(OpenVINOError) as caught:
+        question(*arguments, **options)
+    assert "\n" not in str(caught.value)
+    return caught.value
+
+
+@needs_openvino
+@pytest.mark.parametrize("names", [("a,b/WithoutBiases", "<1>"), ("x_original", "a")])
+def test_layers_keep_the_names_of_the_file(openvino, tmp_path, names):
+    conv, product = openvino.layers(two_layers(tmp_path, *names))
+    assert conv[:5] == (names[0], "Convolution", "int8", ("u8", "i8"), "Convolution")
+    assert product[:5] == (names[1], "MatMul", "weights-only", ("f32", "i8"), "FullyConnected")
+
+
+@needs_openvino
+@pytest.mark.parametrize(
+    ("name", "verdicts"),
+    [
+        ("conv-tanh-between.onnx", ["int8", "float", "int8"]),
+        ("matmul-scales-on-inner-axis.onnx", ["int8", "weights-only", "int8"]),
+        ("open-closed-eye-0001.xml", ["float"] * 4),
+        ("layout_transform_fix_transpose_without_dq.qdq.onnx", ["weights-only"]),
+    ],
+)
+def test_verdicts_of_real_models(openvino, name, verdicts):
+    assert [layer.verdict for layer in openvino.layers(corpus.model(name))] == verdicts
+
+
+@needs_openvino
+@pytest.mark.parametrize("lpt", [True, False])
+def test_outputs(openvino, tmp_path, lpt):
+    x = np.full((1, 2, 4, 4), 0.5, np.float32)
+    y = openvino.outputs(two_layers(tmp_path), {"x": x}, lpt=lpt)["y"]
+    np.testing.assert_allclose(y[0, :, 0], np.outer(np.tanh([1.15, 1.35]), [1.6, 2]), 1e-4)
+
+
+@needs_openvino
+def test_failures_are_told_apart_and_survived(openvino, tmp_path):
+    (tmp_path / "bad.xml").write_text("<net")
+    model = two_layers(tmp_path)
+    assert failure(openvino.layers, tmp_path / "bad.xml").kind == "read"
+    assert failure(openvino.outputs, model, {"x": np.zeros(3)}, lpt=True).kind == "run"
+    assert len(openvino.layers(model)) == 2
+    assert failure(openvino.layers, corpus.model("crashes-openvino.onnx")).kind == "crash"
+    assert len(openvino.layers(model)) == 2
+
+
+@needs_openvino
+def test_runtime(openvino):
+    runtime = openvino.runtime()
+    assert runtime.version[:4].isdigit() and runtime.cpu and "INT8" in runtime.capabilities
+
+
+@pytest.mark.parametrize(
+    ("source", "timeout", "kind", "words"),
+    [
+        ("raise ImportError('none')", 60, "missing", "lptviz[openvino]"),
+        ("import os; os._exit(3)", 60, "crash", "exit status 3"),
+        ("import time; time.sleep(60)", 0.5, "timeout", "0.5 s"),
+        ("import os; print('noise'); raise ImportError(os.environ['CI'])", 60, "missing", "(true)"),
+    ],
+)
+def test_stand_ins(tmp_path, monkeypatch, source, timeout, kind, words):
+    (tmp_path / "openvino.py").write_text(source)
+    monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    monkeypatch.setenv("CI", "false")
+    with OpenVINO(timeout) as openvino:
+        error = failure(openvino.runtime)
+    assert error.kind == kind and words in str(error)
