@@ -1,1 +1,9 @@
 """A numpy model of OpenVINO's low-precision transformations."""
+
+from lpt.engine import Rewriter
+from lpt.errors import ModelError, RuleError
+from lpt.formats import load
+from lpt.graph import Graph
+from lpt.ops import evaluate
+
+__all__ = ["Graph", "ModelError", "Rewriter", "RuleError", "evaluate", "load"]

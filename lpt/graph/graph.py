@@ -178,6 +178,10 @@ class Graph:
         """The step that made this version of `node`; 0 for the nodes of the file."""
         return self.history.lives[node].born
 
+    def versions(self, name: str) -> list[Node]:
+        """The nodes that have had this name up to this step, the oldest first."""
+        return [life.node for life in self.history.named.get(name, ()) if life.born <= self.step]
+
     @property
     def slot_count(self) -> int:
         return len(self.history.slots)

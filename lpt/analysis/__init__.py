@@ -1,0 +1,1 @@
+"""What a run means: verdicts and their causes, diffs, numeric checks and fixes."""

@@ -1,0 +1,187 @@
+"""Which layers run in int8."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from lpt.engine import Check, Rewriter
+from lpt.engine.candidate import first_failure
+from lpt.graph import Constant, Graph, Node
+from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
+from lpt.rules import Condition, Finding
+from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.operands import Operand
+from lpt.targets.kernels import LAYERS, codes_at, reads_codes
+
+Verdict: TypeAlias = Literal["int8", "weights-only", "float", "unknown"]
+FUSED_ATTENTION = "ScaledDotProductAttention"
+
+
+class Layer(NamedTuple):
+    name: str
+    op: str
+    macs: int
+    """Multiply-accumulates, with each dynamic dimension counted as 1."""
+    node: str
+    """The node that it is, or that hides it."""
+    verdict: Verdict = "unknown"
+    input_types: tuple[str, ...] = ()
+    obstacle: Check | None = None
+    """What keeps its kernel from int8. `not-rewritten` means that the cause lies in the log."""
+
+
+def find_layers(graph: Graph) -> list[Layer]:
+    layers = []
+    for node in graph:
+        body = node.opaque.body if node.opaque else None
+        if hidden := isinstance(body, dict) and body.get("layers"):
+            layers += [Layer(name, op, 0, node.name) for name, op in hidden]
+        elif node.op in LAYERS or node.op == FUSED_ATTENTION:
+            layers.append(Layer(node.name, node.op, 0 if node.opaque else macs(node), node.name))
+    return layers
+
+
+def macs(node: Node) -> int:
+    first, second, output = (
+        [abs(length) for length in tensor.shape or (1,)]
+        for tensor in (*node.inputs[:2], node.output)
+    )
+    if node.op == FUSED_ATTENTION:
+        return (math.prod(first) + math.prod(output)) * math.prod(second[-2:-1])
+    if node.op == "MatMul":
+        summed = max(
+            first[-2:][0 if node.attrs["transpose_a"] else -1],
+            second[-2:][-node.attrs["transpose_b"]],
+        )
+        return math.prod(output) * summed
+    positions = first if "Backprop" in node.op else output
+    assert node.op in OUTPUT_AXES
+    return positions[0] * math.prod(positions[2:]) * math.prod(second)
+
+
+def _fixed(code: str, kind: Literal["unknown", "target", "no-kernel"], failure: str) -> Check:
+    return Check(Condition(code, kind, "", failure, lambda match: False), Finding(False, port=None))
+
+
+class Judge:
+    """Judges the layers of one model at any of its steps."""
+
+    def __init__(self, rewriter: Rewriter) -> None:
+        self._pipeline = rewriter.pipeline
+        self._target = rewriter.target
+        start = rewriter.timeline.start
+        self.layers = find_layers(start)
+        self._lacks_values = any(
+            type(tensor) is Constant and not tensor.known
+            for node in start
+            for tensor in node.inputs
+        )
+        self._skipped = self._target.skips(rewriter.markup.graph)
+
+    def judge(self, graph: Graph, layer: Layer) -> Layer:
+        node = graph.get(layer.node)
+        if unknown := self._unknown(node):
+            types = tuple(tensor.type for tensor in node.inputs[:2]) if node else ()
+            return layer._replace(input_types=types, obstacle=unknown)
+        assert node
+        match = self._pipeline.match(graph, node)
+        kernel = self._target.kernels.get(node.op)
+        if kernel is None:
+            obstacle: Check | None = _fixed(
+                "no-int8-kernel", "no-kernel", f"there is no int8 {node.op}"
+            )
+        else:
+            obstacle = first_failure(kernel, match)
+        if self._skipped and not (obstacle and obstacle.condition is reads_codes):
+            obstacle = obstacle or _fixed("lpt-not-started", "target", self._skipped)
+        if obstacle is None:
+            types = tuple(codes_at(match, port).tensor.type for port in (0, 1))
+            return layer._replace(verdict="int8", input_types=types)
+        stored = codes_at(match, 1).tensor.type
+        if stored not in INTEGERS and node.inputs[1].constant:
+            weights = Operand.of(match, 1)
+            stored = weights.type if weights.dequantization else stored
+        is_compressed = node.inputs[1].constant and stored in INTEGERS and TYPES[stored].bits <= 8
+        if is_compressed and node.op in self._target.compresses:
+            return layer._replace(
+                verdict="weights-only", input_types=("f32", stored), obstacle=obstacle
+            )
+        return layer._replace(verdict="float", input_types=("f32", "f32"), obstacle=obstacle)
+
+    def _unknown(self, node: Node | None) -> Check | None:
+        if node is None:
+            return _fixed("removed", "unknown", "a rule removed the layer")
+        if node.op == FUSED_ATTENTION:
+            return _fixed(
+                "fused-attention", "unknown", "the runtime picks a fused attention's types"
+            )
+        if node.opaque:
+            return _fixed("opaque", "unknown", f"the file does not tell what {node.op} runs inside")
+        if self._lacks_values:
+            return _fixed("missing-values", "unknown", "the file's weights and ranges are missing")
+        if any(tensor.shape is None or tensor.type == UNKNOWN_TYPE for tensor in node.inputs[:2]):
+            return _fixed("unknown-input", "unknown", "the type or rank of an input is not known")
+        return None
+
+
+def as_the_runtime_ends(rewriter: Rewriter) -> Rewriter:
+    """The finished run that the verdicts are read from. It is `rewriter`, whose cursor stays,
+    unless a fault of the runtime changes a verdict.
+    """
+    cursor = rewriter.cursor
+    rewriter.run()
+    rewriter.seek(cursor)
+    if not any(hazard.runtime_patch for hazard in rewriter.hazards):
+        return rewriter
+    start = rewriter.timeline.start
+    faulty = Rewriter(start, rewriter.target, rules=rewriter.own_rules, as_runtime=True)
+    faulty.run()
+    return faulty
+
+
+def verdicts(rewriter: Rewriter) -> list[Layer]:
+    """Every layer of the file, in its order, with the verdict at the end of the run."""
+    return final_verdicts(as_the_runtime_ends(rewriter))
+
+
+def final_verdicts(finished: Rewriter) -> list[Layer]:
+    judge = Judge(finished)
+    return [judge.judge(finished.timeline.tip, layer) for layer in judge.layers]
+
+
+class Coverage(NamedTuple):
+    int8: int
+    layers: int
+    int8_macs: int
+    macs: int
+
+    @classmethod
+    def of(cls, layers: list[Layer]) -> Coverage:
+        int8 = [layer.macs for layer in layers if layer.verdict == "int8"]
+        return cls(len(int8), len(layers), sum(int8), sum(layer.macs for layer in layers))
+
+
+def coverage_by_step(rewriter: Rewriter) -> Iterator[Coverage]:
+    """The coverage at step 0 and after each step. Only the layers that a step changed are judged."""
+    timeline, judge = rewriter.timeline, Judge(rewriter)
+    layers = {layer.node: judge.judge(timeline.start, layer) for layer in judge.layers}
+    coverage = Coverage.of([layers[layer.node]._replace(macs=layer.macs) for layer in judge.layers])
+    step = 0
+    while True:
+        yield coverage
+        while step == len(timeline.steps):
+            if timeline.finished:
+                return
+            timeline.advance()
+        step += 1
+        for node in timeline.steps[step - 1].patch.added:
+            if old := layers.get(node.name):
+                layers[node.name] = new = judge.judge(
+                    timeline.graph_at(step), old._replace(obstacle=None)
+                )
+                gain = (new.verdict == "int8") - (old.verdict == "int8")
+                coverage = coverage._replace(
+                    int8=coverage.int8 + gain, int8_macs=coverage.int8_macs + gain * old.macs
+                )

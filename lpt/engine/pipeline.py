@@ -1,0 +1,71 @@
+"""A target's rules, ready to be offered nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from lpt.engine.candidate import Candidate, Check, first_failure
+from lpt.graph import Graph, Hazard, Node, Patch
+from lpt.rules import Match, Rule
+from lpt.rules.markup import Markup
+from lpt.targets import Target
+
+MAIN_STAGE = "main"
+
+
+class Pipeline:
+    def __init__(
+        self,
+        target: Target,
+        own_rules: Iterable[Rule],
+        only: Collection[str] | None,
+        markup: Callable[[], Markup],
+    ) -> None:
+        self.target = target
+        self._markup = markup
+        every = target.rules(own_rules)
+        self.rules = {each.name: each for each in every if only is None or each.name in only}
+        self.rules_at: dict[str, list[Rule]] = {}
+        self.stages: dict[str, dict[str, list[Rule]]] = {stage: {} for stage in target.stages}
+        for rule in self.rules.values():
+            for op in rule.at:
+                self.rules_at.setdefault(op, []).append(rule)
+                self.stages[rule.stage].setdefault(op, []).append(rule)
+        main = [each for each in every if each.stage == MAIN_STAGE]
+        self._handled = {op for each in main for op in each.at}
+        self._handing_on = {op for each in main if each.keeps_integers for op in each.at}
+        self._handing_on -= target.opaque_to_markup
+
+    def match(self, graph: Graph, node: Node) -> Match:
+        return Match(graph, node, self.target.variants, self._markup)
+
+    def candidates(
+        self, graph: Graph, node: Node, rules: Iterable[Rule] | None = None
+    ) -> Iterator[Candidate]:
+        if node.opaque and rules is None:
+            return
+        match = self.match(graph, node)
+        for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
+            if first_failure(rule.pattern, match) is None:
+                yield Candidate(rule, match)
+
+    def near_misses(self, graph: Graph, node: Node) -> list[tuple[Rule, Check]]:
+        """The rules that look at this operation but do not match, and what each lacks."""
+        match = self.match(graph, node)
+        rules = () if node.opaque else self.rules_at.get(node.op, ())
+        return [(rule, lack) for rule in rules if (lack := first_failure(rule.pattern, match))]
+
+    def hazards(self, candidate: Candidate, patch: Patch | None) -> tuple[Hazard, ...]:
+        faults = self.target.faults.get(candidate.rule, ())
+        return tuple(hazard for fault in faults if (hazard := fault(candidate.match, patch)))
+
+    def mark_up(self, graph: Graph) -> Markup:
+        def hands_on(node: Node) -> bool:
+            return node.op in self._handing_on and not node.opaque
+
+        def takes_part(node: Node) -> bool:
+            if node.op not in self._handled or node.opaque:
+                return False
+            return first_failure(self.target.gate, self.match(graph, node)) is None
+
+        return Markup(graph, self.target.ports, hands_on, takes_part)

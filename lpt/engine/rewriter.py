@@ -1,0 +1,125 @@
+"""The debugger's engine: a cursor on a timeline."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from lpt.engine.candidate import Candidate
+from lpt.engine.pipeline import Pipeline
+from lpt.engine.timeline import Rejection, Step, Timeline
+from lpt.graph import Graph, Hazard
+from lpt.rules import Rule
+from lpt.rules.markup import Markup
+from lpt.targets import DEFAULT_TARGET, Target, find_target
+
+
+class Rewriter:
+    """Steps through a target's rewrites of a graph, which it never changes.
+
+    `rules` adds to the built-in rules, or replaces them by name. `only` leaves just the named
+    ones. With `as_runtime`, the runtime's faulty rewrites replace ours where they change verdicts.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        target: str | Target | None = None,
+        *,
+        rules: Iterable[Rule] = (),
+        only: Collection[str] | None = None,
+        as_runtime: bool = False,
+    ) -> None:
+        target = target or graph.info.get("target") or DEFAULT_TARGET
+        self.target = find_target(target) if isinstance(target, str) else target
+        self.own_rules = tuple(rules)
+        self.pipeline = Pipeline(self.target, self.own_rules, only, lambda: self.markup)
+        self.timeline = Timeline(graph.detached(), self.pipeline, as_runtime)
+        self.cursor = 0
+        """How many steps of the timeline are applied."""
+        self._in_order = self.timeline
+        self._markup: Markup | None = None
+
+    @property
+    def graph(self) -> Graph:
+        """The graph at the cursor."""
+        return self.timeline.graph_at(self.cursor)
+
+    @property
+    def markup(self) -> Markup:
+        """Made once, from the steps in order, so that no other order changes what it says."""
+        if self._markup is None:
+            self._markup = self.pipeline.mark_up(self._in_order.reach_main())
+        return self._markup
+
+    @property
+    def steps(self) -> list[Step]:
+        """Those worked out so far, past the cursor too."""
+        return self.timeline.steps
+
+    @property
+    def rejections(self) -> list[Rejection]:
+        return self.timeline.rejections
+
+    @property
+    def hazards(self) -> list[Hazard]:
+        found = [hazard for step in self.steps for hazard in step.patch.hazards]
+        return found + [hazard for each in self.rejections for hazard in each.hazards]
+
+    def candidates(self) -> list[Candidate]:
+        """Every match in the graph as it stands, rejected ones too, whatever its stage."""
+        graph = self.graph
+        return [each for node in graph for each in self.pipeline.candidates(graph, node)]
+
+    def peek(self) -> Step | None:
+        """The next step, without moving the cursor; `None` at the end."""
+        self._work_out(self.cursor + 1)
+        return self.steps[self.cursor] if self.cursor < len(self.steps) else None
+
+    def step(self, candidate: Candidate | None = None) -> Step | None:
+        """Make the next step. A candidate is applied in its place, and the later steps are then
+        worked out again.
+        """
+        step = self.peek()
+        if candidate and not (step and (step.rule, step.node) == (candidate.rule, candidate.node)):
+            fork = self.timeline.fork(self.cursor)
+            step = fork.apply(self._rematch(candidate, fork.tip), chosen=True)
+            self.timeline = fork
+        if step:
+            self.cursor += 1
+        return step
+
+    def undo(self) -> Step | None:
+        """Take back the last step. One that was made out of order is forgotten."""
+        if not self.cursor:
+            return None
+        self.cursor -= 1
+        step = self.steps[self.cursor]
+        if step.chosen:
+            self.timeline = self.timeline.fork(self.cursor)
+        return step
+
+    def seek(self, step: int) -> Graph:
+        """Go to a step, or as near to it as there are steps."""
+        self._work_out(step)
+        self.cursor = max(0, min(step, len(self.steps)))
+        return self.graph
+
+    def run(self) -> Graph:
+        """Go to the end."""
+        while not self.timeline.finished:
+            self.timeline.advance()
+        return self.seek(len(self.steps))
+
+    def _work_out(self, steps: int) -> None:
+        while len(self.steps) < steps and not self.timeline.finished:
+            self.timeline.advance()
+
+    def _rematch(self, candidate: Candidate, graph: Graph) -> Candidate:
+        """A candidate may be from another step, so it is judged again."""
+        node = graph.get(candidate.node)
+        for each in self.pipeline.candidates(graph, node) if node else ():
+            if each.rule == candidate.rule:
+                if each.failure:
+                    raise ValueError(f"{each.rule} rejects {each.node}: {each.failure.message}")
+                return each
+        raise ValueError(f"{candidate.rule} does not match {candidate.node} at this step")

@@ -1,0 +1,48 @@
+"""Numbers and tensors as short text, the same in every message and view."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lpt.graph.types import Array, format_shape
+
+LISTED_VALUES = 4
+
+
+def format_number(number: Any) -> str:
+    whole = abs(number) < 1e15 and number == int(number)
+    return (str(int(number)) if whole else f"{number:.5g}").replace("-", "−")
+
+
+def format_array(array: Array) -> str:
+    """One number if all are equal, a list if they are few, else their range and shape."""
+    if array.size == 0:
+        return "[]"
+    low, high = array.min(), array.max()
+    if low == high:
+        return format_number(low)
+    if array.size <= LISTED_VALUES:
+        return f"[{', '.join(map(format_number, array.flat))}]"
+    return f"{format_number(low)} … {format_number(high)} ({format_shape(array.shape)})"
+
+
+def format_value(value: Any) -> str:
+    if value is None:
+        return "none"
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, np.ndarray):
+        return format_array(value)
+    if isinstance(value, int | float | np.number):
+        return format_number(value)
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(format_value, value))}]"
+    return str(value)
+
+
+def format_values(values: Mapping[str, Any]) -> str:
+    """`{"zero point": 128}` reads "zero point 128"."""
+    return ", ".join(f"{label} {format_value(value)}".strip() for label, value in values.items())

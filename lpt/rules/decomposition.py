@@ -1,0 +1,202 @@
+"""Splitting a FakeQuantize into integer codes and a dequantization."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpt.graph import Array, Constant, Patch, Tensor, Value
+from lpt.graph.types import INTEGERS, limits
+from lpt.rules.constants import is_uniform, round_half_away
+from lpt.rules.dequantization import Dequantization
+from lpt.rules.draft import Draft
+from lpt.rules.quantizer import Quantizer, code_range, integer_convert_after, types_for_levels
+from lpt.rules.rule import Finding, Match, condition, rule
+
+
+def quantizer_at(match: Match) -> Quantizer:
+    quantizer = match.remember("quantizer", lambda: Quantizer.of(match.node))
+    if quantizer is None:
+        raise ValueError("the bounds of the FakeQuantize are not constant")
+    return quantizer
+
+
+def chosen_type(match: Match, quantizer: Quantizer) -> str:
+    fitting = types_for_levels(quantizer.levels)
+    chosen = match.markup.group(quantizer).type
+    return chosen if chosen in fitting else quantizer.preferred_type or fitting[0]
+
+
+@condition("weights", "no-rule", "quantizes activations", "weights are left to their layer")
+def on_activations(match: Match) -> bool:
+    return match.node.inputs[0].constant is None
+
+
+@condition("already-split", "no-rule", "gives real values", "it has been split already")
+def gives_real_values(match: Match) -> bool:
+    versions = match.graph.versions(match.node.name)
+    return not any(each.output.type in INTEGERS for each in versions) and not _convert(match)
+
+
+@condition("no-convert", "no-rule", "a Convert to integers follows", "no Convert follows it")
+def before_integer_convert(match: Match) -> bool:
+    return _convert(match)
+
+
+def _convert(match: Match) -> bool:
+    """Whether a Convert follows that changes nothing, as the codes are whole and fit its type."""
+    convert = integer_convert_after(match.graph, match.node)
+    quantizer = convert and Quantizer.of(match.node)
+    if not (convert and quantizer):
+        return False
+    least, most = limits(convert.output.type)
+    ends = np.stack([quantizer.low, quantizer.high])
+    whole = not (ends % 1).any() and not ((ends[1] - ends[0]) % (quantizer.levels - 1)).any()
+    return whole and bool(least <= ends.min() and ends.max() <= most)
+
+
+@condition("computed-bounds", "no-rule", "bounds are constant", "its bounds are not constants")
+def constant_bounds(match: Match) -> Finding:
+    bounds = [tensor.constant for tensor in match.node.inputs[1:]]
+    return Finding(all(bound and bound.array.size for bound in bounds), port=None)
+
+
+@condition(
+    "no-common-type",
+    "target",
+    "a type suits every reader",
+    "no integer type holds its codes and suits every layer that reads them",
+)
+def has_a_type(match: Match) -> Finding:
+    quantizer = quantizer_at(match)
+    group = match.markup.group(quantizer)
+    if group.type in types_for_levels(quantizer.levels):
+        return Finding(True, {"": group.type})
+    demands = {demand.types: demand.layer for demand in group.demands}
+    values = {f"{layer} takes": " or ".join(types) for types, layer in demands.items()}
+    return Finding(False, {"levels": quantizer.levels, **values}, None, tuple(demands.values()))
+
+
+@condition("type-suits", "no-rule", "has another type than is wanted", "its type suits its readers")
+def has_another_type(match: Match) -> bool:
+    if match.node.output.type not in INTEGERS or not (quantizer := Quantizer.of(match.node)):
+        return False
+    wanted = match.markup.group(quantizer).type
+    return wanted != match.node.output.type and wanted in types_for_levels(quantizer.levels)
+
+
+@condition(
+    "shared-codes",
+    "target",
+    "one dequantization reads it",
+    "its codes have other readers, so it keeps a type that a layer does not want",
+)
+def read_by_one_dequantization(match: Match) -> Finding:
+    quantizer = quantizer_at(match)
+    values = {"is": match.node.output.type, "wanted": match.markup.group(quantizer).type}
+    return Finding(bool(quantizer.dequantized(match.graph)[1]), values, None)
+
+
+@rule("absorb-convert", at="FakeQuantize", pattern=[on_activations, before_integer_convert])
+def absorb_convert(match: Match) -> Patch:
+    """Convert(FakeQuantize(x)) = FakeQuantize(x) as integers
+
+    A quantizer whose outputs are whole codes can give them in the integer type itself.
+    """
+    draft = Draft(match)
+    (convert,) = match.graph.readers(match.node.output)
+    draft.put(match.node.replace(outputs=convert.outputs), revisit=True)
+    return draft.patch()
+
+
+@rule(
+    "decompose",
+    at="FakeQuantize",
+    pattern=[on_activations, gives_real_values],
+    requires=[constant_bounds, has_a_type],
+)
+def decompose(match: Match) -> Patch:
+    """FakeQuantize(x) = (q − z)·s, where s = (high − low)/(last code − first code)
+
+    The quantizer now gives the integer codes q, and a dequantization restores the real values.
+    The layers downstream decide between u8 and i8. Quantizers that meet in a Concat before a
+    convolution are aligned: they share one scale, and the narrower ones keep fewer levels.
+    """
+    return _split(match, quantizer_at(match), Dequantization(match.node.output))
+
+
+@rule(
+    "retype",
+    at="FakeQuantize",
+    pattern=[on_activations, has_another_type],
+    requires=[read_by_one_dequantization],
+)
+def retype(match: Match) -> Patch:
+    """(q − z)·s = ((q ± 128) − (z ± 128))·s
+
+    A quantizer and its dequantization change to the type that the layers downstream ask for.
+    """
+    return _split(match, *quantizer_at(match).dequantized(match.graph))
+
+
+def _split(match: Match, quantizer: Quantizer, replaced: Dequantization) -> Patch:
+    draft = Draft(match)
+    integer_type = chosen_type(match, quantizer)
+    zero_point: Array | None
+    if interval := _shared_interval(match, quantizer):
+        codes, zero_point, scale = _aligned_codes(draft, quantizer, integer_type, interval)
+    else:
+        codes = emit_codes(draft, quantizer, integer_type)
+        zero_point, scale, error = split_for(quantizer, integer_type)
+        draft.rounds("the codes are made whole and the offset is dropped", error, scale)
+    assert isinstance(replaced.output, Value)
+    draft.dequantize(codes, zero_point, scale, replaced.output, like=replaced)
+    return draft.patch()
+
+
+def split_for(quantizer: Quantizer, integer_type: str) -> tuple[Array | None, Array, float]:
+    """The zero point, if one is kept, the scale, and by how many steps the two may be off."""
+    zero_point, scale = quantizer.split(integer_type)
+    first, last = code_range(quantizer.levels, integer_type)
+    error = 0.0 if last - first == quantizer.levels - 1 else 0.5
+    if not zero_point.any():
+        return None, scale, error
+    if quantizer.preferred_type == integer_type:
+        return None, scale, error + float(np.abs(zero_point * scale).max() / np.abs(scale).max())
+    return zero_point, scale, error
+
+
+def emit_codes(draft: Draft, quantizer: Quantizer, integer_type: str) -> Tensor:
+    first, last = quantizer.codes(integer_type)
+    bounds = {3: Constant.of(first, "f32"), 4: Constant.of(last, "f32")}
+    revisit = quantizer.node is draft.match.node
+    return draft.change(quantizer.node, bounds, type=integer_type, revisit=revisit).output
+
+
+def _shared_interval(match: Match, quantizer: Quantizer) -> tuple[float, float] | None:
+    alignment = match.markup.group(quantizer).alignment
+    if not alignment or match.node.name not in match.markup.aligned_for:
+        return None
+    low, high = alignment.interval
+    ends = quantizer.low, quantizer.high
+    # After steps out of order the bounds may no longer be those that the markup saw.
+    fits = all(is_uniform(end) and low <= end.flat[0] <= high for end in ends)
+    return alignment.interval if fits and low < high else None
+
+
+def _aligned_codes(
+    draft: Draft, quantizer: Quantizer, integer_type: str, interval: tuple[float, float]
+) -> tuple[Tensor, Array | None, Array]:
+    first, last = code_range(quantizer.levels, integer_type)
+    scale = (interval[1] - interval[0]) / (last - first)
+    exact_zero_point = first - interval[0] / scale
+    zero_point = round_half_away(np.asarray(exact_zero_point))
+    exact_ends = np.array([quantizer.low.flat[0], quantizer.high.flat[0]], np.float64) / scale
+    ends = round_half_away(exact_ends + exact_zero_point)
+    levels = max(int(abs(ends[1] - ends[0])) + 1, 2)
+    error = np.abs(ends - zero_point - exact_ends).max()
+    if levels != quantizer.levels:
+        error += 0.5 + 0.5 * abs(exact_ends[1] - exact_ends[0]) / (quantizer.levels - 1)
+    draft.rounds(f"aligned to a shared scale, it keeps {levels} levels", error, np.asarray(scale))
+    bounds = {3: Constant.of(ends[0], "f32"), 4: Constant.of(ends[1], "f32")}
+    node = draft.change(quantizer.node, bounds, {"levels": levels}, type=integer_type, revisit=True)
+    return node.output, zero_point if zero_point else None, np.asarray(scale, np.float32)

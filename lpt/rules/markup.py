@@ -1,0 +1,227 @@
+"""The one analysis that is not local: what the layers downstream ask of each quantizer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Generic, NamedTuple, TypeVar
+
+from lpt.graph import Graph, Node, Tensor
+from lpt.graph.types import INTEGERS
+from lpt.rules.constants import is_uniform
+from lpt.rules.dequantization import Dequantization
+from lpt.rules.quantizer import Quantizer, integer_convert_after, types_for_levels
+
+Key = TypeVar("Key")
+
+
+class Ports(NamedTuple):
+    """What a runtime asks of the inputs of its layers."""
+
+    types: Callable[[Node, int], tuple[str, ...] | None]
+    """The types that an input takes, the best first; `None` if it does not care."""
+    per_tensor: frozenset[str]
+    """The operations whose first input must have one scale."""
+    default_types: tuple[str, ...] = ("u8", "i8")
+
+
+class Demand(NamedTuple):
+    layer: str
+    port: int
+    types: tuple[str, ...]
+
+
+class Alignment(NamedTuple):
+    interval: tuple[float, float]
+    """The union of the real intervals of a group's members."""
+    stated_interval: tuple[float, float]
+    """The same of their output bounds as written, which before a dequantization are codes."""
+    narrowest: Quantizer
+    level_counts: frozenset[int]
+
+
+class Group:
+    """Quantizers that must share a type, since their codes meet or reach the same layer."""
+
+    def __init__(self, allowed: tuple[str, ...]) -> None:
+        self.members: list[Quantizer] = []
+        self.demands: list[Demand] = []
+        self.allowed = allowed
+        """The types that meet every demand."""
+        self.type: str | None = None
+        """The one chosen, by the first member."""
+        self.alignment: Alignment | None = None
+        """Where the members are to share one scale."""
+
+
+class _Sets(Generic[Key]):
+    """Union-find."""
+
+    def __init__(self) -> None:
+        self._parents: dict[Key, Key] = {}
+
+    def find(self, key: Key) -> Key:
+        parents = self._parents
+        while (parent := parents.get(key, key)) != key:
+            parents[key] = grandparent = parents.get(parent, parent)
+            key = grandparent
+        return key
+
+    def join(self, keys: Iterable[Key]) -> Key:
+        first, *others = map(self.find, keys)
+        for other in others:
+            self._parents[other] = first
+        return first
+
+
+class Markup:
+    """Facts by node name, each with the nodes that imposed it."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        ports: Ports,
+        hands_on: Callable[[Node], bool],
+        takes_part: Callable[[Node], bool],
+    ) -> None:
+        """`hands_on` tells the nodes that keep integers, and `takes_part` those that may use them."""
+        self.graph = graph
+        self.ports = ports
+        self._groups: dict[str, Group] = {}
+        self.aligned_for: Mapping[str, str] = {}
+        """For each quantizer that is to share its scale, the layer that needs it so."""
+        self.integer_pools: dict[str, str] = {}
+        """For each AvgPool that is to round its averages, the node that wants integers."""
+        nodes = [node for node in graph if node.outputs and node.output.constant is None]
+        self._find_integer_pools(nodes, hands_on, takes_part)
+        self._share(nodes, lambda n: n.name in self.integer_pools or hands_on(n), takes_part)
+
+    def group(self, quantizer: Quantizer) -> Group:
+        """A quantizer that is newer than the markup stands alone."""
+        group = self._groups.get(quantizer.node.name)
+        if group is None:
+            group = Group(self.ports.default_types)
+            group.members.append(quantizer)
+            self._settle(group)
+        return group
+
+    def _find_integer_pools(
+        self,
+        nodes: list[Node],
+        hands_on: Callable[[Node], bool],
+        takes_part: Callable[[Node], bool],
+    ) -> None:
+        if not any(node.op == "AvgPool" for node in nodes):
+            return
+        wanted_by: dict[Tensor, str] = {}
+        for node in reversed(nodes):
+            if node.op == "AvgPool" or hands_on(node):
+                wanter = next((wanted_by[v] for v in node.outputs if v in wanted_by), None)
+                if wanter and node.op == "AvgPool":
+                    self.integer_pools[node.name] = wanter
+            else:
+                wanter = node.name if node.op != "FakeQuantize" and takes_part(node) else None
+            if wanter:
+                wanted_by.update(dict.fromkeys(node.inputs, wanter))
+
+    def _share(
+        self,
+        nodes: list[Node],
+        hands_on: Callable[[Node], bool],
+        takes_part: Callable[[Node], bool],
+    ) -> None:
+        quantizers: dict[str, Quantizer] = {}
+        source: dict[Tensor, str] = {}  # A quantizer whose codes a value would hold.
+        carrier: dict[Tensor, str] = {}  # The last node that handed them on.
+        families, chains = _Sets[str](), _Sets[str]()
+        fed: list[tuple[str, str]] = []
+        demands: list[tuple[str, Demand]] = []
+        per_tensor: list[tuple[str, str]] = []
+        for node in nodes:
+            if quantizer := Quantizer.of(node):
+                quantizers[node.name] = quantizer
+                source[node.output] = node.name
+                continue
+            reached = [(port, t) for port, t in enumerate(node.inputs) if t in source]
+            if not reached:
+                continue
+            if self._is_in_pair(node):
+                source[node.output] = source[reached[0][1]]
+            elif hands_on(node):
+                family = families.join(source[tensor] for _, tensor in reached)
+                chains.join([node.name, *(carrier[t] for _, t in reached if t in carrier)])
+                fed += [(source[t], node.name) for _, t in reached if t not in carrier]
+                for value in node.outputs:
+                    source[value], carrier[value] = family, node.name
+            elif takes_part(node):
+                for port, tensor in reached:
+                    if types := self.ports.types(node, port):
+                        demands.append((source[tensor], Demand(node.name, port, types)))
+                    if port == 0 and node.op in self.ports.per_tensor and tensor in carrier:
+                        per_tensor.append((carrier[tensor], node.name))
+
+        groups: dict[str, Group] = {}
+        for name, quantizer in quantizers.items():
+            group = groups.setdefault(families.find(name), Group(self.ports.default_types))
+            group.members.append(quantizer)
+            self._groups[name] = group
+        for name, demand in demands:
+            self._groups[name].demands.append(demand)
+        for group in groups.values():
+            self._settle(group)
+        if any(node.op == "Concat" for node in nodes):
+            needs = {chains.find(chain): layer for chain, layer in reversed(per_tensor)}
+            self.aligned_for = {
+                name: needs[chains.find(reader)]
+                for name, reader in fed
+                if chains.find(reader) in needs and _is_per_tensor(quantizers[name])
+            }
+            for group in {self._groups[name] for name in self.aligned_for}:
+                group.alignment = _align(self.graph, group)
+
+    def _is_in_pair(self, node: Node) -> bool:
+        """Whether `node` is part of the Convert and dequantization that follow a quantizer."""
+        if node.op not in ("Convert", "Subtract", "Multiply"):
+            return False
+        graph = self.graph
+        if node.op == "Convert":
+            data = node.inputs[0]
+            if node.output.type in INTEGERS:
+                return graph.source(data).op == "FakeQuantize"
+        else:
+            data = Dequantization.ending_in(graph, node.output).data
+        producer = graph.producer(data)
+        if producer and producer.op == "Convert":
+            producer = graph.producer(producer.inputs[0])
+        return data.type in INTEGERS and producer is not None and producer.op == "FakeQuantize"
+
+    def _settle(self, group: Group) -> None:
+        for demand in group.demands:
+            group.allowed = tuple(each for each in group.allowed if each in demand.types)
+        for member in group.members:
+            fitting = [each for each in group.allowed if each in types_for_levels(member.levels)]
+            if len(fitting) == 1:
+                group.type = fitting[0]
+            elif fitting:
+                convert = integer_convert_after(self.graph, member.node) or member.node
+                own = convert.output.type
+                wish = own if own in INTEGERS else member.preferred_type
+                group.type = wish if wish in fitting else fitting[0]
+            if group.type:
+                return
+
+
+def _is_per_tensor(quantizer: Quantizer) -> bool:
+    return is_uniform(quantizer.low) and is_uniform(quantizer.high)
+
+
+def _align(graph: Graph, group: Group) -> Alignment:
+    stated = [member for member in group.members if _is_per_tensor(member)]
+    real = [member.dequantized(graph)[0] for member in stated]
+    lows, highs = [m.low.min() for m in stated], [m.high.max() for m in stated]
+    bounds = [float(end) for m in real for b in (m.low, m.high) for end in (b.min(), b.max())]
+    return Alignment(
+        (min(bounds), max(bounds)),
+        (float(min(lows)), float(max(highs))),
+        min(stated, key=lambda member: abs(member.high.flat[0] - member.low.flat[0])),
+        frozenset(member.levels for member in stated),
+    )

@@ -1,0 +1,168 @@
+"""What a rule is: a match, named conditions and a rewrite."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from lpt.graph import Constant, Graph, Node, Patch
+from lpt.graph.text import format_values
+from lpt.rules.dequantization import Dequantization
+
+if TYPE_CHECKING:
+    from lpt.rules.markup import Markup
+
+Fact = TypeVar("Fact")
+Kind: TypeAlias = Literal["math", "target", "no-rule", "not-quantized", "no-kernel", "unknown"]
+
+
+class Match:
+    """One node as the rules see it, in the graph as it stands."""
+
+    __slots__ = ("_dequantizations", "_markup", "_remembered", "graph", "node", "variants")
+
+    def __init__(
+        self, graph: Graph, node: Node, variants: frozenset[str], markup: Callable[[], Markup]
+    ) -> None:
+        self.graph = graph
+        self.node = node
+        self.variants = variants
+        """The named ways of rewriting that the target has picked."""
+        self._markup = markup
+        self._dequantizations: dict[int, Dequantization] = {}
+        self._remembered: dict[Hashable, Any] = {}
+
+    @property
+    def markup(self) -> Markup:
+        return self._markup()
+
+    def input(self, port: int) -> Dequantization:
+        """Input `port` as (q − z)·s. It is false where there is no dequantization."""
+        found = self._dequantizations.get(port)
+        if found is None:
+            found = Dequantization.ending_in(self.graph, self.node.inputs[port])
+            self._dequantizations[port] = found
+        return found
+
+    @property
+    def dequantization(self) -> Dequantization:
+        return self.input(0)
+
+    def constant(self, port: int) -> Constant | None:
+        """What input `port` folds to, if the node has it and it is constant."""
+        inputs = self.node.inputs
+        return inputs[port].constant if port < len(inputs) else None
+
+    def remember(self, key: Hashable, work_out: Callable[[], Fact]) -> Fact:
+        """Share a fact between the conditions and the rewrite."""
+        if key not in self._remembered:
+            self._remembered[key] = work_out()
+        fact: Fact = self._remembered[key]
+        return fact
+
+    def at(self, node: Node) -> Match:
+        return Match(self.graph, node, self.variants, self._markup)
+
+
+class Finding(NamedTuple):
+    """Whether a condition holds, and the actual values that it was judged by."""
+
+    ok: bool
+    values: Mapping[str, Any] = {}
+    """Labelled values, formatted only when shown."""
+    port: int | None = 0
+    """The input that is at fault, or `None` if it is the matched node itself."""
+    culprits: tuple[str, ...] = ()
+    """Names of other nodes that share the blame, such as the layer that demands a type."""
+
+    @property
+    def text(self) -> str:
+        return format_values(self.values)
+
+
+PASSED = Finding(True)
+FAILED = Finding(False)
+
+
+class Condition(NamedTuple):
+    code: str
+    """Stable, lower case with hyphens. It names the failure: `negative-scale`."""
+    kind: Kind
+    requirement: str
+    """For the checklist: "scale is not negative"."""
+    failure: str
+    """For the rejection: "a negative scale reverses the order of the codes"."""
+    test: Callable[[Match], Finding | bool]
+
+    def check(self, match: Match) -> Finding:
+        found = self.test(match)
+        if isinstance(found, Finding):
+            return found
+        return PASSED if found else FAILED
+
+    def message(self, finding: Finding) -> str:
+        return f"{self.failure} ({finding.text})" if finding.values else self.failure
+
+
+def condition(
+    code: str, kind: Kind, requirement: str, failure: str
+) -> Callable[[Callable[[Match], Finding | bool]], Condition]:
+    """Make a condition of a function. It may assume that the conditions before it hold."""
+    return lambda test: Condition(code, kind, requirement, failure, test)
+
+
+@condition("not-dequantized", "not-quantized", "input is dequantized", "its input is plain float")
+def dequantized(match: Match) -> bool:
+    return bool(match.dequantization) and match.node.output.constant is None
+
+
+class Rule(NamedTuple):
+    name: str
+    at: tuple[str, ...]
+    """The operations that it looks at."""
+    pattern: tuple[Condition, ...]
+    """What makes a match. A node that fails these is a near miss, and is not reported."""
+    requires: tuple[Condition, ...]
+    """What a match must meet. A match that fails one is a rejection."""
+    rewrite: Callable[[Match], Patch]
+    stage: str
+    keeps_integers: bool
+    """Whether the operation can hand integers on, so that a layer behind it steers their type."""
+
+    @property
+    def identity(self) -> str:
+        """The first paragraph of the docstring: the rule's line in a textbook."""
+        return self._paragraphs[0]
+
+    @property
+    def explanation(self) -> str:
+        return "\n\n".join(self._paragraphs[1:])
+
+    @property
+    def _paragraphs(self) -> list[str]:
+        text = inspect.getdoc(self.rewrite) or self.name
+        return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
+
+
+def rule(
+    name: str,
+    *,
+    at: str | Iterable[str],
+    requires: Iterable[Condition] = (),
+    pattern: Iterable[Condition] = (dequantized,),
+    stage: str = "main",
+    keeps_integers: bool = False,
+) -> Callable[[Callable[[Match], Patch]], Rule]:
+    """Make a rule of a rewrite. Its conditions are those of the maths; targets add their own.
+
+    The rewrite does not check them again, so that a rejected match can be forced.
+    """
+    ops = (at,) if isinstance(at, str) else tuple(at)
+    return lambda rewrite: Rule(
+        name, ops, tuple(pattern), tuple(requires), rewrite, stage, keeps_integers
+    )
+
+
+def rules_in(namespace: Mapping[str, Any]) -> list[Rule]:
+    return [member for member in namespace.values() if isinstance(member, Rule)]

@@ -1,0 +1,50 @@
+"""What an int8 kernel sees of a rewritten layer, and what every such kernel needs."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lpt.graph import Constant, Graph, Tensor
+from lpt.graph.types import INTEGERS, TYPES
+from lpt.rules import Finding, Match, condition
+from lpt.rules.convolution import OUTPUT_AXES
+
+LAYERS = (*OUTPUT_AXES, "MatMul")
+
+
+class Codes(NamedTuple):
+    """An input of a layer, seen through the Subtract that a kernel would do itself."""
+
+    tensor: Tensor
+    zero_point: Constant | None
+
+    @classmethod
+    def of(cls, graph: Graph, tensor: Tensor) -> Codes:
+        node = graph.producer(tensor)
+        if node and node.op == "Subtract" and tensor.type not in INTEGERS:
+            codes, zero_point = node.inputs
+            if codes.type in INTEGERS and zero_point.constant:
+                return cls(codes, zero_point.constant)
+        return cls(tensor, None)
+
+
+def codes_at(match: Match, port: int) -> Codes:
+    return Codes.of(match.graph, match.node.inputs[port])
+
+
+@condition("not-rewritten", "not-quantized", "reads integer codes", "it reads floats")
+def reads_codes(match: Match) -> Finding:
+    types = [codes_at(match, port).tensor.type for port in (0, 1)]
+    return Finding(
+        all(each in INTEGERS for each in types), {"types": types}, int(types[0] in INTEGERS)
+    )
+
+
+@condition("too-wide", "no-kernel", "codes have at most 8 bits", "its codes have more than 8 bits")
+def at_most_8_bits(match: Match) -> Finding:
+    types = [codes_at(match, port).tensor.type for port in (0, 1)]
+    wide = [TYPES[each].bits > 8 for each in types]
+    return Finding(not any(wide), {"types": types}, int(not wide[0]))
+
+
+INT8_KERNEL = (reads_codes, at_most_8_bits)

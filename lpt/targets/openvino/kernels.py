@@ -1,0 +1,85 @@
+"""The int8 kernels of OpenVINO's CPU plug-in."""
+
+from __future__ import annotations
+
+from lpt.graph import Graph
+from lpt.graph.types import INT8
+from lpt.rules import Finding, Match, condition
+from lpt.targets.kernels import INT8_KERNEL, codes_at
+
+
+@condition("activations-type", "no-kernel", "activations are u8 or i8", "no kernel reads this type")
+def eight_bit_activations(match: Match) -> Finding:
+    found = codes_at(match, 0).tensor.type
+    return Finding(found in INT8, {"type": found})
+
+
+@condition(
+    "weights-type",
+    "no-kernel",
+    "weights are symmetric i8",
+    "the CPU's int8 kernels take only i8 weights without a zero point",
+)
+def symmetric_i8_weights(match: Match) -> Finding:
+    codes, zero_point = codes_at(match, 1)
+    values = {"type": codes.type, "zero point": zero_point.array if zero_point else 0}
+    return Finding(codes.type == "i8" and zero_point is None, values, 1)
+
+
+@condition(
+    "activations-zero-point",
+    "no-kernel",
+    "a zero point is u8",
+    "the CPU's int8 convolution takes a zero point only on u8, and none in a 3-D depthwise one",
+)
+def zero_point_is_u8(match: Match) -> Finding:
+    codes, zero_point = codes_at(match, 0)
+    if zero_point is None:
+        return Finding(True, {"type": codes.type})
+    weights = match.node.inputs[1].shape or ()
+    is_3d_depthwise = len(weights) == 6 and weights[1:3] == (1, 1)
+    values = {"type": codes.type, "zero point": zero_point.array}
+    return Finding(codes.type == zero_point.type == "u8" and not is_3d_depthwise, values)
+
+
+@condition(
+    "activations-zero-point",
+    "no-kernel",
+    "no zero point in front",
+    "the CPU's int8 kernel for this layer takes no zero point",
+)
+def no_zero_point_in_front(match: Match) -> Finding:
+    zero_point = codes_at(match, 0).zero_point
+    return Finding(zero_point is None, {"zero point": zero_point.array if zero_point else 0})
+
+
+@condition(
+    "deconvolution-stride",
+    "no-kernel",
+    "strides are at most the kernel, the last at most 3",
+    "the CPU has no int8 transposed convolution with these strides",
+)
+def small_strides(match: Match) -> Finding:
+    strides, kernel = match.node.attrs["strides"], (match.node.inputs[1].shape or ())[2:]
+    fits = strides[-1] <= 3 and all(k >= s for k, s in zip(kernel, strides, strict=True))
+    return Finding(fits, {"strides": strides, "kernel": kernel}, None)
+
+
+_ANY = (*INT8_KERNEL, eight_bit_activations, symmetric_i8_weights)
+KERNELS = {
+    "Convolution": (*_ANY, zero_point_is_u8),
+    "GroupConvolution": (*_ANY, zero_point_is_u8),
+    "ConvolutionBackpropData": (*_ANY, no_zero_point_in_front, small_strides),
+    "MatMul": (*_ANY, no_zero_point_in_front),
+}
+
+
+def starts_lpt(graph: Graph) -> str | None:
+    """The CPU plug-in runs LPT only on a model that has a quantizer of at most 8 bits."""
+    for node in graph:
+        if node.op == "FakeQuantize" and node.attrs.get("levels") in (15, 16, 255, 256):
+            if all(bound.constant for bound in node.inputs[1:]):
+                return None
+    return (
+        "OpenVINO runs LPT only on a model that has a FakeQuantize with 15, 16, 255 or 256 levels"
+    )
