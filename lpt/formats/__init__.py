@@ -1,0 +1,127 @@
+"""Reading and writing models: the JSON graph file, OpenVINO IR and ONNX."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lpt.errors import ModelError
+from lpt.formats.files import (
+    PathLike,
+    Plan,
+    check_writable,
+    refuse_lfs_pointer,
+    refuse_overwrite,
+    replacing,
+    write_atomically,
+)
+from lpt.formats.reading import check_scales
+from lpt.graph import Graph
+
+__all__ = [
+    "SUFFIXES",
+    "check_savable",
+    "check_writable",
+    "from_dict",
+    "load",
+    "refuse_overwrite",
+    "save",
+    "write_atomically",
+]
+
+# Each is imported only when a file needs it.
+_READERS = {".json": "graph_file.reader", ".xml": "ir.reader", ".onnx": "onnx"}
+_WRITERS = {".json": "graph_file.writer", ".xml": "ir.writer"}
+SUFFIXES = tuple(_READERS)
+
+
+def load(path: PathLike) -> Graph:
+    """Read a `.json`, `.xml` or `.onnx` model. Its weights stay on disk."""
+    file = Path(path)
+    with _working_on(path):
+        _check_readable(file)
+        graph: Graph = import_module(f"{__name__}.{_READERS[file.suffix.lower()]}").read(file)
+        check_scales(graph)
+        sources = (file, *graph.info.get("sources", ()))
+        graph.info["sources"] = tuple(source.absolute() for source in sources)
+    return graph
+
+
+def from_dict(document: dict[str, Any]) -> Graph:
+    """The graph that a graph file with this content would give."""
+    from lpt.formats.graph_file.reader import build
+
+    graph = build(document, None)
+    check_scales(graph)
+    return graph
+
+
+def save(graph: Graph, path: PathLike) -> None:
+    """Write a `.json` or `.xml` model with its weights, both or neither."""
+    plan = _plan(graph, path)
+    with replacing([path, plan.weights] if plan.weights else [path]) as files, _working_on(path):
+        files[0].write(plan.text)
+        if plan.weights:
+            files[1].writelines(plan.chunks)
+
+
+def check_savable(graph: Graph, path: PathLike) -> None:
+    """Raise what `save` would, as far as that can be told without writing."""
+    _plan(graph, path)
+
+
+def _plan(graph: Graph, path: PathLike) -> Plan:
+    file = Path(path)
+    refuse_overwrite(graph, path)
+    check_writable(path)
+    with _working_on(path):
+        if file.suffix.lower() not in _WRITERS:
+            raise ModelError("a graph is saved as .json or .xml")
+        plan: Plan = import_module(f"{__name__}.{_WRITERS[file.suffix.lower()]}").plan(graph, file)
+    if plan.weights:
+        refuse_overwrite(graph, plan.weights)
+        check_writable(plan.weights)
+    return plan
+
+
+def _check_readable(file: Path) -> None:
+    suffix = file.suffix.lower()
+    if not file.is_file():
+        raise ModelError(
+            "is a folder or a device, not a model" if file.exists() else "no such file"
+        )
+    if suffix == ".bin":
+        raise ModelError(f"holds only weights; open {file.with_suffix('.xml').name} instead")
+    if suffix not in _READERS:
+        raise ModelError("a model is .json, OpenVINO IR (.xml) or .onnx")
+    with file.open("rb") as opened:
+        head = opened.read(64)
+    if not head:
+        raise ModelError("the file is empty")
+    refuse_lfs_pointer(head, "the file")
+
+
+@contextmanager
+def _working_on(path: PathLike) -> Iterator[None]:
+    """Errors name the file. The collector rests, or it would search each new node many times."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    except ModelError as error:
+        raise type(error)(_one_line(f"{path}: {error}")) from None
+    except OSError as error:
+        raise ModelError(_one_line(f"{path}: {error.strerror or error}")) from None
+    except MemoryError:
+        raise ModelError(_one_line(f"{path}: not enough memory")) from None
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _one_line(message: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)

@@ -1,0 +1,181 @@
+"""The structure of the graph file. Its checks and its JSON Schema both come from here."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from lpt.errors import ModelError
+from lpt.formats.limits import check_nesting, check_node_count, too_deep
+from lpt.formats.spelling import unknown
+
+VERSION = 1
+
+Name: TypeAlias = Annotated[str, Meta(min_length=1)]
+Dimensions: TypeAlias = tuple[Annotated[int, Meta(ge=-1)], ...]
+Port: TypeAlias = Annotated[int, Meta(ge=0)]
+
+
+class Record(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Output(Record):
+    """One output of a node. A shape of null has a dynamic rank."""
+
+    type: str | None = None
+    shape: Dimensions | UnsetType | None = UNSET
+    names: tuple[str, ...] = ()
+
+
+class Data(Record):
+    """A constant has `values`, or a `tensor` in the weights file, or is `missing`."""
+
+    type: str | None = None
+    shape: Dimensions | UnsetType | None = UNSET
+    values: Any = None
+    tensor: str | None = None
+    missing: bool = False
+    meta: dict[str, Any] | None = None
+
+
+class Operand(Data):
+    """An output of a node, or a constant in place."""
+
+    node: Name | None = None
+    port: Port = 0
+
+
+Input: TypeAlias = str | bool | int | float | list[Any] | Operand
+
+
+class Foreign(Record):
+    """What the original file said about an operation that lptviz does not know."""
+
+    format: Literal["ir", "onnx", "json"]
+    body: Any = None
+    constants: list[Data] | None = None
+
+
+class Entry(Data, kw_only=True):
+    """A node."""
+
+    name: Name
+    op: Name
+    inputs: list[Input] = msgspec.field(default_factory=list)
+    attrs: dict[str, Any] = msgspec.field(default_factory=dict)
+    names: tuple[str, ...] = ()
+    outputs: list[Output] | None = None
+    version: str | None = None
+    opaque: Foreign | None = None
+
+
+class ResultLayer(Record):
+    """The name and meta of the IR layer that gave an output."""
+
+    name: Name
+    meta: dict[str, Any] | None = None
+
+
+class Notes(Record, omit_defaults=True):
+    """The text of a lesson."""
+
+    intro: str = ""
+    rules: dict[str, str] = msgspec.field(default_factory=dict)
+    nodes: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class Document(Record, kw_only=True):
+    """An lptviz graph file."""
+
+    schema: str = msgspec.field(default="", name="$schema")
+    version: Literal[1] = 1
+    title: str | None = None
+    description: str | None = None
+    target: str | None = None
+    notes: Notes | None = None
+    weights: str | None = None
+    nodes: Annotated[list[Entry], Meta(min_length=1)]
+    outputs: dict[Name, Input] | list[Name] | None = None
+    results: dict[str, ResultLayer] = msgspec.field(default_factory=dict)
+    ir: list[Any] | None = None
+
+
+def schema() -> dict[str, Any]:
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, **msgspec.json.schema(Document)}
+
+
+def parse(data: bytes) -> Any:
+    try:
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        cut_off = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
+        cause = "the file is cut off" if cut_off else f"not valid JSON: {error.msg}"
+        raise ModelError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except UnicodeDecodeError as error:
+        raise ModelError(f"byte {error.start}: not text in UTF-8 or UTF-16") from None
+    except ValueError:
+        raise ModelError("a number has too many digits") from None
+    except RecursionError:
+        raise too_deep() from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = {}
+    for key, value in pairs:
+        if key in found:
+            place = f"node {found['name']!r}: " if "name" in found else ""
+            raise ModelError(f"{place}the key {key!r} is repeated")
+        found[key] = value
+    return found
+
+
+def validate(data: Any) -> Document:
+    if not isinstance(data, dict):
+        raise ModelError("not an lptviz graph, which is an object with a list of 'nodes'")
+    if "nodes" not in data and not any("nod" in key.lower() for key in data):
+        raise ModelError("not an lptviz graph: it has no 'nodes'")
+    if isinstance(version := data.get("version"), int) and version > VERSION:
+        raise ModelError(f"version {version} of the graph file needs a newer lptviz")
+    if isinstance(data.get("nodes"), list):
+        check_node_count(len(data["nodes"]))
+    check_nesting(data)
+    try:
+        return msgspec.convert(data, Document)
+    except msgspec.ValidationError as error:
+        raise _explained(str(error), data) from None
+    except UnicodeEncodeError as error:
+        raise ModelError(f"{error.object!r} is not valid Unicode") from None
+
+
+_RECORD_AT: dict[str, type[Record]] = {
+    r"": Document,
+    r"notes": Notes,
+    r"nodes\[\d+]": Entry,
+    r"nodes\[\d+]\.outputs.*": Output,
+    r".*opaque": Foreign,
+    r"results.*": ResultLayer,
+    r".*": Operand,
+}
+
+
+def _explained(message: str, data: dict[str, Any]) -> ModelError:
+    """msgspec's message, with the node's name for its index and the nearest key."""
+    cause, _, path = message.partition(" - at `")
+    path = path.rpartition("$")[2].strip(".`")
+    if key := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
+        record = next(kind for where, kind in _RECORD_AT.items() if re.fullmatch(where, path))
+        cause = str(unknown("key", key[1], record.__struct_encode_fields__))
+    else:
+        cause = cause.replace("Object missing required field", "it has no")
+        cause = cause[0].lower() + cause[1:]
+    if inside := re.fullmatch(r"nodes\[(\d+)]\.?(.*)", path):
+        entry = data["nodes"][int(inside[1])]
+        if isinstance(entry, dict) and entry.get("name"):
+            path = f"node {entry['name']!r}, {inside[2]}".removesuffix(", ")
+    return ModelError(f"{path}: {cause}" if path else cause)
