@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from lpt.errors import ModelError
-from lpt.formats.onnx.messages import Operation
+from lpt.formats.onnx.messages import Operation, proto
 from lpt.formats.onnx.tensors import Tensors, element_type
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
@@ -131,7 +131,10 @@ class Expansion:
         return self._list(name, float, "a list of floats", default)
 
     def tensor(self, name: str) -> Constant:
-        return self.tensors.constant(self._attribute(name, dict, "a tensor", None))
+        if name.startswith("sparse"):
+            sparse = self._attribute(name, proto.SparseTensorProto, "a sparse tensor", None)
+            return self.tensors.constant(sparse)
+        return self.tensors.constant(self._attribute(name, proto.TensorProto, "a tensor", None))
 
     def choice(self, name: str, default: str, meanings: dict[str, _T]) -> _T:
         if (found := self.text(name, default)) not in meanings:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lpt.formats.limits import MAX_NESTING, check_node_count, too_deep
 from lpt.formats.onnx.expansion import TRANSLATORS
-from lpt.formats.onnx.messages import Operation, Reference, attributes, domain_of, operation
+from lpt.formats.onnx.messages import Operation, Reference, attributes, domain_of, operations, proto
 from lpt.formats.onnx.opaque import with_captures
-from lpt.formats.onnx.wire import Message
 from lpt.formats.reading import Names
 
 _Key = tuple[str, str, str]
 
 
-def inline(data: memoryview, found: list[Operation], functions: list[Message]) -> list[Operation]:
+def inline(found: list[Operation], functions: Sequence[proto.FunctionProto]) -> list[Operation]:
     if not functions:
         return found
-    definitions = {(domain_of(f), f.get("name", ""), f.get("overload", "")): f for f in functions}
+    definitions = {(domain_of(f), f.name, f.overload): f for f in functions}
     bodies = {
-        key: [with_captures(data, operation(node)) for node in function.get("node", ())]
+        key: [with_captures(inner) for inner in operations(function.node)]
         for key, function in definitions.items()
         if f"{key[0]}.{key[1]}".lstrip(".") not in TRANSLATORS
     }
@@ -55,11 +54,11 @@ def _depth(found: list[Operation], bodies: dict[_Key, list[Operation]]) -> int:
 
 
 def _call(
-    call: Operation, function: Message, body: list[Operation], scopes: Names
+    call: Operation, function: proto.FunctionProto, body: list[Operation], scopes: Names
 ) -> Iterator[Operation]:
-    inputs, outputs = function.get("input", []), function.get("output", [])
+    inputs, outputs = list(map(str, function.input)), list(map(str, function.output))
     outer = dict.fromkeys(["", *inputs], "") | dict(zip(inputs, call.inputs, strict=False))
-    given = attributes(function.get("attribute_proto", [])) | call.attrs
+    given = attributes(function.attribute_proto) | call.attrs
     aliases = []
     for formal, actual in zip(outputs, call.outputs, strict=False):
         if actual and formal in outer:

@@ -1,89 +1,48 @@
-"""The fields of `onnx.proto` that the reader uses."""
+"""The messages of an ONNX file, and its nodes as plain values.
+
+Names pass through `str`, because protobuf gives bytes for one that is not valid UTF-8.
+"""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from google.protobuf.message import DecodeError
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
-from lpt.formats.onnx.wire import Kind, Message, Schema, decode
+from lpt.formats.weights import WeightsFile
 
-_INTEGER, _TEXT, _FLOATS, _PLACE = Kind
-_ONE, _MANY = False, True
 
-_ENTRY: Schema = {1: ("key", _TEXT, _ONE), 2: ("value", _TEXT, _ONE)}
-_OPSET: Schema = {1: ("domain", _TEXT, _ONE), 2: ("version", _INTEGER, _ONE)}
-_TENSOR: Schema = {
-    1: ("dims", _INTEGER, _MANY),
-    2: ("data_type", _INTEGER, _ONE),
-    4: ("float_data", _PLACE, _MANY),
-    5: ("integer_data", _PLACE, _MANY),
-    7: ("integer_data", _PLACE, _MANY),
-    8: ("name", _TEXT, _ONE),
-    9: ("raw_data", _PLACE, _ONE),
-    10: ("float_data", _PLACE, _MANY),
-    11: ("integer_data", _PLACE, _MANY),
-    13: ("external_data", _ENTRY, _MANY),
-    14: ("data_location", _INTEGER, _ONE),
-}
-_SPARSE_TENSOR: Schema = {
-    1: ("values", _TENSOR, _ONE),
-    2: ("indices", _TENSOR, _ONE),
-    3: ("dims", _INTEGER, _MANY),
-}
-_SHAPE: Schema = {1: ("dim", {1: ("dim_value", _INTEGER, _ONE)}, _MANY)}
-_TENSOR_TYPE: Schema = {1: ("elem_type", _INTEGER, _ONE), 2: ("shape", _SHAPE, _ONE)}
-VALUE_INFO: Schema = {
-    1: ("name", _TEXT, _ONE),
-    2: ("type", {1: ("tensor_type", _TENSOR_TYPE, _ONE)}, _ONE),
-}
-_ATTRIBUTE: Schema = {
-    1: ("name", _TEXT, _ONE),
-    2: ("f", _FLOATS, _MANY),
-    3: ("i", _INTEGER, _ONE),
-    4: ("s", _TEXT, _ONE),
-    5: ("t", _TENSOR, _ONE),
-    6: ("g", _PLACE, _ONE),  # Decoded on demand, so that no file can make `decode` recurse deeply.
-    7: ("floats", _FLOATS, _MANY),
-    8: ("ints", _INTEGER, _MANY),
-    9: ("strings", _TEXT, _MANY),
-    20: ("type", _INTEGER, _ONE),
-    21: ("ref_attr_name", _TEXT, _ONE),
-    22: ("sparse_tensor", _SPARSE_TENSOR, _ONE),
-}
-_NODE: Schema = {
-    1: ("input", _TEXT, _MANY),
-    2: ("output", _TEXT, _MANY),
-    3: ("name", _TEXT, _ONE),
-    4: ("op_type", _TEXT, _ONE),
-    5: ("attribute", _ATTRIBUTE, _MANY),
-    7: ("domain", _TEXT, _ONE),
-    8: ("overload", _TEXT, _ONE),
-}
-GRAPH: Schema = {
-    1: ("node", _PLACE, _MANY),  # Counted before they are decoded.
-    5: ("initializer", _TENSOR, _MANY),
-    11: ("input", VALUE_INFO, _MANY),
-    12: ("output", VALUE_INFO, _MANY),
-    13: ("value_info", _PLACE, _MANY),  # Needed only where inference has no answer.
-    15: ("sparse_initializer", _SPARSE_TENSOR, _MANY),
-}
-_FUNCTION: Schema = {
-    1: ("name", _TEXT, _ONE),
-    4: ("input", _TEXT, _MANY),
-    5: ("output", _TEXT, _MANY),
-    7: ("node", _NODE, _MANY),
-    9: ("opset_import", _OPSET, _MANY),
-    10: ("domain", _TEXT, _ONE),
-    11: ("attribute_proto", _ATTRIBUTE, _MANY),
-    13: ("overload", _TEXT, _ONE),
-}
-MODEL: Schema = {
-    1: ("ir_version", _INTEGER, _ONE),
-    7: ("graph", GRAPH, _ONE),
-    8: ("opset_import", _OPSET, _MANY),
-    25: ("functions", _FUNCTION, _MANY),
-}
+def _generated_module(name: str) -> ModuleType:
+    """Import a module of `onnx` without the package around it, which takes ten times as long.
+
+    Protobuf keeps one class for each message, so `import onnx` later gets the same ones.
+    """
+    package = None if name in sys.modules else importlib.util.find_spec("onnx")
+    folders = package and package.submodule_search_locations
+    spec = folders and importlib.machinery.PathFinder.find_spec(name, folders)
+    if not spec or not spec.loader:
+        return importlib.import_module(name)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+if TYPE_CHECKING:
+    from onnx import onnx_ml_pb2 as proto
+else:
+    proto = _generated_module("onnx.onnx_ml_pb2")
+
+__all__ = ["Operation", "Reference", "attributes", "domain_of", "operations", "parse", "proto"]
+
+_MAX_BYTES = 2**31 - 1
 
 
 class Reference(NamedTuple):
@@ -101,7 +60,7 @@ class Operation(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     attrs: dict[str, Any]
-    """Numbers, text, tuples of them, tensors as messages, and subgraphs as places in the file."""
+    """Numbers, text and tuples of them. Tensors and subgraphs stay messages."""
     overload: str = ""
 
     @property
@@ -109,46 +68,66 @@ class Operation(NamedTuple):
         return f"{self.domain}.{self.op}" if self.domain else self.op
 
 
-def domain_of(message: Message) -> str:
-    domain: str = message.get("domain", "")
+def parse(path: Path) -> proto.ModelProto:
+    file = WeightsFile(path)
+    if file.size > _MAX_BYTES:
+        raise ModelError("the file is over ONNX's limit of 2 GiB; save it with external data")
+    model = proto.ModelProto()
+    try:
+        model.ParseFromString(file.read(0, file.size))  # type: ignore[arg-type, unused-ignore]
+    except (DecodeError, UnicodeDecodeError):
+        raise ModelError("the file is cut off, nested too deeply or not an ONNX model") from None
+    if not model.HasField("graph"):
+        raise ModelError("the file has no graph: it is cut off, or not an ONNX model")
+    if not model.opset_import and model.ir_version >= 3:
+        raise ModelError("the file names no operator set: it may be cut off")
+    return model
+
+
+def domain_of(message: proto.NodeProto | proto.FunctionProto | proto.OperatorSetIdProto) -> str:
+    domain = str(message.domain)
     return "" if domain == "ai.onnx" else domain
 
 
-def operation(node: Message) -> Operation:
-    outputs = node.get("output", [])
-    op = node.get("op_type", "")
-    name = node.get("name") or next(filter(None, outputs), op)
+def operations(nodes: Sequence[proto.NodeProto]) -> list[Operation]:
+    check_node_count(len(nodes))
+    return [_operation(node) for node in nodes]
+
+
+def _operation(node: proto.NodeProto) -> Operation:
+    inputs, outputs = list(map(str, node.input[:])), list(map(str, node.output[:]))
+    op = str(node.op_type)
+    name = str(node.name) or next(filter(None, outputs), op)
     if not op:
-        raise ModelError(f"node {name or 'without a name'}: it has no operation")
-    attrs = attributes(node["attribute"]) if "attribute" in node else {}
-    inputs, overload = node.get("input", []), node.get("overload", "")
-    return Operation(name, domain_of(node), op, inputs, outputs, attrs, overload)
+        raise ModelError(f"node {name!r} has no operation")
+    attrs = attributes(node.attribute[:])
+    return Operation(name, domain_of(node), op, inputs, outputs, attrs, node.overload)
 
 
-def operations(data: memoryview, graph: Message) -> list[Operation]:
-    places = graph.get("node", ())
-    check_node_count(len(places))
-    return [operation(decode(data, place.start, place.stop, _NODE)) for place in places]
+def attributes(messages: Iterable[proto.AttributeProto]) -> dict[str, Any]:
+    return {str(message.name): _value(message) for message in messages}
 
 
-def attributes(messages: list[Message]) -> dict[str, Any]:
-    return {message.get("name", ""): _value(message) for message in messages}
-
-
-_OMITTED = {1: 0.0, 2: 0, 3: "", 6: (), 7: (), 8: ()}
-"""By attribute type: the value that a writer may leave out."""
-
-
-def _value(attribute: Message) -> Any:
-    for field in ("i", "s", "t", "sparse_tensor"):
-        if field in attribute:
-            return attribute[field]
-    if listed := attribute.get("ints") or attribute.get("floats") or attribute.get("strings"):
-        return tuple(listed)
-    if attribute.get("f"):
-        return attribute["f"][-1]
-    if "g" in attribute:
-        return attribute["g"]
-    if "ref_attr_name" in attribute:
-        return Reference(attribute["ref_attr_name"])
-    return _OMITTED.get(attribute.get("type", 0))
+def _value(attribute: proto.AttributeProto) -> Any:
+    if attribute.ref_attr_name:
+        return Reference(attribute.ref_attr_name)
+    match attribute.type:
+        case attribute.INT:
+            return attribute.i
+        case attribute.INTS:
+            return tuple(attribute.ints[:])
+        case attribute.FLOAT:
+            return attribute.f
+        case attribute.FLOATS:
+            return tuple(attribute.floats[:])
+        case attribute.TENSOR:
+            return attribute.t
+        case attribute.STRING:
+            return attribute.s.decode(errors="replace")
+        case attribute.STRINGS:
+            return tuple(text.decode(errors="replace") for text in attribute.strings)
+        case attribute.GRAPH:
+            return attribute.g
+        case attribute.SPARSE_TENSOR:
+            return attribute.sparse_tensor
+    return None

@@ -6,11 +6,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from lpt.formats.limits import MAX_NESTING, too_deep
-from lpt.formats.onnx.messages import GRAPH, Operation, operations
-from lpt.formats.onnx.tensors import Tensors, declared
-from lpt.formats.onnx.wire import Message, decode
-from lpt.graph import Constant, Node, Opaque, Shape, Tensor, Value
+from lpt.formats.onnx.messages import Operation, operations, proto
+from lpt.formats.onnx.tensors import declared
+from lpt.graph import Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 from lpt.ops import OPS
 
@@ -25,48 +23,37 @@ _LAYERS = {
 }
 
 
-def _bodies(data: memoryview, holder: Operation) -> Iterator[tuple[Message, list[Operation]]]:
-    """The subgraphs inside `holder`, at any depth, with their nodes."""
-    level = [holder]
-    for _ in range(MAX_NESTING):
-        places = [at for outer in level for at in outer.attrs.values() if type(at) is slice]
-        if not places:
-            return
-        level = []
-        for place in places:
-            body = decode(data, place.start, place.stop, GRAPH)
-            inside = operations(data, body)
-            level += inside
-            yield body, inside
-    raise too_deep()
+def _bodies(holder: Operation) -> Iterator[tuple[proto.GraphProto, list[Operation]]]:
+    """The subgraphs inside `holder`, outer ones first, with their nodes."""
+    holders = [holder]
+    for outer in holders:
+        for body in outer.attrs.values():
+            if isinstance(body, proto.GraphProto):
+                inside = operations(body.node)
+                holders += inside
+                yield body, inside
 
 
-def with_captures(data: memoryview, operation: Operation) -> Operation:
+def with_captures(operation: Operation) -> Operation:
     """Add to its inputs the outer values that its bodies read, so that no reader is hidden."""
-    if slice not in map(type, operation.attrs.values()):
+    if proto.GraphProto not in map(type, operation.attrs.values()):
         return operation
     read: list[str] = []
     defined = {"", *operation.inputs}
-    for body, inside in _bodies(data, operation):
-        sparse = [tensor.get("values", {}) for tensor in body.get("sparse_initializer", ())]
-        given = (*body.get("input", ()), *body.get("initializer", ()), *sparse)
-        defined.update(message.get("name", "") for message in given)
+    for body, inside in _bodies(operation):
+        defined.update(str(info.name) for info in body.input)
+        defined.update(str(tensor.name) for tensor in body.initializer)
+        defined.update(str(tensor.values.name) for tensor in body.sparse_initializer)
         defined.update(name for inner in inside for name in inner.outputs)
         read += [name for inner in inside for name in inner.inputs]
-        read += [message.get("name", "") for message in body.get("output", ())]
+        read += [str(info.name) for info in body.output]
     captured = [name for name in dict.fromkeys(read) if name not in defined]
     return operation._replace(inputs=operation.inputs + captured)
 
 
-def opaque_node(
-    data: memoryview,
-    tensors: Tensors,
-    operation: Operation,
-    inputs: Sequence[Tensor | None],
-    reason: str,
-) -> Node:
+def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: str) -> Node:
     """Its body says why it is opaque, and which `layers` it is or hides, by name and operation."""
-    bodies = list(_bodies(data, operation))
+    bodies = list(_bodies(operation))
     hidden = [operation, *[inner for _, inside in bodies for inner in inside]]
     body: dict[str, Any] = {
         "domain": operation.domain,
@@ -75,7 +62,7 @@ def opaque_node(
         "inputs": operation.inputs,
         "layers": [[inner.name, op] for inner in hidden if (op := _layer(inner))],
     }
-    attrs = {name: _shown(tensors, value) for name, value in operation.attrs.items()}
+    attrs = {name: _shown(value) for name, value in operation.attrs.items()}
     types: list[tuple[str, Shape]] = [(UNKNOWN_TYPE, None)] * len(operation.outputs)
     if operation.kind == "If":
         types = _common_to_branches([body for body, _ in bodies[:2]], types)
@@ -98,23 +85,20 @@ def _layer(operation: Operation) -> str | None:
 
 
 def _common_to_branches(
-    branches: list[Message], unknown: list[tuple[str, Shape]]
+    branches: list[proto.GraphProto], unknown: list[tuple[str, Shape]]
 ) -> list[tuple[str, Shape]]:
-    stated = [[declared(info) for info in branch.get("output", ())] for branch in branches]
+    stated = [[declared(info) for info in branch.output] for branch in branches]
     if [len(outputs) for outputs in stated] != [len(unknown)] * 2:
         return unknown
     return [(a[0], a[1] if a == b else None) for a, b in zip(*stated, strict=True)]
 
 
-def _shown(tensors: Tensors, value: Any) -> Any:
+def _shown(value: Any) -> Any:
     """An attribute as JSON data."""
-    if type(value) is slice:
-        return "a subgraph"
-    if isinstance(value, dict):
-        constant: Constant = tensors.constant(value)
-        return repr(constant)
     if type(value) is tuple:
-        return tuple(_shown(tensors, item) for item in value)
+        return tuple(map(_shown, value))
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
-    return value if isinstance(value, int | float | str) else "not read"
+    if isinstance(value, int | float | str):
+        return value
+    return "a subgraph" if isinstance(value, proto.GraphProto) else "not read"

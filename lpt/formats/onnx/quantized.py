@@ -7,17 +7,24 @@ from lpt.formats.onnx import arithmetic, layers, movement, normalization
 from lpt.formats.onnx.expansion import (
     Expansion,
     InexpressibleError,
+    axis_of,
     given,
     like,
     rank,
+    shape_of,
     translates,
 )
 from lpt.graph import Tensor, Value
-from lpt.graph.types import FLOATS, size
+from lpt.graph.types import FLOATS, size, static
 
 
-def _granularity(node: Expansion) -> dict[str, int]:
-    return {"axis": node.integer("axis", 1), "block_size": node.integer("block_size", 0)}
+def _granularity(node: Expansion, x: Tensor, scale: Tensor) -> dict[str, int]:
+    axis, block = node.integer("axis", 1), node.integer("block_size", 0)
+    # Some writers leave the block size to follow from the shapes.
+    if not block and _is_matrix(scale) and (shape := static(x.shape)) and rank(scale) == len(shape):
+        index = axis_of(x, axis)
+        block = -(-shape[index] // max(shape_of(scale)[index], 1))
+    return {"axis": axis, "block_size": block}
 
 
 @translates("QuantizeLinear", "com.microsoft.QuantizeLinear")
@@ -29,7 +36,7 @@ def quantize_linear(
     if not node.flag("saturate", True) and codes in FLOATS:
         raise InexpressibleError("it does not saturate")
     scale = node.convert(scale, node.element_type("precision", scale.type))
-    return node.add("QuantizeLinear", x, scale, zero, type=codes, **_granularity(node))
+    return node.add("QuantizeLinear", x, scale, zero, type=codes, **_granularity(node, x, scale))
 
 
 @translates("DequantizeLinear", "com.microsoft.DequantizeLinear")
@@ -37,7 +44,7 @@ def dequantize_linear(
     node: Expansion, x: Tensor, scale: Tensor, zero: Tensor | None = None
 ) -> Tensor:
     real = node.element_type("output_dtype", scale.type)
-    return node.add("DequantizeLinear", x, scale, zero, type=real, **_granularity(node))
+    return node.add("DequantizeLinear", x, scale, zero, type=real, **_granularity(node, x, scale))
 
 
 @translates("DynamicQuantizeLinear")

@@ -9,48 +9,39 @@ from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
 from lpt.formats.onnx.expansion import Expansion, InexpressibleError
 from lpt.formats.onnx.functions import inline
-from lpt.formats.onnx.messages import MODEL, VALUE_INFO, Operation, domain_of, operations
+from lpt.formats.onnx.messages import Operation, domain_of, operations, parse, proto
 from lpt.formats.onnx.opaque import opaque_node, with_captures
 from lpt.formats.onnx.tensors import Tensors, declared
-from lpt.formats.onnx.wire import Message, decode
 from lpt.formats.reading import Names, in_order, result, result_name
-from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 
 
 def read(path: Path) -> Graph:
-    return _Reader(WeightsFile(path)).graph()
+    return _Reader(parse(path), Tensors(path)).graph()
 
 
 class _Reader:
-    def __init__(self, file: WeightsFile) -> None:
-        self._data = data = file.read(0, file.size)
-        model = decode(data, 0, len(data), MODEL)
-        if "graph" not in model:
-            raise ModelError("the file has no graph: it is cut off, or is not an ONNX model")
-        if "opset_import" not in model and model.get("ir_version", 0) >= 3:
-            raise ModelError("the file names no operator set: it may be cut off")
-        self._graph: Message = model["graph"]
-        functions = model.get("functions", [])
-        self._opset = _default_opset([model, *functions])
-        found = [with_captures(data, operation) for operation in operations(data, self._graph)]
-        self._operations = inline(data, found, functions)
-        self._constants = Tensors(file)
+    def __init__(self, model: proto.ModelProto, constants: Tensors) -> None:
+        self._graph = model.graph
+        self._opset = _default_opset(model)
+        found = [with_captures(operation) for operation in operations(model.graph.node)]
+        self._operations = inline(found, model.functions)
+        self._constants = constants
         self._tensors: dict[str, Tensor] = {}
         self._nodes: list[Node] = []
         self._unclaimed = {operation.name for operation in self._operations}
         self._names = Names(self._unclaimed)
 
     def graph(self) -> Graph:
-        for field in ("initializer", "sparse_initializer"):
-            for message in self._graph.get(field, ()):
-                constant = self._constants.constant(message)
-                self._define(constant.name or "", constant)
+        for dense in self._graph.initializer:
+            self._define(str(dense.name), self._constants.constant(dense))
+        for sparse in self._graph.sparse_initializer:
+            self._define(str(sparse.values.name), self._constants.constant(sparse))
         # An input that has an initializer is a weight; old exporters list them all.
         weights = set(self._tensors)
-        for info in self._graph.get("input", ()):
-            if info.get("name") not in weights:
+        for info in self._graph.input:
+            if str(info.name) not in weights:
                 self._add_parameter(info)
         for operation in self._ordered():
             try:
@@ -69,8 +60,8 @@ class _Reader:
             if isinstance(tensor, Value):
                 tensor.names += (name,)
 
-    def _add_parameter(self, info: Message) -> None:
-        if not (name := info.get("name")):
+    def _add_parameter(self, info: proto.ValueInfoProto) -> None:
+        if not (name := str(info.name)):
             raise ModelError("an input has no name")
         try:
             value = Value(*declared(info))
@@ -83,7 +74,7 @@ class _Reader:
         self._nodes.append(Node(name, "Parameter", (), (value,)))
 
     def _add_results(self) -> None:
-        outputs = dict.fromkeys(info.get("name", "") for info in self._graph.get("output", ()))
+        outputs = dict.fromkeys(str(info.name) for info in self._graph.output)
         if not outputs:
             raise ModelError("the graph has no outputs")
         for name in outputs:
@@ -113,7 +104,7 @@ class _Reader:
         try:
             outputs = expansion.translate(inputs)
         except InexpressibleError as reason:
-            node = opaque_node(self._data, self._constants, operation, inputs, str(reason))
+            node = opaque_node(operation, inputs, str(reason))
             expansion.nodes, expansion.chief, outputs = [node], node, node.outputs
         if expansion.nodes:
             self._adopt(operation.name, expansion.nodes, expansion.chief or expansion.nodes[-1])
@@ -134,7 +125,9 @@ class _Reader:
 
     def _complete(self, value: Value, name: str) -> None:
         """Take from the file what inference cannot tell."""
-        element_type, shape = declared(self._stated.get(name, {}))
+        if name not in self._stated:
+            return
+        element_type, shape = declared(self._stated[name])
         if value.type == UNKNOWN_TYPE:
             value.type = element_type
         if value.shape is None and shape is not None:
@@ -144,12 +137,10 @@ class _Reader:
             value.shape = shape if opaque else (DYNAMIC,) * len(shape)
 
     @functools.cached_property
-    def _stated(self) -> dict[str, Message]:
-        places = self._graph.get("value_info", ())
-        infos = [decode(self._data, place.start, place.stop, VALUE_INFO) for place in places]
-        return {info.get("name", ""): info for info in (*self._graph.get("output", ()), *infos)}
+    def _stated(self) -> dict[str, proto.ValueInfoProto]:
+        return {info.name: info for info in (*self._graph.output, *self._graph.value_info)}
 
 
-def _default_opset(importers: list[Message]) -> int:
-    imports = (found for importer in importers for found in importer.get("opset_import", ()))
-    return next((found.get("version", 1) for found in imports if not domain_of(found)), 1)
+def _default_opset(model: proto.ModelProto) -> int:
+    imports = [*model.opset_import, *[found for f in model.functions for found in f.opset_import]]
+    return next((found.version for found in imports if not domain_of(found)), 1)
