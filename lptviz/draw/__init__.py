@@ -1,0 +1,1 @@
+"""How graphs look: labels, colours and scenes for every view, and their drawing in terminal cells."""
