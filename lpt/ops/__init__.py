@@ -1,5 +1,41 @@
 """One definition for each operation: attributes, type and shape inference, and evaluation."""
 
-from lpt.ops.definition import OPS, Op, fold, make_node, run
+# Importing a family enters its operations in `OPS`.
+from lpt.ops import (  # noqa: F401
+    activations,
+    arithmetic,
+    blocks,
+    boundary,
+    convolution,
+    gathering,
+    generation,
+    interpolation,
+    pooling,
+    reduction,
+    reshaping,
+    sampling,
+)
+from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, Op, opset
+from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
+from lpt.ops.inference import MAX_ELEMENTS, check_size, integers
+from lpt.ops.nodes import fold, make_node, run
+from lpt.ops.quantization import fake_quantize, spread
 
-__all__ = ["OPS", "Op", "fold", "make_node", "run"]
+__all__ = [
+    "ATTR_ALIASES",
+    "MAX_ELEMENTS",
+    "OPS",
+    "Attr",
+    "Op",
+    "bind_inputs",
+    "check_size",
+    "evaluate",
+    "evaluate_nodes",
+    "fake_quantize",
+    "fold",
+    "integers",
+    "make_node",
+    "opset",
+    "run",
+    "spread",
+]

@@ -1,80 +1,102 @@
-"""What an operation is, and how a node of one is made."""
+"""What an operation is, and the catalogue of them all."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
-from lpt.errors import ModelError
-from lpt.graph import Array, Constant, Node, Shape, Tensor, Value
-from lpt.graph.types import cast, static
+from lpt.graph import Array, Node, Shape, Tensor
 
 Attrs: TypeAlias = Mapping[str, Any]
+Inputs: TypeAlias = Sequence[Tensor]
+Arrays: TypeAlias = Sequence[Array]
+Inferred: TypeAlias = "list[tuple[str, Shape]]"
+Infer: TypeAlias = "Callable[[Inputs, Attrs], Inferred]"
+Evaluate: TypeAlias = "Callable[[Node, Arrays], list[Array]]"
+Complete: TypeAlias = "Callable[[Inputs, dict[str, Any]], None]"
+Indices: TypeAlias = "tuple[int, ...] | Callable[[int, Attrs], tuple[int, ...]]"
+Flow: TypeAlias = Literal["moves", "elementwise"]
+
+MANY = 1 << 30
+"""The most inputs of an operation that takes any number."""
+
+ATTR_ALIASES = {"exclude_pad": "exclude-pad", "pythondiv": "m_pythondiv"}
+"""OpenVINO's Python functions spell these attributes differently from its files."""
+
+
+class Attr(NamedTuple):
+    kind: Literal["int", "float", "bool", "str", "ints", "floats"]
+    default: Any = None
+    """With `None`, a node has the attribute only if it is given or follows from the inputs."""
+    choices: tuple[str, ...] = ()
+    required: bool = False
+
+
+def choice(*choices: str) -> Attr:
+    """One of some words; the first is the default."""
+    return Attr("str", choices[0], choices)
 
 
 class Op(NamedTuple):
     name: str
     arity: tuple[int, int]
     """The least and the most inputs."""
-    infer: Callable[[Sequence[Tensor], Attrs], list[tuple[str, Shape]]]
+    infer: Infer
     """The type and shape of each output. Raises `ModelError` where the inputs do not fit."""
-    evaluate: Callable[[Node, Sequence[Array]], list[Array]]
-    attrs: Mapping[str, Any] = {}
+    evaluate: Evaluate
+    """Call it through `run`, which gives it a node whose shapes are those of these arrays."""
+    attrs: Mapping[str, Attr]
+    defaults: Attrs
+    required: tuple[str, ...]
+    indices: Indices
+    """The inputs that are shapes, axes or indices; it may depend on their count and the attrs."""
+    version: int | Callable[[Node], int] | None
+    """OpenVINO's operation set, or the first that can express a given node. `None`: it has none."""
+    complete: Complete | None
+    """Fills in the attributes whose defaults depend on the inputs."""
+    flow: Flow | None
+    """How the known elements of a partly known shape pass through it, if they do."""
+
+    def index_inputs(self, count: int, attrs: Attrs) -> tuple[int, ...]:
+        return self.indices(count, attrs) if callable(self.indices) else self.indices
 
 
 OPS: dict[str, Op] = {}
 
 
-def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
-    """The outputs of one node, in the types that it declares."""
-    if node.opaque:
-        raise ModelError(f"{node.name}: cannot evaluate the unknown operation {node.op}")
-    results = OPS[node.op].evaluate(node, arrays)
-    return [cast(array, value.type) for array, value in zip(results, node.outputs, strict=False)]
-
-
-def fold(node: Node) -> Node:
-    """Tell the outputs of a new node what they fold to, if anything. Nothing is computed yet."""
-    if node.opaque or not node.inputs:
-        return node
-    if node.op == "ShapeOf":
-        if (shape := static(node.inputs[0].shape)) is not None:
-            node.output.constant = Constant.of(shape, node.output.type)
-        return node
-    sources = []
-    for tensor in node.inputs:
-        if tensor.constant is None:
-            return node
-        sources.append(tensor.constant)
-    for index, value in enumerate(node.outputs):
-        if (shape := static(value.shape)) is not None:
-            value.constant = Constant(value.type, shape, _output(node, index), tuple(sources))
-    return node
-
-
-def _output(node: Node, index: int) -> Callable[..., Array]:
-    return lambda *arrays: run(node, arrays)[index]
-
-
-def make_node(
+def define(
     name: str,
-    op: str,
-    inputs: Sequence[Tensor],
-    attrs: Attrs | None = None,
+    arity: int | tuple[int, int],
+    infer: Infer,
+    evaluate: Evaluate,
+    attrs: Mapping[str, Attr] | None = None,
     *,
-    type: str | None = None,
-    meta: Mapping[str, Any] | None = None,
-    origin: tuple[str, ...] | None = None,
-    version: str | None = None,
-) -> Node:
-    """A node with its attributes completed and its outputs inferred.
+    indices: Indices = (),
+    version: int | Callable[[Node], int] | None = 1,
+    complete: Complete | None = None,
+    flow: Flow | None = None,
+) -> None:
+    attrs = attrs or {}
+    OPS[name] = Op(
+        name,
+        (arity, arity) if isinstance(arity, int) else arity,
+        infer,
+        evaluate,
+        attrs,
+        {key: attr.default for key, attr in attrs.items() if attr.default is not None},
+        tuple(key for key, attr in attrs.items() if attr.required),
+        indices,
+        version,
+        complete,
+        flow,
+    )
 
-    `type` overrides the type of the first output; Convert needs it.
-    """
-    definition = OPS[op]
-    attrs = {**definition.attrs, **(attrs or {})}
-    inferred = definition.infer(inputs, attrs)
-    outputs = tuple(Value(element_type, shape) for element_type, shape in inferred)
-    if type:
-        outputs[0].type = type
-    return fold(Node(name, op, tuple(inputs), outputs, attrs, meta, origin, version))
+
+def opset(node: Node) -> str | None:
+    """The operation set under which IR holds `node`; `None` if OpenVINO lacks the operation."""
+    version = OPS[node.op].version
+    if version is None:
+        return None
+    number = (node.version or "").removeprefix("opset")
+    stated = int(number) if number.isdecimal() else 0
+    return f"opset{max(stated, version(node)) if callable(version) else stated or version}"

@@ -1,0 +1,66 @@
+"""The graph's inputs and outputs, and the operations that change at most a tensor's type."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpt.errors import ModelError
+from lpt.graph import Array, Node
+from lpt.graph.types import TYPES, UNKNOWN_TYPE
+from lpt.ops.definition import Arrays, Attr, define
+from lpt.ops.inference import same
+
+_NARROW_FLOATS = {
+    "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "f8e8m0": "float8_e8m0fnu",
+    "f4e2m1": "float4_e2m1fn",
+}
+
+
+def round_to_float(array: Array, element_type: str, saturate: bool) -> Array:
+    """The nearest values of a float type that numpy lacks. Other types are left to `cast`."""
+    if element_type == "nf4":
+        raise ModelError("cannot convert to nf4")
+    if element_type not in _NARROW_FLOATS:
+        return array
+    import ml_dtypes
+
+    dtype = getattr(ml_dtypes, _NARROW_FLOATS[element_type])
+    array = array.astype(np.float32)
+    if saturate:
+        largest = float(ml_dtypes.finfo(dtype).max)
+        array = np.clip(array, -largest, largest)
+    return array.astype(dtype).astype(np.float32)
+
+
+def _convert(node: Node, arrays: Arrays) -> list[Array]:
+    """To an integer type, floats are truncated and what is out of range wraps."""
+    array, kind = arrays[0], TYPES[node.output.type]
+    if node.output.type == node.inputs[0].type:
+        return [array]
+    if kind.limits is None:
+        return [round_to_float(array, node.output.type, saturate=False)]
+    if array.dtype.kind == "f":
+        array = array.astype(np.int64)
+    if kind.bits < 8:
+        low = kind.limits[0]
+        array = (array.astype(np.int64) - low) % (1 << kind.bits) + low
+    return [array]
+
+
+def _not_given(node: Node, arrays: Arrays) -> list[Array]:
+    raise ModelError("no values are given for this input")
+
+
+define("Parameter", 0, lambda inputs, attrs: [(UNKNOWN_TYPE, None)], _not_given)
+define("Result", 1, lambda inputs, attrs: [], lambda node, arrays: [], {"name": Attr("str")})
+define("Identity", 1, same, lambda node, arrays: [arrays[0]], version=16, flow="moves")
+define("Convert", 1, same, _convert, flow="elementwise")
+define(
+    "ConvertLike",
+    2,
+    lambda inputs, attrs: [(inputs[1].type, inputs[0].shape)],
+    _convert,
+)

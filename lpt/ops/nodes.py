@@ -1,0 +1,171 @@
+"""Making a node, folding it, and running it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lpt.errors import ModelError
+from lpt.graph import DYNAMIC, Array, Constant, Node, Tensor, Value
+from lpt.graph.types import UNKNOWN_TYPE, cast, size, static
+from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
+from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
+
+_LONGEST_PARTIAL = 64
+
+
+def make_node(
+    name: str,
+    op: str,
+    inputs: Sequence[Tensor],
+    attrs: Attrs | None = None,
+    *,
+    type: str | None = None,
+    meta: Mapping[str, Any] | None = None,
+    origin: tuple[str, ...] | None = None,
+    version: str | None = None,
+) -> Node:
+    """A node with its attributes completed and its outputs inferred.
+
+    `type` overrides the type of the first output; Convert needs it.
+    """
+    definition = OPS[op]
+    try:
+        attrs = _completed(definition, inputs, attrs)
+        outputs = tuple([Value(*inferred) for inferred in definition.infer(inputs, attrs)])
+    except ModelError as error:
+        raise _at(name, op, error) from None
+    if type:
+        outputs[0].type = type
+    return fold(Node(name, op, tuple(inputs), outputs, attrs, meta, origin, version))
+
+
+def _at(name: str, op: str, error: Exception) -> ModelError:
+    kind = type(error) if isinstance(error, ModelError) else ModelError
+    return kind(f"{name} ({op}): {error}")
+
+
+def _completed(definition: Op, inputs: Inputs, given: Attrs | None) -> Attrs:
+    least, most = definition.arity
+    if not least <= len(inputs) <= most:
+        wanted = f"{least} or more" if most == MANY else f"{least} to {most}"
+        raise ModelError(
+            f"takes {least if least == most else wanted} input{'s' * (most != 1)}, "
+            f"not {len(inputs)}"
+        )
+    attrs = dict(definition.defaults)
+    if given:
+        for key, value in given.items():
+            attr = definition.attrs.get(key)
+            if attr and attr.choices and value not in attr.choices:
+                raise ModelError(f"{key} is {value!r}, not one of {', '.join(attr.choices)}")
+            attrs[ATTR_ALIASES.get(key, key)] = value
+    for key in definition.required:
+        if key not in attrs:
+            raise ModelError(f"needs the attribute {key}")
+    if definition.complete:
+        definition.complete(inputs, attrs)
+    return attrs
+
+
+def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
+    """The outputs of one node, in the types that it declares.
+
+    The arrays may have other shapes than the node declares, as long as they fit each other.
+    """
+    if node.opaque:
+        raise ModelError(f"{node.name}: cannot evaluate the unknown operation {node.op}")
+    arrays = [np.asarray(array) for array in arrays]
+    try:
+        with np.errstate(all="ignore"):
+            results = OPS[node.op].evaluate(_fitted(node, arrays), arrays)
+            return [
+                np.asarray(array) if value.type == UNKNOWN_TYPE else cast(array, value.type)
+                for array, value in zip(results, node.outputs, strict=False)
+            ]
+    except MemoryError:
+        raise ModelError(f"{node.name} ({node.op}): not enough memory to evaluate it") from None
+    except (ModelError, ValueError, IndexError, OverflowError) as error:
+        raise _at(node.name, node.op, error) from error
+
+
+def _fitted(node: Node, arrays: Sequence[Array]) -> Node:
+    """`node` inferred again with all its inputs known, which checks them and sizes the outputs."""
+    definition = OPS[node.op]
+    inputs = tuple(
+        Constant(tensor.type, array.shape, array.view)
+        for tensor, array in zip(node.inputs, arrays, strict=True)
+    )
+    attrs = _completed(definition, inputs, node.attrs)
+    outputs = []
+    for value, (_, shape) in zip(node.outputs, definition.infer(inputs, attrs), strict=False):
+        check_size(static(shape) or ())
+        outputs.append(Value(value.type, shape))
+    return node.replace(inputs=inputs, outputs=tuple(outputs), attrs=attrs)
+
+
+def fold(node: Node) -> Node:
+    """Tell the outputs of a new node what they fold to, if anything.
+
+    Nothing is computed yet, except arithmetic on a shape of which only a part is known.
+    """
+    if node.opaque or not node.inputs or not node.outputs:
+        return node
+    if node.op == "ShapeOf":
+        if (shape := node.inputs[0].shape) is not None:
+            _set_elements(node.output, [None if n == DYNAMIC else n for n in shape])
+        return node
+    sources = []
+    for tensor in node.inputs:
+        if tensor.constant is None:
+            if (shape := node.outputs[0].shape) is not None and len(shape) < 2:
+                _fold_partly(node)
+            return node
+        sources.append(tensor.constant)
+    for index, value in enumerate(node.outputs):
+        if (shape := static(value.shape)) is not None and math.prod(shape) <= MAX_ELEMENTS:
+            value.constant = Constant(value.type, shape, _output(node, index), tuple(sources))
+    return node
+
+
+def _output(node: Node, index: int) -> Callable[..., Array]:
+    return lambda *arrays: run(node, arrays)[index]
+
+
+def _set_elements(value: Value, found: list[Any]) -> None:
+    if None in found:
+        value.partial = tuple(found) if any(n is not None for n in found) else None
+    else:
+        value.constant = Constant.of(np.reshape(found, value.shape or ()), value.type)
+
+
+def _fold_partly(node: Node) -> None:
+    """Run the node with 1 for each unknown element, and see which results depend on none."""
+    definition = OPS[node.op]
+    if definition.flow is None:
+        return
+    for tensor in (*node.inputs, *node.outputs):
+        count = size(tensor.shape)
+        if count is None or count > _LONGEST_PARTIAL or tensor.type[0] not in "iub":
+            return
+    arrays, known = [], []
+    for tensor in node.inputs:
+        found, shape = elements(tensor) or (), tensor.shape or ()
+        arrays.append(np.array([1 if n is None else n for n in found], np.int64).reshape(shape))
+        known.append(np.array([n is not None for n in found], np.int64).reshape(shape))
+    for index in definition.index_inputs(len(arrays), node.attrs):
+        if index < len(arrays):
+            if not known[index].all():
+                return
+            known[index] = arrays[index]
+    if definition.flow == "moves":
+        masks = run(node, known)
+    else:
+        masks = [np.all(np.broadcast_arrays(*known), axis=0)]
+    if any(mask.any() for mask in masks):
+        for value, array, mask in zip(node.outputs, run(node, arrays), masks, strict=False):
+            pairs = zip(array.flat, mask.flat, strict=True)
+            _set_elements(value, [int(n) if is_known else None for n, is_known in pairs])
