@@ -1,16 +1,15 @@
 """Asking OpenVINO: the real one, and stand-ins that fail in each way."""
 
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import onnx
 import pytest
 
 from lpt.analysis.compare import OpenVINO, OpenVINOError
+from lpt.analysis.verdicts import find_layers
+from lpt.formats import load
 from tests import corpus
-
-needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 
 TWO_LAYERS = """
 <ir_version: 10, opset_import: ["": 21]>
@@ -28,12 +27,6 @@ net (float[1,2,4,4] x) => (float[1,2,4,2] y)
 """
 
 
-@pytest.fixture(scope="module")
-def openvino():
-    with OpenVINO() as openvino:
-        yield openvino
-
-
 def two_layers(folder, conv="conv", product="product"):
     model = onnx.parser.parse_model(TWO_LAYERS)
     model.graph.node[3].name, model.graph.node[6].name = conv, product
@@ -48,15 +41,16 @@ def failure(question, *arguments, **options):
     return caught.value
 
 
-@needs_openvino
-@pytest.mark.parametrize("names", [("a,b/WithoutBiases", "<1>"), ("x_original", "a")])
-def test_layers_keep_the_names_of_the_file(openvino, tmp_path, names):
-    conv, product = openvino.layers(two_layers(tmp_path, *names))
+@pytest.mark.parametrize("given", [("a,b/WithoutBiases", "<1>"), ("", ""), ("twin", "twin")])
+def test_layers_keep_the_names_of_the_file(openvino, tmp_path, given):
+    path = two_layers(tmp_path, *given)
+    names = [layer.name for layer in find_layers(load(path))]
+    assert len(set(names)) == 2 and names[0] == (given[0] or names[0])
+    conv, product = openvino.layers(path)
     assert conv[:5] == (names[0], "Convolution", "int8", ("u8", "i8"), "Convolution")
     assert product[:5] == (names[1], "MatMul", "weights-only", ("f32", "i8"), "FullyConnected")
 
 
-@needs_openvino
 @pytest.mark.parametrize(
     ("name", "verdicts"),
     [
@@ -70,7 +64,6 @@ def test_verdicts_of_real_models(openvino, name, verdicts):
     assert [layer.verdict for layer in openvino.layers(corpus.model(name))] == verdicts
 
 
-@needs_openvino
 @pytest.mark.parametrize("lpt", [True, False])
 def test_outputs(openvino, tmp_path, lpt):
     x = np.full((1, 2, 4, 4), 0.5, np.float32)
@@ -78,7 +71,6 @@ def test_outputs(openvino, tmp_path, lpt):
     np.testing.assert_allclose(y[0, :, 0], np.outer(np.tanh([1.15, 1.35]), [1.6, 2]), 1e-4)
 
 
-@needs_openvino
 def test_failures_are_told_apart_and_survived(openvino, tmp_path):
     (tmp_path / "bad.xml").write_text("<net")
     model = two_layers(tmp_path)
@@ -89,7 +81,6 @@ def test_failures_are_told_apart_and_survived(openvino, tmp_path):
     assert len(openvino.layers(model)) == 2
 
 
-@needs_openvino
 def test_runtime(openvino):
     runtime = openvino.runtime()
     assert runtime.version[:4].isdigit() and runtime.cpu and "INT8" in runtime.capabilities

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from lpt.analysis.compare.answers import FailureKind, LayerRun, OpenVINOError, Runtime
 from lpt.analysis.compare.runtime_graph import Layer, executions, number_nodes, user_layers
+from lpt.errors import ModelError
 
 # Without these, floats may become bf16, and activations may be quantized at run time.
 _OPTIONS = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
@@ -25,15 +25,15 @@ _MESSAGE_LENGTH = 400
 
 def serve() -> None:
     """Answer pickled questions from standard input until it is closed."""
-    answers = os.fdopen(os.dup(1), "wb")
+    questions, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever OpenVINO prints must not mix with the answers.
     session = None
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        method, *arguments = pickle.load(sys.stdin.buffer)
+    while questions.peek(1):
+        method, *arguments = pickle.load(questions)
         try:
             session = session or _Session()
             answer = getattr(session, method)(*arguments)
-        except OpenVINOError as error:
+        except (OpenVINOError, ModelError) as error:
             answer = error
         pickle.dump(answer, answers)
         answers.flush()

@@ -16,6 +16,7 @@ from typing import Any, Self, cast
 from numpy.typing import NDArray
 
 from lpt.analysis.compare.answers import LayerRun, OpenVINOError, Runtime
+from lpt.errors import ModelError
 
 # Not `multiprocessing`, which would run the caller's main script again in the child.
 _START = (
@@ -78,7 +79,7 @@ class OpenVINO:
             raise
         finally:
             timer.cancel()
-        if isinstance(answer, OpenVINOError):
+        if isinstance(answer, OpenVINOError | ModelError):
             raise answer
         return answer
 

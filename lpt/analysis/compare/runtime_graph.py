@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lpt.analysis.compare.answers import Execution, LayerRun
+from lpt.formats import load
 
 _NUMBER = re.compile(r"<(\d+)>")
 _ATTENTION = "ScaledDotProductAttention"
@@ -24,7 +25,6 @@ _LAYERS = {
     "MatMul",
     _ATTENTION,
 }
-_ONNX_LAYER = re.compile("Conv(?!ert)|MatMul|Gemm")  # With their integer and fused forms.
 _KERNELS = {"Convolution", "Deconvolution", "FullyConnected", "MatMul"}
 _FUSED = {"Subgraph", _ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
 _BYTES = {"u8", "i8"}
@@ -59,21 +59,19 @@ def user_layers(model: Any, path: Path) -> list[Layer]:
     nodes = [node for node in model.get_ordered_ops() if node.get_type_name() in _LAYERS]
     if path.suffix.lower() != ".onnx":
         return [Layer(node.get_friendly_name(), node) for node in nodes]
-    # One ONNX node becomes several, any of which may get its name; tensors keep theirs.
-    producers = _onnx_layers_by_output(path)
+    # One ONNX node becomes several, and may have no name or a repeated one; tensors keep theirs.
+    producers = {
+        name: node.origin[0]
+        for node in load(path)
+        for output in node.outputs
+        for name in output.names
+    }
     layers = []
     for node in nodes:
         tensors = (name for follower in _onwards(node) for name in _tensor_names(follower))
         if name := next((producers[tensor] for tensor in tensors if tensor in producers), None):
             layers.append(Layer(name, node))
     return layers
-
-
-def _onnx_layers_by_output(path: Path) -> dict[str, str]:
-    import onnx
-
-    nodes = onnx.load(path, format="protobuf", load_external_data=False).graph.node
-    return {n.output[0]: n.name or n.output[0] for n in nodes if _ONNX_LAYER.search(n.op_type)}
 
 
 def _tensor_names(node: Any) -> list[str]:

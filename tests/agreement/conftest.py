@@ -1,0 +1,13 @@
+from importlib.util import find_spec
+
+import pytest
+
+from lpt.analysis.compare import OpenVINO
+
+
+@pytest.fixture(scope="session")
+def openvino():
+    if not find_spec("openvino"):
+        pytest.skip("needs OpenVINO")
+    with OpenVINO(timeout=120) as openvino:
+        yield openvino
