@@ -13,6 +13,7 @@ from lpt.formats.onnx import (  # noqa: F401
     movement,
     normalization,
     quantized,
+    rotary,
     sampling,
 )
 from lpt.formats.onnx.reader import read

@@ -155,6 +155,13 @@ def thresholded_relu(node: Expansion, x: Tensor) -> Tensor:
     return node.add("Select", above, x, like(x, 0))
 
 
+@translates("Shrink")
+def shrink(node: Expansion, x: Tensor) -> Tensor:
+    outside = node.add("Greater", node.add("Abs", x), like(x, node.number("lambd", 0.5)))
+    step = node.add("Multiply", node.add("Sign", x), like(x, node.number("bias", 0.0)))
+    return node.add("Select", outside, node.add("Subtract", x, step), like(x, 0))
+
+
 @translates("Elu")
 def elu(node: Expansion, x: Tensor) -> Tensor:
     return node.add("Elu", x, alpha=node.number("alpha", 1.0))
@@ -190,6 +197,12 @@ def swish(node: Expansion, x: Tensor) -> Tensor:
 def gelu(node: Expansion, x: Tensor) -> Tensor:
     mode = node.choice("approximate", "none", {"none": "erf", "tanh": "tanh"})
     return node.add("Gelu", x, approximation_mode=mode)
+
+
+@translates("SwiGLU", "GeGLU")
+def gated(node: Expansion, gate: Tensor, x: Tensor) -> Tensor:
+    activation = swish if node.operation.op == "SwiGLU" else gelu
+    return node.add("Multiply", activation(node, gate), x)
 
 
 @translates("com.microsoft.BiasGelu", "com.microsoft.FastGelu")

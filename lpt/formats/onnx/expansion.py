@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from lpt.errors import ModelError
+from lpt.formats.limits import MAX_RANK
 from lpt.formats.onnx.messages import Operation, proto
 from lpt.formats.onnx.tensors import Tensors, element_type
 from lpt.graph import Array, Constant, Node, Tensor, Value
@@ -107,6 +108,15 @@ class Expansion:
         if type(x) is Constant and min(target, default=0) >= 0 and size(target) == x.size:
             return Constant(x.type, target, lambda array: array.reshape(target), (x,), x.name)
         return self.add("Reshape", x, target, special_zero=False)
+
+    def axes_from(self, x: Tensor, first: int) -> Operand:
+        """The axes of `x` from `first` to the last."""
+        if x.shape is not None:
+            return range(axis_of(x, first) if first else 0, len(x.shape))
+        if -MAX_RANK <= first < 0:
+            return range(first, 0)
+        count = self.add("Squeeze", self.add("ShapeOf", self.add("ShapeOf", x)), [0])
+        return self.add("Range", first, count, 1, output_type="i64")
 
     def per_channel(self, vector: Tensor, rank: int) -> Tensor:
         """Lay `vector` along axis 1 of a tensor of `rank`."""

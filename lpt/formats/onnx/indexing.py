@@ -7,7 +7,6 @@ from lpt.formats.onnx.expansion import (
     InexpressibleError,
     Operand,
     like,
-    rank,
     translates,
 )
 from lpt.graph import Constant, Tensor, Value
@@ -22,7 +21,7 @@ def reduce(node: Expansion, x: Tensor, axes: Tensor | None = None) -> Tensor:
     op, keep = node.operation.op, node.flag("keepdims", True)
     over: Operand = axes if axes and size(axes.shape) != 0 else node.integers("axes", ())
     if not node.flag("noop_with_empty_axes") and not over:
-        over = range(rank(x))
+        over = node.axes_from(x, 0)
     if x.type == "boolean":
         op = {"ReduceMax": "ReduceLogicalOr", "ReduceMin": "ReduceLogicalAnd"}.get(op, op)
     if op == "ReduceSumSquare":

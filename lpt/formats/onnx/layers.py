@@ -105,6 +105,36 @@ def _implied_pads(
     return {"auto_pad": "explicit", **pads}
 
 
+@translates("com.microsoft.FusedConv")
+def fused_convolution(
+    node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None, z: Tensor | None = None
+) -> Tensor:
+    y = convolution(node, x, weights, bias)
+    y = node.add("Add", y, z) if z else y
+    return _activated(node, y, node.numbers("activation_params", ()))
+
+
+@translates("com.microsoft.FusedGemm")
+def fused_gemm(node: Expansion, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
+    names = filter(node.has, ("activation_alpha", "activation_beta"))
+    return _activated(node, gemm(node, a, b, c), tuple(map(node.number, names)))
+
+
+def _activated(node: Expansion, x: Tensor, parameters: tuple[float, ...]) -> Tensor:
+    match node.text("activation", ""), parameters:
+        case "", ():
+            return x
+        case "Relu" | "Sigmoid" | "Tanh" as op, ():
+            return node.add(op, x)
+        case "LeakyRelu", (slope,):
+            return node.add("PRelu", x, like(x, [slope]))
+        case "Clip", (low, high):
+            return node.add("Clamp", x, min=low, max=high)
+        case "HardSigmoid", (alpha, beta):
+            return node.add("HardSigmoid", x, like(x, alpha), like(x, beta))
+    raise InexpressibleError("its activation is not known")
+
+
 @translates("MatMul")
 def mat_mul(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
     return _layer(node, "MatMul", a, b)
@@ -160,4 +190,4 @@ def average_pool(node: Expansion, x: Tensor) -> Tensor:
 @translates("GlobalAveragePool", "GlobalMaxPool")
 def global_pool(node: Expansion, x: Tensor) -> Tensor:
     op = "ReduceMax" if node.operation.op == "GlobalMaxPool" else "ReduceMean"
-    return node.add_chief(op, x, range(2, rank(x, least=3)), keep_dims=True)
+    return node.add_chief(op, x, node.axes_from(x, 2), keep_dims=True)

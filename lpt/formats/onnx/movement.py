@@ -18,6 +18,7 @@ from lpt.graph import DYNAMIC, Constant, Tensor, Value
 from lpt.graph.types import size
 
 _END = 2**63 - 1
+_PAD_MODES = ("constant", "edge", "reflect", "wrap")
 
 
 @translates("Constant")
@@ -178,8 +179,10 @@ def pad(
     value: Tensor | None = None,
     axes: Tensor | None = None,
 ) -> Tensor:
-    mode = node.choice("mode", "constant", {name: name for name in ("constant", "edge", "reflect")})
+    mode = node.choice("mode", "constant", {name: name for name in _PAD_MODES})
     pads = pads or Constant.of(node.integers("pads"), "i64")
+    if mode == "wrap":
+        return _wrap(node, x, pads, axes)
     fill = like(x, node.number("value", 0.0))
     if value and size(value.shape) != 0 and mode == "constant":
         value = node.reshape(value, ())
@@ -192,6 +195,23 @@ def pad(
         places = [listed.index(axis) if axis in listed else half for axis in range(rank(x))]
         sides = [node.add("Gather", node.add("Concat", s, [0], axis=0), places, 0) for s in sides]
     return node.add("Pad", x, *sides, value, pad_mode=mode)
+
+
+def _wrap(node: Expansion, x: Tensor, pads: Tensor, axes: Tensor | None) -> Tensor:
+    """Circular padding gathers each padded axis anew."""
+    padded, amounts = values_of(axes).tolist() if axes else range(rank(x)), values_of(pads).tolist()
+    if len(amounts) != 2 * len(padded):
+        raise ModelError(f"it has {len(amounts)} pads for {len(padded)} axes")
+    for axis, before, after in zip(padded, amounts, amounts[len(padded) :], strict=False):
+        if min(before, after) < 0:
+            raise InexpressibleError("it both wraps and crops")
+        if before or after:
+            length = node.add("Gather", node.add("ShapeOf", x), axis, 0)
+            places = node.add(
+                "Range", -before, node.add("Add", length, after), 1, output_type="i64"
+            )
+            x = node.add("Gather", x, node.add("FloorMod", places, length), axis)
+    return x
 
 
 @translates("Expand")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lpt.formats.onnx.expansion import (
     Expansion,
     InexpressibleError,
+    Operand,
     axis_of,
     like,
     rank,
@@ -16,7 +17,7 @@ from lpt.graph import Tensor
 from lpt.graph.types import size
 
 
-def _standardize(node: Expansion, x: Tensor, axes: range, epsilon: float = 1e-5) -> Tensor:
+def _standardize(node: Expansion, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
     eps = node.number("epsilon", epsilon)
     return node.add_chief("MVN", x, axes, eps=eps, eps_mode="inside_sqrt", normalize_variance=True)
 
@@ -26,10 +27,9 @@ def _affine(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor | None) -> T
     return node.add("Add", scaled, bias) if bias else scaled
 
 
-def _trailing_axes(node: Expansion, x: Tensor) -> range:
+def _trailing_axes(node: Expansion, x: Tensor) -> Operand:
     node.ignore("stash_type")
-    axis = node.integer("axis", -1)
-    return range(axis, 0) if x.shape is None and -8 < axis < 0 else range(axis_of(x, axis), rank(x))
+    return node.axes_from(x, node.integer("axis", -1))
 
 
 @translates("BatchNormalization")
@@ -76,15 +76,17 @@ def layer_normalization(
 
 
 @translates("RMSNormalization", "SimplifiedLayerNormalization")
-def rms_normalization(node: Expansion, x: Tensor, scale: Tensor) -> Tensor:
+def rms_normalization(
+    node: Expansion, x: Tensor, scale: Tensor, *, epsilon: float = 1e-5
+) -> Tensor:
     wide = node.convert(x, "f32") if x.type == "f16" else x
-    y = node.add("Divide", wide, _root_mean_square(node, wide, _trailing_axes(node, x)))
+    y = node.add("Divide", wide, _root_mean_square(node, wide, _trailing_axes(node, x), epsilon))
     return node.add("Multiply", node.convert(y, scale.type), scale)
 
 
-def _root_mean_square(node: Expansion, x: Tensor, axes: range) -> Tensor:
+def _root_mean_square(node: Expansion, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
     mean = node.add("ReduceMean", node.add("Multiply", x, x), axes, keep_dims=True)
-    return node.add("Sqrt", node.add("Add", mean, like(x, node.number("epsilon", 1e-5))))
+    return node.add("Sqrt", node.add("Add", mean, like(x, node.number("epsilon", epsilon))))
 
 
 @translates("com.microsoft.SkipLayerNormalization")
@@ -96,12 +98,24 @@ def skip_layer_normalization(
     shift: Tensor | None = None,
     bias: Tensor | None = None,
 ) -> list[Tensor]:
+    total = _residual(node, x, skip, bias)
+    return [_affine(node, _standardize(node, total, [-1], 1e-12), scale, shift), *[total] * 3]
+
+
+@translates("com.microsoft.SkipSimplifiedLayerNormalization")
+def skip_rms_normalization(
+    node: Expansion, x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None
+) -> list[Tensor]:
+    total = _residual(node, x, skip, bias)
+    return [rms_normalization(node, total, scale, epsilon=1e-12), *[total] * 3]
+
+
+def _residual(node: Expansion, x: Tensor, skip: Tensor, bias: Tensor | None) -> Tensor:
+    """The sum is the fourth output. The two before it are statistics for training."""
     if any(node.operation.outputs[1:3]):
         raise InexpressibleError("its statistics are wanted")
     total = node.add("Add", x, skip)
-    total = node.add("Add", total, bias) if bias else total
-    y = _affine(node, _standardize(node, total, range(-1, 0), 1e-12), scale, shift)
-    return [y, total, total, total]
+    return node.add("Add", total, bias) if bias else total
 
 
 @translates("MeanVarianceNormalization")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 from lpt.formats.onnx.messages import Operation, operations, proto
-from lpt.formats.onnx.tensors import declared
-from lpt.graph import Node, Opaque, Shape, Tensor, Value
+from lpt.formats.onnx.tensors import declared, element_type
+from lpt.graph import DYNAMIC, Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 from lpt.ops import OPS
 
@@ -21,6 +22,20 @@ _LAYERS = {
     **dict.fromkeys(_CONVOLUTIONS, "Convolution"),
     "ConvTranspose": "ConvolutionBackpropData",
 }
+
+_KEEP_SHAPE = {
+    *("Bernoulli", "RandomNormalLike", "RandomUniformLike", "Dropout", "EyeLike"),
+    *("BatchNormalization", "GroupNormalization", "InstanceNormalization", "LayerNormalization"),
+    *("CumProd", "Hardmax", "LogSoftmax", "LRN", "ReverseSequence", "RotaryEmbedding", "Softmax"),
+    *("ScatterElements", "ScatterND", "TensorScatter"),
+}
+_KEEP_RANK = {
+    *("AveragePool", "GlobalLpPool", "LpPool", "MaxPool", "MaxRoiPool", "MaxUnpool"),
+    *("CenterCropPad", "DFT", "GridSample", "Pad", "Resize", "RoiAlign", "Upsample"),
+    *("Conv", "ConvTranspose", "DeformConv", "FusedConv"),
+}
+_RECURRENT = {"DynamicQuantizeLSTM", "GRU", "LSTM", "RNN"}
+_UNKNOWN: tuple[str, Shape] = (UNKNOWN_TYPE, None)
 
 
 def _bodies(holder: Operation) -> Iterator[tuple[proto.GraphProto, list[Operation]]]:
@@ -51,7 +66,12 @@ def with_captures(operation: Operation) -> Operation:
     return operation._replace(inputs=operation.inputs + captured)
 
 
-def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: str) -> Node:
+def opaque_node(
+    operation: Operation,
+    inputs: Sequence[Tensor | None],
+    reason: str,
+    stated: Mapping[str, proto.ValueInfoProto],
+) -> Node:
     """Its body says why it is opaque, and which `layers` it is or hides, by name and operation."""
     bodies = list(_bodies(operation))
     hidden = [operation, *[inner for _, inside in bodies for inner in inside]]
@@ -63,16 +83,21 @@ def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: s
         "layers": [[inner.name, op] for inner in hidden if (op := _layer(inner))],
     }
     attrs = {name: _shown(value) for name, value in operation.attrs.items()}
-    types: list[tuple[str, Shape]] = [(UNKNOWN_TYPE, None)] * len(operation.outputs)
-    if operation.kind == "If":
-        types = _common_to_branches([body for body, _ in bodies[:2]], types)
+    outputs = []
+    implied = _implied(operation, inputs, [body for body, _ in bodies])
+    for name, (kind, shape) in zip(
+        operation.outputs, chain(implied, repeat(_UNKNOWN)), strict=False
+    ):
+        stated_kind, stated_shape = declared(stated[name]) if name in stated else _UNKNOWN
+        kind = kind if stated_kind == UNKNOWN_TYPE else stated_kind
+        outputs.append(Value(kind, shape if stated_shape is None else stated_shape))
     # No rule may take it for the operation of `lpt` that has the same name.
     known = operation.kind in OPS or operation.kind in ("Parameter", "Result", "Constant")
     return Node(
         operation.name,
         f"onnx.{operation.op}" if known else operation.kind,
         tuple(tensor for tensor in inputs if tensor is not None),
-        tuple(Value(*stated) for stated in types),
+        tuple(outputs),
         attrs,
         opaque=Opaque("onnx", body),
     )
@@ -84,13 +109,24 @@ def _layer(operation: Operation) -> str | None:
     return _LAYERS.get(operation.op)
 
 
-def _common_to_branches(
-    branches: list[proto.GraphProto], unknown: list[tuple[str, Shape]]
+def _implied(
+    operation: Operation, inputs: Sequence[Tensor | None], bodies: list[proto.GraphProto]
 ) -> list[tuple[str, Shape]]:
-    stated = [[declared(info) for info in branch.output] for branch in branches]
-    if [len(outputs) for outputs in stated] != [len(unknown)] * 2:
-        return unknown
-    return [(a[0], a[1] if a == b else None) for a, b in zip(*stated, strict=True)]
+    """What the specification tells of the first outputs, whatever the attributes are."""
+    if operation.kind == "If" and len(bodies) >= 2:
+        pairs = zip(*[map(declared, branch.output) for branch in bodies[:2]], strict=False)
+        return [(a[0], a[1] if a == b else None) for a, b in pairs]
+    if operation.domain not in ("", "com.microsoft") or not inputs or not (x := inputs[0]):
+        return []
+    code = operation.attrs.get("dtype")
+    kind = element_type(code) if isinstance(code, int) else x.type
+    if operation.op in _KEEP_SHAPE:
+        return [(kind, x.shape)]
+    if operation.op in _KEEP_RANK or operation.op == "Attention":
+        return [(kind, x.shape and (DYNAMIC,) * len(x.shape))]
+    if operation.op in _RECURRENT:
+        return [(kind, (DYNAMIC,) * rank) for rank in (4, 3, 3)]
+    return []
 
 
 def _shown(value: Any) -> Any:

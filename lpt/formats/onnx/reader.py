@@ -11,6 +11,7 @@ from lpt.formats.onnx.expansion import Expansion, InexpressibleError
 from lpt.formats.onnx.functions import inline
 from lpt.formats.onnx.messages import Operation, domain_of, operations, parse, proto
 from lpt.formats.onnx.opaque import opaque_node, with_captures
+from lpt.formats.onnx.sequences import without_sequences
 from lpt.formats.onnx.tensors import Tensors, declared
 from lpt.formats.reading import Names, in_order, result, result_name
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
@@ -26,7 +27,8 @@ class _Reader:
         self._graph = model.graph
         self._opset = _default_opset(model)
         found = [with_captures(operation) for operation in operations(model.graph.node)]
-        self._operations = inline(found, model.functions)
+        outputs = [info.name for info in model.graph.output]
+        self._operations = without_sequences(inline(found, model.functions), outputs)
         self._constants = constants
         self._tensors: dict[str, Tensor] = {}
         self._nodes: list[Node] = []
@@ -68,10 +70,7 @@ class _Reader:
         except ModelError as error:
             raise ModelError(f"input {name!r}: {error}") from None
         self._define(name, value)
-        # Values are fed by this name, so a node that shares it has to give way.
-        self._unclaimed.discard(name)
-        self._names.unique(name)
-        self._nodes.append(Node(name, "Parameter", (), (value,)))
+        self._nodes.append(Node(self._claim(name), "Parameter", (), (value,)))
 
     def _add_results(self) -> None:
         outputs = dict.fromkeys(str(info.name) for info in self._graph.output)
@@ -104,7 +103,7 @@ class _Reader:
         try:
             outputs = expansion.translate(inputs)
         except InexpressibleError as reason:
-            node = opaque_node(operation, inputs, str(reason))
+            node = opaque_node(operation, inputs, str(reason), self._stated)
             expansion.nodes, expansion.chief, outputs = [node], node, node.outputs
         if expansion.nodes:
             self._adopt(operation.name, expansion.nodes, expansion.chief or expansion.nodes[-1])
@@ -113,28 +112,28 @@ class _Reader:
                 self._complete(tensor, name)
             self._define(name, tensor)
 
+    def _claim(self, name: str) -> str:
+        """Of those that share a name, the first keeps it. Inputs come first: they are fed by it."""
+        if name not in self._unclaimed:
+            return self._names.unique(name)
+        self._unclaimed.remove(name)
+        return name
+
     def _adopt(self, name: str, nodes: list[Node], chief: Node) -> None:
-        if name in self._unclaimed:
-            self._unclaimed.remove(name)
-        else:
-            name = self._names.unique(name)
+        name = self._claim(name)
         for node in nodes:
             node.name = name if node is chief else self._names.unique(f"{name}/{node.op}")
             node.origin = (name,)
         self._nodes += nodes
 
     def _complete(self, value: Value, name: str) -> None:
-        """Take from the file what inference cannot tell."""
-        if name not in self._stated:
-            return
-        element_type, shape = declared(self._stated[name])
-        if value.type == UNKNOWN_TYPE:
-            value.type = element_type
-        if value.shape is None and shape is not None:
-            # Stated lengths go stale when a model is resized, so only the rank is believed
-            # wherever the operation itself decides them.
-            opaque = self._nodes[-1].opaque
-            value.shape = shape if opaque else (DYNAMIC,) * len(shape)
+        """Take the type and the rank from the file. Its lengths go stale when models are edited."""
+        if name in self._stated:
+            element_type, shape = declared(self._stated[name])
+            if value.type == UNKNOWN_TYPE:
+                value.type = element_type
+            if value.shape is None and shape is not None:
+                value.shape = (DYNAMIC,) * len(shape)
 
     @functools.cached_property
     def _stated(self) -> dict[str, proto.ValueInfoProto]:

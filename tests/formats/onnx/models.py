@@ -1,11 +1,11 @@
 """Small ONNX models, written as text."""
 
 import numpy as np
-
 import onnx
 import onnx.parser
-from lpt.graph.types import TYPES
 from onnx import numpy_helper
+
+from lpt.graph.types import TYPES
 
 
 def build(inputs, body, outputs="y", opset=21, functions="", **weights):

@@ -6,9 +6,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 
 from lpt.errors import ModelError
-from onnx import TensorProto, helper, numpy_helper
 from tests.formats.onnx.models import build
 
 STORED = {

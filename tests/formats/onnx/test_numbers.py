@@ -53,7 +53,27 @@ CASES = [
     case(IMAGE, "y = Softmax(x)", opset=11),
     case("float[?,?,?,?] x", "y = LogSoftmax<axis=2>(x)", opset=12),
     case("float[?,?,?,?] x", "y = Flatten<axis=-1>(x)"),
-    case("float[?,?] x", "y, v = Split<axis=1, num_outputs=2>(x)"),
+    case(IMAGE, "q = SplitToSequence<axis=2, keepdims=0>(x) y = SequenceAt(q, p)", p=-2),
+    case(IMAGE, "q = SplitToSequence<axis=2>(x, n) y = SequenceAt(q, p)", p=2, n=2),
+    case(IMAGE, "q = SplitToSequence<axis=3>(x, n) y = SequenceAt(q, p)", p=1, n=[1, 3, 2]),
+    case("float[?,?] x", 'y = Pad<mode="wrap">(x, p)', p=[1, 0, 2, 3]),
+    case(IMAGE, "y = Pad(x, p, s, a)", p=[1, 0, 2, 3], a=[-1, 1]),
+    case(
+        IMAGE,
+        "y = AveragePool<kernel_shape=[2,3], dilations=[2,1], strides=[3,2], ceil_mode=1,"
+        "pads=[0,1,0,1], count_include_pad=1>(x)",
+    ),
+    case(
+        IMAGE,
+        MS + 'FusedConv<activation="Clip", activation_params=[0.0,1.0]>(x, w)',
+        w=floats(3, 4, 1, 1),
+    ),
+    case(
+        "float[2,3] x",
+        MS + 'FusedGemm<activation="LeakyRelu", activation_alpha=0.3>(x, w)',
+        w=floats(3, 4),
+    ),
+    case(ROWS, MS + "SkipSimplifiedLayerNormalization(x, x, w, b)", w=floats(40), b=floats(40)),
     case(IMAGE, "y = Pad<pads=[0,0,1,2,0,0,-1,0], value=2.0>(x)", opset=10),
     case(IMAGE, "y = Slice<starts=[1], ends=[-1], axes=[3]>(x)", opset=9),
     case(IMAGE, "a = Unsqueeze<axes=[0,-1]>(x) y = Squeeze<axes=[0]>(a)", opset=11),

@@ -4,9 +4,9 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
-import onnx
 from lpt.graph import Constant
 from lpt.ops import evaluate
 from tests.formats.onnx.models import build, ops
@@ -106,16 +106,27 @@ def test_an_unknown_node_has_the_type_that_the_file_states(load):
     assert (y.type, y.shape) == ("f16", (-1, 5))
 
 
+def test_what_is_known_of_an_opaque_node_is_kept(load):
+    graph = load(build(IMAGE, "n = RandomNormalLike(x) y = LpPool<kernel_shape=[2,2]>(n)"))
+    assert (graph["n"].output.type, graph["n"].output.shape) == ("f32", (1, 4, 6, 6))
+    assert (graph["y"].output.type, graph["y"].output.shape) == ("f32", (-1,) * 4)
+
+
+def test_an_input_of_unknown_rank(load):
+    graph = load(build("float[] x", "p = GlobalAveragePool(x) y = ReduceMax<keepdims=0>(p)"))
+    assert evaluate(graph, {"x": np.float32([[[1, 3], [4, 6]]])})["y"] == 5
+
+
 @pytest.mark.parametrize(
     ("body", "op", "reason", "layers"),
     [
-        ('y = Pad<mode="wrap">(x, p)', "onnx.Pad", "mode is wrap", []),
+        ("y = LRN<size=2>(x)", "onnx.LRN", "no centre", []),
         ("y = Conv<future=1>(x, w)", "Conv", "future", [["y", "Convolution"]]),
         ("y = Attention(x, x, x)", "Attention", "not known", [["y", "ScaledDotProductAttention"]]),
     ],
 )
 def test_what_cannot_be_expressed_is_opaque_and_says_why(load, body, op, reason, layers):
-    graph = load(build(IMAGE, body, p=[1] * 8, w=W))
+    graph = load(build(IMAGE, body, w=W))
     assert ops(graph) == [op]
     assert reason in graph["y"].opaque.body["reason"]
     assert graph["y"].opaque.body["layers"] == layers
