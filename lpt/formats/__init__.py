@@ -91,9 +91,7 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
 def _check_readable(file: Path) -> None:
     suffix = file.suffix.lower()
     if not file.is_file():
-        raise ModelError(
-            "is a folder or a device, not a model" if file.exists() else "no such file"
-        )
+        raise ModelError("is a folder or a device" if file.exists() else "no such file")
     if suffix == ".bin":
         raise ModelError(f"holds only weights; open {file.with_suffix('.xml').name} instead")
     if suffix not in _READERS:

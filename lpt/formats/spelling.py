@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from lpt.errors import ModelError
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
@@ -34,15 +34,20 @@ def element_type(spelling: str) -> str:
     raise unknown("type", spelling, _TYPES)
 
 
-def unknown(what: str, name: str, choices: Iterable[str]) -> ModelError:
-    """The error for a name that is none of `choices`, offering the nearest."""
+def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     from difflib import get_close_matches
 
     folded = {choice.lower(): choice for choice in choices}
-    if nearest := get_close_matches(name.lower()[:200], folded, n=1):
-        hint = f"; did you mean {folded[nearest[0]]!r}?"
-    elif 0 < len(folded) <= 12:
-        hint = f"; the choices are {', '.join(map(repr, folded.values()))}"
+    found = get_close_matches(name.lower()[:200], folded, 1, likeness)
+    return folded[found[0]] if found else None
+
+
+def unknown(what: str, name: str, choices: Collection[str]) -> ModelError:
+    """The error for a name that is none of `choices`, offering the nearest."""
+    if found := nearest(name, choices):
+        hint = f"; did you mean {found!r}?"
+    elif 0 < len(choices) <= 12:
+        hint = f"; the choices are {', '.join(map(repr, choices))}"
     else:
         hint = ""
     return ModelError(f"unknown {what} {name[:200]!r}{hint}")

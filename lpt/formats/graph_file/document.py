@@ -153,6 +153,13 @@ def validate(data: Any) -> Document:
         raise ModelError(f"{error.object!r} is not valid Unicode") from None
 
 
+def checked_notes(data: Any) -> Any:
+    try:
+        return msgspec.to_builtins(msgspec.convert(data, Notes))
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
+        raise ModelError(f"notes: {error}") from None
+
+
 _RECORD_AT: dict[str, type[Record]] = {
     r"": Document,
     r"notes": Notes,

@@ -1,0 +1,115 @@
+"""The XML under an IR: parsing it safely, keeping parts of it as JSON, and writing it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+from xml.parsers import expat
+
+from lpt.errors import ModelError
+from lpt.formats.limits import MAX_NESTING, too_deep
+
+# XML has no way to hold most control characters. A file that needs them says so, and has
+# `_x001B_` for each, as office documents do.
+_ESCAPED = "lptviz_escapes"
+_ILLEGAL = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+_CUT_OFF = {
+    expat.errors.codes[message]
+    for message in (
+        expat.errors.XML_ERROR_NO_ELEMENTS,
+        expat.errors.XML_ERROR_UNCLOSED_TOKEN,
+        expat.errors.XML_ERROR_PARTIAL_CHAR,
+    )
+}
+_ROOM_FOR_THE_GRAPH_FILE = 8
+
+
+class _PrologRead(Exception):
+    pass
+
+
+def parse(data: bytes) -> Element:
+    try:
+        _refuse_doctype(data)
+        root = ElementTree.fromstring(data)
+    except ElementTree.ParseError as error:
+        line, column = error.position
+        cause = expat.ErrorString(error.code)
+        cause = "the file is cut off" if error.code in _CUT_OFF else f"not valid XML: {cause}"
+        raise ModelError(f"line {line}, column {column + 1}: {cause}") from None
+    except (LookupError, ValueError) as error:
+        raise ModelError(f"line 1: the declared encoding cannot be read: {error}") from None
+    if root.attrib.pop(_ESCAPED, None):
+        for element in root.iter():
+            for key, text in element.items():
+                element.set(key, re.sub("_x([0-9A-F]{4})_", lambda m: chr(int(m[1], 16)), text))
+    return root
+
+
+def _refuse_doctype(data: bytes) -> None:
+    """Entities can be declared nowhere else."""
+
+    def doctype(*_: object) -> None:
+        raise ModelError(
+            f"line {parser.CurrentLineNumber}: a DOCTYPE, which may declare XML entities, "
+            "is not allowed in an IR"
+        )
+
+    def stop(*_: object) -> None:
+        raise _PrologRead
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, stop
+    try:
+        parser.Parse(data, True)
+    except (_PrologRead, expat.ExpatError):
+        return
+
+
+def serialize(root: Element) -> bytes:
+    ElementTree.indent(root, "\t")
+    text = ElementTree.tostring(root, "unicode")
+    if re.search(_ILLEGAL, text):
+        root.set(_ESCAPED, "true")
+        for element in root.iter():
+            for key, value in element.items():
+                element.set(key, re.sub(f"{_ILLEGAL}|_(?=x[0-9A-F]{{4}})", _escape, value))
+        text = re.sub(_ILLEGAL, _escape, ElementTree.tostring(root, "unicode"))
+    return f'<?xml version="1.0"?>\n{text}\n'.encode()
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"_x{ord(match[0]):04X}_"
+
+
+def to_json(element: Element, depth: int = _ROOM_FOR_THE_GRAPH_FILE) -> list[Any]:
+    """As JsonML has it: the tag, the attributes, and then the text or the children."""
+    if depth > MAX_NESTING:
+        raise too_deep()
+    children: list[Any] = [to_json(child, depth + 1) for child in element]
+    text = [element.text] if element.text and not element.text.isspace() else []
+    return [element.tag, dict(element.attrib), *(children or text)]
+
+
+def from_json(data: Any) -> Element:
+    match data:
+        case [str(tag), dict(attributes), *content]:
+            element = make(tag, attributes)
+        case _:
+            raise ModelError(f"{data!r:.60} is not an XML element as JsonML")
+    for item in content:
+        if isinstance(item, str):
+            element.text = item
+        else:
+            element.append(from_json(item))
+    return element
+
+
+def make(tag: str, attributes: dict[str, Any]) -> Element:
+    """An element whose names come from a user's file."""
+    for name in (tag, *attributes):
+        if not re.fullmatch(r"[A-Za-z_][\w.-]*", name, re.ASCII) or name == "xmlns":
+            raise ModelError(f"{name!r:.60} cannot be a name in XML")
+    return Element(tag, {key: str(value) for key, value in attributes.items()})
