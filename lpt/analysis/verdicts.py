@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from lpt.engine import Check, Rewriter
 from lpt.engine.candidate import first_failure
-from lpt.graph import Constant, Graph, Node
+from lpt.graph import Graph, Node
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.rules import Condition, Finding
 from lpt.rules.convolution import OUTPUT_AXES
@@ -71,13 +71,7 @@ class Judge:
     def __init__(self, rewriter: Rewriter) -> None:
         self._pipeline = rewriter.pipeline
         self._target = rewriter.target
-        start = rewriter.timeline.start
-        self.layers = find_layers(start)
-        self._lacks_values = any(
-            type(tensor) is Constant and not tensor.known
-            for node in start
-            for tensor in node.inputs
-        )
+        self.layers = find_layers(rewriter.timeline.start)
         self._skipped = self._target.skips(rewriter.markup.graph)
 
     def judge(self, graph: Graph, layer: Layer) -> Layer:
@@ -119,7 +113,7 @@ class Judge:
             )
         if node.opaque:
             return _fixed("opaque", "unknown", f"the file does not tell what {node.op} runs inside")
-        if self._lacks_values:
+        if self._pipeline.lacks_values:
             return _fixed("missing-values", "unknown", "the file's weights and ranges are missing")
         if any(tensor.shape is None or tensor.type == UNKNOWN_TYPE for tensor in node.inputs[:2]):
             return _fixed("unknown-input", "unknown", "the type or rank of an input is not known")

@@ -26,19 +26,20 @@ def first_failure(conditions: tuple[Condition, ...], match: Match) -> Check | No
         try:
             finding = condition.check(match)
         except MissingDataError:
-            return Check(_VALUES_ARE_KNOWN, Finding(False))
+            return Check(VALUES_ARE_KNOWN, Finding(False))
         if not finding.ok:
             return Check(condition, finding)
     return None
 
 
-_VALUES_ARE_KNOWN = Condition(
+VALUES_ARE_KNOWN = Condition(
     "missing-values",
     "unknown",
     "the constants are known",
     "the file lacks the values of its constants",
     lambda match: False,
 )
+"""Imposed on every rule where an IR lacks its weights file."""
 
 
 class Candidate:

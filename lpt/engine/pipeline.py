@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from lpt.engine.candidate import Candidate, Check, first_failure
-from lpt.graph import Graph, Hazard, Node, Patch
+from lpt.engine.candidate import VALUES_ARE_KNOWN, Candidate, Check, first_failure
+from lpt.graph import Constant, Graph, Hazard, Node, Patch
 from lpt.rules import Match, Rule
 from lpt.rules.markup import Markup
 from lpt.targets import Target
@@ -16,6 +16,7 @@ MAIN_STAGE = "main"
 class Pipeline:
     def __init__(
         self,
+        graph: Graph,
         target: Target,
         own_rules: Iterable[Rule],
         only: Collection[str] | None,
@@ -24,6 +25,13 @@ class Pipeline:
         self.target = target
         self._markup = markup
         every = target.rules(own_rules)
+        self.lacks_values = any(
+            type(tensor) is Constant and not tensor.known
+            for node in graph
+            for tensor in node.inputs
+        )
+        if self.lacks_values:
+            every = [each._replace(requires=(VALUES_ARE_KNOWN,)) for each in every]
         self.rules = {each.name: each for each in every if only is None or each.name in only}
         self.rules_at: dict[str, list[Rule]] = {}
         self.stages: dict[str, dict[str, list[Rule]]] = {stage: {} for stage in target.stages}

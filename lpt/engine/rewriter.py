@@ -32,7 +32,7 @@ class Rewriter:
         target = target or graph.info.get("target") or DEFAULT_TARGET
         self.target = find_target(target) if isinstance(target, str) else target
         self.own_rules = tuple(rules)
-        self.pipeline = Pipeline(self.target, self.own_rules, only, lambda: self.markup)
+        self.pipeline = Pipeline(graph, self.target, self.own_rules, only, lambda: self.markup)
         self.timeline = Timeline(graph.detached(), self.pipeline, as_runtime)
         self.cursor = 0
         """How many steps of the timeline are applied."""

@@ -9,7 +9,7 @@ from lpt.engine.pipeline import MAIN_STAGE, Pipeline
 from lpt.errors import RuleError
 from lpt.graph import Graph, Hazard, Node, Patch
 
-MOST_REVISITS = 10_000
+MOST_REVISITS = 500
 """Steps in a row that one node's turn may lead to, beyond one for each node of the graph."""
 
 
@@ -105,7 +105,8 @@ class Timeline:
             name, self._revisit = self._revisit[0], self._revisit[1:]
             self._revisits += 1
             if self._revisits > MOST_REVISITS + self.start.slot_count:
-                raise RuleError(f"rule {self.steps[-1].rule} never ends: it keeps matching {name}")
+                rule = self.steps[-1].candidate.definition
+                raise RuleError(f"{rule.place}: rule {rule.name} never ends: it keeps matching")
         elif self._index < len(self._queue):
             name = self._queue[self._index]
             self._index += 1

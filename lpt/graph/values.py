@@ -63,6 +63,10 @@ class Constant:
         return self
 
     @property
+    def compute(self) -> Callable[..., Array] | None:
+        return self._compute
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)
 

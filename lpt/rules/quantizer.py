@@ -11,6 +11,7 @@ from lpt.graph.types import INTEGERS
 from lpt.rules.dequantization import Dequantization, is_widening
 
 BITS_FOR_LEVELS = {15: 4, 16: 4, 255: 8, 256: 8, 65535: 16, 65536: 16, 2**32 - 1: 32, 2**32: 32}
+_F32_MAX = float(np.finfo(np.float32).max)
 NEGLIGIBLE = 1e-6
 RATIO_TOLERANCE = 0.002
 """How far a signed interval may be from symmetric and still go without a zero point."""
@@ -64,9 +65,7 @@ class Quantizer(NamedTuple):
             if abs(low) < NEGLIGIBLE:
                 if abs(high) >= NEGLIGIBLE:
                     kinds.add(unsigned_type)
-            elif high == 0 or (low < 0) == (high < 0):
-                return None
-            elif abs((low / high - expected) / min(low / high, expected)) > RATIO_TOLERANCE:
+            elif high == 0 or (low < 0) == (high < 0) or abs((low / high - expected) / min(low / high, expected)) > RATIO_TOLERANCE:
                 return None
             else:
                 kinds.add(signed_type)
@@ -102,8 +101,16 @@ class Quantizer(NamedTuple):
         after = dequantization_after(graph, last)
         if not after.is_low_precision:
             return self, Dequantization(last.output)
-        low, high = ((bound - after.zero_point) * after.scale for bound in (self.low, self.high))
-        return self._replace(low=np.asarray(low), high=np.asarray(high)), after
+        # An attention mask is quantized down to the least f32, and rounding may pass it.
+        low, high = (
+            np.clip(
+                (bound.astype(np.float64) - after.zero_point) * after.scale, -_F32_MAX, _F32_MAX
+            )
+            for bound in (self.low, self.high)
+        )
+        return self._replace(
+            low=np.asarray(low, np.float32), high=np.asarray(high, np.float32)
+        ), after
 
 
 def integer_convert_after(graph: Graph, quantizer: Node) -> Node | None:

@@ -140,6 +140,12 @@ class Rule(NamedTuple):
         return "\n\n".join(self._paragraphs[1:])
 
     @property
+    def place(self) -> str:
+        """Where it is defined."""
+        code = inspect.unwrap(self.rewrite).__code__
+        return f"{code.co_filename}, line {code.co_firstlineno}"
+
+    @property
     def _paragraphs(self) -> list[str]:
         text = inspect.getdoc(self.rewrite) or self.name
         return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]

@@ -1,0 +1,139 @@
+"""The report: the verdicts, their causes grouped and ranked, and the hazards."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from lpt.analysis.causes.suggestions import suggestions
+from lpt.analysis.causes.tracing import Root, Trace, Tracer
+from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
+from lpt.engine import Rewriter
+from lpt.graph import Graph, Hazard, Tensor
+from lpt.graph.types import INTEGERS, TYPES
+
+REPORT_VERSION = 1
+_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+
+
+class Cause(NamedTuple):
+    """Layers that stay float for one kind of reason."""
+
+    code: str
+    kind: str
+    summary: str
+    message: str
+    """The summary with the first root's name and values."""
+    traces: list[Trace]
+
+    @property
+    def layers(self) -> list[str]:
+        return [trace.layer.name for trace in self.traces]
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(dict.fromkeys(name for trace in self.traces for name in trace.root.nodes))
+
+    @property
+    def macs(self) -> int:
+        return sum(trace.layer.macs for trace in self.traces)
+
+    @property
+    def fixes(self) -> list[str]:
+        return suggestions(self.traces[0].root)
+
+
+class Diagnosis(NamedTuple):
+    rewriter: Rewriter
+    layers: list[Layer]
+    causes: list[Cause]
+    """The costliest in MACs first."""
+    hazards: list[Hazard]
+    remark: str | None
+    """All there is to say of a model without quantized activations. It then has one cause."""
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage.of(self.layers)
+
+    def as_json(self, model: str) -> dict[str, Any]:
+        cause_of = {name: at for at, cause in enumerate(self.causes) for name in cause.layers}
+        return {
+            "version": REPORT_VERSION,
+            "model": model,
+            "target": self.rewriter.target.name,
+            "steps": [_fields(step, "rule", "node") for step in self.rewriter.steps],
+            "rejections": [
+                _fields(each, "rule", "node", "code", "kind", "message")
+                for each in self.rewriter.rejections
+            ],
+            "hazards": [_fields(each, "node", "code", "message") for each in self.hazards],
+            "layers": [
+                _fields(layer, "name", "op", "verdict", "input_types", "macs")
+                | {"cause": cause_of.get(layer.name)}
+                for layer in self.layers
+            ],
+            "causes": [
+                _fields(cause, "code", "kind", "nodes", "layers", "message", "fixes")
+                for cause in self.causes
+            ],
+        }
+
+
+def _fields(record: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
+
+
+def diagnose(rewriter: Rewriter) -> Diagnosis:
+    """Work the run out to its end, leaving the cursor where it is."""
+    ended = as_the_runtime_ends(rewriter)
+    layers = final_verdicts(ended)
+    hazards = list(
+        {(each.node, each.code): each for each in rewriter.hazards + ended.hazards}.values()
+    )
+    stay_float = [layer for layer in layers if layer.verdict != "int8"]
+    if not stay_float:
+        return Diagnosis(rewriter, layers, [], hazards, None)
+    tracer = Tracer(ended)
+    traces = [tracer.trace(layer) for layer in stay_float]
+    plain = _plain_case(rewriter.timeline.start, layers)
+    groups: dict[tuple[str, str, str], list[Trace]] = {}
+    for trace in traces:
+        root = trace.root
+        whole_model = plain if root.kind != "unknown" else None
+        key = (whole_model[0], "not-quantized", whole_model[1]) if whole_model else _key(root)
+        groups.setdefault(key, []).append(trace)
+    causes = [
+        Cause(*key, key[2] if plain and key[0] == plain[0] else group[0].root.link.text, group)
+        for key, group in groups.items()
+    ]
+    causes.sort(key=lambda cause: -cause.macs)
+    remark = plain[1] if plain and [cause.code for cause in causes] == [plain[0]] else None
+    return Diagnosis(rewriter, layers, causes, hazards, remark)
+
+
+def _key(root: Root) -> tuple[str, str, str]:
+    return root.code, root.kind, root.summary
+
+
+def _plain_case(start: Graph, layers: list[Layer]) -> tuple[str, str] | None:
+    """The code and the sentence for a model in which no activation is quantized."""
+    quantizes_weights = False
+    for node in start:
+        widens_codes = node.op == "Convert" and _is_narrow(node.inputs[0])
+        if (
+            node.op in _QUANTIZERS
+            or widens_codes
+            or (node.op in ("Subtract", "Multiply") and _is_narrow(node.inputs[0]))
+        ):
+            if node.inputs and node.inputs[0].constant is None:
+                return None
+            quantizes_weights = True
+    if any(layer.verdict == "int8" for layer in layers):
+        return None
+    if quantizes_weights:
+        return "weights-only", "Only the weights are quantized, so every layer computes in float."
+    return "unquantized", "The model is not quantized, so every layer runs in float."
+
+
+def _is_narrow(tensor: Tensor) -> bool:
+    return tensor.type in INTEGERS and TYPES[tensor.type].bits <= 16

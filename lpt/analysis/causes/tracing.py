@@ -1,0 +1,188 @@
+"""From a layer that stays float back to the root of the trouble."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lpt.analysis.causes.sources import Link, Sources
+from lpt.analysis.verdicts import Layer
+from lpt.engine import Candidate, Check, Rejection, Rewriter
+from lpt.engine.pipeline import MAIN_STAGE
+from lpt.graph import Graph, Node, Tensor
+from lpt.rules import Dequantization, Kind
+from lpt.targets.kernels import LAYERS, reads_codes
+
+
+class Root(NamedTuple):
+    """Where the trouble is."""
+
+    code: str
+    kind: Kind
+    link: Link
+    op: str
+    summary: str
+    """The trouble without this node's name and values, which all of its kind share."""
+    port: int | None = None
+    """The node's input at fault."""
+    sources: tuple[Link, ...] = ()
+    """The quantizers and other nodes that gave that input its type, scale and zero point."""
+    candidate: Candidate | None = None
+    """The match that was rejected, if that is the trouble."""
+
+    @property
+    def nodes(self) -> list[str]:
+        """A layer that objects to its input is not at fault alone: its quantizers come first."""
+        sources = [link.node for link in self.sources] if self.op in LAYERS else []
+        return list(dict.fromkeys([*sources, self.link.node]))
+
+
+class Trace(NamedTuple):
+    layer: Layer
+    port: int | None
+    """The layer's input along which the chain leads."""
+    first: Link | None
+    """The layer's own link, where the root is elsewhere."""
+    root: Root
+
+    @property
+    def chain(self) -> list[Link]:
+        return [*filter(None, [self.first]), self.root.link, *self.root.sources]
+
+
+class Tracer:
+    """Reads a finished run: its log, its markup, and its graph before the clean-up."""
+
+    def __init__(self, rewriter: Rewriter) -> None:
+        timeline = rewriter.timeline
+        stages = list(timeline.stage_starts)
+        later = stages[stages.index(MAIN_STAGE) + 1 :]
+        self.graph = timeline.graph_at(timeline.stage_starts[later[0]]) if later else timeline.tip
+        self._sources = Sources(rewriter)
+        self._start = timeline.start
+        self._steps = {step.node: step for step in timeline.steps if step.stage == MAIN_STAGE}
+        self._rejections: dict[str, Rejection] = {}
+        for each in timeline.rejections:
+            if each.candidate.definition.stage == MAIN_STAGE:
+                self._rejections.setdefault(each.node, each)
+        main = rewriter.pipeline.stages[MAIN_STAGE]
+        self._passes_codes = {op for op in main if any(rule.keeps_integers for rule in main[op])}
+        self._passes_codes.add("AvgPool")
+        self._roots: dict[Tensor, Root] = {}
+
+    def trace(self, layer: Layer) -> Trace:
+        obstacle = layer.obstacle
+        assert obstacle and obstacle.finding
+        node = self.graph.get(layer.node) or self._start[layer.node]
+        if obstacle.condition is not reads_codes:
+            step = self._steps.get(node.name)
+            seen = step.before if step else self.graph
+            root = self._objection(
+                seen, step.candidate.match.node if step else node, obstacle, None
+            )
+            return Trace(layer, root.port, None, root)
+        rejection = self._rejections.get(node.name)
+        port = 0
+        if rejection and rejection.check.finding:
+            port = rejection.check.finding.port or 0
+            if rejection.kind != "not-quantized":
+                return Trace(layer, port, None, self._rejected(rejection))
+        tensor = node.inputs[port]
+        if tensor.constant and not self._holds_codes_upstream(tensor):
+            summary = "the weights are not quantized"
+            link = Link.about(self.graph, node, f"is float: {summary}")
+            return Trace(
+                layer,
+                port,
+                None,
+                Root("float-weights", "not-quantized", link, node.op, summary, port),
+            )
+        which = ("input", "second input")[port]
+        first = Link.about(self.graph, node, f"is float because its {which} holds no integer codes")
+        return Trace(layer, port, first, self.why_float(tensor))
+
+    def why_float(self, tensor: Tensor) -> Root:
+        """Go up through the nodes that would have handed codes on, had they been given any."""
+        passed = []
+        found: Root | Tensor = tensor
+        while not isinstance(found, Root):
+            passed.append(found)
+            found = self._roots.get(found) or self._look_at(found)
+        self._roots.update(dict.fromkeys(passed, found))
+        return found
+
+    def _look_at(self, tensor: Tensor) -> Root | Tensor:
+        graph = self.graph
+        data = Dequantization.ending_in(graph, tensor).data
+        node = graph.producer(data)
+        if node is None:
+            return self._unquantized(graph.source(tensor))
+        rejection = self._rejections.get(node.name)
+        step = self._steps.get(node.name)
+        if node.op in LAYERS:
+            return self._unquantized(node)
+        if rejection and rejection.kind == "not-quantized" and rejection.check.finding:
+            culprit = node.inputs[rejection.check.finding.port or 0]
+            return self._rejected(rejection) if culprit.constant else culprit
+        if rejection and not step and (node.op == "FakeQuantize" or self._met_codes(graph, node)):
+            return self._rejected(rejection)
+        if step and self._met_codes(step.before, step.candidate.match.node):
+            summary = f"{node.op} turns the codes into floats, and no quantizer follows it"
+            text = f"({node.op}) turns the codes into floats, and no quantizer follows it"
+            link = Link.about(step.before, step.candidate.match.node, text, step.rule)
+            return Root("float-output", "not-quantized", link, node.op, summary)
+        if self._met_codes(graph, node):
+            summary = f"no rule moves a dequantization past {node.op}"
+            link = Link.about(graph, node, f"stops the codes: {summary}")
+            return Root("no-rule", "no-rule", link, node.op, summary, 0)
+        variable = [each for each in node.inputs if not each.constant] or list(node.inputs[:1])
+        is_linear = node.op in ("Add", "Subtract", "Multiply") and len(variable) == 1
+        passes_codes = not node.opaque and (node.op in self._passes_codes or is_linear)
+        return (
+            variable[0] if passes_codes and graph.producer(variable[0]) else self._unquantized(node)
+        )
+
+    def _met_codes(self, graph: Graph, node: Node) -> bool:
+        inputs = [each for each in node.inputs if not each.constant] or node.inputs[:1]
+        return any(Dequantization.ending_in(graph, each).is_low_precision for each in inputs)
+
+    def _holds_codes_upstream(self, tensor: Tensor) -> bool:
+        """Whether constant weights are quantized somewhere above, out of the layer's sight."""
+        while node := self.graph.producer(tensor):
+            if (
+                node.op == "FakeQuantize"
+                or Dequantization.ending_in(self.graph, tensor).is_low_precision
+            ):
+                return True
+            if not node.inputs or node.op == "ShapeOf":
+                break
+            tensor = node.inputs[0]
+        return False
+
+    def _unquantized(self, node: Node) -> Root:
+        link = Link.about(
+            self.graph, node, f"({node.op}) gives floats, and no quantizer follows it"
+        )
+        return Root("no-quantizer", "not-quantized", link, node.op, "an input is not quantized")
+
+    def _rejected(self, rejection: Rejection) -> Root:
+        match = rejection.candidate.match
+        return self._objection(match.graph, match.node, rejection.check, rejection.candidate)
+
+    def _objection(
+        self, graph: Graph, node: Node, check: Check, candidate: Candidate | None
+    ) -> Root:
+        condition, finding = check
+        assert finding
+        if candidate:
+            text = f"was rejected by {candidate.rule}: {check.message}"
+        elif condition.kind == "no-kernel":
+            text = f"has no int8 kernel: {check.message}"
+        else:
+            text = f"{'cannot be judged' if condition.kind == 'unknown' else 'is float'}: {check.message}"
+        link = Link.about(graph, node, text, candidate.rule if candidate else None)
+        sources = [] if finding.port is None else self._sources.of(graph, node.inputs[finding.port])
+        for culprit in filter(None, map(graph.get, finding.culprits)):
+            if culprit is not node:
+                sources = [*sources, Link.about(graph, culprit, f"({culprit.op}) imposes this")]
+        code, kind, _, summary, _ = condition
+        return Root(code, kind, link, node.op, summary, finding.port, tuple(sources), candidate)

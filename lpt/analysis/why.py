@@ -1,0 +1,132 @@
+"""Everything that can be said of one node."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from lpt.analysis.causes.sources import Link
+from lpt.analysis.causes.tracing import Trace, Tracer
+from lpt.analysis.verdicts import Layer, as_the_runtime_ends, final_verdicts, verdicts
+from lpt.engine import Candidate, Rewriter
+from lpt.formats.spelling import unknown
+from lpt.graph import Constant, Graph, Node
+from lpt.targets.ideal import IDEAL
+
+KINDS = {
+    "math": "The maths forbids it: the rewrite would change the numbers.",
+    "target": "The maths allows it, but this runtime does not.",
+    "no-rule": "There is no rule for it.",
+    "not-quantized": "Nothing forbids it: a quantizer is missing.",
+    "no-kernel": "The maths allows it, but this runtime has no int8 kernel for it.",
+    "unknown": "The file does not tell.",
+}
+
+
+class Look(NamedTuple):
+    """What one rule made of the node."""
+
+    rule: str
+    outcome: Literal["applied", "rejected", "no match"]
+    text: str
+    step: int
+    """The step before which it can be seen."""
+    at: str
+    candidate: Candidate | None = None
+
+
+class Explanation(NamedTuple):
+    node: str
+    op: str
+    layer: Layer | None
+    trace: Trace | None
+    """For a layer that is not int8."""
+    looks: list[Look]
+
+    @property
+    def chain(self) -> list[Link]:
+        return self.trace.chain if self.trace else []
+
+    @property
+    def rejected(self) -> Candidate | None:
+        """The match to ask for a counterexample."""
+        if self.trace:
+            return self.trace.root.candidate
+        return next((look.candidate for look in self.looks if look.outcome == "rejected"), None)
+
+
+def find_node(graph: Graph, name: str) -> Node:
+    """By its own name, the name of a tensor that it gives, or that of a constant that it reads."""
+    if (node := graph.get(name)) and node.op != "Result":
+        return node
+    known = {}
+    for node in graph:
+        known |= {
+            each.name: node for each in node.inputs if isinstance(each, Constant) and each.name
+        }
+        known |= {each: node for value in node.outputs for each in value.names}
+        if node.op == "Result":
+            source = graph.producer(node.inputs[0]) or node
+            known |= {node.name: source, node.attrs["name"]: source}
+    if name in known:
+        return known[name]
+    raise unknown("node", name, [*(node.name for node in graph if node.op != "Result"), *known])
+
+
+def why(rewriter: Rewriter, name: str) -> Explanation:
+    """`name` is a node of the file, or of the graph at the cursor."""
+    start = rewriter.timeline.start
+    ended = as_the_runtime_ends(rewriter)
+    layers = final_verdicts(ended)
+    layer = next((each for each in layers if each.name == name), None)
+    made = rewriter.graph.get(name) if name not in start else None
+    node = start[layer.node] if layer else made or find_node(start, name)
+    layer = layer or next((each for each in layers if each.node == node.name), None)
+    trace = Tracer(ended).trace(layer) if layer and layer.verdict != "int8" else None
+    return Explanation(
+        layer.name if layer else node.name, node.op, layer, trace, _looks(rewriter, node)
+    )
+
+
+def _looks(rewriter: Rewriter, node: Node) -> list[Look]:
+    timeline, name = rewriter.timeline, node.name
+    looks = [
+        Look(each.rule, "rejected", each.message, each.step, name, each.candidate)
+        for each in timeline.rejections
+        if each.node == name
+    ]
+    for step in timeline.steps:
+        if step.node == name:
+            text = step.candidate.definition.identity
+            looks.append(Look(step.rule, "applied", text, step.number - 1, name, step.candidate))
+        elif name not in step.after and any(old.name == name for old in step.patch.removed):
+            text = f"took it away, at {step.node}"
+            looks.append(
+                Look(step.rule, "applied", text, step.number - 1, step.node, step.candidate)
+            )
+    seen = {look.rule for look in looks if look.at == name}
+    ends = [*list(timeline.stage_starts.values())[1:], len(timeline.steps)]
+    for stage, end in zip(timeline.stage_starts, ends, strict=True):
+        # The stage's last sight of the node: its producers have had their turns by then.
+        own = [look.step for look in looks if timeline.stage_starts[stage] <= look.step < end]
+        graph = timeline.graph_at(min(own, default=end))
+        if version := graph.get(name):
+            looks += [
+                Look(rule.name, "no match", lack.message, graph.step, name)
+                for rule, lack in rewriter.pipeline.near_misses(graph, version)
+                if rule.stage == stage and rule.name not in seen
+            ]
+    return sorted(looks, key=lambda look: look.step)
+
+
+def under_ideal(rewriter: Rewriter, explanation: Explanation) -> bool | None:
+    """Whether a runtime without limits would succeed here; `None` where that is no question."""
+    rejected = explanation.rejected
+    if rewriter.target is IDEAL or not (explanation.trace or rejected):
+        return None
+    ideal = Rewriter(rewriter.timeline.start, IDEAL, rules=rewriter.own_rules)
+    layers = verdicts(ideal)
+    if explanation.trace:
+        verdict = next(each.verdict for each in layers if each.name == explanation.node)
+        return None if verdict == "unknown" else verdict == "int8"
+    assert rejected
+    return any((step.rule, step.node) == (rejected.rule, rejected.node) for step in ideal.steps)

@@ -1,0 +1,82 @@
+"""Whether a patch would leave a sound graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lpt.errors import ModelError
+from lpt.graph import DYNAMIC, Constant, Graph, Node, Patch, Shape, Tensor, Value
+from lpt.graph.types import format_shape
+from lpt.ops import OPS, make_node
+
+
+def find_flaw(graph: Graph, patch: object) -> str | None:
+    """The first thing wrong with the structure of `patch`. It does not look at the numbers."""
+    if not isinstance(patch, Patch):
+        return f"it returned {type(patch).__name__}, not a Patch"
+    if not all(isinstance(node, Node) for node in (*patch.removed, *patch.added)):
+        return "its patch holds something that is no node"
+    if not patch.removed:
+        return "its patch replaces nothing"
+    if stranger := next((node for node in patch.removed if node not in graph), None):
+        return f"it removes {stranger.name}, which is not in the graph"
+    return next(_flaws(graph, patch), None)
+
+
+def _flaws(graph: Graph, patch: Patch) -> Iterator[str]:
+    removed = set(patch.removed)
+    names: set[str] = set()
+    made: dict[Tensor, Node] = {}
+    for node in patch.added:
+        if not all(isinstance(tensor, Value | Constant) for tensor in node.inputs):
+            yield f"an input of {node.name} is neither a Value nor a Constant"
+        holder = graph.get(node.name)
+        if node.name in names or (holder and holder not in removed):
+            yield f"two nodes would be named {node.name}"
+        names.add(node.name)
+        for value in node.outputs:
+            producer = graph.producer(value)
+            if value in made or (producer and producer not in removed):
+                yield f"{node.name} computes a value that another node computes"
+            made[value] = node
+        yield from _misfits(node)
+    positions = graph.history.place(patch)
+    for node in patch.added:
+        for port, tensor in enumerate(node.inputs):
+            if isinstance(tensor, Value):
+                source = made.get(tensor) or graph.producer(tensor)
+                if source is None or (source in removed and tensor not in made):
+                    yield f"nothing computes input {port} of {node.name}"
+                elif (positions.get(source) or graph.position(source)) >= positions[node]:
+                    yield f"{node.name} reads {source.name}, which comes after it"
+    for node in patch.removed:
+        if node.op in ("Parameter", "Result") and node.name not in names:
+            yield f"it removes {node.name}, an input or output of the model"
+        for value in node.outputs:
+            reader = next((each for each in graph.readers(value) if each not in removed), None)
+            if reader and value not in made:
+                yield f"{reader.name} would be left reading {node.name}, which is gone"
+
+
+def _misfits(node: Node) -> Iterator[str]:
+    if node.opaque or node.op in ("Parameter", "Result"):
+        return
+    if node.op not in OPS:
+        yield f"{node.name} has the unknown operation {node.op}"
+    try:
+        fresh = make_node(node.name, node.op, node.inputs, node.attrs, type=node.output.type)
+    except ModelError as error:
+        yield str(error)
+        return
+    for inferred, stated in zip(fresh.outputs, node.outputs, strict=False):
+        if not _agree(inferred.shape, stated.shape):
+            shapes = format_shape(inferred.shape), format_shape(stated.shape)
+            yield f"{node.name} would give the shape {shapes[0]} in place of {shapes[1]}"
+
+
+def _agree(one: Shape, other: Shape) -> bool:
+    if one is None or other is None:
+        return True
+    return len(one) == len(other) and all(
+        a == b or DYNAMIC in (a, b) for a, b in zip(one, other, strict=True)
+    )

@@ -1,0 +1,53 @@
+"""The `lptviz` command."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from lptviz.cli.arguments import parse
+from lptviz.cli.terminal import BAD_INPUT, complain, tolerate_any_encoding
+
+INTERRUPTED = 130
+CLOSED_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    tolerate_any_encoding()
+    try:
+        status = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        _abandon_output()
+        if isinstance(error, BrokenPipeError):
+            return CLOSED_PIPE
+        complain(f"{error.filename or 'cannot write'}: {error.strerror}")
+        return BAD_INPUT
+    return status
+
+
+def _run(argv: Sequence[str]) -> int:
+    arguments = parse(argv)
+    # Only now, so that --help and a mistyped option do not wait for numpy.
+    from lpt import ModelError, RuleError
+
+    command = importlib.import_module(f"lptviz.cli.commands.{arguments.command}")
+    try:
+        status: int = command.run(arguments)
+    except (ModelError, RuleError) as error:
+        complain(str(error))
+        return BAD_INPUT
+    except MemoryError:
+        complain("out of memory")
+        return BAD_INPUT
+    return status
+
+
+def _abandon_output() -> None:
+    """Python would try to flush it again on the way out, and print a traceback."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

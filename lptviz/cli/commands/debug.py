@@ -1,0 +1,35 @@
+"""`lptviz MODEL` and bare `lptviz`: the debugger."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from lpt.targets import find_target
+from lptviz.cli.terminal import DONE, is_interactive, say, table
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.target:
+        find_target(arguments.target)
+    if is_interactive():
+        from lptviz import tui
+
+        return tui.run(
+            arguments.model, target=arguments.target, rules=arguments.rules, step=arguments.step
+        )
+    if arguments.model is None:
+        _list_samples()
+        return DONE
+    from lptviz.cli.commands import report
+
+    options = {"models": [str(arguments.model)], "json": False, "min_int8": None}
+    return report.run(Namespace(**vars(arguments), **options))
+
+
+def _list_samples() -> None:
+    from lptviz.course import samples
+
+    rows = [(sample.name, sample.title) for sample in samples()]
+    table(rows, [None] * len(rows))
+    say()
+    say("Open one in a terminal with: lptviz demo NAME", "dim")

@@ -1,0 +1,61 @@
+"""From the options that all commands share to a rewriter."""
+
+from __future__ import annotations
+
+import gc
+from argparse import Namespace
+from collections.abc import Collection
+from pathlib import Path
+
+import lpt
+from lpt.graph import Array
+from lpt.rules import Rule
+from lptviz.cli.terminal import progress
+
+
+def own_rules(arguments: Namespace) -> list[Rule]:
+    if arguments.rules is None:
+        return []
+    from lpt.engine.own_rules import load_rules
+
+    return load_rules(arguments.rules)
+
+
+def open_model(
+    arguments: Namespace,
+    path: Path | str | None = None,
+    only: Collection[str] | None = None,
+    steps: int | None = None,
+) -> lpt.Rewriter:
+    """With the steps worked out, all or as many as asked for, and the cursor after them."""
+    path = path or arguments.model
+    # A graph and its history are all kept, so collecting would walk them again and again in vain.
+    gc.disable()
+    try:
+        with progress(f"Rewriting {Path(path).name}"):
+            rules = own_rules(arguments)
+            rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only)
+            if steps is None:
+                rewriter.run()
+            else:
+                rewriter.seek(steps)
+    finally:
+        gc.freeze()
+        gc.enable()
+    return rewriter
+
+
+def real_inputs(arguments: Namespace, graph: lpt.Graph) -> dict[str, Array] | None:
+    if arguments.input is None:
+        return None
+    from lpt.analysis.proof import load_inputs
+
+    return load_inputs(arguments.input, graph)
+
+
+def check_output(arguments: Namespace, graph: lpt.Graph) -> None:
+    """Refuse before the work, not after it."""
+    from lpt.formats import check_writable, refuse_overwrite
+
+    refuse_overwrite(graph, arguments.output)
+    check_writable(arguments.output)

@@ -1,0 +1,87 @@
+"""Plain output. Rich would take a quarter of the time that a whole report may."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from lptviz.draw.text import printable
+
+DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_WIDEST = 110
+
+
+def tolerate_any_encoding() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
+
+
+def styled(text: str, style: str | None) -> str:
+    # The old Windows console prints escape codes as they are; Windows Terminal sets WT_SESSION.
+    can = os.environ.get("TERM", "dumb") != "dumb" or "WT_SESSION" in os.environ
+    if style and can and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
+    return text
+
+
+def say(
+    text: str = "", style: str | None = None, lead: str = "", lead_style: str | None = None
+) -> None:
+    """Print one paragraph. In a terminal it is wrapped, hanging after `lead`."""
+    lines = [printable(text)]
+    if sys.stdout.isatty():
+        import shutil
+        import textwrap
+
+        room = max(min(shutil.get_terminal_size().columns, _WIDEST) - len(lead), 20)
+        lines = textwrap.wrap(lines[0], room, break_on_hyphens=False) or [""]
+    body = ("\n" + " " * len(lead)).join(styled(line, style) for line in lines)
+    print(styled(printable(lead), lead_style) + body)
+
+
+def table(rows: Sequence[Sequence[str]], styles: Sequence[str | None]) -> None:
+    """Columns in line, with one style for each row."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row, style in zip(cells, styles, strict=True):
+        print(styled("  ".join(map(str.ljust, row, widths)).rstrip(), style))
+
+
+def complain(message: str) -> None:
+    print(f"lptviz: {printable(message)}", file=sys.stderr)
+
+
+def listing(names: Sequence[str], most: int = 3) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + f" and {rest} more" if rest > 1 else ", ".join(names)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on standard error, for work that turns out to be long. Call it with done and total."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from lptviz.cli.progress import LateProgress
+
+    with LateProgress(doing) as bar:
+        yield bar.update
+
+
+def share(part: int, whole: int) -> str:
+    """Never 0% of something, nor 100% of less than all."""
+    percent = 100 * part / whole if whole else 0
+    return "<1%" if 0 < percent < 1 else ">99%" if 99 < percent < 100 else f"{percent:.0f}%"
