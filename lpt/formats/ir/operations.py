@@ -18,7 +18,9 @@ _LEFT_OVER = {
 
 
 @lru_cache(4096)
-def attributes(op: str, version: str, data: tuple[tuple[str, str], ...]) -> dict[str, Any] | None:
+def attributes(
+    op: str, version: str, data: tuple[tuple[str, str], ...], outputs: int
+) -> dict[str, Any] | None:
     """What `<data>` says, or `None` for a form of the operation that lptviz does not model.
 
     Like OpenVINO, this passes over attributes that the operation does not have.
@@ -42,8 +44,10 @@ def attributes(op: str, version: str, data: tuple[tuple[str, str], ...]) -> dict
             key, absent := definition.attrs.keys() - given.keys(), 0.85
         ):
             raise unknown("attribute", key, absent)
-    if op == "MaxPool" and number >= 8:
+    if op == "MaxPool" and outputs > 1:
         attrs.setdefault("index_element_type", "i64")
+    elif op == "MaxPool":
+        attrs.pop("index_element_type", None)
     if op == "GatherND" and number < 8 and attrs.get("batch_dims", 0) > 1:
         return None  # It flattens the batch axes.
     return attrs

@@ -162,8 +162,10 @@ class _Reader:
 
     def _model(self, node: Node, data: Element) -> bool:
         """Complete a node of an operation that lptviz knows, unless this form of it is unknown."""
-        definition, inputs = OPS[node.op], node.inputs
-        attrs = attributes(node.op, node.version or "opset1", tuple(data.items()))
+        definition = OPS[node.op]
+        attrs = attributes(
+            node.op, node.version or "opset1", tuple(data.items()), len(node.outputs)
+        )
         if attrs is None or not node.outputs:
             return False
         if definition.indices and self._can_trust(node, attrs):
