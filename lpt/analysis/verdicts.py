@@ -158,7 +158,7 @@ class Coverage(NamedTuple):
 
 
 def coverage_by_step(rewriter: Rewriter) -> Iterator[Coverage]:
-    """The coverage at step 0 and after each step. Only the layers that a step changed are judged."""
+    """The coverage at step 0 and after each step. A step has only its own layers judged."""
     timeline, judge = rewriter.timeline, Judge(rewriter)
     layers = {layer.node: judge.judge(timeline.start, layer) for layer in judge.layers}
     coverage = Coverage.of([layers[layer.node]._replace(macs=layer.macs) for layer in judge.layers])

@@ -58,7 +58,7 @@ def find_node(graph: Graph, name: str) -> Node:
     """By its own name, the name of a tensor that it gives, or that of a constant that it reads."""
     if (node := graph.get(name)) and node.op != "Result":
         return node
-    known = {}
+    known: dict[str, Node] = {}
     for node in graph:
         known |= {
             each.name: node for each in node.inputs if isinstance(each, Constant) and each.name

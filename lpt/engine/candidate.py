@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lpt.errors import MissingDataError
+from lpt.errors import MissingDataError, ModelError, RuleError
 from lpt.graph import Patch
 from lpt.rules import Condition, Finding, Match, Rule
 
@@ -27,9 +27,18 @@ def first_failure(conditions: tuple[Condition, ...], match: Match) -> Check | No
             finding = condition.check(match)
         except MissingDataError:
             return Check(VALUES_ARE_KNOWN, Finding(False))
+        except Exception as error:
+            raise _reported(f"condition {condition.code}", match, error) from error
         if not finding.ok:
             return Check(condition, finding)
     return None
+
+
+def _reported(what: str, match: Match, error: Exception) -> Exception:
+    """Callers need to expect only the errors of `lpt`, even of a built-in rule."""
+    if isinstance(error, ModelError | RuleError):
+        return error
+    return RuleError(f"{what} at {match.node.name} raised {type(error).__name__}: {error}")
 
 
 VALUES_ARE_KNOWN = Condition(
@@ -82,8 +91,11 @@ class Candidate:
         return checks
 
     def patch(self) -> Patch:
-        """The rewrite, not applied. Forcing a rejected one may give nonsense or raise anything."""
-        return self.definition.rewrite(self.match)
+        """The rewrite, not applied. Forcing a rejected one may give nonsense or raise."""
+        try:
+            return self.definition.rewrite(self.match)
+        except Exception as error:
+            raise _reported(f"rule {self.rule}", self.match, error) from error
 
     def __repr__(self) -> str:
         verdict = f"rejected: {self.failure.condition.code}" if self.failure else "accepted"

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, TypeVar
 from lpt.engine.validation import find_flaw
 from lpt.errors import MissingDataError, RuleError
 from lpt.graph import Patch
-from lpt.rules import Condition, Finding, Match, Rule, built_in_rules, rules_in
+from lpt.rules import Condition, Finding, Match, Rule, built_in_rules
+from lpt.rules.rule import rules_in
 from lpt.targets import TARGETS
 
 Result = TypeVar("Result")

@@ -19,7 +19,7 @@ class Turn(NamedTuple):
     stage: int
     queue: tuple[str, ...]
     """The nodes that the stage looks at, as they were named when it began."""
-    index: int
+    done: int
     revisit: tuple[str, ...] = ()
 
 
@@ -93,7 +93,7 @@ class Timeline:
         self.finished = False
         self._as_runtime = as_runtime
         self._stages = list(pipeline.stages.items())
-        self._stage, self._queue, self._index, self._revisit = Turn(-1, (), 0)
+        self._stage, self._queue, self._done, self._revisit = Turn(-1, (), 0)
         self._revisits = 0
 
     def graph_at(self, step: int) -> Graph:
@@ -107,9 +107,9 @@ class Timeline:
             if self._revisits > MOST_REVISITS + self.start.slot_count:
                 rule = self.steps[-1].candidate.definition
                 raise RuleError(f"{rule.place}: rule {rule.name} never ends: it keeps matching")
-        elif self._index < len(self._queue):
-            name = self._queue[self._index]
-            self._index += 1
+        elif self._done < len(self._queue):
+            name = self._queue[self._done]
+            self._done += 1
             self._revisits = 0
         else:
             self._begin_stage()
@@ -132,7 +132,7 @@ class Timeline:
         self.stage_starts[stage] = len(self.steps)
         nodes = self.tip if rules_at else ()
         self._queue = tuple(node.name for node in nodes if node.op in rules_at and not node.opaque)
-        self._index = 0
+        self._done = 0
 
     def _offer(self, node: Node) -> None:
         rules = self._stages[self._stage][1].get(node.op, ())
@@ -163,7 +163,7 @@ class Timeline:
         stage = candidate.definition.stage
         if self._stage >= 0 and stage == self._stages[self._stage][0]:
             self._revisit = patch.revisit + self._revisit
-        resume = Turn(self._stage, self._queue, self._index, self._revisit)
+        resume = Turn(self._stage, self._queue, self._done, self._revisit)
         step = Step(len(self.steps) + 1, candidate, patch, self.tip, stage, chosen, resume)
         self.steps.append(step)
         return step

@@ -95,9 +95,9 @@ def data_and_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None
     Add and Multiply may have theirs first. Of two constants, the converted integers are the data.
     """
     data, other = node.inputs
-    if node.op in ("Add", "Multiply") and data.constant is not None:
-        if other.constant is None or _before_dequantization(graph, other, data):
-            data, other = other, data
+    may_swap = node.op in ("Add", "Multiply") and data.constant is not None
+    if may_swap and (other.constant is None or _before_dequantization(graph, other, data)):
+        data, other = other, data
     constant = other.constant
     return data, None if constant is None or enlarges(constant.shape, data.shape) else constant
 

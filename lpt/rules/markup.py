@@ -83,7 +83,7 @@ class Markup:
         hands_on: Callable[[Node], bool],
         takes_part: Callable[[Node], bool],
     ) -> None:
-        """`hands_on` tells the nodes that keep integers, and `takes_part` those that may use them."""
+        """`hands_on` tells the nodes that keep integers, `takes_part` those that may use them."""
         self.graph = graph
         self.ports = ports
         self._groups: dict[str, Group] = {}

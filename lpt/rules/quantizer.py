@@ -59,16 +59,15 @@ class Quantizer(NamedTuple):
         expected = -1 if levels % 2 or levels == 2 else -levels / (levels - 2)
         kinds = set()
         # Plain floats: most quantizers have one channel, and numpy is slow on so little.
-        for low, high in set(
-            zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True)
-        ):
+        for low, high in zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True):
             if abs(low) < NEGLIGIBLE:
                 if abs(high) >= NEGLIGIBLE:
                     kinds.add(unsigned_type)
-            elif high == 0 or (low < 0) == (high < 0) or abs((low / high - expected) / min(low / high, expected)) > RATIO_TOLERANCE:
+                continue
+            ratio = low / high if high else 0
+            if ratio >= 0 or abs((ratio - expected) / min(ratio, expected)) > RATIO_TOLERANCE:
                 return None
-            else:
-                kinds.add(signed_type)
+            kinds.add(signed_type)
         if not kinds:
             return signed_type if (self.low < 0).any() else unsigned_type
         return kinds.pop() if len(kinds) == 1 and levels != 15 else None

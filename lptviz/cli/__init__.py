@@ -49,5 +49,5 @@ def _run(argv: Sequence[str]) -> int:
 
 def _abandon_output() -> None:
     """Python would try to flush it again on the way out, and print a traceback."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    if sys.stdout is not None and sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

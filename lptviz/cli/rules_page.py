@@ -33,7 +33,8 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
         if rule.explanation:
             yield rule.explanation
         matches = "".join(f"; {each.condition.requirement}" for each in pattern)
-        yield f"Stage {rule.stage}, in {_who(having, list(TARGETS))}. At {', '.join(rule.at)}{matches}."
+        who = _who(having, list(TARGETS))
+        yield f"Stage {rule.stage}, in {who}. At {', '.join(rule.at)}{matches}."
         if requires:
             yield _conditions(requires, having)
     yield "## Kernels"

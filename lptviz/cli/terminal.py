@@ -60,15 +60,6 @@ def complain(message: str) -> None:
     print(f"lptviz: {printable(message)}", file=sys.stderr)
 
 
-def listing(names: Sequence[str], most: int = 3) -> str:
-    rest = len(names) - most
-    return ", ".join(names[:most]) + f" and {rest} more" if rest > 1 else ", ".join(names)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
-
-
 @contextmanager
 def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
     """A bar on standard error, for work that turns out to be long. Call it with done and total."""
@@ -79,9 +70,3 @@ def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
 
     with LateProgress(doing) as bar:
         yield bar.update
-
-
-def share(part: int, whole: int) -> str:
-    """Never 0% of something, nor 100% of less than all."""
-    percent = 100 * part / whole if whole else 0
-    return "<1%" if 0 < percent < 1 else ">99%" if 99 < percent < 100 else f"{percent:.0f}%"

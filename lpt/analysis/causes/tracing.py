@@ -178,7 +178,8 @@ class Tracer:
         elif condition.kind == "no-kernel":
             text = f"has no int8 kernel: {check.message}"
         else:
-            text = f"{'cannot be judged' if condition.kind == 'unknown' else 'is float'}: {check.message}"
+            state = "cannot be judged" if condition.kind == "unknown" else "is float"
+            text = f"{state}: {check.message}"
         link = Link.about(graph, node, text, candidate.rule if candidate else None)
         sources = [] if finding.port is None else self._sources.of(graph, node.inputs[finding.port])
         for culprit in filter(None, map(graph.get, finding.culprits)):

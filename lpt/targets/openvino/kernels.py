@@ -77,9 +77,9 @@ KERNELS = {
 def starts_lpt(graph: Graph) -> str | None:
     """The CPU plug-in runs LPT only on a model that has a quantizer of at most 8 bits."""
     for node in graph:
-        if node.op == "FakeQuantize" and node.attrs.get("levels") in (15, 16, 255, 256):
-            if all(bound.constant for bound in node.inputs[1:]):
-                return None
+        is_narrow = node.op == "FakeQuantize" and node.attrs.get("levels") in (15, 16, 255, 256)
+        if is_narrow and all(bound.constant for bound in node.inputs[1:]):
+            return None
     return (
         "OpenVINO runs LPT only on a model that has a FakeQuantize with 15, 16, 255 or 256 levels"
     )

@@ -8,7 +8,8 @@ from lpt import ModelError
 from lpt.analysis.why import find_node
 from lptviz import export
 from lptviz.cli.models import check_output, open_model
-from lptviz.cli.terminal import DONE, counted, progress, say
+from lptviz.cli.terminal import DONE, progress, say
+from lptviz.draw.words import counted
 
 
 def run(arguments: Namespace) -> int:

@@ -11,17 +11,8 @@ from lpt import ModelError, RuleError
 from lpt.analysis.causes import Cause, Diagnosis, diagnose
 from lpt.graph import Hazard
 from lptviz.cli.models import open_model
-from lptviz.cli.terminal import (
-    BAD_INPUT,
-    CHECK_FAILED,
-    DONE,
-    complain,
-    counted,
-    listing,
-    say,
-    share,
-    styled,
-)
+from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, say, styled
+from lptviz.draw.words import counted, listing, share
 
 _CAUSES_IN_FULL = 3
 _MOST_CAUSES = 6

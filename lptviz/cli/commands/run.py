@@ -8,7 +8,8 @@ import lpt
 from lpt.formats import check_savable
 from lpt.formats.spelling import unknown
 from lptviz.cli.models import open_model
-from lptviz.cli.terminal import DONE, counted, progress, say
+from lptviz.cli.terminal import DONE, progress, say
+from lptviz.draw.words import counted
 
 
 def run(arguments: Namespace) -> int:
