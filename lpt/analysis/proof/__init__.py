@@ -1,0 +1,33 @@
+"""Numeric checks of steps, counterexamples for rejections, and worked examples."""
+
+from lpt.analysis.proof.activations import Activations, load_inputs
+from lpt.analysis.proof.checking import check, check_patch, check_step
+from lpt.analysis.proof.examples import Example, Row, example, worked_example
+from lpt.analysis.proof.forcing import Forced, Forcing, force, try_forced
+from lpt.analysis.proof.proofs import Proof, Worst
+from lpt.analysis.proof.region import Region
+from lpt.analysis.proof.verification import Verification, verify
+from lpt.analysis.proof.worker import Worker, WorkerError
+
+__all__ = [
+    "Activations",
+    "Example",
+    "Forced",
+    "Forcing",
+    "Proof",
+    "Region",
+    "Row",
+    "Verification",
+    "Worker",
+    "WorkerError",
+    "Worst",
+    "check",
+    "check_patch",
+    "check_step",
+    "example",
+    "force",
+    "load_inputs",
+    "try_forced",
+    "verify",
+    "worked_example",
+]

@@ -1,0 +1,121 @@
+"""Real inputs, and the activations that they give anywhere in the graph at any step."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lpt.analysis.proof.region import too_large
+from lpt.errors import ModelError
+from lpt.graph import Array, Graph, Node, Tensor, Value
+from lpt.graph.types import size
+from lpt.ops import bind_inputs, run
+
+KEPT_BYTES = 256 << 20
+MOST_INPUT_BYTES = 1 << 30
+
+
+def load_inputs(path: str | os.PathLike[str], graph: Graph) -> dict[str, Array]:
+    """The arrays of an .npz file, checked against the graph's inputs. Nothing is unpickled."""
+    try:
+        with Path(path).open("rb") as file:
+            if not zipfile.is_zipfile(file):
+                raise ModelError("is no .npz file; save one with numpy.savez(file, name=array)")
+            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+                assert archive.zip
+                unpacked = sum(member.file_size for member in archive.zip.infolist())
+                if unpacked > MOST_INPUT_BYTES:
+                    raise ModelError(
+                        f"{unpacked:,} bytes are over the limit of {MOST_INPUT_BYTES:,}"
+                    )
+                arrays = dict(archive)
+        parameters = graph.parameters
+        if list(arrays) == ["arr_0"] and len(parameters) == 1:
+            # `numpy.savez(file, array)` gives no name, and with one input none is needed.
+            arrays = {parameters[0].name: arrays["arr_0"]}
+        bind_inputs(graph, arrays)
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror or error}") from None
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise ModelError(f"{path}: its arrays cannot be read: {error}") from None
+    return arrays
+
+
+class Activations:
+    """A value keeps its numbers from step to step, so each is computed when it is first asked
+    for, from those computed before. Past `KEPT_BYTES`, the longest unused are forgotten.
+    """
+
+    def __init__(self, graph: Graph, inputs: Mapping[str, Any]) -> None:
+        self._given: dict[Tensor, Array] = dict(bind_inputs(graph, inputs).items())
+        self._kept: OrderedDict[Tensor, Array] = OrderedDict()
+        self._bytes = 0
+        self._blocked: dict[Tensor, str] = {}
+
+    def of(self, graph: Graph, value: Value) -> Array:
+        """Raises `ModelError` if something above `value` cannot be evaluated."""
+        nodes = self._missing(graph, value)
+        last_read = {tensor: node for node in nodes for tensor in node.inputs}
+        held = {t: found for t in (value, *last_read) if (found := self._recall(t)) is not None}
+        for node in nodes:
+            try:
+                results = self._run(node, held)
+            except ModelError as error:
+                self._blocked.update(dict.fromkeys((value, *node.outputs), str(error)))
+                raise
+            for output, array in zip(node.outputs, results, strict=False):
+                held[output] = array
+                self._keep(output, array)
+            for tensor in node.inputs:
+                if last_read[tensor] is node:
+                    held.pop(tensor, None)
+        return held[value]
+
+    def _missing(self, graph: Graph, value: Value) -> list[Node]:
+        nodes: set[Node] = set()
+        stack: list[Tensor] = [value]
+        while stack:
+            tensor = stack.pop()
+            if tensor in self._blocked:
+                self._blocked[value] = self._blocked[tensor]
+                raise ModelError(self._blocked[value])
+            is_known = tensor.constant or tensor in self._given or tensor in self._kept
+            if not is_known and (node := graph.source(tensor)) not in nodes:
+                nodes.add(node)
+                stack += node.inputs
+        return sorted(nodes, key=graph.position)
+
+    @staticmethod
+    def _run(node: Node, held: Mapping[Tensor, Array]) -> list[Array]:
+        if reason := too_large(sum(size(t.shape) or 0 for t in (*node.inputs, *node.outputs))):
+            raise ModelError(f"{node.name}: {reason}")
+        return run(node, [t.constant.array if t.constant else held[t] for t in node.inputs])
+
+    def _recall(self, tensor: Tensor) -> Array | None:
+        if tensor in self._kept:
+            self._kept.move_to_end(tensor)
+            return self._kept[tensor]
+        return self._given.get(tensor)
+
+    def _keep(self, value: Value, array: Array) -> None:
+        if value not in self._kept:
+            self._kept[value] = array
+            self._bytes += array.nbytes
+        while self._bytes > KEPT_BYTES:
+            self._bytes -= self._kept.popitem(last=False)[1].nbytes

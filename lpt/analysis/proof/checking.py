@@ -1,0 +1,90 @@
+"""Checking a step: which inputs its region is tried on, and in what order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from lpt.analysis.proof.judging import Trial, judge
+from lpt.analysis.proof.proofs import Proof
+from lpt.analysis.proof.region import Region, too_large
+from lpt.analysis.proof.samples import Arrays, Sampler, Style
+from lpt.analysis.proof.sizes import ENOUGH_VALUES, Shapes, definite_shapes, reduced_shapes
+from lpt.engine import Step
+from lpt.errors import ModelError
+from lpt.graph import Constant, Graph, Patch
+from lpt.graph.types import size
+
+_MOST_REPEATS = 8
+
+
+def check_step(step: Step) -> Proof:
+    return check_patch(step.before, step.patch)
+
+
+def check_patch(graph: Graph, patch: Patch) -> Proof:
+    return check(Region.of(graph, patch))
+
+
+def check(region: Region, real: Arrays | None = None) -> Proof:
+    """Try the region on seeded inputs, and on the `real` ones if there are any."""
+    if region.fault:
+        return Proof.wrong(region.fault)
+    if region.obstacle:
+        return Proof.unchecked(region.obstacle)
+    if not region.names:
+        return Proof("exact", "exact: nothing that is read changes")
+
+    def at(guesses: Iterable[tuple[Shapes, int]]) -> Iterator[Trial]:
+        if real:
+            yield Trial.of(region, real)
+        yield from trials(region, guesses)
+
+    small = reduced_shapes(region)
+    quick = judge(region, at([(small, 1)])) if small else None
+    if quick and quick.passed:
+        return quick
+    # What fails at a reduced size is tried again at the true one, and told from there.
+    full = judge(region, at(definite_shapes(region)))
+    return quick if quick and quick.worst and full.outcome == "unchecked" else full
+
+
+def trials(
+    region: Region, guesses: Iterable[tuple[Shapes, int]], first: Style = "mixed"
+) -> Iterator[Trial]:
+    """Draws at the first shapes that fit the side before. The smaller they are, the more."""
+    sampler = Sampler(region)
+    tried, errors = [], []
+    for shapes, length in guesses:
+        if shapes in tried and not sampler.draws_indices:
+            continue
+        tried.append(shapes)
+        try:
+            _check_memory(region, shapes)
+            yield Trial.of(region, sampler.draw(shapes, length, first))
+        except ModelError as error:
+            errors.append(error)
+            continue
+        for style in _further_styles(region, shapes):
+            yield Trial.of(region, sampler.draw(shapes, length, style))
+        return
+    raise errors[0]
+
+
+def _further_styles(region: Region, shapes: Shapes) -> list[Style]:
+    read = (t for node in region.before.nodes for t in node.inputs if isinstance(t, Constant))
+    cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
+    repeats = min(ENOUGH_VALUES // max(cost, 1), _MOST_REPEATS) if shapes else 0
+    styles: list[Style] = ["low", "high"] if repeats else []
+    return styles + ["mixed"] * (repeats - 1)
+
+
+def _check_memory(region: Region, shapes: Shapes) -> None:
+    declared = sum(size(each.value.shape) or 0 for each in region.inputs)
+    drawn = sum(map(math.prod, shapes))
+    shrunk = min(drawn / declared, 1) if declared else 1
+    for side in region.before, region.after:
+        made = sum(size(value.shape) or 0 for node in side.nodes for value in node.outputs)
+        # Drawing an input takes some arrays of doubles.
+        if reason := too_large(8 * drawn + int(made * shrunk)):
+            raise ModelError(reason)

@@ -1,0 +1,84 @@
+"""The worked example: a few values flowing through a region, before and after."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lpt.analysis.proof.checking import trials
+from lpt.analysis.proof.noise import evaluate_side
+from lpt.analysis.proof.region import Region, Side
+from lpt.analysis.proof.sizes import definite_shapes
+from lpt.analysis.proof.tracing import Numbers, symbols, trace
+from lpt.errors import ModelError
+from lpt.graph import Array, Graph, Patch, Tensor
+
+
+class Row(NamedTuple):
+    """What one node gives. An input of the region has the operation `Input`."""
+
+    name: str
+    op: str
+    type: str
+    values: tuple[float, ...]
+    more: bool
+    """Whether the values are only the first of many."""
+
+    @property
+    def text(self) -> str:
+        return str(Numbers(self.values, self.more))
+
+
+@dataclass(frozen=True)
+class Example:
+    """How element `index` of the output of `node` comes about on each side."""
+
+    node: str
+    index: tuple[int, ...]
+    before: list[Row]
+    after: list[Row]
+    symbols: dict[str, Numbers]
+    """The inputs and constants that go into it, as q, z, s and so on."""
+
+
+def worked_example(graph: Graph, patch: Patch) -> Example | None:
+    return example(Region.of(graph, patch))
+
+
+def example(region: Region) -> Example | None:
+    """`None` if either side cannot be evaluated."""
+    if not region.names:
+        return None
+    was, now = region.before.outputs[0], region.after.outputs[0]
+    try:
+        with np.errstate(all="ignore"):
+            given, old = next(trials(region, definite_shapes(region)))
+            new = evaluate_side(region.after, given)
+    except ModelError:
+        return None
+    if old[was].shape != new[now].shape or not old[was].size:
+        return None
+    element = _telling_element(old[was])
+    before, after = trace(region.before, old, was, element), trace(region.after, new, now, element)
+    return Example(
+        region.names[0],
+        tuple(map(int, np.unravel_index(element, old[was].shape))),
+        _rows(region, region.before, before),
+        _rows(region, region.after, after),
+        symbols(region, before),
+    )
+
+
+def _telling_element(output: Array) -> int:
+    """The first that is neither saturated nor zero, since those show little."""
+    plain = (output > output.min()) & (output < output.max()) & (output != 0)
+    return int(plain.argmax())
+
+
+def _rows(region: Region, side: Side, traced: Mapping[Tensor, Numbers]) -> list[Row]:
+    sources = [(each.name, "Input", each.value) for each in region.inputs]
+    sources += [(node.name, node.op, value) for node in side.nodes for value in node.outputs]
+    return [Row(name, op, v.type, *traced[v]) for name, op, v in sources if v in traced]

@@ -1,0 +1,154 @@
+"""Comparing the two sides of a region on the same inputs, and judging what differs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from lpt.analysis.proof.noise import distance, evaluate_side, noise_bounds, relative_noise
+from lpt.analysis.proof.proofs import Proof, Worst
+from lpt.analysis.proof.region import Region
+from lpt.analysis.proof.samples import Arrays
+from lpt.analysis.proof.tracing import format_symbols, symbols, trace
+from lpt.errors import ModelError
+from lpt.graph import Array, Tensor
+from lpt.graph.text import format_number
+from lpt.graph.types import format_shape, size
+
+_MOST_NOISE_GAIN = 1024
+"""A rewrite that is this much noisier than the original has lost the numbers, and is wrong."""
+
+
+class Trial(NamedTuple):
+    """The side before, evaluated on one draw of inputs."""
+
+    given: Arrays
+    arrays: dict[Tensor, Array]
+
+    @classmethod
+    def of(cls, region: Region, given: Arrays) -> Trial:
+        return cls(given, evaluate_side(region.before, given))
+
+
+def judge(region: Region, trials: Iterable[Trial], earliest: bool = False) -> Proof:
+    """With `earliest`, a failure names the first wrong element in place of the worst."""
+    try:
+        with np.errstate(all="ignore"):
+            tally = _Tally(region, earliest)
+            for trial in trials:
+                if failure := tally.add(trial):
+                    return failure._replace(values=tally.values)
+    except ModelError as error:
+        return Proof.unchecked(error)
+    except MemoryError:
+        return Proof.unchecked("there is not enough memory")
+    return tally.summary()
+
+
+class _Tally:
+    def __init__(self, region: Region, earliest: bool) -> None:
+        self.region = region
+        self.earliest = earliest
+        self.allowed: float = sum(each.steps * each.unit.array.item() for each in region.admissions)
+        self.values = self.ties = self.undefined = 0
+        self.rounded_by = 0.0
+        self.largest = [0.0 for _ in region.names]
+        """The magnitude of each output, over all trials so far."""
+
+    def add(self, trial: Trial) -> Proof | None:
+        """Only a trial that goes wrong gives a result at once."""
+        before, after = self.region.before, self.region.after
+        old = trial.arrays
+        try:
+            new = evaluate_side(after, trial.given)
+        except Exception as error:  # A rule may build anything, and these inputs worked before.
+            if isinstance(error, MemoryError) or isinstance(error.__context__, MemoryError):
+                raise MemoryError from error
+            return Proof.wrong(f"the new nodes cannot be evaluated: {error}")
+        gaps = {}
+        for output, (was, now) in enumerate(zip(before.outputs, after.outputs, strict=True)):
+            if (was.type, old[was].shape) != (now.type, new[now].shape):
+                return Proof.wrong(
+                    f"{self.region.names[output]} is {was.type} {format_shape(old[was].shape)}, "
+                    f"but would become {now.type} {format_shape(new[now].shape)}"
+                )
+            if (gap := self._gap(output, old[was], new[now])) is not None:
+                gaps[output] = gap
+        return self._explain(gaps, old, new) if gaps else None
+
+    def _gap(self, output: int, before: Array, after: Array) -> Array | None:
+        """How far apart the elements are; `None` if by no more than their last places."""
+        undefined = np.isnan(before)
+        self.undefined += int(np.count_nonzero(undefined))
+        self.values += before.size - int(np.count_nonzero(undefined))
+        if self.region.inputs:
+            finite = before[np.isfinite(before)].astype(np.float32)
+            self.largest[output] = max(self.largest[output], float(np.abs(finite).max(initial=0)))
+        if (before == after).all():
+            return None
+        gap = np.nan_to_num(distance(before, after), nan=np.inf, posinf=np.inf)
+        gap = np.where(undefined, 0, gap)
+        relative = relative_noise(self.region.before.outputs[output].type)
+        last_places = np.nan_to_num(relative * np.abs(before, dtype=gap.dtype), posinf=0)
+        return None if (gap <= last_places).all() else gap
+
+    def _explain(
+        self, gaps: dict[int, Array], old: dict[Tensor, Array], new: dict[Tensor, Array]
+    ) -> Proof | None:
+        """Put each difference down to noise, else to a tie, else to the stated rounding."""
+        before, after = self.region.before, self.region.after
+        was = noise_bounds(before, old, ties=False)
+        if all((gap <= was[output]).all() for output, gap in gaps.items()):
+            return None
+        now = noise_bounds(after, new, ties=False)
+        for output, gap in gaps.items():
+            floor = relative_noise(before.outputs[output].type) * self.largest[output]
+            most = _MOST_NOISE_GAIN * was[output].max(initial=floor)
+            gaps[output] = gap - was[output] - np.minimum(now[output], most)
+        if all((gap <= 0).all() for gap in gaps.values()):
+            return None
+        jumps = noise_bounds(before, old, ties=True), noise_bounds(after, new, ties=True)
+        for output, gap in gaps.items():
+            jump = np.maximum(jumps[0][output] - was[output], jumps[1][output] - now[output])
+            excess = np.asarray(gap - np.maximum(jump, 0) * (1 + 2.0**-10))
+            if excess.max() > self.allowed:
+                element = np.argmax(excess > self.allowed if self.earliest else excess)
+                return self._wrong(old, new[after.outputs[output]], output, int(element))
+            self.ties += int(np.count_nonzero((gap > 0) & (excess <= 0)))
+            self.rounded_by = max(self.rounded_by, float(excess.max()))
+        return None
+
+    def _wrong(self, old: dict[Tensor, Array], after: Array, output: int, element: int) -> Proof:
+        region = self.region
+        tensor = region.before.outputs[output]
+        index = tuple(map(int, np.unravel_index(element, after.shape)))
+        inputs = symbols(region, trace(region.before, old, tensor, element))
+        numbers = old[tensor][index].item(), after[index].item()
+        worst = Worst(region.names[output], index, *numbers, inputs)
+        text = "{} is {}, but would become {}".format(worst.place, *worst.pair)
+        if self.allowed:
+            text += f", further than the stated rounding of {format_number(self.allowed)}"
+        if inputs:
+            text += f" ({format_symbols(inputs)})"
+        return Proof.wrong(text)._replace(worst=worst)
+
+    def summary(self) -> Proof:
+        if not self.values and self.undefined:
+            return Proof.unchecked("the graph gives NaN here even before this step")
+        if not self.values and any(size(t.shape) != 0 for t in self.region.before.outputs):
+            return Proof.unchecked("no inputs were found that give any output")
+        extent = f"on {self.values:,} value{'s' * (self.values != 1)}"
+        if self.undefined:
+            extent += f"; {self.undefined:,} more are NaN even before this step"
+        if self.rounded_by:
+            stated = sum(each.steps for each in self.region.admissions)
+            steps = self.rounded_by / self.allowed * stated
+            reasons = "; ".join(dict.fromkeys(each.reason for each in self.region.admissions))
+            text = f"rounds by {steps:.2g} steps, of {stated:.2g} allowed, {extent}: {reasons}"
+            return Proof("rounds", text, self.values, steps)
+        if self.ties:
+            ties = "1 tie, which lands" if self.ties == 1 else f"{self.ties:,} ties, which land"
+            return Proof("ties", f"exact but for {ties} one step away, {extent}", self.values, 1)
+        return Proof("exact", f"exact {extent}", self.values)

@@ -1,0 +1,230 @@
+"""The part of a graph that a patch touches, cut loose so that it can go to another process."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from graphlib import TopologicalSorter
+from typing import NamedTuple
+
+import numpy as np
+
+from lpt.analysis.proof.domains import Domain, domain_of
+from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
+from lpt.targets.kernels import LAYERS
+
+MOST_ELEMENTS = 1 << 27
+"""Of all the tensors on one side. A check holds each of them, and a bound on its noise."""
+_REACH = 32
+"""How many nodes above an input are searched for another input that it is computed from."""
+
+
+class Side(NamedTuple):
+    nodes: tuple[Node, ...]
+    outputs: tuple[Tensor, ...]
+    """They must equal those of the other side, in order."""
+
+
+class Input(NamedTuple):
+    name: str
+    value: Value
+    domain: Domain
+
+
+class Admission(NamedTuple):
+    """A `Rounding` that can be pickled: as a constant, its unit travels by value."""
+
+    reason: str
+    steps: float
+    unit: Constant
+
+    @classmethod
+    def of(cls, rounding: Rounding) -> Admission:
+        unit = Constant("f64", (), lambda: np.asarray(rounding.unit(), np.float64))
+        return cls(rounding.reason, rounding.steps, unit)
+
+
+class Region(NamedTuple):
+    """Its values are copies that fold to nothing, so it holds no more than its nodes read."""
+
+    inputs: tuple[Input, ...] = ()
+    before: Side = Side((), ())
+    after: Side = Side((), ())
+    names: tuple[str, ...] = ()
+    """Of the nodes that give the outputs."""
+    admissions: tuple[Admission, ...] = ()
+    fault: str | None = None
+    """What is wrong with the patch whatever the numbers."""
+    obstacle: str | None = None
+    """Why the region cannot be evaluated."""
+
+    @classmethod
+    def of(cls, graph: Graph, patch: Patch) -> Region:
+        """What `patch` would change in `graph`. No weights are read."""
+        return cut_out(graph, patch)[0]
+
+
+def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
+    """The region, and the values of the graph that its inputs stand for."""
+    if fault := _loose_end(graph, patch):
+        return Region(fault=fault), []
+    added = {node.name: node for node in patch.added}
+    passive = [node for node in patch.removed if _only_rewired(node, added.get(node.name))]
+    pairs: list[tuple[Tensor, Tensor]] = [
+        (old, new)
+        for node in passive
+        for old, new in zip(node.inputs, added[node.name].inputs, strict=True)
+        if old is not new
+    ]
+    skipped = {*passive, *(added[node.name] for node in passive)}
+    unchanged = {value for node in passive for value in node.outputs}
+    pairs += [(value, value) for value in patch.boundary if value not in unchanged]
+    before, after = (
+        Side(tuple(n for n in nodes if n not in skipped), tuple(pair[index] for pair in pairs))
+        for index, nodes in enumerate((patch.removed, patch.added))
+    )
+    if shared := _between(graph, _free_inputs(before), _free_inputs(after)):
+        ordered = sorted({*shared, *before.nodes}, key=graph.position)
+        kept = [node for node in shared if node not in before.nodes]
+        before = before._replace(nodes=tuple(ordered))
+        after = after._replace(nodes=_in_order([*kept, *after.nodes]))
+    free = list(_free_inputs(before) | _free_inputs(after))
+    copies = {value: _copy(value) for value in free}
+    before_copy, after_copy = _copied(before, copies), _copied(after, copies)
+    if obstacle := _obstacle(before_copy) or _obstacle(after_copy):
+        return Region(obstacle=obstacle), []
+    inputs = tuple(Input(graph.source(v).name, copies[v], domain_of(graph, v)) for v in free)
+    names = tuple(node.name if (node := graph.producer(old)) else "a constant" for old, _ in pairs)
+    admissions = tuple(map(Admission.of, patch.rounding))
+    return Region(inputs, before_copy, after_copy, names, admissions), free
+
+
+def _loose_end(graph: Graph, patch: Patch) -> str | None:
+    """A value that is read after the patch and not computed by then, or an output that is lost."""
+    removed = set(patch.removed)
+    made: set[Tensor] = set()
+    for node in patch.added:
+        for tensor in node.inputs:
+            if isinstance(tensor, Value) and tensor not in made:
+                source = graph.producer(tensor)
+                if source is None or source in removed:
+                    return f"{node.name} would read a value that nothing has computed"
+        made.update(node.outputs)
+    names = {node.name for node in patch.added}
+    for node in patch.removed:
+        if node.op == "Result" and node.name not in names:
+            return f"the output {node.attrs['name']} would be lost"
+        for value in node.outputs:
+            readers = () if value in made else graph.readers(value)
+            if reader := next((each for each in readers if each not in removed), None):
+                return f"{reader.name} reads {node.name}, and nothing takes its place"
+    return None
+
+
+def _only_rewired(old: Node, new: Node | None) -> bool:
+    """Whether a node that cannot be evaluated stays as it is, so that its inputs must."""
+    if new is None or not (old.opaque or old.op in ("Result", "Parameter")):
+        return False
+    alike = (old.op, old.attrs, old.outputs) == (new.op, new.attrs, new.outputs)
+    return alike and len(old.inputs) == len(new.inputs)
+
+
+def _free_inputs(side: Side) -> dict[Value, None]:
+    made = {value for node in side.nodes for value in node.outputs}
+    read = (*(tensor for node in side.nodes for tensor in node.inputs), *side.outputs)
+    return {t: None for t in read if isinstance(t, Value) and not t.constant and t not in made}
+
+
+def _between(graph: Graph, before: Collection[Value], after: Collection[Value]) -> list[Node]:
+    """The nodes that stay in the graph and tie one side's inputs to the other's, as a shared
+    dequantization does: the old node read its output, and the new one reads its codes.
+    """
+    inputs = {*before, *after}
+    old, new = inputs.difference(after), inputs.difference(before)
+    above = {value: _above(graph, value, inputs) for value in (inputs if old or new else ())}
+    links: set[Node] = set()
+    unlinked = set()
+    kept_or_new = inputs - old
+    for value in before if above else ():
+        found = _fed_by(above[value], kept_or_new if value in old else new)
+        links.update(found)
+        if value in old and not found:
+            unlinked.update(above[value])
+    reached = {tensor for node in links for tensor in node.inputs}
+    for value in new - reached:
+        # With no input of the other side above it, it may be the twin of one.
+        forks = (t for node in above[value][::-1] for t in node.inputs if isinstance(t, Value))
+        twin = next((t for t in forks if not unlinked.isdisjoint(graph.readers(t))), None)
+        if found := _fed_by(above[value], inputs):
+            links.update(found)
+        elif twin:
+            links.update(_fed_by(sorted({*above[value], *unlinked}, key=graph.position), {twin}))
+    return sorted(links, key=graph.position)
+
+
+def _above(graph: Graph, value: Value, inputs: Collection[Value]) -> list[Node]:
+    """The nearest nodes that `value` is computed by, up to the other inputs, producers first."""
+    nodes: set[Node] = set()
+    queue = [value]
+    for tensor in queue:
+        node = graph.source(tensor)
+        if len(nodes) < _REACH and not (node in nodes or node.opaque or node.op in LAYERS):
+            nodes.add(node)
+            variables = (t for t in node.inputs if isinstance(t, Value) and not t.constant)
+            queue += [each for each in variables if each not in inputs]
+    return sorted(nodes, key=graph.position)
+
+
+def _fed_by(nodes: Iterable[Node], sources: Collection[Value]) -> list[Node]:
+    fed: list[Node] = []
+    made: set[Tensor] = set()
+    for node in nodes:
+        if any(tensor in sources or tensor in made for tensor in node.inputs):
+            fed.append(node)
+            made.update(node.outputs)
+    return fed
+
+
+def _in_order(nodes: list[Node]) -> tuple[Node, ...]:
+    producers: dict[Tensor, Node] = {value: node for node in nodes for value in node.outputs}
+    sources = {node: [producers[t] for t in node.inputs if t in producers] for node in nodes}
+    return tuple(TopologicalSorter(sources).static_order())
+
+
+def _copy(value: Value) -> Value:
+    return Value(value.type, value.shape, partial=value.partial)
+
+
+def _copied(side: Side, inputs: dict[Value, Value]) -> Side:
+    copies = dict(inputs)
+
+    def read(tensor: Tensor) -> Tensor:
+        if isinstance(tensor, Value) and tensor in copies:
+            return copies[tensor]
+        assert tensor.constant
+        return tensor.constant
+
+    nodes = []
+    for node in side.nodes:
+        sources = tuple(map(read, node.inputs))
+        copies.update((value, _copy(value)) for value in node.outputs)
+        nodes.append(
+            node.replace(inputs=sources, outputs=tuple(map(read, node.outputs)), meta=None)
+        )
+    return Side(tuple(nodes), tuple(map(read, side.outputs)))
+
+
+def _obstacle(side: Side) -> str | None:
+    tensors = set(side.outputs)
+    for node in side.nodes:
+        if node.opaque:
+            return f"{node.name} is the unknown operation {node.op}"
+        tensors.update(node.inputs)
+    if any(isinstance(tensor, Constant) and not tensor.known for tensor in tensors):
+        return "the model's weights are missing"
+    return too_large(sum(tensor.size for tensor in tensors if isinstance(tensor, Constant)))
+
+
+def too_large(elements: int) -> str | None:
+    if elements > MOST_ELEMENTS:
+        return f"its {elements:,} values are over the memory limit of {MOST_ELEMENTS:,}"
+    return None

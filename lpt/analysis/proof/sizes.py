@@ -1,0 +1,126 @@
+"""The shapes at which a region is tried: dynamic ones made definite, and big ones made small."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TypeAlias
+
+from lpt.analysis.proof.region import Region
+from lpt.errors import ModelError
+from lpt.graph import DYNAMIC, Constant, Node
+from lpt.graph.types import static
+from lpt.ops import OPS
+from lpt.rules.convolution import OUTPUT_AXES
+
+Shapes: TypeAlias = list[tuple[int, ...]]
+"""One for each input of a region."""
+
+ENOUGH_VALUES = 8192
+ENOUGH_PER_CHANNEL = 24
+LINEAR_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
+ELEMENTWISE = frozenset(
+    {name for name, op in OPS.items() if op.flow == "elementwise"}
+    | {"FakeQuantize", "Relu", "Clamp", "ScaleShiftIE", "PowerIE"}
+)
+_CONVOLUTIONS = ("Convolution", "GroupConvolution")
+_ANY_SIZE = {*ELEMENTWISE, *LINEAR_QUANTIZERS, *_CONVOLUTIONS, "MatMul", "MaxPool", "AvgPool"}
+"""These do the same at each place along an axis that none of their constants spans."""
+
+
+def definite_shapes(region: Region) -> Iterator[tuple[Shapes, int]]:
+    """Guesses at the inputs' shapes, each with the length that stands for an unknown one."""
+    declared = [each.value.shape for each in region.inputs]
+    held = _held_axes(region)
+    rank = max([-axis for axis in held] + [len(shape or ()) for shape in declared] + [1])
+    # Unequal lengths come first, since they tell the axes apart.
+    for length, growth in (3, 1), (4, 0), (1, 0), (12, 0), (32, 0):
+        for known in held, {}:
+            yield (
+                [_guess(shape, rank, known, length, growth) for shape in declared],
+                length,
+            )
+
+
+def _guess(
+    shape: tuple[int, ...] | None, rank: int, known: dict[int, int], length: int, growth: int
+) -> tuple[int, ...]:
+    shape = (DYNAMIC,) * rank if shape is None else shape
+    guessed = []
+    for axis, declared in enumerate(shape, -len(shape)):
+        is_batch = axis == -len(shape) and len(shape) > 2
+        free = min(length, 2) if is_batch and (growth or length > 4) else length - growth * axis
+        guessed.append(known.get(axis, free) if declared == DYNAMIC else declared)
+    return tuple(guessed)
+
+
+def _held_axes(region: Region) -> dict[int, int]:
+    """The lengths that constants prescribe, by axis counted from the last."""
+    shapes = [each.domain.low.shape for each in region.inputs]
+    for node in region.before.nodes + region.after.nodes:
+        shapes += _prescribed_by(node)
+    return {axis: n for shape in shapes for axis, n in enumerate(shape, -len(shape)) if n > 1}
+
+
+def _prescribed_by(node: Node) -> Shapes:
+    if node.op in ELEMENTWISE:
+        return [tensor.shape for tensor in node.inputs if isinstance(tensor, Constant)]
+    second = static(node.inputs[1].shape) if len(node.inputs) > 1 else None
+    rank = len(node.inputs[0].shape or ()) if node.inputs else 0
+    if second and node.op in LINEAR_QUANTIZERS and rank:
+        trailing = rank - 1 - node.attrs["axis"] % rank
+        return [second if node.attrs["block_size"] else second + (1,) * trailing]
+    if second and node.op in OUTPUT_AXES:
+        grouped = len(OUTPUT_AXES[node.op]) - 1
+        taken = second[grouped + (node.op in _CONVOLUTIONS)] * (second[0] if grouped else 1)
+        return [(taken, *[1] * (len(second) - grouped - 2))]
+    if second and node.op == "MatMul":
+        inner = second[-1 if node.attrs["transpose_b"] or len(second) == 1 else -2]
+        return [(inner, 1) if node.attrs["transpose_a"] else (inner,)]
+    return []
+
+
+def reduced_shapes(region: Region) -> Shapes | None:
+    """Smaller shapes on which the region does all that it does at full size, if there are any.
+
+    An axis is shortened only if no constant spans it, only by whole strides, and never below
+    what a window covers, so that every channel and both borders are still there.
+    """
+    nodes = region.before.nodes + region.after.nodes
+    full = [shape for each in region.inputs if (shape := static(each.value.shape)) is not None]
+    if not full or len(full) < len(region.inputs) or not all(map(_works_at_any_size, nodes)):
+        return None
+    held = _held_axes(region)
+    period = math.lcm(*(stride for node in nodes for stride in node.attrs.get("strides", ())))
+    least = max(map(_reach, nodes), default=1) + period
+    largest = max(full, key=math.prod)
+    channels = math.prod(n for axis, n in enumerate(largest, -len(largest)) if axis in held)
+
+    def capped(shape: tuple[int, ...], cap: int) -> tuple[int, ...]:
+        axes = enumerate(shape, -len(shape))
+        return tuple(n if axis in held or n < cap else cap + (n - cap) % period for axis, n in axes)
+
+    while least < max(largest, default=0):
+        if math.prod(capped(largest, least)) >= max(ENOUGH_VALUES, ENOUGH_PER_CHANNEL * channels):
+            shapes = [capped(shape, least) for shape in full]
+            return None if shapes == full else shapes
+        least += 1 + least // 8
+    return None
+
+
+def _works_at_any_size(node: Node) -> bool:
+    """And gives the shape that it declares, which a check at another size would not see."""
+    if node.op not in _ANY_SIZE:
+        return False
+    try:
+        inferred = OPS[node.op].infer(node.inputs, node.attrs)
+    except (ModelError, KeyError):
+        return False
+    return inferred[0][1] == node.output.shape
+
+
+def _reach(node: Node) -> int:
+    kernel = node.attrs.get("kernel", ())
+    if node.op in _CONVOLUTIONS:
+        kernel = (node.inputs[1].shape or ())[1 + len(OUTPUT_AXES[node.op]) :]
+    return int(max(kernel, default=1) * max(node.attrs.get("dilations", ()), default=1))

@@ -1,0 +1,93 @@
+"""Checking every step of a run."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from lpt.analysis.proof.activations import Activations
+from lpt.analysis.proof.checking import check, check_step
+from lpt.analysis.proof.proofs import Proof
+from lpt.analysis.proof.region import cut_out
+from lpt.engine import Rewriter, Step
+from lpt.errors import ModelError
+
+_COUNTED_AS = {
+    "exact": "exact",
+    "ties": "exact but for ties",
+    "rounds": "rounded as stated",
+    "wrong": "wrong",
+    "unchecked": "not checked",
+}
+
+
+class Verification(NamedTuple):
+    steps: list[Step]
+    proofs: list[Proof]
+    """One for each step."""
+
+    @property
+    def first_wrong(self) -> Step | None:
+        return next((s for s in self.steps if self.proof_of(s).outcome == "wrong"), None)
+
+    @property
+    def unchecked(self) -> list[Step]:
+        return [step for step in self.steps if self.proof_of(step).outcome == "unchecked"]
+
+    @property
+    def passed(self) -> bool:
+        return all(proof.passed for proof in self.proofs)
+
+    def proof_of(self, step: Step) -> Proof:
+        return self.proofs[step.number - 1]
+
+    @property
+    def tally(self) -> str:
+        """Such as "12 steps: 10 exact, 2 rounded as stated"."""
+        counts = Counter[str](proof.outcome for proof in self.proofs)
+        parts = [f"{counts[key]:,} {words}" for key, words in _COUNTED_AS.items() if counts[key]]
+        total = f"{len(self.steps):,} step{'s' * (len(self.steps) != 1)}"
+        return f"{total}: {', '.join(parts)}" if parts else "no steps to check"
+
+    @property
+    def text(self) -> str:
+        """The first step that is wrong, or else the first that was not checked, after the tally."""
+        step = self.first_wrong or next(iter(self.unchecked), None)
+        if step is None:
+            return self.tally
+        which = f"step {step.number} ({step.rule} at {step.node})"
+        return f"{self.tally}; {which} is {self.proof_of(step).text}"
+
+
+def verify(
+    rewriter: Rewriter,
+    inputs: Mapping[str, Any] | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Verification:
+    """Check all the steps, on seeded inputs and on the activations that `inputs` give.
+
+    `progress` is told how many steps are done, and of how many. The cursor stays where it is.
+    """
+    activations = None if inputs is None else Activations(rewriter.timeline.start, inputs)
+    cursor = rewriter.cursor
+    rewriter.run()
+    rewriter.seek(cursor)
+    steps, proofs = list(rewriter.steps), []
+    for step in steps:
+        proofs.append(_check_on_real(step, activations) if activations else check_step(step))
+        if progress:
+            progress(step.number, len(steps))
+    return Verification(steps, proofs)
+
+
+def _check_on_real(step: Step, activations: Activations) -> Proof:
+    region, values = cut_out(step.before, step.patch)
+    try:
+        arrays = [activations.of(step.before, value) for value in values]
+    except ModelError as error:
+        proof = check(region)
+        if not proof.passed:
+            return proof
+        return Proof.unchecked(f"the real inputs do not get here ({error}); seeded: {proof.text}")
+    return check(region, {each.value: a for each, a in zip(region.inputs, arrays, strict=True)})
