@@ -12,6 +12,7 @@ from lpt.formats.onnx import (  # noqa: F401
     layers,
     movement,
     normalization,
+    pooling,
     quantized,
     rotary,
     sampling,

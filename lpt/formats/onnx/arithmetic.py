@@ -113,9 +113,9 @@ def _cast(node: Expansion, x: Tensor, to: str) -> Tensor:
     node.ignore("round_mode")
     if to in (UNKNOWN_TYPE, "f8e8m0"):
         raise InexpressibleError(f"lpt cannot round to {to}")
-    if node.flag("saturate", True) and to in _SATURATING:
+    if node.flag("saturate", True) and to in _SATURATING and to != x.type:
         x = node.add("Clamp", x, min=-_SATURATING[to], max=_SATURATING[to])
-    return node.add("Convert", x, type=to)
+    return node.convert(x, to)
 
 
 @translates("Clip")

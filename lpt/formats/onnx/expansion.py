@@ -11,7 +11,7 @@ from lpt.formats.onnx.messages import Operation, proto
 from lpt.formats.onnx.tensors import Tensors, element_type
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
-from lpt.ops import OPS, make_node
+from lpt.ops import make_node
 
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
 """Integers stand for an i64 constant, and `None` for a last input that is left out."""
@@ -72,8 +72,6 @@ class Expansion:
 
     def add(self, op: str, *operands: Operand, type: str | None = None, **attrs: Any) -> Value:
         """Make a node, and give its first output."""
-        if op not in OPS:
-            raise InexpressibleError(f"lpt has no {op}")
         inputs = [
             operand if isinstance(operand, Value | Constant) else Constant.of(operand, "i64")
             for operand in operands

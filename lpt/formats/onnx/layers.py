@@ -1,4 +1,4 @@
-"""Convolutions, matrix products and pooling."""
+"""Convolutions and matrix products."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ _AUTO_PAD = {"": "explicit", "NOTSET": "explicit"} | {
 }
 
 
-def _window(node: Expansion, axes: int) -> dict[str, Any]:
+def window(node: Expansion, axes: int) -> dict[str, Any]:
+    """The attributes that convolutions and pooling share."""
+
     def per_axis(name: str, default: int, count: int) -> tuple[int, ...]:
         values = node.integers(name, ()) or (default,) * count
         if len(values) != count:
@@ -61,7 +63,7 @@ def _layer(node: Expansion, op: str, a: Tensor, b: Tensor, **attrs: Any) -> Valu
 def convolution(node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
     axes = _spatial_axes(node, x, weights)
     op, weights = _grouped(node, "Convolution", weights)
-    y = _layer(node, op, x, weights, **_window(node, axes))
+    y = _layer(node, op, x, weights, **window(node, axes))
     return node.add("Add", y, node.per_channel(bias, axes + 2)) if bias else y
 
 
@@ -70,7 +72,7 @@ def transposed_convolution(
     node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None
 ) -> Tensor:
     axes = _spatial_axes(node, x, weights)
-    attrs = _window(node, axes)
+    attrs = window(node, axes)
     attrs["output_padding"] = node.integers("output_padding", ()) or (0,) * axes
     if len(attrs["output_padding"]) != axes:
         raise ModelError(f"output_padding needs {axes} values")
@@ -163,31 +165,3 @@ def _scaled(node: Expansion, x: Tensor, factor: float) -> Tensor:
 @translates("Einsum")
 def einsum(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
     return node.add("Einsum", first, *others, equation=node.text("equation").replace(" ", ""))
-
-
-def _pooling(node: Expansion) -> dict[str, Any]:
-    kernel = node.integers("kernel_shape")
-    attrs = _window(node, len(kernel))
-    # As in PyTorch, a window that would start in the padding at the end is dropped.
-    ceil = node.flag("ceil_mode") and attrs["auto_pad"] == "explicit"
-    return {"kernel": kernel, "rounding_type": "ceil_torch" if ceil else "floor", **attrs}
-
-
-@translates("MaxPool")
-def max_pool(node: Expansion, x: Tensor) -> tuple[Value, ...]:
-    if not node.wants(1):
-        node.ignore("storage_order")
-        return node.add_many("MaxPool", x, **_pooling(node))
-    node.only("storage_order", 0)
-    return node.add_many("MaxPool", x, index_element_type="i64", **_pooling(node))
-
-
-@translates("AveragePool")
-def average_pool(node: Expansion, x: Tensor) -> Tensor:
-    return node.add("AvgPool", x, exclude_pad=not node.flag("count_include_pad"), **_pooling(node))
-
-
-@translates("GlobalAveragePool", "GlobalMaxPool")
-def global_pool(node: Expansion, x: Tensor) -> Tensor:
-    op = "ReduceMax" if node.operation.op == "GlobalMaxPool" else "ReduceMean"
-    return node.add_chief(op, x, node.axes_from(x, 2), keep_dims=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lpt.errors import ModelError
-from lpt.formats.onnx import arithmetic, layers, movement, normalization
+from lpt.formats.onnx import arithmetic, layers, movement, normalization, pooling
 from lpt.formats.onnx.expansion import (
     Expansion,
     InexpressibleError,
@@ -222,8 +222,8 @@ def _softmax(node: Expansion, x: Tensor) -> Tensor:
 
 
 _UNARY = {
-    "com.microsoft.QLinearAveragePool": layers.average_pool,
-    "com.microsoft.QLinearGlobalAveragePool": layers.global_pool,
+    "com.microsoft.QLinearAveragePool": pooling.average_pool,
+    "com.microsoft.QLinearGlobalAveragePool": pooling.global_pool,
     "com.microsoft.QLinearLeakyRelu": arithmetic.leaky_relu,
     "com.microsoft.QLinearSigmoid": lambda node, x: node.add("Sigmoid", x),
     "com.microsoft.QLinearSoftmax": _softmax,
