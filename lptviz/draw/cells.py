@@ -1,0 +1,197 @@
+"""A scene as boxes and wires in terminal cells."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from lptviz.draw import faces
+from lptviz.draw.boxes import Box
+from lptviz.draw.faces import FORMS, Form, Line
+from lptviz.draw.layout import GUTTER, Net, Slot, arrange, route, wires_by_value
+from lptviz.draw.palette import Palette, is_code
+from lptviz.draw.scene import Scene
+
+_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
+_JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"
+"""Indexed by the directions in which a wire leaves the cell."""
+
+
+class Drawing(NamedTuple):
+    lines: list[Text]
+    areas: list[tuple[range, range, str]]
+    """The columns, the lines and the node's name of each box."""
+
+    def name_at(self, x: int, y: int) -> str | None:
+        return next((name for xs, ys, name in self.areas if x in xs and y in ys), None)
+
+
+def draw(scene: Scene, width: int, height: int, palette: Palette) -> list[Drawing]:
+    """One drawing for each side, in the fullest form that fits, or else in the most compact."""
+    note = [Text(scene.note, palette.muted)] if scene.note else []
+    for form in FORMS:
+        if form is not FORMS[-1] and _least_height(scene, form) > height:
+            continue
+        plan = _Plan(scene, form, width)
+        if plan.height + len(note) <= height:
+            break
+    drawings = [_Painter(palette).paint(plan, side) for side in range(len(scene.sides))]
+    for drawing in drawings:
+        drawing.lines.extend(note)
+        for line in drawing.lines:
+            line.truncate(width, overflow="ellipsis")
+    return drawings
+
+
+def _least_height(scene: Scene, form: Form) -> int:
+    rows = {
+        box.row: faces.LEAST_HEIGHTS[form.face(box)]
+        for side in scene.sides
+        for box in side
+        if form.context or not box.is_context
+    }
+    return sum(rows.values())
+
+
+class _Plan:
+    """A scene laid out in one form. Each row begins on the same line in every side."""
+
+    def __init__(self, scene: Scene, form: Form, width: int) -> None:
+        self.form = form
+        sides = [side if form.context else _without_context(side) for side in scene.sides]
+        self.rows = arrange(sides, lambda box: faces.wanted_width(box, form.face(box)), width)
+        self.channels = [
+            [route(above, below, wires_by_value(side)) for above, below in pairwise([*rows, []])]
+            for side, rows in zip(sides, self.rows, strict=True)
+        ]
+        self.lines: dict[Slot, list[Line]] = {}
+        self.tops, self.bottoms, self.height = [], [], 0
+        for index, row in enumerate(zip(*self.rows, strict=True)):
+            slots = [slot for side in row for slot in side]
+            if index:
+                nets = [net for channels in self.channels for net in channels[index - 1]]
+                self.height += max((n.track + 1 for n in nets if n.track is not None), default=0)
+                self.height += any(s.box and s.takes and self.is_flat(s.box) for s in slots)
+            self.tops.append(self.height)
+            self.height += max(map(self._fill, slots), default=0)
+            self.bottoms.append(self.height)
+
+    def is_flat(self, box: Box) -> bool:
+        return self.form.face(box) == "flat"
+
+    def _fill(self, slot: Slot) -> int:
+        if not slot.box:
+            return 0
+        face = self.form.face(slot.box)
+        self.lines[slot] = faces.lines(slot.box, face, slot.width - 2 * faces.padding(face))
+        return self.height_of(slot)
+
+    def height_of(self, slot: Slot) -> int:
+        return len(self.lines[slot]) + (0 if self.is_flat(slot.box) else 2) if slot.box else 0
+
+
+def _without_context(boxes: list[Box]) -> list[Box]:
+    kept = {box.name for box in boxes if not box.is_context}
+    return [
+        box._replace(inputs=tuple(wire for wire in box.inputs if wire.source in kept))
+        for box in boxes
+        if box.name in kept
+    ]
+
+
+class _Painter:
+    def __init__(self, palette: Palette) -> None:
+        self._palette = palette
+        self._cells: dict[tuple[int, int], tuple[str, str]] = {}
+        """By line and column: a piece of text, which may be many cells wide, and its style."""
+
+    def paint(self, plan: _Plan, side: int) -> Drawing:
+        rows, areas = plan.rows[side], []
+        for row, top in zip(rows, plan.tops, strict=True):
+            for slot in row:
+                if slot.box:
+                    self._box(slot.box, slot, top, plan.lines[slot], plan.is_flat(slot.box))
+                    columns = range(slot.x - GUTTER, slot.x + slot.width)
+                    areas.append((columns, range(top, top + plan.height_of(slot)), slot.box.name))
+        for index, nets in enumerate(plan.channels[side]):
+            for net in nets:
+                self._net(plan, net, index, rows[index], rows[index + 1])
+        return Drawing(self._lines(plan.height), areas)
+
+    def _box(self, box: Box, slot: Slot, top: int, lines: list[Line], flat: bool) -> None:
+        palette, cells, left, right = self._palette, self._cells, slot.x, slot.x + slot.width - 1
+        edge = palette.integer if box.on_codes else palette.real
+        edge = palette.of_mark(box.mark) if box.mark else palette.muted if box.is_context else edge
+        text = palette.muted if box.is_context else palette.text
+        styles = {
+            "op": text if box.is_context else f"bold {palette.integer if box.on_codes else text}",
+            "plain": text,
+            "muted": palette.muted,
+            "type": self._type_style(box.output.type if box.output else ""),
+        }
+        across, upright = ("╌", "╎") if box.is_context else ("─", "│")
+        sides = ("()" if box.is_context else "[]") if flat else upright * 2
+        if not flat:
+            for y, corners in ((top, "╭╮"), (top + len(lines) + 1, "╰╯")):
+                for x, char in enumerate(across * (slot.width - 2), left + 1):
+                    cells[y, x] = char, edge
+                cells[y, left], cells[y, right] = (corners[0], edge), (corners[1], edge)
+            top += 1
+        if box.mark:
+            cells[top, left - GUTTER] = box.mark, f"bold {edge}"
+        for y, line in enumerate(lines, top):
+            cells[y, left], cells[y, right] = (sides[0], edge), (sides[1], edge)
+            x = left + (1 if flat else 2)
+            for piece, role in line:
+                if cell_len(piece):
+                    cells[y, x] = piece, styles[role]
+                    x += cell_len(piece)
+
+    def _type_style(self, element_type: str) -> str:
+        return f"{'bold ' * is_code(element_type)}{self._palette.of_type(element_type)}"
+
+    def _net(self, plan: _Plan, net: Net, row: int, above: list[Slot], below: list[Slot]) -> None:
+        cells, style = self._cells, self._palette.of_type(net.wire.tensor.type)
+        source = _slot_at(above, net.top)
+        start = plan.tops[row] + plan.height_of(source)
+        if source.box and not plan.is_flat(source.box):
+            cells[start - 1, net.top] = "┬", cells[start - 1, net.top][1]
+        turn = plan.bottoms[row] + (net.track or 0)
+        ends = {} if net.lane is None else {net.lane: plan.tops[row + 1]}
+        for x, label in net.pins:
+            target = _slot_at(below, x).box
+            ends[x] = plan.tops[row + 1] - bool(target and plan.is_flat(target))
+            for offset, char in enumerate(f"▼{label}"):
+                cells[ends[x], x + offset] = char, style
+        for y in range(start, turn):
+            cells[y, net.top] = "│", style
+        for x, end in ends.items():
+            for y in range(turn, end):
+                cells[y, x] = "│", style
+        if net.track is not None:
+            left, right = min(net.columns), max(net.columns)
+            for x in range(left, right + 1):
+                joint = _UP * (x == net.top) | _DOWN * (x in ends)
+                # Another value's wire is crossed without a joint: the upright one stays whole.
+                if joint or (turn, x) not in cells:
+                    joint |= _LEFT * (x > left) | _RIGHT * (x < right)
+                    cells[turn, x] = _JOINTS[joint], style
+
+    def _lines(self, height: int) -> list[Text]:
+        lines: list[list[tuple[str, str]]] = [[] for _ in range(height)]
+        ends = [0] * height
+        for (y, x), (piece, style) in sorted(self._cells.items()):
+            line, gap = lines[y], " " * (x - ends[y])
+            ends[y] = x + cell_len(piece)
+            if line and line[-1][1] == style:
+                line[-1] = line[-1][0] + gap + piece, style
+            else:
+                line.append((gap + piece, style))
+        return [Text.assemble(*line, no_wrap=True) for line in lines]
+
+
+def _slot_at(row: list[Slot], x: int) -> Slot:
+    return next(slot for slot in row if slot.x <= x < slot.x + slot.width)

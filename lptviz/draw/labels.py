@@ -1,0 +1,259 @@
+"""Nodes and constants in a few telling words. All of it is printable, and none reads weights."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lpt.analysis.diff import small_values
+from lpt.graph import Graph, Node, Tensor
+from lpt.graph.text import LISTED_VALUES, format_number, format_value
+from lpt.graph.types import FLOATS, format_shape
+from lpt.ops import OPS
+from lpt.rules.dequantization import Dequantization
+from lptviz.draw.text import printable, shorten
+
+_SIGNS = {"Add": "+", "Subtract": "−", "Multiply": "·", "Divide": "/", "Power": "^"}
+_LONGEST_LIST = 8
+_LONGEST_DETAIL = 80
+_LONGEST_CONSTANT_CHAIN = 6
+_IMPLIED = ("pads_begin", "pads_end", "output_padding"), ("strides", "dilations")
+"""Attributes that say nothing when they are all 0, and all 1."""
+
+
+def tensor_text(tensor: Tensor) -> str:
+    return f"{printable(tensor.type)} {format_shape(tensor.shape)}"
+
+
+def values_text(tensor: Tensor) -> str | None:
+    """One number if all are equal, a list if they are few, else their range."""
+    array = small_values(tensor)
+    if array is None or not array.size:
+        return None
+    if array.dtype.kind == "b":
+        array = array.astype(np.uint8)
+    low, high = array.min(), array.max()
+    is_index = tensor.type in ("i32", "i64") and array.ndim == 1
+    if array.size <= (_LONGEST_LIST if is_index else LISTED_VALUES) and (is_index or low != high):
+        return f"[{', '.join(map(_rough, array.flat))}]"
+    return format_number(low) if low == high else f"[{_rough(low)} … {_rough(high)}]"
+
+
+def _rough(number: Any) -> str:
+    return format_number(number if abs(number) >= 100 else float(f"{number:.3g}"))
+
+
+def _brief(tensor: Tensor) -> str:
+    return values_text(tensor) or f"[{format_shape(tensor.shape)}]"
+
+
+def constant_text(constant: Tensor) -> str:
+    """Its values, after its type and shape unless those go without saying."""
+    values = values_text(constant)
+    if values is None:
+        return tensor_text(constant)
+    shape = constant.shape or ()
+    if not shape or (len(shape) == 1 and values.count(",") + 1 == shape[0] and "…" not in values):
+        return values if constant.type in ("f32", "i32", "i64") else f"{constant.type} {values}"
+    return f"{tensor_text(constant)} = {values}"
+
+
+def in_place_text(graph: Graph, tensor: Tensor) -> str:
+    """A constant, or a constant subgraph by what matters here: how it is quantized."""
+    source = tensor
+    for _ in range(_LONGEST_CONSTANT_CHAIN):
+        node = graph.producer(source)
+        if node is None or node.opaque or not node.inputs:
+            break
+        shape = format_shape(tensor.shape)
+        if node.op == "FakeQuantize":
+            return f"{source.type} {shape}, {node.attrs['levels']} levels"
+        if node.op == "DequantizeLinear":
+            return _dequantize_linear(node, f"{node.inputs[0].type} {shape}")
+        if found := Dequantization.ending_in(graph, source):
+            if found.is_low_precision:
+                return formula(found, f"{found.data.type} {shape}")
+        elif node.op not in ("Convert", "Reshape", "Transpose", "Squeeze", "Unsqueeze"):
+            break
+        source = node.inputs[0]
+    return constant_text(tensor)
+
+
+def folded_at(graph: Graph, node: Node) -> Dequantization | None:
+    """The dequantization of several nodes that ends in `node`, if nothing reads its inside."""
+    if node.op not in ("Subtract", "Multiply") or node.opaque:
+        return None
+    found = Dequantization.ending_in(graph, node.output)
+    inner = found.nodes[:-1]
+    return found if inner and all(graph.sole_reader(each.output) for each in inner) else None
+
+
+def fold_of(graph: Graph, node: Node) -> list[Node]:
+    """The nodes that fold into one with `node`, itself included."""
+    nodes, end = [node], node
+    for _ in range(3):
+        found = folded_at(graph, end)
+        if found and node in found.nodes:
+            nodes = found.nodes
+        if end.op not in ("Convert", "Subtract") or not (reader := graph.sole_reader(end.output)):
+            break
+        end = reader
+    return nodes
+
+
+def is_folded_away(graph: Graph, node: Node) -> bool:
+    return fold_of(graph, node)[-1] is not node
+
+
+def constants_of(found: Dequantization) -> tuple[Tensor | None, Tensor | None]:
+    """The zero point and the scale, as the nodes read them."""
+    data = found.data if found.convert is None else found.convert.output
+    zero_point = scale = None
+    if found.subtract:
+        zero_point, data = found.subtract.inputs[1], found.subtract.output
+    if found.multiply:
+        first, second = found.multiply.inputs
+        scale = second if first is data else first
+    return zero_point, scale
+
+
+def formula(found: Dequantization, data: str | None = None) -> str:
+    return _affine(data or _letter(found.data), *constants_of(found))
+
+
+def _affine(data: str, zero_point: Tensor | None, scale: Tensor | None) -> str:
+    if zero_point:
+        data = f"{data} − {_term(zero_point, 'z')}"
+    if scale:
+        data = f"{f'({data})' if zero_point else data} · {_term(scale, 's')}"
+    return data.replace("− −", "+ ")
+
+
+def _term(tensor: Tensor, letter: str) -> str:
+    return _brief(tensor) if tensor.constant else letter
+
+
+def _letter(tensor: Tensor) -> str:
+    return "x" if tensor.type in FLOATS else "q"
+
+
+def attributes(node: Node) -> dict[str, str]:
+    """Those that are not at their defaults."""
+    defaults = {} if node.opaque else OPS[node.op].defaults
+    return {
+        printable(key): printable(format_value(value))
+        for key, value in node.attrs.items()
+        if value != defaults.get(key)
+        and not any(
+            key in keys and isinstance(value, tuple) and set(value) <= {implied}
+            for implied, keys in enumerate(_IMPLIED)
+        )
+    }
+
+
+def detail(node: Node) -> str:
+    """What tells `node` from others of its operation: `2×2`, `256 levels, 0 … 2.55`, `x · 0.01`."""
+    describe = _attribute_list if node.opaque else _DETAILS.get(node.op, _attribute_list)
+    return printable(shorten(describe(node), _LONGEST_DETAIL))
+
+
+def told_by_detail(node: Node) -> range:
+    """The ports whose constants `detail` gives."""
+    if node.opaque:
+        return range(0)
+    if node.op in _SIGNS and (port := _constant_port(node)) is not None:
+        return range(port, port + 1)
+    quantizers = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+    return range(1, 5) if node.op in quantizers else range(0)
+
+
+def _attribute_list(node: Node) -> str:
+    return ", ".join(f"{key} {text}".removesuffix(" yes") for key, text in attributes(node).items())
+
+
+def _constant_port(node: Node) -> int | None:
+    return next((port for port in (1, 0) if node.inputs[port].constant), None)
+
+
+def _arithmetic(node: Node) -> str:
+    port = _constant_port(node)
+    if port is None:
+        return ""
+    terms = [_brief(each) if at == port else _letter(each) for at, each in enumerate(node.inputs)]
+    return f" {_SIGNS[node.op]} ".join(terms).replace("− −", "+ ").replace("+ −", "− ")
+
+
+def _window(node: Node) -> str:
+    attrs = node.attrs
+    strides = attrs.get("strides") or ()
+    weights = node.inputs[1].shape if len(node.inputs) > 1 else None
+    kernel = attrs.get("kernel") or (weights[-len(strides) :] if weights and strides else ())
+    words = [format_shape(tuple(kernel))] if kernel else []
+    pads = (*attrs.get("pads_begin", ()), *attrs.get("pads_end", ()))
+    for word, values, usual in (
+        ("stride", strides, 1),
+        ("dilation", attrs.get("dilations") or (), 1),
+        ("pad", pads, 0),
+    ):
+        if set(values) - {usual}:
+            words.append(f"{word} {format_value(values[0] if len(set(values)) == 1 else values)}")
+    return ", ".join(words)
+
+
+def _fake_quantize(node: Node) -> str:
+    inward, outward = _interval(*node.inputs[1:3]), _interval(*node.inputs[3:5])
+    ranges = inward if inward == outward else f"{inward} → {outward}"
+    return f"{node.attrs['levels']} levels, {ranges}"
+
+
+def _interval(low: Tensor, high: Tensor) -> str:
+    lows, highs = small_values(low), small_values(high)
+    if lows is None or highs is None or not (lows.size and highs.size):
+        return "? … ?"
+    if lows.min() == lows.max() and highs.min() == highs.max():
+        return f"{format_number(lows.min())} … {format_number(highs.max())}"
+    return f"{_rough(lows.min())} … {_rough(highs.max())} by channel"
+
+
+def _zero_point(node: Node) -> Tensor | None:
+    zero_point = node.inputs[2] if len(node.inputs) > 2 else None
+    return None if zero_point and values_text(zero_point) in ("0", "[0]") else zero_point
+
+
+def _quantize_linear(node: Node) -> str:
+    text, zero_point = f"x / {_term(node.inputs[1], 's')}", _zero_point(node)
+    return f"{text} + {_term(zero_point, 'z')}".replace("+ −", "− ") if zero_point else text
+
+
+def _dequantize_linear(node: Node, data: str = "q") -> str:
+    return _affine(data, _zero_point(node), node.inputs[1])
+
+
+def _power(node: Node) -> str:
+    scale, shift, power = (format_number(node.attrs[key]) for key in ("scale", "shift", "power"))
+    text = f"{_letter(node.inputs[0])} · {scale} + {shift}".replace("+ −", "− ")
+    return text if power == "1" else f"({text}) ^ {power}"
+
+
+def _mat_mul(node: Node) -> str:
+    first, second = ("ᵀ" * node.attrs[key] for key in ("transpose_a", "transpose_b"))
+    return f"A{first} · B{second}" if first or second else ""
+
+
+_WINDOWED = ("Convolution", "ConvolutionBackpropData")
+_DETAILS: dict[str, Callable[[Node], str]] = {
+    **dict.fromkeys(_SIGNS, _arithmetic),
+    **dict.fromkeys(("MaxPool", "AvgPool", *_WINDOWED), _window),
+    **{f"Group{op}": _window for op in _WINDOWED},
+    "FakeQuantize": _fake_quantize,
+    "QuantizeLinear": _quantize_linear,
+    "DequantizeLinear": _dequantize_linear,
+    "PowerIE": _power,
+    "MatMul": _mat_mul,
+    "Clamp": lambda node: " … ".join(format_number(node.attrs[end]) for end in ("min", "max")),
+    "Convert": lambda node: f"{node.inputs[0].type} → {node.output.type}",
+    "Reshape": lambda node: f"to {format_shape(node.output.shape)}",
+    "Result": lambda node: str(node.attrs["name"]),
+}

@@ -1,0 +1,190 @@
+"""What a picture shows, in which rows: the same for the terminal, Graphviz and the browser."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
+from typing import NamedTuple
+
+from lpt.analysis.diff import (
+    ADDED,
+    CHANGED,
+    REMOVED,
+    Preview,
+    downstream,
+    is_constant,
+    neighbourhood,
+    upstream,
+)
+from lpt.engine import Candidate
+from lpt.graph import Graph, Node, Patch
+from lpt.rules.dequantization import Dequantization
+from lptviz.draw.boxes import Box, make_boxes
+from lptviz.draw.labels import fold_of
+
+REJECTED, FOCUS = "✗", "▶"
+FAN = 4
+"""How many inputs or readers of one node are followed."""
+MOST_PATCH_NODES = 24
+_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+
+
+class Scene(NamedTuple):
+    sides: tuple[list[Box], ...]
+    """Before and after, or just one. A node that the patch leaves alone has one row in both."""
+    note: str = ""
+    """What was cut away."""
+
+
+def patch_scene(graph: Graph, patch: Patch, fold: bool = True) -> Scene:
+    """Before and after `patch`, which need not have been applied."""
+    graphs = graph, Preview(graph, patch)
+    touched = {*patch.removed, *patch.added}
+    changed = {node.name for node in patch.removed} & {node.name for node in patch.added}
+    all_constant = all(map(is_constant, touched))
+    subjects, near, left_out = [], [], 0
+    for view, nodes, mark in zip(graphs, patch[:2], (REMOVED, ADDED), strict=True):
+        shown = _some_of(view, nodes)
+        left_out += len(nodes) - len(shown)
+        if fold and not all_constant:
+            shown = _without_plain_constants(view, shown)
+        subjects.append({node: CHANGED if node.name in changed else mark for node in shown})
+        near += _context(view, shown)
+    context = dict.fromkeys(node for node in near if node not in touched)
+    sides = [
+        make_boxes(view, subject, context, fold, FAN)
+        for view, subject in zip(graphs, subjects, strict=True)
+    ]
+    return Scene(_in_rows(sides), f"{left_out:,} more nodes change" if left_out else "")
+
+
+def match_scene(candidate: Candidate, fold: bool = True) -> Scene:
+    """A match as the rule saw it: the node, and the dequantizations and weights that it reads."""
+    graph, node = candidate.match.graph, candidate.match.node
+    read = []
+    for tensor in node.inputs[:FAN]:
+        found = Dequantization.ending_in(graph, tensor)
+        if tensor.constant is None or found.is_low_precision:
+            read += found.nodes
+        if (source := graph.producer(tensor)) and source.op in _QUANTIZERS:
+            read.append(source)
+    subject = dict.fromkeys(read, "") | {node: FOCUS if candidate.accepted else REJECTED}
+    return _one_side(graph, subject, _context(graph, subject), fold)
+
+
+def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:
+    """A node with its producers and readers, and theirs as context."""
+    centre = fold_of(graph, node) if fold else [node]
+    above = _whole_folds(graph, upstream(graph, centre[:1], FAN))
+    below = _whole_folds(graph, downstream(graph, centre[-1:], FAN))
+    beyond = upstream(graph, above, 1) + downstream(graph, below, 1)
+    subject = dict.fromkeys(above + below, "") | dict.fromkeys(centre, FOCUS)
+    return _one_side(graph, subject, _whole_folds(graph, beyond), fold)
+
+
+def graph_scene(graph: Graph, fold: bool = True) -> Scene:
+    subject = {node: "" for node in graph if not is_constant(node)}
+    return Scene(_in_rows([make_boxes(graph, subject, (), fold)]))
+
+
+def cut_scene(graph: Graph, centre: Node, size: int, mark: str, fold: bool = True) -> Scene:
+    """About `size` nodes around one, for a picture that has more room than a terminal."""
+    near = _whole_folds(graph, neighbourhood(graph, centre, size, 2 * FAN))
+    subject = dict.fromkeys(near, "") | {centre: mark}
+    sides = _in_rows([make_boxes(graph, subject, (), fold, 2 * FAN)])
+    is_cut = any(" more " in f" {note}" for box in sides[0] for note in box.notes)
+    return Scene(sides, f"cut to {len(subject)} of {len(graph):,} nodes" if is_cut else "")
+
+
+def _one_side(graph: Graph, subject: dict[Node, str], near: list[Node], fold: bool) -> Scene:
+    context = dict.fromkeys(node for node in near if node not in subject)
+    return Scene(_in_rows([make_boxes(graph, subject, context, fold, FAN)]))
+
+
+def _whole_folds(graph: Graph, nodes: list[Node]) -> list[Node]:
+    return [each for node in nodes for each in fold_of(graph, node)]
+
+
+def _context(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
+    """What the nodes read and what reads them. A shared constant's other readers are no context."""
+    nodes = list(nodes)
+    inside = set(nodes)
+    varying = [node for node in nodes if not is_constant(node)]
+    sources = [node for node in upstream(graph, varying, FAN) if node not in inside]
+    readers = [node for node in downstream(graph, varying or nodes, FAN) if node not in inside]
+    return _whole_folds(graph, sources[: FAN + 1] + readers[:FAN])
+
+
+def _some_of(graph: Graph, nodes: tuple[Node, ...]) -> Sequence[Node]:
+    """Of a patch too large to draw, its last few results and the first inputs of each node."""
+    if len(nodes) <= MOST_PATCH_NODES:
+        return nodes
+    inside = set(nodes)
+    read = {tensor for node in nodes for tensor in node.inputs}
+    stack = [node for node in nodes if read.isdisjoint(node.outputs)][-FAN + 1 :]
+    kept: dict[Node, None] = {}
+    for node in stack:
+        if node in inside and node not in kept and len(kept) < MOST_PATCH_NODES:
+            kept[node] = None
+            stack += filter(None, map(graph.producer, node.inputs[: FAN - 1]))
+    return [node for node in nodes if node in kept]
+
+
+def _without_plain_constants(graph: Graph, nodes: Sequence[Node]) -> list[Node]:
+    """A constant subgraph stays in place, except from where it is quantized or dequantized."""
+    kept: set[Node | None] = set()
+    for node in nodes:
+        if not is_constant(node) or node.op in _QUANTIZERS:
+            kept.add(node)
+        elif (found := Dequantization.ending_in(graph, node.output)).is_low_precision:
+            kept.update(found.nodes)
+        elif any(graph.producer(tensor) in kept for tensor in node.inputs):
+            kept.add(node)
+    return [node for node in nodes if node in kept]
+
+
+def _in_rows(sides: list[list[Box]]) -> tuple[list[Box], ...]:
+    """Three bands: the context above the subject, the subject, and the context below it."""
+    ordered = [_in_order(side) for side in sides]
+    follows = {box.name for side in sides for box in side if not box.is_context}
+    leads = set(follows)
+    for side in ordered:
+        for box in side:
+            if any(wire.source in follows for wire in box.inputs):
+                follows.add(box.name)
+        for box in reversed(side):
+            if box.name in leads:
+                leads.update(wire.source for wire in box.inputs)
+    trailing = follows - leads
+    bands = [
+        [[box for box in side if box.name not in follows] for side in ordered],
+        [[box for box in side if box.name in follows and box.name in leads] for side in ordered],
+        [[box for box in side if box.name in trailing] for side in ordered],
+    ]
+    placed: tuple[list[Box], ...] = tuple([] for _ in sides)
+    top = 0
+    for band in bands:
+        rows = [_rows(boxes) for boxes in band]
+        for side, boxes, row in zip(placed, band, rows, strict=True):
+            side += [box._replace(row=top + row[box.name]) for box in boxes]
+        top += max((each + 1 for row in rows for each in row.values()), default=0)
+    return placed
+
+
+def _in_order(boxes: list[Box]) -> list[Box]:
+    named = {box.name: box for box in boxes}
+    sources = {box.name: [wire.source for wire in box.inputs] for box in boxes}
+    return [named[name] for name in TopologicalSorter(sources).static_order()]
+
+
+def _rows(boxes: list[Box]) -> dict[str, int]:
+    """Each box is below its sources, and then as close above its first reader as can be."""
+    rows: dict[str, int] = {}
+    for box in boxes:
+        rows[box.name] = max((rows.get(wire.source, -1) + 1 for wire in box.inputs), default=0)
+    lowest: dict[str, int] = {}
+    for box in reversed(boxes):
+        row = rows[box.name] = lowest.get(box.name, rows[box.name])
+        for wire in box.inputs:
+            lowest[wire.source] = min(lowest.get(wire.source, row), row - 1)
+    return rows
