@@ -39,7 +39,7 @@ class Case(NamedTuple):
 
     @property
     def sound(self):
-        """Whether OpenVINO with LPT off is a reference for its values."""
+        """Whether it has none of the quantizers that OpenVINO gets wrong even with LPT off."""
         return self.net.sound
 
     def save(self, folder):

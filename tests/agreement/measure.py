@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import lpt
 from lpt.analysis.compare import OpenVINO, OpenVINOError, compare_layers
-from lpt.graph.text import format_value
+from lpt.graph.text import format_array
 from tests.agreement.answers import NO_MODEL_FAULT, Answers
 from tests.agreement.generator import case, cases
 from tests.agreement.trace import BEFORE_AND_AFTER_LPT, trace
@@ -89,7 +89,9 @@ def show(case, answers, passes):
     for node in graph:
         if node.outputs and not node.output.constant:
             operands = [
-                f"{x.type}({format_value(x.constant)})" if x.constant else graph.source(x).name
+                f"{x.type}({format_array(x.constant.array)})"
+                if x.constant
+                else graph.source(x).name
                 for x in node.inputs
             ]
             print(f"  {node.name} = {node.op}({', '.join(operands)}) → {node.output.type}")

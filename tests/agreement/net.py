@@ -38,7 +38,6 @@ class Net:
         self.outputs = []
         self.words = []
         self.sound = True
-        """Whether OpenVINO with LPT off computes what the file says."""
 
     @property
     def is_ir(self):

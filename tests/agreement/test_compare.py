@@ -9,7 +9,7 @@ import pytest
 
 from lpt.analysis.compare import compare
 from lpt.analysis.compare.outputs import difference, sample_inputs
-from lpt.formats import from_dict, load
+from lpt.formats import from_dict, load, save
 from tests import corpus
 
 
@@ -19,12 +19,12 @@ def quantized(shape, bounds, *nodes):
     return {"nodes": [x, fq | {"attrs": {"levels": 256}}, *nodes]}
 
 
-def convolution(op="Convolution", source="fq", scale=0.01):
+def convolution(op="Convolution"):
     codes = {"type": "i8", "shape": [4, 4, 1, 1], "values": list(range(16))}
     return [
         {"name": "real", "op": "Convert", "inputs": [codes], "type": "f32"},
-        {"name": "w", "op": "Multiply", "inputs": ["real", scale]},
-        {"name": "layer", "op": op, "inputs": [source, "w"]},
+        {"name": "w", "op": "Multiply", "inputs": ["real", 0.01]},
+        {"name": "layer", "op": op, "inputs": ["fq", "w"]},
     ]
 
 
@@ -38,13 +38,20 @@ def test_a_graph_file_goes_through_a_temporary_ir(openvino, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_upper_case_suffixes(openvino, tmp_path):
+    save(from_dict(quantized([1, 4, 6, 6], [0, 2.55], *convolution())), tmp_path / "a.xml")
+    (tmp_path / "a.bin").rename(tmp_path / "B.BIN")
+    (layer,) = compare((tmp_path / "a.xml").rename(tmp_path / "B.XML"), openvino=openvino).layers
+    assert layer.actual.verdict == "int8"
+
+
 def test_a_fault_of_lpt_shows_in_the_outputs(openvino):
-    pad = {"name": "pad", "op": "Pad", "inputs": ["fq", [0, 0, 0, 1], [0, 0, 0, 1], 0]}
-    graph = from_dict(
-        quantized([1, 1, 1, 2], [-50, 77.5], pad | {"attrs": {"pad_mode": "constant"}})
-    )
+    """An AvgPool that counts padding takes it for code 0, here −50, in 5 of a corner's 9 cells."""
+    window = {"kernel": [3, 3], "pads_begin": [1, 1], "pads_end": [1, 1], "exclude-pad": False}
+    pool = {"name": "pool", "op": "AvgPool", "inputs": ["fq"], "attrs": window}
+    graph = from_dict(quantized([1, 4, 6, 6], [-50, 77.5], pool))
     (output,) = compare(graph, openvino=openvino).outputs
-    assert output.max_abs == pytest.approx(50)
+    assert output.max_abs == pytest.approx(50 * 5 / 9, 1e-3)
 
 
 def test_another_target_disagrees(openvino):
@@ -68,9 +75,9 @@ def test_squeezenet_is_off_only_with_signed_activations(openvino, tmp_path, kind
     (pooled,) = (node.output[0] for node in model.graph.node if node.op_type == "GlobalAveragePool")
     model.graph.output.add(name=pooled)
     onnx.save(model, tmp_path / "net.onnx")
-    outputs = {
-        each.name: each for each in compare(tmp_path / "net.onnx", openvino=openvino).outputs
-    }
+    image = np.random.default_rng(0).random((1, 3, 224, 224))
+    comparison = compare(tmp_path / "net.onnx", inputs={"data_0": image}, openvino=openvino)
+    outputs = {each.name: each for each in comparison.outputs}
     assert least <= outputs[pooled].relative_l2 <= most
 
 

@@ -1,6 +1,7 @@
 """The graph as OpenVINO has it after one of its passes, in one line for each node."""
 
 import os
+import re
 from contextlib import chdir, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,7 +30,7 @@ def trace(model, passes=BEFORE_AND_AFTER_LPT):
         ):
             openvino.layers(model)
         for path in sorted(Path(folder).glob("*.xml"), key=os.path.getmtime):
-            yield f"OpenVINO after {path.stem.rpartition('::')[2]}:"
+            yield f"OpenVINO after {re.split('::|_', path.stem)[-1]}:"
             yield from _lines(path)
 
 

@@ -92,8 +92,10 @@ class _Session:
             return {name: np.array(results[index]) for index, name in enumerate(names)}
 
     def _read(self, path: Path) -> Any:
+        weights = path.with_suffix(".BIN")  # OpenVINO looks only for the lower-case one.
+        is_upper = path.suffix.lower() == ".xml" and not path.with_suffix(".bin").exists()
         with _failing_as("read"):
-            return self.core.read_model(path)
+            return self.core.read_model(path, weights if is_upper and weights.exists() else "")
 
     def _compile(self, model: Any, lpt: bool = True) -> Any:
         options = _OPTIONS if lpt else _OPTIONS | {"LP_TRANSFORMS_MODE": "NO"}

@@ -19,7 +19,7 @@ _KEEP_VALUES = {"Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 
 
 class OutputDifference(NamedTuple):
-    """OpenVINO's output with LPT on, against the same with LPT off."""
+    """OpenVINO's output with LPT on, against the same with LPT off. Either may be the wrong one."""
 
     name: str
     relative_l2: float
