@@ -8,7 +8,7 @@ from lpt.rules.arithmetic import is_bias
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.operands import ROUNDS_ZERO_POINTS
-from lpt.targets.openvino import layers, quantizers
+from lpt.targets.openvino import layers, layout, quantizers
 from lpt.targets.openvino.gates import GATE, static_rank
 from lpt.targets.openvino.kernels import KERNELS, starts_lpt
 from lpt.targets.target import Target
@@ -51,9 +51,10 @@ OPENVINO = Target(
     kernels=KERNELS,
     skips=starts_lpt,
     compresses=frozenset({"MatMul"}),
-    lacks=frozenset({"group-deconvolution"}),
+    lacks=layout.LACKS | {"group-deconvolution"},
     patterns={"add-constant": (is_no_bias,)},
     conditions={
+        **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
         "retype": (quantizers.can_align,),
         "convolution": _CONVOLUTION,
@@ -81,5 +82,5 @@ OPENVINO = Target(
         "clamp": GATE,
     },
     gate=GATE,
-    variants=frozenset({ROUNDS_ZERO_POINTS, ZERO_POINT_AFTER}),
+    variants=layout.VARIANTS | {ROUNDS_ZERO_POINTS, ZERO_POINT_AFTER},
 )
