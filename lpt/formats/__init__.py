@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lpt.errors import ModelError
+from lpt.formats.checks import check_graph
 from lpt.formats.files import (
     PathLike,
     Plan,
@@ -19,7 +20,6 @@ from lpt.formats.files import (
     replacing,
     write_atomically,
 )
-from lpt.formats.reading import check_scales
 from lpt.graph import Graph
 
 __all__ = [
@@ -45,7 +45,7 @@ def load(path: PathLike) -> Graph:
     with _working_on(path):
         _check_readable(file)
         graph: Graph = import_module(f"{__name__}.{_READERS[file.suffix.lower()]}").read(file)
-        check_scales(graph)
+        check_graph(graph)
         sources = (file, *graph.info.get("sources", ()))
         graph.info["sources"] = tuple(source.absolute() for source in sources)
     return graph
@@ -56,7 +56,7 @@ def from_dict(document: dict[str, Any]) -> Graph:
     from lpt.formats.graph_file.reader import build
 
     graph = build(document, None)
-    check_scales(graph)
+    check_graph(graph)
     return graph
 
 

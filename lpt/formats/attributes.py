@@ -26,8 +26,7 @@ def typed(key: str, attr: Attr, given: Any) -> Any:
                 given = given.split(",") if given.strip() else ()
             return tuple([_single(attr.kind[:-1], item) for item in _listed(given)])
         value = _single(attr.kind, given)
-        # Case tells an equation's letters apart, and nothing else.
-        return value.lower() if attr.kind == "str" and key != "equation" else value
+        return value.lower() if attr.choices else value
     except (ValueError, TypeError, KeyError, OverflowError):
         raise ModelError(
             f"the attribute {key} must be {_WANTED[attr.kind]}, not {given!r:.60}"

@@ -1,15 +1,12 @@
-"""What every reader does: name the nodes, put them in order, and check their scales."""
+"""What every reader does: name the nodes, put them in order, and make the outputs."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-import numpy as np
-
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Constant, Node, Shape, Tensor
-from lpt.graph.values import KEPT_ELEMENTS
+from lpt.graph import DYNAMIC, Node, Shape, Tensor
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -77,45 +74,3 @@ def result_name(output: str) -> str:
 
 def result(name: str, output: str, tensor: Tensor, meta: Mapping[str, Any] | None = None) -> Node:
     return Node(name, "Result", (tensor,), (), {"name": output}, meta)
-
-
-_QUANTIZERS = {
-    "FakeQuantize": ("input_low", "input_high", "output_low", "output_high"),
-    "QuantizeLinear": ("scale", "zero point"),
-    "DequantizeLinear": ("scale", "zero point"),
-}
-
-
-def check_scales(nodes: Iterable[Node]) -> None:
-    """Refuse a NaN or an infinity in a quantizer's range, a scale or a zero point.
-
-    Other constants may hold them, as an attention mask does. Large ones are left on disk.
-    """
-    roles: dict[Constant, tuple[Node, str]] = {}
-    codes: set[Tensor] = set()
-    for node in nodes:
-        op, inputs = node.op, node.inputs
-        if node.opaque:
-            continue
-        if op in _QUANTIZERS:
-            operands = list(zip(inputs[1:], _QUANTIZERS[op], strict=False))
-        elif op == "Convert" and inputs[0].type[0] in "ui":
-            codes.add(node.output)
-            continue
-        elif op == "Subtract" and (inputs[0] in codes or inputs[0].type[0] in "ui"):
-            codes.add(node.output)
-            operands = [(inputs[1], "zero point")]
-        elif op == "Multiply":
-            operands = [(tensor, "scale") for tensor in inputs]
-        else:
-            continue
-        for tensor, role in operands:
-            constant = tensor.constant
-            if constant and constant.known and constant.type[0] not in "ui" and tensor not in codes:
-                roles.setdefault(constant, (node, role))
-    small = [constant for constant in roles if constant.size <= KEPT_ELEMENTS]
-    for constant in small:
-        if not np.isfinite(array := constant.array).all():
-            node, role = roles[constant]
-            value = array[~np.isfinite(array)].flat[0]
-            raise ModelError(f"node {node.name!r}: its {role} holds {value}, and must be finite")

@@ -100,13 +100,13 @@ class _Stored(NamedTuple):
 
 def identity(constant: Constant) -> object:
     """Equal for constants that share their bytes in a file, so that they share them again."""
-    stored = constant._compute
+    stored = constant.compute
     return stored[:3] if isinstance(stored, _Stored) else constant
 
 
 def chunks(constant: Constant) -> Iterator[bytes | memoryview]:
     """The bytes of `constant`, a little at a time."""
-    stored = constant._compute
+    stored = constant.compute
     if isinstance(stored, _Stored):
         for start in range(0, stored.length, _CHUNK):
             yield stored.file.read(stored.offset + start, min(_CHUNK, stored.length - start))
@@ -119,7 +119,7 @@ def chunks(constant: Constant) -> Iterator[bytes | memoryview]:
 
 def reshaped(constant: Constant, shape: tuple[int, ...]) -> Constant:
     """The same values in another shape, still in their file if they were."""
-    stored = constant._compute
+    stored = constant.compute
     if isinstance(stored, _Stored):
         return Constant(constant.type, shape, stored._replace(shape=shape))
     return Constant(constant.type, shape, lambda array: array.reshape(shape), (constant,))

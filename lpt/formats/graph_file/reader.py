@@ -136,11 +136,11 @@ class _Reader:
         if len(stated) > len(node.outputs):
             raise ModelError(f"has {len(node.outputs)} outputs, not {len(stated)}")
         changed = [_apply(*pair) for pair in zip(stated, node.outputs, strict=False)]
+        if not any(changed):
+            return node
         for value in node.outputs:
-            check_shape(value.shape or ())
-            if any(changed):
-                value.constant = value.partial = None
-        return fold(node) if any(changed) else node
+            value.constant = value.partial = None
+        return fold(node)
 
     def _opaque(self, entry: Entry) -> Node:
         stated = _stated(entry)

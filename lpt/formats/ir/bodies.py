@@ -46,7 +46,7 @@ def write_body(layer: Element, body: Any, store: Callable[[Constant], int]) -> N
         layer.extend([from_json(child) for child in body.get("xml", ())])
         if "ports" in body:
             for port, number in zip(_ports(layer), body["ports"], strict=True):
-                port.set("id", str(int(number)))
+                port.set("id", str(number))
         for data in _constant_data(layer):
             data.set("offset", str(store(body["constants"][whole_number(data, "offset")])))
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):

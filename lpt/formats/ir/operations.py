@@ -48,6 +48,8 @@ def attributes(
         attrs.setdefault("index_element_type", "i64")
     elif op == "MaxPool":
         attrs.pop("index_element_type", None)
+    if op == "Interpolate" and (number < 4) != ("axes" in attrs):
+        return None
     if op == "GatherND" and number < 8 and attrs.get("batch_dims", 0) > 1:
         return None  # It flattens the batch axes.
     return attrs

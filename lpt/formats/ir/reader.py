@@ -96,17 +96,17 @@ class _Reader:
         self.nodes.append(node)
 
     def _inputs(self, layer: Element, feeds: dict[str, Port]) -> tuple[Tensor, ...]:
-        inputs = []
+        inputs, unused = [], feeds.copy()
         for port in _ports(layer, "input"):
-            source = feeds.get(number := port.get("id", ""))
+            source = unused.pop(number := port.get("id", ""), None)
             if source is None:
                 raise ModelError(f"no edge leads to its input port {number}")
             if (tensor := self.tensors.get(source)) is None:
                 raise ModelError(f"it reads port {source[1]} of layer {source[0]}: no such output")
             self.unread.pop(tensor, None)
             inputs.append(tensor)
-        if len(inputs) != len(feeds):
-            raise ModelError(f"it has {len(inputs)} input ports, and {len(feeds)} edges lead to it")
+        if unused:
+            raise ModelError(f"an edge leads to its port {next(iter(unused))}: no such input")
         return tuple(inputs)
 
     def _constant(self, name: str, data: Element, port: Element, meta: Any) -> Constant:
@@ -209,8 +209,6 @@ class _Reader:
                 inferred = make_node(node.name, node.op, inputs, attrs, version=node.version)
             except ModelError as error:
                 raise ModelError(str(error).removeprefix(f"{node.name} ({node.op}): ")) from None
-            for value in inferred.outputs:
-                check_shape(value.shape or ())
             if not OPS[node.op].indices and node.op != "Range":
                 self.alike[likeness] = inferred
         return inferred

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from lpt.errors import ModelError
 from lpt.formats.lowering import LOWERED, Expansion, lower
-from lpt.graph import Node, Tensor
+from lpt.graph import Node
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.ops import OPS, make_node
 from lpt.ops.inference import promote
@@ -16,13 +18,14 @@ _OWN_TYPE = {
     "Select": (0,),
     "Interpolate": (1, 2, 3),
     "GridSample": (1,),
+    "NonMaxSuppression": (3, 4, 5),
     "Range": (0, 1, 2),
     "ScaledDotProductAttention": (3,),
 }
 """Inputs, beside shapes and indices, that need not have the type of the data."""
 _FRACTIONAL = {"AvgPool", "AdaptiveAvgPool", "Interpolate", "ReduceMean", "ReduceL2", "GridSample"}
 """Their integer results are rounded, which OpenVINO's kernels do each in their own way."""
-_SUMMING = {
+_WIDENED = {
     "Convolution",
     "GroupConvolution",
     "ConvolutionBackpropData",
@@ -48,51 +51,55 @@ def stock_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:
 
 
 def _in_one_type(node: Node, unique: Callable[[str], str]) -> list[Node]:
+    types = _input_types(node)
     new = Expansion(node, unique)
-    indices = OPS[node.op].index_inputs(len(node.inputs), node.attrs)
-    apart = (*indices, *_OWN_TYPE.get(node.op, ()))
-    data = [tensor for index, tensor in enumerate(node.inputs) if index not in apart]
-    working = _working_type(node, data)
-    inputs = []
-    for index, tensor in enumerate(node.inputs):
-        if index in indices and tensor.type in FLOATS:
-            tensor = new.convert(tensor, "i64")
-        elif node.op == "Select" and index == 0:
-            tensor = new.convert(tensor, "boolean")
-        elif index not in apart and working:
-            tensor = new.convert(tensor, working)
-        inputs.append(tensor)
-    main = make_node(node.name, node.op, inputs, node.attrs, version=node.version)
-    natural = main.outputs[: len(node.outputs)]
-    for value, own in zip(natural, node.outputs, strict=True):
+    inputs = [new.convert(tensor, kind) for tensor, kind in zip(node.inputs, types, strict=True)]
+    attrs = node.attrs
+    if node.op == "Clamp" and types[0] in INTEGERS:
+        # The CPU would round a fractional bound, where the specification moves it inwards.
+        top = float(np.floor(attrs["max"]))
+        attrs = {"min": min(float(np.ceil(attrs["min"])), top), "max": top}
+    main = make_node(node.name, node.op, inputs, attrs, meta=node.meta, version=node.version)
+    new.nodes.append(main)
+    results = []
+    for value, own in zip(main.outputs, node.outputs, strict=False):
         value.shape = own.shape
         if UNKNOWN_TYPE in (value.type, own.type):
             value.type = own.type
-    new.nodes.append(main.replace(meta=node.meta, outputs=natural))
-    return new.finish(
-        *[new.cast(v, own.type) for v, own in zip(natural, node.outputs, strict=True)]
-    )
+        results.append(new.cast(value, own.type))
+    return new.finish(*results)
 
 
-def _working_type(node: Node, data: list[Tensor]) -> str | None:
-    """The type in which OpenVINO computes what lptviz does; `None` if any will do."""
-    if not data or any(tensor.type == UNKNOWN_TYPE for tensor in data):
-        return None
-    if node.op in ("ShapeOf", "NonZero"):
-        return None
+def _input_types(node: Node) -> list[str]:
+    types = [tensor.type for tensor in node.inputs]
+    indices = OPS[node.op].index_inputs(len(types), node.attrs)
+    own = _OWN_TYPE.get(node.op, ())
+    data = [index for index in range(len(types)) if index not in (*indices, *own)]
+    if data and all(types[index] != UNKNOWN_TYPE for index in data):
+        working = _working_type(node, promote([node.inputs[index] for index in data]))
+        for index in data:
+            types[index] = working
+    for index, kind in enumerate(types):
+        if index in indices and index not in own and kind in FLOATS:
+            types[index] = "i64"
+    if node.op == "Select":
+        types[0] = "boolean"
+    return types
+
+
+def _working_type(node: Node, given: str) -> str:
+    """The type in which OpenVINO computes from data of type `given` what lptviz does."""
     if node.op.startswith(("Logical", "ReduceLogical")):
         return "boolean"
-    given, wanted = promote(data), node.output.type
+    wanted = node.output.type
+    natural = make_node(node.name, node.op, node.inputs, node.attrs).output.type
+    overridden = wanted not in (natural, UNKNOWN_TYPE)
+    if given == "f64" or (overridden and wanted == "f64"):
+        return "f64"
     if given in FLOATS:
         # Half precision would round before the override does.
-        exact = wanted in (given, "boolean", UNKNOWN_TYPE) or given in ("f32", "f64")
-        return given if exact else "f32"
-    if wanted in FLOATS:
-        return "f64" if wanted == "f64" else "f32"
-    natural = make_node(node.name, node.op, node.inputs, node.attrs).output.type
-    if node.op in _FRACTIONAL or natural in FLOATS:
+        return "f32" if overridden else given
+    if wanted in FLOATS or natural in FLOATS or node.op in _FRACTIONAL:
         return "f32"
-    if given in INTEGERS and TYPES[given].bits < 32:
-        if node.op in _SUMMING or wanted not in (given, "boolean"):
-            return "i32"
-    return given
+    narrow = given in INTEGERS and TYPES[given].bits < 32
+    return "i32" if narrow and (overridden or node.op in _WIDENED) else given

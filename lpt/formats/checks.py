@@ -1,0 +1,66 @@
+"""What no graph may hold, whichever file it comes from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lpt.errors import ModelError
+from lpt.formats.limits import check_shape
+from lpt.graph import Constant, Graph, Node, Shape, Tensor
+from lpt.graph.types import FLOATS, INTEGERS
+from lpt.graph.values import KEPT_ELEMENTS
+
+_ROLES = {
+    "FakeQuantize": ("input_low", "input_high", "output_low", "output_high"),
+    "QuantizeLinear": ("scale", "zero point"),
+    "DequantizeLinear": ("scale", "zero point"),
+}
+
+
+def check_graph(graph: Graph) -> None:
+    _check_shapes(graph)
+    _check_scales(graph)
+
+
+def _check_shapes(graph: Graph) -> None:
+    shapes: dict[Shape, Node] = {}
+    for node in graph:
+        for value in node.outputs:
+            shapes.setdefault(value.shape, node)
+    for shape, node in shapes.items():
+        try:
+            check_shape(shape or ())
+        except ModelError as error:
+            raise ModelError(f"node {node.name!r}: {error}") from None
+
+
+def _check_scales(graph: Graph) -> None:
+    """Other constants may be infinite, as an attention mask is. Large ones are left on disk."""
+    found: dict[Constant, tuple[Node, str]] = {}
+    for node, tensor, role in _scales(graph):
+        constant = tensor.constant
+        if constant and constant.known and constant.type in FLOATS:
+            found.setdefault(constant, (node, role))
+    for constant, (node, role) in found.items():
+        if constant.size <= KEPT_ELEMENTS and not np.isfinite(array := constant.array).all():
+            value = array[~np.isfinite(array)].flat[0]
+            raise ModelError(f"node {node.name!r}: its {role} holds {value}, and must be finite")
+
+
+def _scales(graph: Graph) -> Iterator[tuple[Node, Tensor, str]]:
+    """The ranges, scales and zero points that are not known to be whole numbers."""
+    codes: set[Tensor] = set()
+    for node in graph:
+        op, inputs = node.op, node.inputs
+        if node.opaque:
+            continue
+        if op in _ROLES:
+            for tensor, role in zip(inputs[1:], _ROLES[op], strict=False):
+                yield node, tensor, role
+        elif op == "Multiply":
+            yield from ((node, tensor, "scale") for tensor in inputs if tensor not in codes)
+        elif op in ("Convert", "Subtract") and (inputs[0] in codes or inputs[0].type in INTEGERS):
+            codes.add(node.output)
+            yield from ((node, zero, "zero point") for zero in inputs[1:] if zero not in codes)
