@@ -7,6 +7,7 @@ from lpt.ops import (  # noqa: F401
     blocks,
     boundary,
     convolution,
+    detection,
     gathering,
     generation,
     interpolation,

@@ -14,8 +14,18 @@ from lpt.graph.types import FLOATS, format_shape
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import as_floats, broadcast, promote, real, same, widened
 
-_ERFC = (0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807)
-_ERFC += (-0.18628806, 0.09678418, 0.37409196, 1.00002368, -1.26551223)  # type: ignore[assignment]
+_ERFC = (
+    0.17087277,
+    -0.82215223,
+    1.48851587,
+    -1.13520398,
+    0.27886807,
+    -0.18628806,
+    0.09678418,
+    0.37409196,
+    1.00002368,
+    -1.26551223,
+)
 
 
 def _erfc(x: Array) -> Any:
@@ -31,7 +41,7 @@ def _erf(x: Array) -> Any:
     return np.where(np.abs(x) < 0.1, near_zero, 1 - _erfc(x))
 
 
-def sigmoid(x: Array) -> Any:
+def _sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
 
 
@@ -82,11 +92,11 @@ _real("Tanh", np.tanh)
 _real("Asinh", np.arcsinh, 4)
 _real("Acosh", np.arccosh, 4)
 _real("Atanh", np.arctanh, 4)
-_real("Sigmoid", sigmoid)
+_real("Sigmoid", _sigmoid)
 _real("HSigmoid", _hard_sigmoid, 5)
 _real("HSwish", lambda x: x * _hard_sigmoid(x), 4)
 _real("HardSigmoid", lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1), arity=3)
-_real("Swish", lambda x, beta=1: x * sigmoid(beta * x), 4, arity=(1, 2))
+_real("Swish", lambda x, beta=1: x * _sigmoid(beta * x), 4, arity=(1, 2))
 _real("SoftPlus", lambda x: np.logaddexp(x, 0), 4)
 _real("SoftSign", lambda x: x / (1 + np.abs(x)), 9)
 _real("Mish", lambda x: x * np.tanh(np.logaddexp(x, 0)), 4)
@@ -102,8 +112,8 @@ def _keeps_integers(name: str, function: Callable[[Array], Any]) -> None:
 _keeps_integers("Abs", np.abs)
 _keeps_integers("Negative", np.negative)
 _keeps_integers("Sign", np.sign)
-_keeps_integers("Floor", lambda x: x // 1 if x.dtype.kind != "f" else np.floor(x))
-_keeps_integers("Ceiling", lambda x: x if x.dtype.kind != "f" else np.ceil(x))
+_keeps_integers("Floor", lambda x: np.floor(x) if x.dtype.kind == "f" else x)
+_keeps_integers("Ceiling", lambda x: np.ceil(x) if x.dtype.kind == "f" else x)
 define("Relu", 1, same, lambda node, arrays: [np.maximum(arrays[0], 0)])
 define("BitwiseNot", 1, same, lambda node, arrays: [np.invert(arrays[0])], version=13)
 

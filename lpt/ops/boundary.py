@@ -30,7 +30,7 @@ def round_to_float(array: Array, element_type: str, saturate: bool) -> Array:
     dtype = getattr(ml_dtypes, _NARROW_FLOATS[element_type])
     array = array.astype(np.float32)
     if saturate:
-        largest = float(ml_dtypes.finfo(dtype).max)
+        largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
         array = np.clip(array, -largest, largest)
     return array.astype(dtype).astype(np.float32)
 

@@ -107,7 +107,8 @@ def _complete_transposed(grouped: bool, inputs: Inputs, attrs: dict[str, Any]) -
         if len(inputs) > 2 and data and (lengths := integers(inputs[2])):
             axes = zip(_full_lengths(data, kernel, attrs), extra, lengths, strict=True)
             totals = [0 if full == DYNAMIC else full + more - n for full, more, n in axes]
-        split_padding(attrs, totals)
+        # OpenVINO puts the odd cell on the other side than ONNX does.
+        split_padding(attrs, totals, attrs["auto_pad"] == "same_lower")
 
 
 def _infer_transposed(grouped: bool, inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -141,9 +142,9 @@ def _convolve_transposed(node: Node, arrays: Arrays) -> list[Array]:
     columns = x.reshape(batch, *weights.shape[:2], math.prod(x.shape[2:]))
     for tap in np.ndindex(*kernel):
         axes = zip(tap, attrs["dilations"], x.shape[2:], attrs["strides"], strict=True)
-        target = [slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, n, s in axes]
+        target: list[Any] = [slice(k * d, k * d + (n - 1) * s + 1, s) for k, d, n, s in axes]
         matrix = np.ascontiguousarray(weights[(..., *tap)]).swapaxes(1, 2)
-        full[(..., *target)] += (matrix @ columns).reshape(batch, channels, *x.shape[2:])
+        full[:, :, *target] += (matrix @ columns).reshape(batch, channels, *x.shape[2:])
     return [shifted(full, lengths, [-pad for pad in attrs["pads_begin"]], 0)]
 
 

@@ -13,9 +13,9 @@ from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, de
 from lpt.ops.inference import (
     agree,
     as_floats,
+    as_shape,
     divided,
     float_type,
-    integers,
     product,
     shape_of_rank,
     whole,
@@ -38,7 +38,8 @@ def _suppress(
     With `sigma`, a box that overlaps a better one is not dropped but loses some of its score.
     """
     indices = np.flatnonzero(scores > floor)
-    scores, kept = scores[indices], []
+    scores = scores[indices]
+    kept: list[tuple[float, int]] = []
     while len(indices) and len(kept) < most:
         best = scores.argmax()
         kept.append((float(scores[best]), int(indices[best])))
@@ -95,7 +96,7 @@ define(
 
 def _infer_priors(inputs: Inputs, attrs: Attrs) -> Inferred:
     count = agree(len(attrs["width"]), len(attrs["height"]), "the counts of widths and heights")
-    return [("f32", (2, product((4, count, *(integers(inputs[0]) or (DYNAMIC,))))))]
+    return [("f32", (2, product((4, count, *(as_shape(inputs[0]) or (DYNAMIC,))))))]
 
 
 def _priors(node: Node, arrays: Arrays) -> list[Array]:
@@ -110,9 +111,8 @@ def _priors(node: Node, arrays: Arrays) -> list[Array]:
     boxes = np.concatenate([centres - halves, centres + halves], -1) / ((width, height) * 2)
     if attrs["clip"]:
         boxes = boxes.clip(0, 1)
-    return [
-        np.stack([boxes, np.broadcast_to(attrs["variance"] or 0.1, boxes.shape)]).reshape(2, -1)
-    ]
+    variances = np.broadcast_to(attrs["variance"] or 0.1, boxes.shape)
+    return [np.stack([boxes, variances]).reshape(2, -1)]
 
 
 define(
@@ -138,6 +138,7 @@ def _prior_width(attrs: Attrs) -> int:
 
 
 def _infer_detections(inputs: Inputs, attrs: Attrs) -> Inferred:
+    shape_of_rank(inputs[0], 2)
     batch, confidences = shape_of_rank(inputs[1], 2)
     priors = divided(shape_of_rank(inputs[2], 3)[2], _prior_width(attrs))
     classes = DYNAMIC if priors < 1 else divided(confidences, priors)

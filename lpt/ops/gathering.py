@@ -72,7 +72,7 @@ def _infer_gather_elements(inputs: Inputs, attrs: Attrs) -> Inferred:
 
 
 def _element_index(x: Array, indices: Array, axis: int) -> tuple[Array, ...]:
-    index = list(np.indices(indices.shape, sparse=True))
+    index: list[Array] = list(np.indices(indices.shape, sparse=True))
     index[axis] = _checked(indices, x.shape[axis])
     return tuple(index)
 

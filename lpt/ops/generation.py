@@ -12,10 +12,10 @@ from lpt.graph.types import FLOATS, TYPES, format_shape, size
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import (
     along,
+    as_shape,
     axes_in,
     axis_in,
     broadcast,
-    elements,
     integer,
     integers,
     product,
@@ -47,15 +47,6 @@ define(
 )
 
 
-def _as_shape(tensor: Tensor) -> Shape:
-    lengths = elements(tensor)
-    if lengths is None:
-        return None
-    if any(n is not None and n < 0 for n in lengths):
-        raise ModelError(f"a length is negative: {list(lengths)}")
-    return tuple(DYNAMIC if n is None else n for n in lengths)
-
-
 def _aligned(inputs: Inputs, attrs: Attrs, rank: int) -> Shape:
     """The shape of a Broadcast's data, with the axes that an explicit mapping puts in between."""
     data = inputs[0].shape
@@ -73,7 +64,7 @@ def _aligned(inputs: Inputs, attrs: Attrs, rank: int) -> Shape:
 
 
 def _infer_broadcast(inputs: Inputs, attrs: Attrs) -> Inferred:
-    target = _as_shape(inputs[1])
+    target = as_shape(inputs[1])
     if target is None:
         return [(inputs[0].type, None)]
     both = broadcast(_aligned(inputs, attrs, len(target)), target)
@@ -107,7 +98,7 @@ define(
 
 
 def _infer_tile(inputs: Inputs, attrs: Attrs) -> Inferred:
-    data, repeats = inputs[0].shape, _as_shape(inputs[1])
+    data, repeats = inputs[0].shape, as_shape(inputs[1])
     if data is None or repeats is None:
         return [(inputs[0].type, None)]
     rank = max(len(data), len(repeats))
@@ -146,7 +137,7 @@ def _infer_range(inputs: Inputs, attrs: Attrs) -> Inferred:
 
 
 def _range(node: Node, arrays: Arrays) -> list[Array]:
-    start, _, step = _range_bounds(node.inputs, node.attrs["output_type"]) or ()
+    start, _, step = _range_bounds(node.inputs, node.attrs["output_type"]) or (0, 0, 0)
     return [start + step * np.arange(size(node.output.shape) or 0)]
 
 

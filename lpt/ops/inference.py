@@ -59,6 +59,16 @@ def integer(tensor: Tensor) -> int | None:
     return None if found is None else found[0]
 
 
+def as_shape(tensor: Tensor) -> Shape:
+    """The shape that a tensor spells out."""
+    lengths = elements(tensor)
+    if lengths is None:
+        return None
+    if any(n is not None and n < 0 for n in lengths):
+        raise ModelError(f"a length is negative: {list(lengths)}")
+    return tuple(DYNAMIC if n is None else n for n in lengths)
+
+
 def whole(array: Array) -> list[int]:
     return [int(element) for element in array.flat]
 

@@ -88,7 +88,7 @@ def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
             ]
     except MemoryError:
         raise ModelError(f"{node.name} ({node.op}): not enough memory to evaluate it") from None
-    except (ModelError, ValueError, IndexError, OverflowError) as error:
+    except (ModelError, ValueError, TypeError, IndexError, ArithmeticError) as error:
         raise _at(node.name, node.op, error) from error
 
 

@@ -11,7 +11,6 @@ from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import along, as_floats, axis_in, check_size, elements, need_rank
-from lpt.ops.slicing import shifted
 from lpt.ops.windows import (
     WINDOW,
     complete_window,
@@ -60,7 +59,7 @@ def _pool(x: Array, node: Node, combine: np.ufunc, fill: Any) -> Array:
 
 def _max_pool(node: Node, arrays: Arrays) -> list[Array]:
     x = arrays[0]
-    lowest = (np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)).min
+    lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
     maxima = _pool(x, node, np.maximum, lowest)
     return [maxima, _max_indices(x, maxima, node)] if len(node.outputs) > 1 else [maxima]
 
@@ -86,14 +85,12 @@ def _max_indices(x: Array, maxima: Array, node: Node) -> Array:
 def _avg_pool(node: Node, arrays: Arrays) -> list[Array]:
     (x,) = as_floats(arrays, node.output.type)
     attrs = node.attrs
-    counted = np.ones((1, 1, *x.shape[2:]), x.dtype)
-    counter = node
-    if not attrs["exclude-pad"]:
-        # The pads count, but not what a window rounded up covers beyond them.
-        pads = zip(x.shape[2:], attrs["pads_begin"], attrs["pads_end"], strict=True)
-        counted = shifted(counted, [sum(parts) for parts in pads], attrs["pads_begin"], 1)
-        counter = node.replace(attrs={**attrs, "pads_begin": (0,) * len(attrs["kernel"])})
-    return [_pool(x, node, np.add, 0) / np.maximum(_pool(counted, counter, np.add, 0), 1)]
+    sums = _pool(x, node, np.add, 0)
+    # Once there are pads that count, so does all that a window rounded up covers beyond them.
+    if not attrs["exclude-pad"] and any((*attrs["pads_begin"], *attrs["pads_end"])):
+        return [sums / math.prod(attrs["kernel"])]
+    counts = _pool(np.ones((1, 1, *x.shape[2:]), x.dtype), node, np.add, 0)
+    return [sums / np.maximum(counts, 1)]
 
 
 def _is_dilated(node: Node) -> bool:

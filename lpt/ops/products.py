@@ -71,7 +71,7 @@ define("MatMul", 2, _infer_mat_mul, _mat_mul, {"transpose_a": _FLAG, "transpose_
 
 def _infer_einsum(inputs: Inputs, attrs: Attrs) -> Inferred:
     equation = attrs["equation"]
-    left, arrow, right = equation.replace(" ", "").replace("...", "*").partition("->")
+    left, arrow, right = equation.replace("...", "*").partition("->")
     terms = left.split(",")
     if len(terms) != len(inputs):
         raise ModelError(f"{equation!r} names {len(terms)} operands, not {len(inputs)}")
@@ -95,12 +95,18 @@ def _infer_einsum(inputs: Inputs, attrs: Attrs) -> Inferred:
 
 
 def _einsum(node: Node, arrays: Arrays) -> list[Array]:
-    equation = node.attrs["equation"].replace(" ", "")
-    return [np.einsum(equation, *accumulators(node, arrays), optimize=True)]
+    return [np.einsum(node.attrs["equation"], *accumulators(node, arrays), optimize=True)]
 
 
-_EQUATION = {"equation": Attr("str", required=True)}
-define("Einsum", (1, MANY), _infer_einsum, _einsum, _EQUATION, version=7)
+define(
+    "Einsum",
+    (1, MANY),
+    _infer_einsum,
+    _einsum,
+    {"equation": Attr("str", required=True)},
+    version=7,
+    complete=lambda inputs, attrs: attrs.update(equation=attrs["equation"].replace(" ", "")),
+)
 
 
 def _infer_attention(inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -122,7 +128,7 @@ def _attention(node: Node, arrays: Arrays) -> list[Array]:
     scale = arrays[4].item() if len(arrays) > 4 else 1 / math.sqrt(query.shape[-1])
     scores = query @ key.swapaxes(-1, -2) * scale
     if node.attrs["causal"]:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(query.shape[-2], key.shape[-2]), scores, -np.inf)
     elif len(arrays) > 3:
         mask = arrays[3]
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask

@@ -69,7 +69,8 @@ def spread(parameter: Array, shape: tuple[int, ...], attrs: Attrs) -> Array:
     axis = axis_in(attrs["axis"], len(shape))
     if not attrs["block_size"]:
         return along(parameter, axis, len(shape))
-    return parameter.take(np.arange(shape[axis]) // attrs["block_size"], axis)
+    blocks: Array = np.arange(shape[axis]) // attrs["block_size"]
+    return parameter.take(blocks, axis)
 
 
 def _check_parameter(what: str, shape: Shape, data: Shape, attrs: Attrs) -> None:
@@ -122,7 +123,7 @@ def _dequantize(node: Node, arrays: Arrays) -> list[Array]:
 def _quantize_dynamically(node: Node, arrays: Arrays) -> list[Array]:
     x = arrays[0].astype(np.float32, copy=False)
     low, high = x.min(initial=0), x.max(initial=0)
-    scale = np.float32((high - low) or 1) / np.float32(255)
+    scale = (high - low) / 255 or np.float32(1)
     zero = np.rint(np.clip(-low / scale, 0, 255))
     return [np.rint(x / scale) + zero, np.asarray(scale), np.asarray(zero)]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node
+from lpt.graph.types import TYPES, type_of
 from lpt.ops.definition import Arrays, Attr, Attrs, Flow, Inferred, Inputs, choice, define
 from lpt.ops.inference import (
     axis_in,
@@ -37,9 +38,10 @@ def _reduction(
     function: Callable[[Array, tuple[int, ...]], Any],
     version: int = 1,
     flow: Flow | None = None,
+    widen: bool = True,
 ) -> None:
     def evaluate(node: Node, arrays: Arrays) -> list[Array]:
-        (x,) = widened(node, arrays[:1])
+        (x,) = widened(node, arrays[:1]) if widen else arrays[:1]
         axes = tuple({axis % x.ndim for axis in whole(arrays[1])})
         return [np.reshape(function(x, axes), node.output.shape or ())]
 
@@ -52,10 +54,17 @@ def _mean(x: Array, axes: tuple[int, ...]) -> Any:
     return sums / (x.size / max(sums.size, 1))
 
 
+def _ends(x: Array) -> tuple[float, float]:
+    """The least and the most that `x` could hold: what the extremes of no elements are."""
+    if x.dtype.kind == "f":
+        return -np.inf, np.inf
+    return TYPES[type_of(x)].limits or (False, True)
+
+
 _reduction("ReduceSum", np.sum)
 _reduction("ReduceMean", _mean)
-_reduction("ReduceMax", np.max)
-_reduction("ReduceMin", np.min)
+_reduction("ReduceMax", lambda x, axes: x.max(axes, initial=_ends(x)[0]), widen=False)
+_reduction("ReduceMin", lambda x, axes: x.min(axes, initial=_ends(x)[1]), widen=False)
 # A product of flags that say "known" is 1 only if all are, so it moves them rightly.
 _reduction("ReduceProd", np.prod, flow="moves")
 _reduction("ReduceL1", lambda x, axes: np.abs(x).sum(axes), 4)
@@ -66,7 +75,7 @@ _reduction("ReduceLogicalOr", np.any)
 
 def _cum_sum(node: Node, arrays: Arrays) -> list[Array]:
     (x,) = widened(node, arrays[:1])
-    axis = axis_in(whole(arrays[1])[0] if len(arrays) > 1 else 0, x.ndim)
+    axis = axis_in(whole(arrays[1])[0], x.ndim)
     step = -1 if node.attrs["reverse"] else 1
     sums = np.moveaxis(x, axis, 0)[::step].cumsum(0)
     if node.attrs["exclusive"]:
@@ -75,7 +84,7 @@ def _cum_sum(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _CUM_SUM = {"exclusive": Attr("bool", False), "reverse": Attr("bool", False)}
-define("CumSum", (1, 2), same, _cum_sum, _CUM_SUM, indices=(1,), version=3)
+define("CumSum", 2, same, _cum_sum, _CUM_SUM, indices=(1,), version=3)
 
 
 def _infer_top_k(inputs: Inputs, attrs: Attrs) -> Inferred:

@@ -49,14 +49,11 @@ def _infer_reshape(inputs: Inputs, attrs: Attrs) -> Inferred:
         # The copied axes cancel, so they may be dynamic.
         total = product([n for axis, n in enumerate(data) if axis not in copied])
         open_axes = [axis for axis, n in enumerate(target) if n in (None, -1)]
-        given = math.prod(n for axis, n in enumerate(target) if n is not None and n > 0)
-        if 0 in target and not copied:
-            given = 0
+        given = math.prod(n for axis, n in enumerate(shape) if axis not in copied + open_axes)
         if total != DYNAMIC and len(open_axes) == 1 and given and total % given == 0:
             shape[open_axes[0]] = total // given
-        elif total not in (DYNAMIC, given) and len(open_axes) < 2 and size(data) != 0:
-            if None not in target or not attrs["special_zero"]:
-                raise ModelError(f"cannot reshape {format_shape(data)} to {list(target)}")
+        elif total not in (DYNAMIC, given) and None not in target:
+            raise ModelError(f"cannot reshape {format_shape(data)} to {list(target)}")
     return [(inputs[0].type, tuple(shape))]
 
 

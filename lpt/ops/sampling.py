@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lpt.errors import ModelError
 from lpt.graph import Array, Node
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import agree, as_floats, check_size, shape_of_rank
@@ -74,6 +75,8 @@ define(
 def _infer_roi_align(inputs: Inputs, attrs: Attrs) -> Inferred:
     data, boxes = shape_of_rank(inputs[0], 4), shape_of_rank(inputs[1], 2)
     agree(boxes[1], 4, "a box's length and the number of coordinates")
+    if min(attrs["pooled_h"], attrs["pooled_w"]) < 1 or attrs["sampling_ratio"] < 0:
+        raise ModelError("the pooled lengths must be positive, and sampling_ratio not negative")
     count = agree(boxes[0], shape_of_rank(inputs[2], 1)[0], "the counts of boxes and batch indices")
     return [(inputs[0].type, (count, data[1], attrs["pooled_h"], attrs["pooled_w"]))]
 

@@ -103,6 +103,14 @@ def _infer_strided_slice(inputs: Inputs, attrs: Attrs) -> Inferred:
     ]
 
 
+def _complete_masks(inputs: Inputs, attrs: dict[str, Any]) -> None:
+    """OpenVINO wants the masks that are not empty to be equally long."""
+    count = max(len(attrs[key]) for key in _MASKS)
+    for key in _MASKS:
+        if attrs[key]:
+            attrs[key] = (*attrs[key], *(0,) * count)[:count]
+
+
 _MASKS = ("begin_mask", "end_mask", "new_axis_mask", "shrink_axis_mask", "ellipsis_mask")
 define(
     "Slice",
@@ -120,6 +128,7 @@ define(
     lambda node, arrays: [arrays[0][strided_slice_index(node.inputs, node.attrs)]],
     dict.fromkeys(_MASKS, Attr("ints", ())),
     indices=(1, 2, 3),
+    complete=_complete_masks,
     flow="moves",
 )
 
@@ -127,18 +136,19 @@ define(
 def shifted(x: Array, lengths: Sequence[int], offsets: Sequence[int], fill: Any) -> Array:
     """`x` with its last axes at other lengths, moved by `offsets`: cropped here, filled there."""
     leading = x.ndim - len(lengths)
-    source, target = [], []
+    source: list[Any] = [...]
+    target: list[Any] = [...]
     for old, new, offset in zip(x.shape[leading:], lengths, offsets, strict=True):
         start = max(offset, 0)
         stop = max(min(old + offset, new), start)
         source.append(slice(start - offset, stop - offset))
         target.append(slice(start, stop))
-    inside, shape = x[(..., *source)], (*x.shape[:leading], *lengths)
+    inside, shape = x[tuple(source)], (*x.shape[:leading], *lengths)
     if inside.shape == shape:
         return inside
     check_size(shape)
     result = np.full(shape, fill, x.dtype)
-    result[(..., *target)] = inside
+    result[tuple(target)] = inside
     return result
 
 

@@ -35,12 +35,11 @@ def fill_lists(attrs: dict[str, Any], count: int) -> None:
             raise ModelError(f"{key} must be positive, not {list(values)}")
 
 
-def split_padding(attrs: dict[str, Any], totals: Sequence[int]) -> None:
+def split_padding(attrs: dict[str, Any], totals: Sequence[int], more_at_end: bool) -> None:
     """Share out the padding that `auto_pad` asks for."""
     smaller = tuple(max(total, 0) // 2 for total in totals)
     larger = tuple((max(total, 0) + 1) // 2 for total in totals)
-    upper = attrs["auto_pad"] == "same_upper"
-    attrs["pads_begin"], attrs["pads_end"] = (smaller, larger) if upper else (larger, smaller)
+    attrs["pads_begin"], attrs["pads_end"] = (smaller, larger) if more_at_end else (larger, smaller)
 
 
 def reach(kernel: int, dilation: int) -> int:
@@ -48,16 +47,19 @@ def reach(kernel: int, dilation: int) -> int:
 
 
 def complete_window(attrs: dict[str, Any], data: Shape, kernel: tuple[int, ...]) -> None:
-    """Fill in the lists, and the pads that `auto_pad` means where the lengths are known."""
+    """Fill in the lists, and the pads that `auto_pad` means on the axes of known length."""
     if data is not None and len(data) != len(kernel) + 2:
         raise ModelError(
             f"a {format_shape(kernel)} kernel needs data of rank {len(kernel) + 2}, "
             f"not {format_shape(data)}"
         )
     fill_lists(attrs, len(kernel))
-    if attrs["auto_pad"] in SAME and data is not None and DYNAMIC not in data[2:] + kernel:
+    if attrs["auto_pad"] in SAME and data is not None:
         axes = zip(data[2:], kernel, attrs["strides"], attrs["dilations"], strict=True)
-        split_padding(attrs, [(n - 1) // s * s + reach(k, d) - n for n, k, s, d in axes])
+        totals = [
+            0 if DYNAMIC in (n, k) else (n - 1) // s * s + reach(k, d) - n for n, k, s, d in axes
+        ]
+        split_padding(attrs, totals, attrs["auto_pad"] == "same_upper")
 
 
 def output_lengths(data: Shape, kernel: tuple[int, ...], attrs: Attrs) -> tuple[int, ...]:
