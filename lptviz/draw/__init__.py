@@ -1,1 +1,1 @@
-"""How graphs look: labels, colours and scenes for every view, and their drawing in terminal cells."""
+"""How graphs look: labels, colours and scenes for every view, and drawing in terminal cells."""

@@ -104,9 +104,10 @@ def _folds(
     for group in (subject, context):
         for node in group:
             found = labels.folded_at(graph, node)
-            if found and all(each in group for each in found.nodes):
-                if subject.get(node) or not any(map(subject.get, found.nodes)):
-                    folds[node] = found
+            if not found or any(each not in group for each in found.nodes):
+                continue
+            if subject.get(node) or not any(map(subject.get, found.nodes)):
+                folds[node] = found
     return folds
 
 
@@ -151,9 +152,9 @@ def _left_out(
 ) -> list[str]:
     drawn = sum(wire.tensor.constant is None for wire in wires)
     hidden = sum(tensor.constant is None for tensor in inputs) - drawn
-    notes = [f"{hidden:,} more input{'s' * (hidden > 1)}"] if hidden else []
+    notes = [f"↑ {hidden:,} input{'s' * (hidden > 1)} not shown"] if hidden else []
     if any(reader not in shown for value in node.outputs for reader in graph.readers(value)):
-        notes.append("more readers")
+        notes.append("↓ readers not shown")
     return notes
 
 

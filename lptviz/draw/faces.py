@@ -112,7 +112,7 @@ def _headline(box: Box, width: int) -> Line:
         detail = _condensed(detail, room - cell_len(op) - bool(op))
     words = [(op, "op"), (f" {detail}" if op and detail else detail, "plain")]
     spare = room - sum(cell_len(text) for text, _ in words) - 3
-    if spare >= min(_SHORTEST_NAME, len(box.name)):
+    if detail == box.detail and spare >= min(_SHORTEST_NAME, len(box.name)):
         words.append((f"  {_name(box, spare)}", "muted"))
     return _line(words, _type(box), "type", width)
 

@@ -92,8 +92,8 @@ def cut_scene(graph: Graph, centre: Node, size: int, mark: str, fold: bool = Tru
     near = _whole_folds(graph, neighbourhood(graph, centre, size, 2 * FAN))
     subject = dict.fromkeys(near, "") | {centre: mark}
     sides = _in_rows([make_boxes(graph, subject, (), fold, 2 * FAN)])
-    is_cut = any(" more " in f" {note}" for box in sides[0] for note in box.notes)
-    return Scene(sides, f"cut to {len(subject)} of {len(graph):,} nodes" if is_cut else "")
+    is_cut = any(node not in subject and not is_constant(node) for node in graph)
+    return Scene(sides, f"Cut to {len(subject)} of {len(graph):,} nodes." if is_cut else "")
 
 
 def _one_side(graph: Graph, subject: dict[Node, str], near: list[Node], fold: bool) -> Scene:

@@ -2,7 +2,7 @@
 
 
 def printable(text: str) -> str:
-    """`text` with escape codes, line breaks, direction marks and the like spelt out as in Python."""
+    """`text` with escape codes, line breaks, direction marks and the like spelt out."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,6 @@
+"""Pictures by Graphviz, and the walk-through as one web page."""
+
+from lptviz.export.files import file_name, show
+from lptviz.export.pictures import save_picture, save_scene, save_step_picture
+
+__all__ = ["file_name", "save_picture", "save_scene", "save_step_picture", "show"]
