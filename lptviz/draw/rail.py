@@ -1,0 +1,154 @@
+"""The whole graph as a rail: a window of rows, each with its wires and its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from lpt.analysis.diff import is_constant
+from lpt.graph import Graph, Tensor
+from lpt.graph.types import format_shape
+from lptviz.draw.labels import detail, formula, in_place_text, told_by_detail
+from lptviz.draw.palette import Palette
+from lptviz.draw.rail_lanes import Cell, Lanes
+from lptviz.draw.rail_rows import Place, Row, Rows
+from lptviz.draw.text import printable, shorten
+
+LOOK_BACK = 32
+"""Rows above the window that are laid out too, for the wires that only pass through it."""
+FOLDED_OP = "Dequantize"
+_MOST_CONSTANTS = 4
+
+
+class Columns(NamedTuple):
+    """Widths that hold for a whole model, so that nothing shifts as one scrolls or steps."""
+
+    lanes: int
+    name: int
+    op: int
+    type: int
+    shape: int
+
+    @classmethod
+    def needed_by(cls, start: Graph) -> Columns:
+        nodes = [node for node in start if not is_constant(node)]
+        names = sorted(len(node.name) for node in nodes) or [0]
+        shapes = {node.output.shape for node in nodes if node.outputs}
+        forks = sum(not start.sole_reader(value) for node in nodes for value in node.outputs)
+        return cls(
+            lanes=min(forks + len(start.parameters), 4) or 1,
+            name=names[len(names) * 9 // 10] + len("/multiply"),
+            op=max([len(FOLDED_OP), *(len(node.op) for node in nodes)]),
+            type=max([3, *(len(value.type) for node in nodes for value in node.outputs)]),
+            shape=max((len(format_shape(shape)) for shape in shapes), default=0),
+        )
+
+    def within(self, width: int) -> Columns:
+        lanes, op = min(self.lanes, width // 24 + 1), min(self.op, 12 if width < 70 else 16)
+        rest = width - 2 * lanes - op - self.type - 3
+        name, shape = max(min(self.name, rest * 2 // 5), 4), min(self.shape, 14)
+        return Columns(lanes, name, op, self.type, shape if rest - name - shape >= 20 else 0)
+
+
+class Remarks(NamedTuple):
+    """What the debugger has to say of a row."""
+
+    match: Text | None = None
+    """Shown in place of the node's details."""
+    verdict: str = ""
+    is_highlighted: bool = False
+
+
+class Rail:
+    """A window on the rows. It remembers its lanes while it scrolls through one graph."""
+
+    def __init__(self, rows: Rows, top: Place) -> None:
+        self.rows = rows
+        self.top = top
+        self.shown: list[Row] = []
+        self._kept: dict[Tensor, int] = {}
+
+    def draw(
+        self,
+        width: int,
+        height: int,
+        columns: Columns,
+        palette: Palette,
+        remarks: Callable[[Row], Remarks],
+    ) -> list[Text]:
+        self.shown = self.rows.window(self.top, height)
+        if not self.shown:
+            return []
+        self.top = self.shown[0].place
+        above = list(islice(self.rows.upwards(self.top), LOOK_BACK))[::-1]
+        columns = columns.within(width)
+        most = columns.lanes + max(columns.name - 10, 0) // 2
+        lanes = Lanes(self.rows.graph, above + self.shown, most, self._kept)
+        self._kept = lanes.by_value
+        wires = [lanes.draw(len(above) + index) for index in range(len(self.shown))]
+        gutter = max(2 * columns.lanes, *(len(cells) + 1 for cells in wires))
+        columns = columns._replace(name=max(columns.name + 2 * columns.lanes - gutter, 1))
+        return [
+            self._line(row, _wires(cells, gutter, palette), width, columns, palette, remarks(row))
+            for row, cells in zip(self.shown, wires, strict=True)
+        ]
+
+    def _line(
+        self, row: Row, line: Text, width: int, columns: Columns, palette: Palette, said: Remarks
+    ) -> Text:
+        node = row.node
+        tensor = next(iter(node.outputs or node.inputs), None)
+        is_minor = row.dequantization or is_constant(node)
+        is_int8 = said.verdict == "int8"
+        colour = palette.muted if is_minor else palette.text
+        name = node.attrs["name"] if node.op == "Result" else node.name
+        style = f"bold {palette.focus}" if said.is_highlighted else colour
+        line.append(_cell(name, columns.name), style)
+        op = FOLDED_OP if row.dequantization else node.op
+        op = op.replace("Convolution", "Conv") if len(op) > columns.op else op
+        line.append(_cell(op, columns.op, cut_end=True), palette.integer if is_int8 else colour)
+        element_type = tensor.type if tensor else ""
+        line.append(_cell(element_type, columns.type, cut_end=True), palette.of_type(element_type))
+        if columns.shape:
+            shape = format_shape(tensor.shape) if tensor and not row.dequantization else ""
+            line.append(_cell(shape, columns.shape), palette.muted)
+        tail = said.match or Text(self._details(row), palette.muted)
+        room, verdict = width - line.cell_len, said.verdict and f" {said.verdict}"
+        if said.match and room - len(verdict) < min(tail.cell_len, 24):
+            verdict = ""
+        tail.truncate(max(room - len(verdict), 1), overflow="ellipsis", pad=True)
+        return line.append_text(tail).append(
+            verdict, f"bold {palette.integer}" if is_int8 else palette.muted
+        )
+
+    def _details(self, row: Row) -> str:
+        """With the constants in place, each in the form that it has at this step."""
+        if row.dequantization:
+            return formula(row.dequantization)
+        node, told = row.node, told_by_detail(row.node)
+        if node.op == "Result":
+            return ""
+        constants = [
+            in_place_text(self.rows.graph, tensor)
+            for port, tensor in enumerate(node.inputs[:_MOST_CONSTANTS])
+            if tensor.constant and port not in told and node.op != "Reshape"
+        ]
+        return "  ".join(filter(None, [detail(node), *(f"‹{each}›" for each in constants)]))
+
+
+def _wires(cells: list[Cell], width: int, palette: Palette) -> Text:
+    line = Text()
+    for glyph, element_type in cells:
+        line.append(glyph, None if glyph == " " else palette.of_type(element_type))
+    return line.append(" " * (width - len(cells)))
+
+
+def _cell(text: str, width: int, cut_end: bool = False) -> str:
+    text = printable(text)
+    if cell_len(text) > width:
+        text = set_cell_size(text, width - 1) + "…" if cut_end else shorten(text, width)
+    return set_cell_size(text, width) + " "

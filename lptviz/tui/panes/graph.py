@@ -1,0 +1,147 @@
+"""The whole graph, as a rail that follows the selection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+
+from rich.text import Text
+
+from lpt.analysis.diff import is_constant
+from lpt.engine import Candidate
+from lpt.graph import Node
+from lptviz.draw.rail import Rail, Remarks
+from lptviz.draw.rail_rows import Place, Row, Rows, host
+from lptviz.tui.panes.pane import Do, Pane, plain
+from lptviz.tui.state import State
+
+_MARGIN = 2
+"""Rows kept in sight beyond the selected one."""
+
+
+class GraphPane(Pane, can_focus=True):
+    def __init__(self, state: State, do: Do, open: Callable[[], None]) -> None:
+        super().__init__()
+        self._state = state
+        self._do = do
+        self._open = open
+        self._rail: Rail | None = None
+        self._drawn_for: tuple[object, ...] = ()
+        self._followed: Node | None = None
+
+    @property
+    def rail(self) -> Rail:
+        """Made anew, at the same place, when the graph or the folding has changed."""
+        state, session = self._state, self._state.session
+        graph, selected = session.graph, session.selected
+        opened = host(graph, selected) if is_constant(selected) else None
+        drawn_for = (session.rewriter.timeline, graph.step, state.folds, state.constants, opened)
+        if not self._rail or drawn_for != self._drawn_for:
+            rows = Rows(graph, session.run.slots, state.folds, state.constants, opened)
+            self._rail = Rail(rows, self._rail.top if self._rail else Place(0, 0))
+            self._drawn_for, self._followed = drawn_for, None
+        return self._rail
+
+    @property
+    def selected_row(self) -> Row | None:
+        return self.rail.rows.row_of(self._state.session.selected)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        state, palette, rail = self._state, self.palette, self.rail
+        session, selected = state.session, self.selected_row
+        if selected and self._followed is not session.selected:
+            self._followed = session.selected
+            self._bring_into_sight(selected, height)
+        lines = rail.draw(
+            width - 3 - (width > 70), height, session.run.columns, palette, self._remarks
+        )
+        made = self._made_by_last_step()
+        for index, row in enumerate(rail.shown):
+            mark = next((made[node] for node in row.nodes if node in made), " ")
+            pointer = "▸" if row == selected else " "
+            line = Text.assemble(
+                (pointer, palette.focus), (f"{mark} ", palette.of_mark(mark)), lines[index]
+            )
+            lines[index] = self.highlighted(line, width) if row == selected else line
+        self.heading = Text.assemble(
+            "Graph", (f"  {len(session.graph):,} nodes", f"not bold {palette.muted}")
+        )
+        folding = "c unfold" if state.folds else "c fold"
+        self.hint = f"{self._extent()} · < > edges · {folding} · i inspect · ● integer ○ float"
+        return lines
+
+    def _bring_into_sight(self, row: Row, height: int) -> None:
+        """Scroll as little as will do; after a jump, put the row a third of the way down."""
+        rail, margin = self.rail, min(_MARGIN, (height - 1) // 2)
+        window = rail.rows.window(rail.top, height)
+        above = list(islice(rail.rows.upwards(window[0].place), margin))
+        below = list(islice(rail.rows.downwards(window[-1].place), 1, margin + 1))
+        if row in window[margin : height - margin]:
+            return
+        if row in above + window[:margin]:
+            line = margin
+        else:
+            line = height - 1 - margin if row in window + below else height // 3
+        rail.top = ((line and rail.rows.moved(row.place, -line)) or row).place
+
+    def _extent(self) -> str:
+        rail = self.rail
+        if not rail.shown:
+            return ""
+        more = next(islice(rail.rows.downwards(rail.shown[-1].place), 1, None), None)
+        if not more and not rail.rows.moved(rail.top, -1):
+            return "↑↓ select"
+        share = 100 * rail.shown[-1].place.slot // len(self._state.session.run.slots)
+        return f"↑↓ {share if more else 100}%"
+
+    def _made_by_last_step(self) -> dict[Node, str]:
+        step = self._state.session.last_step
+        return {node: "+~"[node.name in step.before] for node in step.patch.added} if step else {}
+
+    def _remarks(self, row: Row) -> Remarks:
+        session = self._state.session
+        match = session.best_match(row.nodes, session.rule)
+        layer = session.run.layer(session.graph, row.node)
+        verdict = layer.verdict if layer else ""
+        is_highlighted = match is not None and match.rule == session.rule
+        # Ready matches of other rules would crowd out the nodes' own details.
+        shown = match and (is_highlighted or match.failure or self._is_next(match))
+        return Remarks(self._mark(match) if match and shown else None, verdict, is_highlighted)
+
+    def _is_next(self, match: Candidate) -> bool:
+        step = self._state.session.next_step
+        return step is not None and (step.rule, step.node) == (match.rule, match.node)
+
+    def _mark(self, match: Candidate) -> Text:
+        palette = self.palette
+        if failure := match.failure:
+            return plain(f"✗ {failure.condition.code}", palette.removed)
+        if self._is_next(match):
+            return plain(f"▶ {match.rule}", f"bold {palette.focus}")
+        return plain(f"▷ {match.rule}", palette.focus)
+
+    def _select(self, row: Row | None) -> None:
+        if row:
+            self._state.session.select(row.node, also=row.nodes)
+
+    def move(self, by: int) -> None:
+        row = self.selected_row
+        self._select(self.rail.rows.moved(row.place if row else self.rail.top, by))
+
+    def move_to_end(self, direction: int) -> None:
+        rows = self.rail.rows
+        self._select(rows.moved(rows.end, -1) if direction > 0 else rows.moved(Place(0, 0), 0))
+
+    def scroll_lines(self, by: int) -> None:
+        rail = self.rail
+        if row := rail.rows.moved(rail.top, by):
+            rail.top = row.place
+            self.update()
+
+    def clicked(self, x: int, line: int, times: int) -> None:
+        if times > 1:
+            self._do(self._open)
+        elif line < len(self.rail.shown):
+            row = self.rail.shown[line]
+            self._followed = row.node
+            self._do(lambda: self._select(row))

@@ -1,0 +1,94 @@
+"""Everything about the selected node: its tensors, attributes, constants and history."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from rich.text import Text
+
+from lpt.graph import Graph, Node, Tensor
+from lpt.graph.text import format_value
+from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
+from lptviz.draw.palette import Palette
+from lptviz.draw.text import printable, shorten
+from lptviz.draw.words import listing
+from lptviz.tui.panes.pane import Pane, plain, wrap
+from lptviz.tui.session import Session
+from lptviz.tui.state import State
+
+MOST_PORTS = 12
+_MOST_READERS = 4
+_LABEL = 8
+
+
+def typed(tensor: Tensor, palette: Palette) -> Text:
+    return Text(tensor_text(tensor), palette.of_type(tensor.type))
+
+
+def input_text(graph: Graph, tensor: Tensor, palette: Palette) -> Text:
+    source = graph.producer(tensor)
+    if source and tensor.constant is None:
+        return Text.assemble(typed(tensor, palette), " ← ", plain(source.name))
+    return Text(in_place_text(graph, tensor))
+
+
+def facts(session: Session, palette: Palette) -> list[tuple[str, Text]]:
+    """The verdict and the history of the selected node, labelled."""
+    graph, node = session.graph, session.selected
+    found = []
+    if layer := session.run.layer(graph, node):
+        colour = palette.integer if layer.verdict == "int8" else palette.changed
+        macs = f" at this step, {layer.macs:,} MACs"
+        found.append(("layer", Text.assemble((layer.verdict, f"bold {colour}"), macs)))
+    if made := graph.made_at(node):
+        found.append(("made", plain(f"by {session.rewriter.steps[made - 1].rule}, step {made}")))
+    if node.origin != (node.name,):
+        found.append(("from", plain(listing(node.origin))))
+    if node.opaque:
+        found.append(("opaque", Text("lptviz does not know this operation")))
+    return found
+
+
+def describe(session: Session, width: int, palette: Palette) -> list[Text]:
+    graph, node = session.graph, session.selected
+    rows = [
+        (f"in {port}", input_text(graph, tensor, palette))
+        for port, tensor in enumerate(node.inputs[:MOST_PORTS])
+    ]
+    if len(node.inputs) > MOST_PORTS:
+        rows.append(("", Text(f"and {len(node.inputs) - MOST_PORTS:,} more", palette.muted)))
+    for value in node.outputs[:MOST_PORTS]:
+        readers = [each.name for each in islice(graph.readers(value), _MOST_READERS + 1)]
+        names = ", ".join(readers[:_MOST_READERS]) + ", …" * (len(readers) > _MOST_READERS)
+        rows.append(("out", Text.assemble(typed(value, palette), plain(names and f" → {names}"))))
+    rows += facts(session, palette)
+    lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
+    for label, text in rows:
+        lines += wrap(text, width, Text(label.ljust(_LABEL - 1), palette.muted))
+    for key, value in (attributes(node) | meta(node)).items():
+        lines += wrap(Text.assemble((f"{key} ", palette.muted), shorten(value, 200)), width)
+    return lines
+
+
+def meta(node: Node) -> dict[str, str]:
+    entries = (node.meta or {}).items()
+    return {
+        printable(f"meta.{key}"): printable(format_value(value))
+        for key, value in entries
+        if key != "ir"
+    }
+
+
+class Inspector(Pane, can_focus=True):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.hint = "i values · = edit"
+
+    def shows(self) -> object:
+        return self._state.session.selected
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        session = self._state.session
+        self.heading = Text(shorten(printable(session.selected.name), width - 2))
+        return describe(session, width, self.palette)

@@ -1,0 +1,73 @@
+"""The rules that match somewhere in this run, with their counts at this step."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from lptviz.draw.text import printable, shorten
+from lptviz.tui.panes.pane import Do, Pane, spread, wrap
+from lptviz.tui.state import State
+
+
+class Rules(Pane, can_focus=True):
+    def __init__(self, state: State, do: Do) -> None:
+        super().__init__()
+        self._state = state
+        self._do = do
+        self._listed: list[str | None] = []
+        self.heading = Text("Rules")
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        session, palette = self._state.session, self.palette
+        run = session.run
+        rules = session.rewriter.pipeline.rules.values()
+        shown = [rule for rule in rules if rule.name in run.matched or rule.name == session.rule]
+        is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
+        if not is_roomy and session.cursor < len(run.counts):
+            now = {rule for rule, _ in run.counts[session.cursor]} | {session.rule}
+            shown = [rule for rule in shown if rule.name in now]
+        self.hint = "[ ] rule · m match" if shown else ""
+        lines: list[Text] = []
+        self._listed = []
+        for index, rule in enumerate(shown):
+            if is_roomy and (not index or rule.stage != shown[index - 1].stage):
+                lines.append(Text(f" {rule.stage}", f"italic {palette.muted}"))
+                self._listed.append(None)
+            if rule.name == session.rule:
+                self.keep_in_sight(len(lines) - 1, len(lines))
+            lines.append(self._line(rule.name, width))
+            self._listed.append(rule.name)
+        empty = "No rule matches." if run.is_counted else "Matching…"
+        return lines or wrap(Text(empty, palette.muted), width, " ")
+
+    def _line(self, rule: str, width: int) -> Text:
+        session, palette = self._state.session, self.palette
+        counts = session.run.counts[session.cursor : session.cursor + 1]
+        ready, rejected = (counts[0][rule, each] if counts else 0 for each in (True, False))
+        word = " ready" if width >= 28 else "✓"
+        right = Text.assemble(
+            (f" {ready}{word}" if ready else "", palette.added),
+            (f" {rejected}✗" if rejected else "", palette.removed),
+            ("" if counts else " …", palette.muted),
+            " " * (width >= 28),
+        )
+        name = shorten(printable(rule), width - right.cell_len - 2)
+        if rule != session.rule:
+            left = Text(f"  {name}", palette.text if ready or rejected else palette.muted)
+            return spread(left, right, width)
+        return self.highlighted(
+            spread(Text(f"▸ {name}", f"bold {palette.focus}"), right, width), width
+        )
+
+    def move(self, by: int) -> None:
+        names = [name for name in self._listed if name]
+        session = self._state.session
+        if names:
+            index = names.index(session.rule) + by if session.rule in names else 0
+            session.select_rule(names[index % len(names) if abs(by) == 1 else -(by > 0)])
+
+    def clicked(self, x: int, line: int, times: int) -> None:
+        session = self._state.session
+        if rule := line < len(self._listed) and self._listed[line]:
+            again = rule == session.rule
+            self._do(lambda: session.next_match(1) if again else session.select_rule(rule))

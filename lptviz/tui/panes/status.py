@@ -1,0 +1,91 @@
+"""The status line: the model, the timeline and the int8 coverage."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+from rich.text import Text
+
+from lptviz.draw.text import printable, shorten
+from lptviz.draw.words import share
+from lptviz.tui.panes.pane import Pane
+from lptviz.tui.state import State
+from lptviz.tui.theme import tint
+
+_LEVELS = " ▁▂▃▄▅▆▇█"
+_SHORTEST_BAR = 12
+
+
+class Status(Pane):
+    """With two rows, the upper one charts the coverage over the timeline."""
+
+    def __init__(self, state: State, seek: Callable[[int], object] | None = None) -> None:
+        super().__init__()
+        self._state = state
+        self._seek = seek
+        self._bar = range(0)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        session, palette = self._state.session, self.palette
+        run = session.run
+        coverage = run.coverage[min(session.cursor, run.known)]
+        step = f"step {session.cursor}/{run.known if run.is_finished else '…'}"
+        step = step.rjust(len("step /") + 2 * len(str(run.known)))
+        int8 = f"int8 {coverage.int8}/{coverage.layers}"
+        int8 = int8.rjust(len("int8 /") + 2 * len(str(coverage.layers)))
+        right = Text.assemble(" ", (int8, f"bold {palette.integer}"))
+        if width >= 100:
+            macs = f", {share(coverage.int8_macs, coverage.macs)} of MACs" if coverage.macs else ""
+            right.append(f" layers{macs}".ljust(21 if macs else 0), palette.muted)
+        room = width - len(step) - right.cell_len - 1
+        left = Text.assemble(self._title(room - _SHORTEST_BAR - 2), (step, "bold"), " ")
+        self._bar = range(left.cell_len, width - right.cell_len)
+        line = Text.assemble(left, self._timeline(), right)
+        return [self._chart(), line][-height:]
+
+    def _title(self, room: int) -> Text:
+        state, palette = self._state, self.palette
+        target = f" · {state.session.rewriter.target.name}{' · edited' * bool(state.undos)}  "
+        brand = "lptviz  " if room >= len(state.model.name) + len(target) + 8 else ""
+        room = min(room - len(brand) - len(target), 40)
+        if room < 6:
+            return Text()
+        name = shorten(printable(state.model.name), room)
+        return Text.assemble((brand, f"bold {palette.focus}"), name, (target, palette.muted))
+
+    def _step_at(self, cell: int) -> int:
+        return round(cell * self._state.session.run.known / max(len(self._bar) - 1, 1))
+
+    def _cell_of(self, step: int) -> int:
+        known = self._state.session.run.known
+        return round(min(step / known, 1) * (len(self._bar) - 1)) if known else 0
+
+    def _timeline(self) -> Text:
+        session, palette = self._state.session, self.palette
+        log, here = session.rewriter.rejections, self._cell_of(session.cursor)
+        bar = Text()
+        for cell in range(len(self._bar)):
+            index = bisect_left(log, cell, key=lambda each: self._cell_of(each.step))
+            if cell == here:
+                bar.append("●", palette.focus)
+            elif index < len(log) and self._cell_of(log[index].step) == cell:
+                bar.append("✗", palette.removed)
+            else:
+                bar.append(*(("━", palette.focus) if cell < here else ("─", palette.muted)))
+        return bar
+
+    def _chart(self) -> Text:
+        session, palette = self._state.session, self.palette
+        coverages = (session.run.coverage[self._step_at(cell)] for cell in range(len(self._bar)))
+        levels = "".join(_LEVELS[-(-7 * each.int8 // (each.layers or 1))] for each in coverages)
+        past = self._cell_of(session.cursor) + 1
+        return Text.assemble(
+            " " * self._bar.start,
+            (levels[:past], palette.integer),
+            (levels[past:], tint(palette, palette.integer, 0.25)),
+        )
+
+    def clicked(self, x: int, line: int, times: int) -> None:
+        if self._seek and x in self._bar:
+            self._seek(self._step_at(x - self._bar.start))

@@ -1,0 +1,111 @@
+"""One run of the pipeline, and what the panes need of it, worked out a slice at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+
+from lpt import Graph, Rewriter, RuleError
+from lpt.analysis.verdicts import Coverage, Judge, Layer, coverage_by_step, verdicts
+from lpt.engine import Candidate, Step
+from lpt.engine.counts import Counts, count_matches
+from lpt.graph import Node
+from lpt.rules import Rule
+from lptviz.draw.rail import Columns
+from lptviz.draw.rail_rows import shown_slots
+from lptviz.tui.search import Index
+
+
+class Run:
+    """Making one takes time in proportion to the model, so do it off the event loop."""
+
+    def __init__(self, graph: Graph, target: str | None, rules: Iterable[Rule]) -> None:
+        self.rewriter = Rewriter(graph, target, rules=rules)
+        self.start = self.rewriter.timeline.start
+        self.slots = shown_slots(self.start)
+        self.columns = Columns.needed_by(self.start)
+        self.index = Index(self.start)
+        self.coverage: list[Coverage] = []
+        """By step, as far as the run is known."""
+        self.counts: list[Counts] = []
+        self._judge = Judge(self.rewriter)
+        self._layers = {layer.node: layer for layer in self._judge.layers}
+        self._follow(0)
+        self.advance()
+
+    def _follow(self, shared: int) -> None:
+        """Start over on the rewriter's timeline, whose first `shared` steps are known."""
+        self._timeline = self.rewriter.timeline
+        self.failure: str | None = None
+        """What a rule did to stop the run."""
+        self.is_finished = self.is_counted = False
+        self.last_steps: dict[str, int] = {}
+        """For each rule that has been applied, its last step."""
+        self.matched = {rule for counts in self.counts[: shared + 1] for rule, _ in counts}
+        """The rules that have a match at some step."""
+        self.coverage = []
+        del self.counts[shared + 1 :]
+        self._advancing = self._cover()
+        self._counting = count_matches(self._timeline, self.counts)
+
+    def _cover(self) -> Iterator[None]:
+        timeline, coverages = self._timeline, coverage_by_step(self.rewriter)
+        self.coverage.append(next(coverages))
+        while not timeline.finished or self.known < len(timeline.steps):
+            yield
+            if self.known == len(timeline.steps):
+                timeline.advance()
+                continue
+            step = timeline.steps[self.known]
+            self.coverage.append(next(coverages))
+            self.last_steps[step.rule] = step.number
+            self.matched.add(step.rule)
+            self.index.add(step)
+        if any(hazard.runtime_patch for hazard in self.rewriter.hazards):
+            self.coverage[-1] = Coverage.of(verdicts(self.rewriter))
+        self.is_finished = True
+
+    def advance(self) -> None:
+        """A small piece of work towards the last step."""
+        try:
+            next(self._advancing, None)
+        except RuleError as error:
+            self.failure, self.is_finished = str(error), True
+
+    def count(self) -> None:
+        """A small piece of work towards the counts of matches."""
+        known = len(self.counts)
+        try:
+            self.is_counted = next(self._counting, True) is not None
+        except RuleError as error:
+            self.failure, self.is_counted = self.failure or str(error), True
+        self.matched.update(rule for counts in self.counts[known:] for rule, _ in counts)
+
+    @property
+    def known(self) -> int:
+        """How many steps can be shown."""
+        return len(self.coverage) - 1
+
+    def step_after(self, cursor: int) -> Step | None:
+        return self.rewriter.steps[cursor] if 0 <= cursor < self.known else None
+
+    def apply(self, candidate: Candidate) -> None:
+        self.rewriter.step(candidate)
+        if self.rewriter.timeline is not self._timeline:
+            self._follow(self.rewriter.cursor - 1)
+
+    def undo(self) -> None:
+        self.rewriter.undo()
+        if self.rewriter.timeline is not self._timeline:
+            self._follow(self.rewriter.cursor)
+
+    def finished(self) -> Rewriter:
+        """The finished run with a cursor of its own, which another thread may read."""
+        if self.failure:
+            raise RuleError(self.failure)
+        return copy(self.rewriter)
+
+    def layer(self, graph: Graph, node: Node) -> Layer | None:
+        """`node` with its verdict in `graph`, if it is a layer."""
+        layer = self._layers.get(node.name)
+        return layer and self._judge.judge(graph, layer)

@@ -1,0 +1,1 @@
+"""The debugger, the gallery, and the pages that open over them."""

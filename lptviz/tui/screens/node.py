@@ -1,0 +1,97 @@
+"""The selected node in full, with the values of its constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from rich.text import Text
+
+from lpt.analysis.diff import small_values
+from lpt.graph import Array, Constant, Node, Tensor
+from lpt.graph.text import format_array, format_number, format_value
+from lptviz.draw.labels import detail, fold_of
+from lptviz.tui.panes.inspector import facts, input_text, meta, typed
+from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.pane import plain
+from lptviz.tui.screens.page import Page
+from lptviz.tui.state import State
+
+_MOST_PORTS = 100
+_MOST_VALUES = 48
+
+
+class NodePage(Page):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, state.session.selected.name)
+        self._graph, self._node = state.session.graph, state.session.selected
+        self._read: dict[Constant, str] = {}
+
+    def entries(self) -> list[Entry]:
+        palette = self.palette
+        entries = [
+            Entry(text, self._label(label)) for label, text in facts(self.state.session, palette)
+        ]
+        for node in fold_of(self._graph, self._node) if self.state.folds else [self._node]:
+            entries += [Entry()] * bool(entries) + self._about(node)
+        return entries
+
+    def _label(self, label: str) -> Text:
+        return plain(f"{label:<9} ", self.palette.muted)
+
+    def _go(self, node: Node | None) -> Callable[[], None] | None:
+        return node and self.leave(partial(self.state.session.select, node))
+
+    def _about(self, node: Node) -> list[Entry]:
+        graph, palette = self._graph, self.palette
+        title = Text.assemble(
+            plain(node.op, "bold"), "  ", plain(node.name), "  ", (detail(node), palette.muted)
+        )
+        entries = [Entry(title)]
+        for port, tensor in enumerate(node.inputs[:_MOST_PORTS]):
+            text = input_text(graph, tensor, palette)
+            if isinstance(tensor, Constant):
+                text = Text.assemble(typed(tensor, palette), plain(f"  {tensor.name or ''}"))
+            entries.append(
+                Entry(text, self._label(f"input {port}"), self._go(graph.producer(tensor)))
+            )
+            entries += self._values(tensor)
+        for port, value in enumerate(node.outputs[:_MOST_PORTS]):
+            names = plain(f"  {', '.join(value.names)}", palette.muted)
+            entries.append(
+                Entry(Text.assemble(typed(value, palette), names), self._label(f"output {port}"))
+            )
+            for reader in islice(graph.readers(value), _MOST_PORTS):
+                text = Text.assemble(
+                    "→ ", plain(reader.name), plain(f"  {reader.op}", palette.muted)
+                )
+                entries.append(Entry(text, self._label(""), self._go(reader)))
+        attributes = {key: format_value(value) for key, value in node.attrs.items()} | meta(node)
+        return entries + [Entry(plain(text), self._label(key)) for key, text in attributes.items()]
+
+    def _values(self, tensor: Tensor) -> list[Entry]:
+        constant, indent = tensor.constant, self._label("")
+        if constant is None:
+            return []
+        if not constant.known:
+            return [Entry(Text("The file lacks its values.", self.palette.muted), indent)]
+        if (array := small_values(constant)) is not None:
+            return [Entry(Text(_listed(array)), indent)]
+        if constant in self._read:
+            return [Entry(Text(self._read[constant]), indent)]
+        offer = Text(f"Read its {constant.size:,} values", self.palette.muted)
+        keep = partial(self._read.__setitem__, constant)
+        return [
+            Entry(
+                offer,
+                indent,
+                partial(self.slowly, "Reading", lambda: _listed(constant.array), keep),
+            )
+        ]
+
+
+def _listed(array: Array) -> str:
+    first = ", ".join(map(format_number, np.asarray(array.flat[:_MOST_VALUES], np.float64)))
+    return first if array.size <= _MOST_VALUES else f"{first}, …; in all {format_array(array)}"

@@ -1,0 +1,121 @@
+"""The report: coverage, then the causes by what they cost, then the hazards and the layers."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from lpt.analysis.causes import Cause, Diagnosis
+from lpt.analysis.verdicts import Layer
+from lpt.graph import Hazard
+from lptviz.draw.words import counted, listing, share
+from lptviz.tui.commands.views import why
+from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.pane import bar, plain
+from lptviz.tui.screens.page import Page
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
+
+_MOST_LISTED = 200
+
+
+class Report(Page):
+    def __init__(self, ui: Debugger, diagnosis: Diagnosis) -> None:
+        super().__init__(ui.state, "Report, at the end of the run")
+        self._ui = ui
+        self._diagnosis = diagnosis
+
+    def entries(self) -> list[Entry]:
+        diagnosis = self._diagnosis
+        entries = self._coverage()
+        if diagnosis.remark:
+            entries += [Entry(), Entry(plain(diagnosis.remark))]
+        elif diagnosis.causes:
+            entries += self.section("Causes, the costliest first")
+            for number, cause in enumerate(diagnosis.causes[:_MOST_LISTED], 1):
+                entries += [Entry()] * (number > 1) + self._cause(number, cause)
+        if not diagnosis.layers:
+            entries += self._rejections()
+        if diagnosis.hazards:
+            entries += self.section("Hazards: where the runtime computes something else")
+            entries += map(self._hazard, diagnosis.hazards[:_MOST_LISTED])
+            entries += self.rest(len(diagnosis.hazards) - _MOST_LISTED)
+        if diagnosis.layers:
+            layers = sorted(diagnosis.layers, key=lambda each: (each.verdict == "int8", -each.macs))
+            entries += self.section("Layers") + [
+                self._layer(each) for each in layers[:_MOST_LISTED]
+            ]
+            entries += self.rest(len(layers) - _MOST_LISTED)
+        return entries
+
+    def _coverage(self) -> list[Entry]:
+        palette, (int8, layers, int8_macs, macs) = self.palette, self._diagnosis.coverage
+        if not layers:
+            return [Entry(Text("The graph has no convolution or MatMul to run in int8."))]
+        others = Counter(each.verdict for each in self._diagnosis.layers if each.verdict != "int8")
+        rest = "".join(f", {count} {verdict}" for verdict, count in others.items())
+        by_layers = Text.assemble(
+            (f"{int8} of {layers} layers in int8", "bold"), (rest, palette.muted)
+        )
+        by_macs = Text.assemble(
+            (f"{share(int8_macs, macs)} of the MACs", "bold"), (f", of {macs:,}", palette.muted)
+        )
+        return [
+            Entry(by_layers, bar(int8, layers, palette) + "  "),
+            Entry(by_macs, bar(int8_macs, macs, palette) + "  "),
+        ]
+
+    def _why(self, name: str) -> Callable[[], None]:
+        return self.leave(partial(why, self._ui, name))
+
+    def _cause(self, number: int, cause: Cause) -> list[Entry]:
+        palette = self.palette
+        cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, self._diagnosis.coverage.macs)} of MACs"
+        title = Text.assemble(
+            (cost, "bold"), plain(f"  {cause.code} ({cause.kind})", palette.removed)
+        )
+        entries = [
+            Entry(title, f"{number:<3}", self._why(cause.layers[0])),
+            Entry(plain(cause.message), "   "),
+            Entry(plain(listing(cause.layers)), Text("   layers  ", palette.muted)),
+        ]
+        if cause.fixes:
+            entries.append(
+                Entry(plain("; or ".join(cause.fixes)), Text("   try     ", palette.muted))
+            )
+        return entries
+
+    def _rejections(self) -> list[Entry]:
+        log = self._diagnosis.rewriter.rejections
+        return (self.section("Rejections") if log else []) + [
+            Entry(
+                plain(f"{each.rule} at {each.node}: {each.message}"),
+                Text("✗ ", self.palette.removed),
+                self.jump(each.step, each.node, each.rule),
+            )
+            for each in log[:_MOST_LISTED]
+        ]
+
+    def _hazard(self, hazard: Hazard) -> Entry:
+        text = Text.assemble(
+            plain(f"{hazard.code} at {hazard.node}: ", "bold"), plain(hazard.message)
+        )
+        go = self.leave(partial(self.state.session.seek_hazard, hazard))
+        return Entry(text, Text("! ", self.palette.changed), go)
+
+    def _layer(self, layer: Layer) -> Entry:
+        palette = self.palette
+        colour = palette.integer if layer.verdict == "int8" else palette.changed
+        cost = share(layer.macs, self._diagnosis.coverage.macs)
+        lead = Text.assemble((f"{layer.verdict:<13}", colour), (f"{cost:>4}  ", palette.muted))
+        kind = f"  {layer.op}, {' × '.join(layer.input_types)}".rstrip(", ")
+        return Entry(
+            Text.assemble(plain(layer.name), plain(kind, palette.muted)),
+            lead,
+            self._why(layer.name),
+        )

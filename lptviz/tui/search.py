@@ -1,0 +1,55 @@
+"""Finding nodes by name or operation, at any step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+from lpt.engine import Step
+from lpt.graph import Constant, Graph, Node
+
+
+def _words(node: Node) -> str:
+    constants = (each.name for each in node.inputs if isinstance(each, Constant) and each.name)
+    return "\n".join((node.name, node.op, *constants, "")).casefold()
+
+
+class Index:
+    """For each slot, the words of all nodes that ever stood in it: few slots need a closer look."""
+
+    def __init__(self, start: Graph) -> None:
+        self._words = [_words(node) for node in start]
+
+    def add(self, step: Step) -> None:
+        for node in step.patch.added:
+            slot, words = step.after.position(node)[0], _words(node)
+            if words not in self._words[slot]:
+                self._words[slot] += words
+
+    def find(self, graph: Graph, after: Node, query: str, direction: int) -> Node | None:
+        query, words = query.casefold(), self._words
+        slots = (slot for slot in _slots_from(graph, after, direction) if query in words[slot])
+        return _first(graph, after, direction, slots, lambda node: query in _words(node))
+
+
+def next_node(
+    graph: Graph, after: Node, direction: int, test: Callable[[Node], bool]
+) -> Node | None:
+    """The nearest node in that direction that passes `test`, going round at the end."""
+    return _first(graph, after, direction, _slots_from(graph, after, direction), test)
+
+
+def _slots_from(graph: Graph, node: Node, direction: int) -> Iterator[int]:
+    slot, count = graph.position(node)[0], graph.slot_count
+    if direction > 0:
+        return chain(range(slot + 1, count), range(slot))
+    return chain(range(slot - 1, -1, -1), range(count - 1, slot, -1))
+
+
+def _first(
+    graph: Graph, after: Node, direction: int, slots: Iterable[int], test: Callable[[Node], bool]
+) -> Node | None:
+    own = graph.slot(graph.position(after)[0])[::direction]
+    split = own.index(after) + 1
+    others = (node for slot in slots for node in graph.slot(slot)[::direction])
+    return next(filter(test, chain(own[split:], others, own[:split])), None)

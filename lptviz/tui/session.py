@@ -1,0 +1,305 @@
+"""Where the user is in a run, and every way of moving about in it. It knows nothing of Textual."""
+
+from __future__ import annotations
+
+import sys
+import time
+from bisect import bisect_left
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from operator import attrgetter
+from typing import Literal, NamedTuple
+
+from lpt import Graph, RuleError
+from lpt.engine import Candidate, Check, Rejection, Step
+from lpt.graph import Hazard, Node, Patch
+from lptviz.tui.run import Run
+from lptviz.tui.search import next_node
+
+END = sys.maxsize
+PATIENCE = 0.015
+"""Seconds that a key press may work. A step that is further off is reached in the background."""
+
+
+class Subject(NamedTuple):
+    """The match that the lower panes show."""
+
+    candidate: Candidate
+    state: Literal["next", "applied", "ready", "rejected"]
+    checks: list[Check]
+    patch: Patch | None
+    hazards: tuple[Hazard, ...]
+
+    @property
+    def graph(self) -> Graph:
+        return self.candidate.match.graph
+
+
+class Goal(NamedTuple):
+    needs: int
+    """The step up to which the run must be known."""
+    arrive: Callable[[], object]
+
+
+class Session:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.rewriter = run.rewriter
+        self.selected = run.start.slot(run.slots[0])[0]
+        self.subject: Subject | None = None
+        self.rule: str | None = None
+        """The rule whose matches are highlighted."""
+        self.goal: Goal | None = None
+        self._position = run.start.position(self.selected)
+        self._matches = lru_cache(512)(self._find_matches)
+        self.seek(0)
+
+    @property
+    def graph(self) -> Graph:
+        return self.rewriter.graph
+
+    @property
+    def cursor(self) -> int:
+        return self.rewriter.cursor
+
+    @property
+    def next_step(self) -> Step | None:
+        return self.run.step_after(self.cursor)
+
+    @property
+    def last_step(self) -> Step | None:
+        return self.rewriter.steps[self.cursor - 1] if self.cursor else None
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.run.is_finished and self.cursor >= self.run.known
+
+    # Working ahead
+
+    @property
+    def has_work(self) -> bool:
+        return not (self.run.is_finished and self.run.is_counted) or self.goal is not None
+
+    def work(self, seconds: float, ahead: bool = True) -> bool:
+        """Work towards the goal, or else `ahead`. True if the goal was reached."""
+        run, deadline = self.run, time.perf_counter() + seconds
+        while self.goal or (ahead and self.has_work):
+            if self.goal and (run.is_finished or run.known > self.goal.needs):
+                goal, self.goal = self.goal, None
+                goal.arrive()
+                return True
+            if time.perf_counter() > deadline:
+                break
+            if run.is_finished or not (self.goal or run.counts or run.is_counted):
+                run.count()
+            else:
+                run.advance()
+        return False
+
+    def when_known(self, step: int, arrive: Callable[[], object]) -> None:
+        self.goal = Goal(step, arrive)
+        self.work(PATIENCE, ahead=False)
+
+    # Moving in time
+
+    def seek(self, step: int, node: str | None = None, rule: str | None = None) -> None:
+        """Go to a step, and there to `node` and the match of `rule`, or to what comes next."""
+
+        def arrive() -> None:
+            self.rewriter.seek(min(step, self.run.known))
+            if found := node and self.graph.get(node):
+                self.select(found, rule)
+            else:
+                self._show_next()
+
+        self.when_known(step, arrive)
+
+    def forward(self) -> None:
+        pending = self.goal.needs if self.goal else self.cursor
+        self.seek(pending + 1)
+
+    def back(self) -> None:
+        self.run.undo()
+        self._keep_selection()
+        self.seek(self.cursor)
+
+    def apply(self) -> None:
+        """Apply the subject, which is accepted."""
+        assert self.subject
+        if self.subject.state == "next":
+            self.forward()
+            return
+        self.run.apply(self.subject.candidate)
+        self._show_step(self.rewriter.steps[self.cursor - 1], "applied")
+        self.when_known(self.cursor, lambda: None)
+
+    def finish_rule(self) -> None:
+        rule = self.rule or ""
+        self.when_known(END, lambda: self.seek(max(self.run.last_steps.get(rule, 0), self.cursor)))
+
+    def finish_stage(self) -> None:
+        def arrive() -> None:
+            starts = self.rewriter.timeline.stage_starts.values()
+            self.seek(min((step for step in starts if step > self.cursor), default=END))
+
+        self.when_known(END, arrive)
+
+    def rejection(self, direction: int) -> Rejection | None:
+        """The one after or before the subject, going round at the ends."""
+        log = self.rewriter.rejections
+        index = bisect_left(log, self.cursor, key=attrgetter("step"))
+        shown = self.subject.candidate if self.subject else None
+        for at in range(index, len(log)):
+            if log[at].step > self.cursor:
+                break
+            if shown and (log[at].node, log[at].rule) == (shown.node, shown.rule):
+                return log[(at + direction) % len(log)]
+        return log[(index - (direction < 0)) % len(log)] if log else None
+
+    def seek_hazard(self, hazard: Hazard) -> None:
+        rewriter = self.rewriter
+        places = [(step.candidate, step.patch.hazards) for step in rewriter.steps]
+        places += [(each.candidate, each.hazards) for each in rewriter.rejections]
+        if match := next((match for match, hazards in places if hazard in hazards), None):
+            self.seek(match.match.graph.step, match.node, match.rule)
+        else:
+            self.seek(0, hazard.node)
+
+    def tell_on(self) -> bool:
+        """Show the next rejection or step, whichever comes first. False at the end."""
+        coming, subject = self.rejection(1), self.subject
+        is_rejected = subject is not None and subject.state == "rejected"
+        if (
+            is_rejected
+            and coming
+            and coming.step == self.cursor
+            and coming is not self._first_rejection()
+        ):
+            self.seek(coming.step, coming.node, coming.rule)
+        elif is_rejected and self.next_step:
+            self._show_next()
+        elif self.is_at_end:
+            return False
+        else:
+            self.forward()
+            if first := self._first_rejection():
+                self.seek(first.step, first.node, first.rule)
+        return True
+
+    def _first_rejection(self) -> Rejection | None:
+        log = self.rewriter.rejections
+        index = bisect_left(log, self.cursor, key=attrgetter("step"))
+        return log[index] if index < len(log) and log[index].step == self.cursor else None
+
+    def _show_next(self) -> None:
+        log = self.rewriter.rejections
+        if self.next_step:
+            self._show_step(self.next_step, "next")
+        elif self.last_step:
+            self._show_step(self.last_step, "applied")
+        elif log:
+            self.select(self.graph[log[0].node], log[0].rule)
+        else:
+            self.subject = None
+
+    def _show_step(self, step: Step, state: Literal["next", "applied"]) -> None:
+        patch = step.patch
+        self.subject = Subject(
+            step.candidate, state, step.candidate.checklist(), patch, patch.hazards
+        )
+        self.rule = step.rule
+        self._position = step.before.position(step.candidate.match.node)
+        self.selected = step.candidate.match.node
+        self._keep_selection()
+
+    def _keep_selection(self) -> None:
+        """The graph has changed: select the same name, or else what stands nearest."""
+        graph, slot = self.graph, self._position[0]
+        onwards = (*range(slot, min(slot + 64, graph.slot_count)), graph.slot_count - 1)
+        nearest = (node for index in onwards for node in graph.slot(index))
+        self.selected = graph.get(self.selected.name) or next(nearest, None) or next(iter(graph))
+        self._position = graph.position(self.selected)
+        if self.subject and self.subject.state != "applied" and self.subject.graph is not graph:
+            self.subject = None
+
+    # Moving in the graph
+
+    def matches(self, node: Node) -> list[Candidate]:
+        return self._matches(node, self.cursor, self.rewriter.timeline)
+
+    def _find_matches(self, node: Node, *_when: object) -> list[Candidate]:
+        try:
+            return list(self.rewriter.pipeline.candidates(self.graph, node))
+        except RuleError as error:
+            self.run.failure = self.run.failure or str(error)
+            return []
+
+    def best_match(self, nodes: list[Node], rule: str | None = None) -> Candidate | None:
+        """Of the matches at `nodes`: that of `rule`, else the next step, else an accepted one."""
+        step = self.next_step
+        coming = step and (step.rule, step.node)
+        return max(
+            (match for node in nodes for match in self.matches(node)),
+            key=lambda each: (each.rule == rule, (each.rule, each.node) == coming, each.accepted),
+            default=None,
+        )
+
+    def select(self, node: Node, rule: str | None = None, also: list[Node] | None = None) -> None:
+        """Select a node and preview its match. `also` are the other nodes of its row."""
+        self.goal = None
+        self.selected, self._position = node, self.graph.position(node)
+        self.rule = rule or self.rule
+        self.subject = None
+        if match := self.best_match([node, *(also or ())], self.rule):
+            self.subject = self._preview(match)
+
+    def _preview(self, match: Candidate) -> Subject:
+        step = self.next_step
+        if step and (step.rule, step.node) == (match.rule, match.node):
+            return Subject(
+                step.candidate, "next", match.checklist(), step.patch, step.patch.hazards
+            )
+        patch = match.patch() if match.accepted else None
+        hazards = self.rewriter.pipeline.hazards(match, patch)
+        return Subject(match, "ready" if patch else "rejected", match.checklist(), patch, hazards)
+
+    def next_match(self, direction: int) -> bool:
+        """Select the selected rule's next match, if it has one."""
+        rule = self.rewriter.pipeline.rules.get(self.rule or "")
+        counts = self.run.counts[self.cursor : self.cursor + 1]
+        if not rule or (counts and not (counts[0][rule.name, True] or counts[0][rule.name, False])):
+            return False
+
+        def is_match(node: Node) -> bool:
+            return node.op in rule.at and any(each.rule == rule.name for each in self.matches(node))
+
+        found = next_node(self.graph, self.selected, direction, is_match)
+        if found:
+            self.select(found)
+        return found is not None
+
+    def select_rule(self, rule: str) -> None:
+        self.rule = rule
+        if any(each.rule == rule for each in self.matches(self.selected)):
+            self.select(self.selected)
+        else:
+            self.next_match(1)
+
+    # Carrying the place over to another run
+
+    def return_to(self, other: Session) -> None:
+        """Make the choices that `other` made, as far as they still apply, and go where it is."""
+        for step in other.rewriter.steps[: other.cursor]:
+            if step.chosen:
+                self.when_known(step.number, lambda: None)
+                self.work(END, ahead=False)
+                self.rewriter.seek(min(step.number - 1, self.run.known))
+                with suppress(ValueError):
+                    self.run.apply(step.candidate)
+        follows = other.subject and other.subject.state in ("next", "applied")
+        is_done = other.is_at_end and other.cursor > 0
+        self.seek(
+            END if is_done else other.cursor, None if follows else other.selected.name, other.rule
+        )
+        self.work(END, ahead=False)
