@@ -13,7 +13,7 @@ LISTED_VALUES = 4
 
 
 def format_number(number: Any) -> str:
-    whole = abs(number) < 1e15 and number == int(number)
+    whole = abs(float(number)) < 1e15 and number == int(number)
     return (str(int(number)) if whole else f"{number:.5g}").replace("-", "−")
 
 

@@ -1,0 +1,86 @@
+"""Imports point one way, and the report pays for no library that it does not use."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from tests.corpus import ROOT, SAMPLES
+
+LAYERS = [
+    "lpt.errors",
+    "lpt.graph",
+    "lpt.ops",
+    "lpt.formats",
+    "lpt.rules",
+    "lpt.targets",
+    "lpt.engine",
+    "lpt.analysis",
+    "lpt",
+    "lptviz",
+    "lptviz.draw",
+    "lptviz.course",
+    "lptviz.export",
+    "lptviz.tui",
+    "lptviz.cli",
+    "lptviz.__main__",
+]
+SOURCES = sorted(path for package in ("lpt", "lptviz") for path in (ROOT / package).rglob("*.py"))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def layer(module):
+    parts = module.split(".")
+    name = ".".join(parts[:2])
+    return LAYERS.index(name if name in LAYERS else parts[0])
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
+
+
+def test_imports_point_one_way():
+    backwards = [
+        (module_of(path), imported)
+        for path in SOURCES
+        for imported in imports(path)
+        if imported.split(".")[0] in ("lpt", "lptviz") and layer(imported) > layer(module_of(path))
+    ]
+    assert backwards == []
+
+
+@pytest.mark.parametrize(
+    ("libraries", "first_allowed"),
+    [({"rich", "graphviz", "pygraphviz"}, "lptviz.draw"), ({"textual"}, "lptviz.tui")],
+)
+def test_the_core_knows_nothing_of_screens(libraries, first_allowed):
+    for path in SOURCES:
+        if layer(module_of(path)) < layer(first_allowed):
+            assert not libraries & {name.split(".")[0] for name in imports(path)}, path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["report", str(SAMPLES / "clamp.json")], "textual rich networkx graphviz onnx openvino"),
+        (["--help"], "numpy lpt"),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(arguments, unused):
+    program = (
+        "import atexit, sys; from lptviz.cli import main\n"
+        "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); sys.exit(main())"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    done = subprocess.run(command, capture_output=True, check=True, cwd=ROOT, text=True)
+    assert "lptviz.cli" in done.stderr.split()
+    assert not set(unused.split()) & set(done.stderr.split())
