@@ -10,11 +10,12 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Constant, Node, Tensor, Value
-from lpt.graph.types import UNKNOWN_TYPE, cast, size, static
+from lpt.graph.types import INTEGERS, UNKNOWN_TYPE, cast, size, static
 from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
 from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
 
 _LONGEST_PARTIAL = 64
+_WHOLE_TYPES = INTEGERS | {"boolean"}
 
 
 def make_node(
@@ -80,8 +81,17 @@ def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
         raise ModelError(f"{node.name}: cannot evaluate the unknown operation {node.op}")
     arrays = [np.asarray(array) for array in arrays]
     try:
+        fitted = _fitted(node, arrays)
+    except ModelError as error:
+        raise _at(node.name, node.op, error) from None
+    return _compute(fitted, arrays)
+
+
+def _compute(node: Node, arrays: Sequence[Array]) -> list[Array]:
+    """`arrays` are the values of the node's inputs, which are all constants."""
+    try:
         with np.errstate(all="ignore"):
-            results = OPS[node.op].evaluate(_fitted(node, arrays), arrays)
+            results = OPS[node.op].evaluate(node, arrays)
             return [
                 np.asarray(array) if value.type == UNKNOWN_TYPE else cast(array, value.type)
                 for array, value in zip(results, node.outputs, strict=False)
@@ -132,7 +142,7 @@ def fold(node: Node) -> Node:
 
 
 def _output(node: Node, index: int) -> Callable[..., Array]:
-    return lambda *arrays: run(node, arrays)[index]
+    return lambda *arrays: _compute(node, arrays)[index]
 
 
 def _set_elements(value: Value, found: list[Any]) -> None:
@@ -149,7 +159,7 @@ def _fold_partly(node: Node) -> None:
         return
     for tensor in (*node.inputs, *node.outputs):
         count = size(tensor.shape)
-        if count is None or count > _LONGEST_PARTIAL or tensor.type[0] not in "iub":
+        if count is None or count > _LONGEST_PARTIAL or tensor.type not in _WHOLE_TYPES:
             return
     arrays, known = [], []
     for tensor in node.inputs:

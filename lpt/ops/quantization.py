@@ -36,8 +36,13 @@ def fake_quantize(
         y /= steps
         y *= out_high - out_low
         y += out_low
-    y = np.where(x > np.maximum(in_low, in_high), out_high, y)
-    return np.where(x <= np.minimum(in_low, in_high), out_low, y)
+    for end, beyond in (
+        (out_high, x > np.maximum(in_low, in_high)),
+        (out_low, x <= np.minimum(in_low, in_high)),
+    ):
+        # A masked copy is quick only if few elements need it, and a Relu's zeros do not.
+        np.copyto(y, end, where=beyond & (y != end))
+    return y
 
 
 def _infer_fake_quantize(inputs: Inputs, attrs: Attrs) -> Inferred:

@@ -143,7 +143,8 @@ def shifted(x: Array, lengths: Sequence[int], offsets: Sequence[int], fill: Any)
         stop = max(min(old + offset, new), start)
         source.append(slice(start - offset, stop - offset))
         target.append(slice(start, stop))
-    inside, shape = x[tuple(source)], (*x.shape[:leading], *lengths)
+    inside: Array = x[tuple(source)]
+    shape = (*x.shape[:leading], *lengths)
     if inside.shape == shape:
         return inside
     check_size(shape)
