@@ -43,8 +43,12 @@ def _check_scales(graph: Graph) -> None:
         constant = tensor.constant
         if constant and constant.known and constant.type in FLOATS:
             found.setdefault(constant, (node, role))
-    for constant, (node, role) in found.items():
-        if constant.size <= KEPT_ELEMENTS and not np.isfinite(array := constant.array).all():
+    arrays = {constant: constant.array for constant in found if constant.size <= KEPT_ELEMENTS}
+    if not arrays or np.isfinite(np.concatenate(list(arrays.values()), axis=None)).all():
+        return
+    for constant, array in arrays.items():
+        if not np.isfinite(array).all():
+            node, role = found[constant]
             value = array[~np.isfinite(array)].flat[0]
             raise ModelError(f"node {node.name!r}: its {role} holds {value}, and must be finite")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ _NF4 = (
 )
 
 
+@lru_cache(4096)
 def byte_count(element_type: str, shape: tuple[int, ...]) -> int:
     return (math.prod(shape) * TYPES[element_type].bits + 7) // 8
 

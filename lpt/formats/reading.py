@@ -35,9 +35,7 @@ def in_order(
     """
     done: dict[Key, None] = {}
     for start, its_sources in sources.items():
-        if start in done:
-            continue
-        path = {start: iter(its_sources)}
+        path = {} if start in done else {start: iter(its_sources)}
         while path:
             key, waiting = path.popitem()
             for source in waiting:

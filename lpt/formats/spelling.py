@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from lpt.errors import ModelError
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
@@ -20,14 +21,17 @@ _TYPES = {
 _OPS = {name.lower(): name for name in OPS} | {"const": "Constant", "constant": "Constant"}
 
 
+@lru_cache(256)
 def known_op(spelling: str) -> str | None:
     return spelling if spelling in OPS else _OPS.get(spelling.lower())
 
 
+@lru_cache(64)
 def known_type(spelling: str) -> str | None:
     return _TYPES.get(spelling.lower())
 
 
+@lru_cache(64)
 def element_type(spelling: str) -> str:
     if found := known_type(spelling):
         return found

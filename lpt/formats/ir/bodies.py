@@ -54,10 +54,12 @@ def write_body(layer: Element, body: Any, store: Callable[[Constant], int]) -> N
 
 
 def whole_number(element: Element, key: str) -> int:
-    text = element.get(key, "").strip()
-    if not text.isdecimal() or len(text) > 20:
-        raise ModelError(f"its {key} must be a whole number, not {text!r:.40}")
-    return int(text)
+    try:
+        if (number := int(element.get(key, ""))) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise ModelError(f"its {key} must be a whole number, not {element.get(key)!r:.40}")
 
 
 def _constant_data(layer: Element) -> list[Element]:

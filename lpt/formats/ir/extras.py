@@ -22,6 +22,9 @@ _SECTIONS = ("rt_info", "meta_data", "quantization_parameters")
 
 def read_meta(layer: Element) -> dict[str, Any] | None:
     """`fused_names` is left out: it is most of `rt_info`, and decides nothing."""
+    names = [entry.get("name") for section in layer.iter("rt_info") for entry in section]
+    if len(names) == names.count("fused_names"):
+        return None
     meta: dict[str, Any] = {}
     kept: dict[str, list[Any]] = {}
     for place, holder in _holders(layer).items():

@@ -71,10 +71,10 @@ class _Reader:
         if not (spelling := layer.get("type")):
             raise ModelError("it has no type")
         op = known_op(spelling)
-        data = layer.find("data")
-        data = _NO_DATA if data is None else data
+        if (data := layer.find("data")) is None:
+            data = _NO_DATA
         ports = _ports(layer, "output")
-        meta = None if next(layer.iter("rt_info"), None) is None else read_meta(layer)
+        meta = read_meta(layer)
         if op == "Constant" and known_type(data.get("element_type", "f32")):
             constant = self._constant(name, data, _only(ports), meta)
             self.tensors[number, ports[0].get("id", "")] = constant
@@ -84,7 +84,7 @@ class _Reader:
         if op == "Result":
             self._result(name, layer, inputs, feeds, meta)
             return
-        stated = tuple([_value(port) for port in ports])
+        stated = tuple(map(_value, ports))
         node = Node(name, op or spelling, inputs, stated, {}, meta, None, layer.get("version"))
         if op == "Parameter":
             node = self._parameter(node, data, _only(ports))
