@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from itertools import islice
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from lpt.analysis.proof.checking import check, trials
-from lpt.analysis.proof.judging import judge
+from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof, Worst
 from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.sizes import definite_shapes
 from lpt.analysis.proof.tracing import FIRST_OF_MANY, Numbers, format_symbols
 from lpt.engine import Candidate
-from lpt.errors import MissingDataError
+from lpt.errors import MissingDataError, ModelError
+from lpt.graph import Tensor
 from lpt.graph.text import format_value
-from lpt.rules import Finding
+from lpt.graph.types import cast, type_of
+from lpt.rules import Finding, Match
+from lpt.rules.operands import ROUNDS_ZERO_POINTS
 from lpt.targets.kernels import LAYERS
 
 _NOUNS = {
@@ -26,6 +29,7 @@ _NOUNS = {
     **dict.fromkeys((*LAYERS, "Add", "ReduceSum"), "the sum"),
     "Multiply": "the product",
 }
+_THINNINGS = (4096, 256, 32, 4, 2)
 
 
 class Forced(NamedTuple):
@@ -47,16 +51,20 @@ class Forcing(NamedTuple):
     @classmethod
     def of(cls, candidate: Candidate) -> Forcing:
         match, failure = candidate.match, candidate.failure
+        is_math = failure is not None and failure.condition.kind == "math"
+        if is_math and ROUNDS_ZERO_POINTS in match.variants:
+            # The allowance for a rounded zero point is wide enough to hide the real fault.
+            exact = match.variants - {ROUNDS_ZERO_POINTS}
+            match = Match(match.graph, match.node, exact, lambda: candidate.match.markup)
         region: Region | None
         try:
             with np.errstate(all="ignore"):
-                region = Region.of(match.graph, candidate.patch())
+                region = Region.of(match.graph, candidate.definition.rewrite(match))
         except MissingDataError as error:
             region = Region(obstacle=str(error))
         except Exception:  # A rewrite may assume its conditions, and fail in any way without.
             region = None
         differing = _differing(failure.finding) if failure and failure.finding else ""
-        is_math = failure is not None and failure.condition.kind == "math"
         return cls(region, _NOUNS.get(match.node.op, "the result"), differing, is_math)
 
 
@@ -68,7 +76,7 @@ def try_forced(forcing: Forcing) -> Forced:
     region = forcing.region
     proof = check(region) if region else None
     if region and proof and proof.worst:
-        return Forced("wrong", _counterexample(forcing, _simplest(region, proof.worst)), proof)
+        return Forced("wrong", _counterexample(forcing, *_simplest(region, proof.worst)), proof)
     if proof is None or proof.outcome == "wrong":
         values = f": {forcing.differing}" if forcing.differing else ""
         return Forced("unbuildable", f"the rewrite cannot even be built{values}", proof)
@@ -78,17 +86,45 @@ def try_forced(forcing: Forcing) -> Forced:
     return Forced("right", f"{verdict}: {proof.text}", proof)
 
 
-def _simplest(region: Region, worst: Worst) -> Worst:
-    """Inputs that count 1, 2, 3… are easier to follow, if they go wrong too."""
-    counting = islice(trials(region, definite_shapes(region), "counting"), 1)
-    return judge(region, counting, earliest=True).worst or worst
+def _simplest(region: Region, worst: Worst) -> tuple[Worst, bool]:
+    """Inputs that count 1, 2, 3… are easier to follow, and so is a long sum of which all but a
+    few terms are zero. Says too whether terms were left out in this way.
+    """
+    try:
+        with np.errstate(all="ignore"):
+            counting = next(trials(region, definite_shapes(region), "counting"))
+    except ModelError:
+        return worst, False
+    if any(node.op in LAYERS for node in region.before.nodes) and region.inputs:
+        for one_in in _THINNINGS:
+            found = judge(region, _thinned(region, counting, one_in), earliest=True).worst
+            if found and not any(numbers.more for numbers in found.inputs.values()):
+                return found, True
+    return judge(region, [counting], earliest=True).worst or worst, False
 
 
-def _counterexample(forcing: Forcing, worst: Worst) -> str:
+def _thinned(region: Region, trial: Trial, one_in: int) -> Iterator[Trial]:
+    """The trial with most of its first input at the zero point."""
+    first = region.inputs[0].value
+    data: Tensor = first
+    zero_point = np.zeros(())
+    for node in region.before.nodes:
+        if node.op == "Convert" and node.inputs[0] is data:
+            data = node.output
+        elif node.op == "Subtract" and node.inputs[0] is data:
+            zero_point = trial.arrays[node.inputs[1]]
+    array = trial.given[first]
+    kept = np.random.default_rng(0).integers(one_in, size=array.shape) == 0
+    thinned = cast(np.where(kept, array, zero_point), type_of(array))
+    if thinned.shape == array.shape:
+        yield Trial.of(region, {**trial.given, first: thinned})
+
+
+def _counterexample(forcing: Forcing, worst: Worst, thinned: bool) -> str:
     text = "{} is {}, but would become {}".format(forcing.noun, *worst.pair)
     if worst.inputs:
-        text = f"{format_symbols(worst.inputs)}: {text}"
-    shows_all = not any(numbers.more for numbers in worst.inputs.values())
+        text = f"{format_symbols(worst.inputs)}{', all other terms being 0' * thinned}: {text}"
+    shows_all = not thinned and not any(numbers.more for numbers in worst.inputs.values())
     return text if shows_all or not forcing.differing else f"{text} ({forcing.differing})"
 
 

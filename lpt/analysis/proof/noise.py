@@ -16,6 +16,7 @@ from lpt.analysis.proof.region import Side
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import FLOATS, cast
 from lpt.ops import OPS, run
+from lpt.rules.operands import WHOLE_WITHIN
 from lpt.targets.kernels import LAYERS
 
 _F32 = 2.0**-21
@@ -27,7 +28,7 @@ _MIXING = (
     *("Softmax", "LogSoftmax", "MVN", "NormalizeL2", "GroupNormalization", "Interpolate"),
     *("GridSample", "Einsum", "ScaledDotProductAttention"),
 )
-"""Errors of one sign may cancel in these, so their noise is judged by their largest result."""
+"""Nudges may cancel in these: they get random signs, and the largest effect counts for all."""
 _SEPARATE_INPUTS = 5
 
 
@@ -102,16 +103,20 @@ def _of_sums(node: Node, inputs: Sequence[Array], noises: Sequence[Array]) -> Ar
     wide = node.replace(outputs=(Value("f32", node.output.shape),))
     terms = b.size // max(b.shape[:1] or (1,)) if node.op != "MatMul" else max(a.shape[-2:])
     relative = relative_noise(node.output.type) + _F32 * math.sqrt(terms) / 4
-    (noise,) = run(wide, [a * relative + noises[0], b, *inputs[2:]])
-    if noises[1] is not _QUIET:
-        noise = noise + run(wide, [a, np.broadcast_to(noises[1], b.shape), *inputs[2:]])[0]
-    return noise
+    # Bare codes may have had a zero point that was 0 but for the noise of working it out.
+    of_a, of_b = (np.float32(WHOLE_WITHIN) if each is _QUIET else each for each in noises[:2])
+    terms_of_a = [a * relative + of_a, b, *inputs[2:]]
+    terms_of_b = [a, np.broadcast_to(of_b, b.shape), *inputs[2:]]
+    return np.asarray(run(wide, terms_of_a)[0] + run(wide, terms_of_b)[0])
 
 
 def _of_quantizer(
     node: Node, inputs: Sequence[Array], noises: Sequence[Array], output: Array, ties: bool
 ) -> Array:
-    noise = np.asarray(noises[3] + noises[4]) if node.output.type in FLOATS else _QUIET
+    noise = _QUIET
+    if node.output.type in FLOATS:
+        step = distance(inputs[4], inputs[3]) / (node.attrs["levels"] - 1)
+        noise = np.maximum(noises[3] + noises[4], WHOLE_WITHIN * step)
     if ties:
         data = inputs[0].astype(np.result_type("f4", inputs[0]))
         slack = noises[0] + noises[1] + noises[2]
@@ -132,15 +137,20 @@ def _by_nudging(
     found = [_QUIET for _ in outputs]
     for group in groups:
         results = []
-        for sign in -1, 1:
+        for direction in -1, 1:
             nudged = list(inputs)
             for port in group:
+                sign = direction * (_signs(inputs[port].shape) if node.op in _MIXING else 1)
                 moved = np.asarray(inputs[port] + sign * noises[port])
                 nudged[port] = cast(moved, node.inputs[port].type)
             results.append(run(node, nudged))
         for index, (output, down, up) in enumerate(zip(outputs, *results, strict=False)):
             found[index] = found[index] + np.maximum(distance(down, output), distance(up, output))
     return found
+
+
+def _signs(shape: tuple[int, ...]) -> Array:
+    return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
 
 
 def distance(a: Array, b: Array) -> Array:

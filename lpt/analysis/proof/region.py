@@ -10,6 +10,7 @@ import numpy as np
 
 from lpt.analysis.proof.domains import Domain, domain_of
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
+from lpt.graph.types import FLOATS
 from lpt.targets.kernels import LAYERS
 
 MOST_ELEMENTS = 1 << 27
@@ -78,6 +79,7 @@ def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
     skipped = {*passive, *(added[node.name] for node in passive)}
     unchanged = {value for node in passive for value in node.outputs}
     pairs += [(value, value) for value in patch.boundary if value not in unchanged]
+    pairs.sort(key=lambda pair: pair[0].type not in FLOATS)  # Data says more than its indices.
     before, after = (
         Side(tuple(n for n in nodes if n not in skipped), tuple(pair[index] for pair in pairs))
         for index, nodes in enumerate((patch.removed, patch.added))

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from lpt.analysis.proof.region import Region
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Constant, Node
+from lpt.graph import DYNAMIC, Node, Tensor
 from lpt.graph.types import static
 from lpt.ops import OPS
 from lpt.rules.convolution import OUTPUT_AXES
@@ -54,17 +54,32 @@ def _guess(
     return tuple(guessed)
 
 
+def _variable_nodes(region: Region) -> list[Node]:
+    """Those that depend on an input. The others prepare weights, which keep their size."""
+    variable: set[Tensor] = {each.value for each in region.inputs}
+    nodes = []
+    for node in region.before.nodes + region.after.nodes:
+        if not variable.isdisjoint(node.inputs):
+            variable.update(node.outputs)
+            nodes.append(node)
+    return nodes
+
+
 def _held_axes(region: Region) -> dict[int, int]:
     """The lengths that constants prescribe, by axis counted from the last."""
     shapes = [each.domain.low.shape for each in region.inputs]
-    for node in region.before.nodes + region.after.nodes:
-        shapes += _prescribed_by(node)
+    nodes = _variable_nodes(region)
+    variable = {each.value for each in region.inputs}.union(*(node.outputs for node in nodes))
+    for node in nodes:
+        if node.op in ELEMENTWISE:
+            shapes += [t.shape or () for t in node.inputs if t not in variable]
+        else:
+            shapes += _prescribed_by(node)
     return {axis: n for shape in shapes for axis, n in enumerate(shape, -len(shape)) if n > 1}
 
 
 def _prescribed_by(node: Node) -> Shapes:
-    if node.op in ELEMENTWISE:
-        return [tensor.shape for tensor in node.inputs if isinstance(tensor, Constant)]
+    """The lengths that a layer's weights or a quantizer's scales demand of the data."""
     second = static(node.inputs[1].shape) if len(node.inputs) > 1 else None
     rank = len(node.inputs[0].shape or ()) if node.inputs else 0
     if second and node.op in LINEAR_QUANTIZERS and rank:
@@ -86,7 +101,7 @@ def reduced_shapes(region: Region) -> Shapes | None:
     An axis is shortened only if no constant spans it, only by whole strides, and never below
     what a window covers, so that every channel and both borders are still there.
     """
-    nodes = region.before.nodes + region.after.nodes
+    nodes = _variable_nodes(region)
     full = [shape for each in region.inputs if (shape := static(each.value.shape)) is not None]
     if not full or len(full) < len(region.inputs) or not all(map(_works_at_any_size, nodes)):
         return None

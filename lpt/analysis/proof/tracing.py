@@ -15,16 +15,18 @@ from lpt.analysis.proof.sizes import ELEMENTWISE, LINEAR_QUANTIZERS
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.text import format_number
+from lpt.graph.types import INTEGERS
 from lpt.ops import OPS, run, spread
 from lpt.targets.kernels import LAYERS
 
 ALL_UP_TO = 9
 """A 3×3 window is listed whole."""
 FIRST_OF_MANY = 4
+_MOST_OPERANDS = 4
 _SYMBOLS = {
-    "Subtract": "wz",
-    "Multiply": "ws",
-    "Divide": "ws",
+    "Subtract": "bz",
+    "Multiply": "ss",
+    "Divide": "bs",
     "Add": "bb",
     "ScaleShiftIE": "wsb",
     "QuantizeLinear": "wsz",
@@ -92,6 +94,8 @@ def _probed(
 ) -> Iterator[tuple[int, int]]:
     """An element depends on whatever turns it into NaN. This holds for any operation, so search
     for that, in all the inputs laid end to end.
+
+    A layer is made to count its terms instead, which leaves out those that are zero.
     """
     fixed = OPS[node.op].index_inputs(len(inputs), node.attrs)
     ports = [port for port in range(len(inputs)) if port not in fixed]
@@ -101,17 +105,26 @@ def _probed(
     arrays = list(inputs)
     for port, start in zip(ports, starts, strict=False):
         arrays[port] = probe[start : start + inputs[port].size].reshape(inputs[port].shape)
+        if node.op in LAYERS:
+            arrays[port][...] = inputs[port] != 0
     in_float = node.replace(outputs=tuple(Value("f32", None) for _ in node.outputs))
 
-    def poisons(start: int, stop: int) -> bool:
-        probe[start:stop] = np.nan
+    def result(start: int, stop: int) -> object:
+        intact = probe[start:stop].copy()
+        probe[start:stop] = 0 if node.op in LAYERS else np.nan
         try:
-            return bool(np.isnan(run(in_float, arrays)[output].flat[element]))
+            return run(in_float, arrays)[output].flat[element]
         except (ModelError, TypeError):
-            return False
+            return None
         finally:
-            probe[start:stop] = 1
+            probe[start:stop] = intact
 
+    def poisons(start: int, stop: int) -> bool:
+        return result(start, stop) != healthy
+
+    healthy = result(0, 0)
+    if poisons(0, 0):
+        return
     start, counts = 0, Counter[int]()
     while len(counts) <= ALL_UP_TO and poisons(start, probe.size):
         width = 1
@@ -127,32 +140,52 @@ def _probed(
 
 
 def symbols(region: Region, traced: Mapping[Tensor, Numbers]) -> dict[str, Numbers]:
-    """The inputs and constants of the side before, under their letters in the textbook."""
-    letters: dict[Tensor, str] = {
-        each.value: "q" if each.value.type[0] in "iu" else "x" for each in region.inputs
-    }
-    converted: dict[Tensor, Tensor] = {}
-    for node in region.before.nodes:
-        if node.op in ("Convert", "Reshape", "Unsqueeze"):
-            converted[node.output] = converted.get(node.inputs[0], node.inputs[0])
-        for port, (read, letter) in enumerate(
-            zip(node.inputs, _SYMBOLS.get(node.op, ()), strict=False)
-        ):
-            tensor = converted.get(read, read)
-            if isinstance(tensor, Constant):
-                is_factor = node.op == "Multiply" and not port and tensor.type[0] == "f"
-                letters.setdefault(tensor, "s" if is_factor else letter)
-    letters = {tensor: letter for tensor, letter in letters.items() if tensor in traced}
-    total, seen = Counter(letters.values()), Counter[str]()
-    found = {}
-    for tensor, letter in letters.items():
-        seen[letter] += 1
-        subscript = str(seen[letter]).translate(_SUBSCRIPTS) if total[letter] > 1 else ""
-        numbers = traced[tensor]
-        if letter not in "qxw" and len(set(numbers.values)) == 1 and not numbers.more:
-            numbers = Numbers(numbers.values[:1])
-        found[letter + subscript] = numbers
+    """The inputs and constants of the side before, under their letters in the textbook.
+
+    Where there are several operands, each one's number is the subscript of its letters.
+    """
+    operands = [
+        shown
+        for letters in _lettered(region)
+        if (shown := [(letter, traced[t]) for t, letter in letters.items() if t in traced])
+    ]
+    found: dict[str, Numbers] = {}
+    for number, letters in enumerate(operands[:_MOST_OPERANDS], 1):
+        for letter, numbers in letters:
+            if letter not in ("q", "x", "w") and len(set(numbers.values)) == 1 and not numbers.more:
+                numbers = Numbers(numbers.values[:1])
+            if letter == "z" and not any(numbers.values):
+                continue
+            if len(operands) > 1 and letter not in ("w", "b"):
+                letter += str(number).translate(_SUBSCRIPTS)
+            while letter in found:
+                letter += "′"
+            found[letter] = numbers
     return found
+
+
+def _lettered(region: Region) -> list[dict[Tensor, str]]:
+    """For each input and each layer's weights, it and the constants that it meets on its way."""
+    operands: list[dict[Tensor, str]] = [
+        {each.value: "q" if each.value.type in INTEGERS else "x"} for each in region.inputs
+    ]
+    operand_of = {tensor: letters for letters in operands for tensor in letters}
+    stored: dict[Tensor, Tensor] = {}
+    for node in region.before.nodes:
+        inputs = [stored.get(tensor, tensor) for tensor in node.inputs]
+        if not inputs or not node.outputs:
+            continue
+        if node.op in ("Convert", "Reshape", "Unsqueeze") and isinstance(inputs[0], Constant):
+            stored[node.output] = inputs[0]
+            continue
+        letters = next((operand_of[tensor] for tensor in inputs if tensor in operand_of), None)
+        if letters is None:
+            operands.append(letters := {inputs[0]: "w"})
+        for tensor, letter in zip(inputs, _SYMBOLS.get(node.op, ()), strict=False):
+            if isinstance(tensor, Constant):
+                letters.setdefault(tensor, letter)
+        operand_of.update(dict.fromkeys(node.outputs, letters))
+    return operands
 
 
 def format_symbols(inputs: Mapping[str, Numbers]) -> str:
