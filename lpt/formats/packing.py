@@ -34,6 +34,7 @@ def byte_count(element_type: str, shape: tuple[int, ...]) -> int:
 def unpack(data: Any, element_type: str, shape: tuple[int, ...]) -> Array:
     """The values in `data`, a buffer of `byte_count` bytes. It copies only to widen them."""
     bits, dtype, _ = TYPES[element_type]
+    values: Array
     if bits >= 8:
         values = np.frombuffer(data, _stored_dtype(element_type))
     else:

@@ -6,7 +6,7 @@ import mmap
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from lpt.errors import ModelError
 from lpt.formats.files import refuse_lfs_pointer
@@ -61,17 +61,13 @@ class WeightsFile:
         name: str | None = None,
         meta: Mapping[str, Any] | None = None,
     ) -> Constant:
-        count = byte_count(element_type, shape)
-        self.check_range(offset, count)
-        stored = _Stored(self, offset, count, element_type, shape)
-        return Constant(element_type, shape, stored, (), name, meta)
-
-    def check_range(self, offset: int, count: int) -> None:
-        if not 0 <= offset <= self.size - count:
+        stored = _Stored(self, offset, element_type, shape)
+        if not 0 <= offset <= self.size - stored.length:
             raise ModelError(
                 f"the weights file {self.path.name!r} is too short: it has {self.size:,} bytes, "
-                f"and {count:,} are needed at offset {offset:,}"
+                f"and {stored.length:,} are needed at offset {offset:,}"
             )
+        return Constant(element_type, shape, stored, (), name, meta)
 
     def read(self, offset: int, count: int) -> memoryview:
         if isinstance(self._data, mmap.mmap):
@@ -85,12 +81,12 @@ class WeightsFile:
         return memoryview(self._data)[offset : offset + count]
 
 
-class _Stored(NamedTuple):
-    file: WeightsFile
-    offset: int
-    length: int
-    type: str
-    shape: tuple[int, ...]
+class _Stored:
+    __slots__ = ("file", "length", "offset", "shape", "type")
+
+    def __init__(self, file: WeightsFile, offset: int, type: str, shape: tuple[int, ...]) -> None:
+        self.file, self.offset, self.type, self.shape = file, offset, type, shape
+        self.length = byte_count(type, shape)
 
     def __call__(self) -> Array:
         data = self.file.read(self.offset, self.length)
@@ -101,7 +97,7 @@ class _Stored(NamedTuple):
 def identity(constant: Constant) -> object:
     """Equal for constants that share their bytes in a file, so that they share them again."""
     stored = constant.compute
-    return stored[:3] if isinstance(stored, _Stored) else constant
+    return (stored.file, stored.offset, stored.length) if isinstance(stored, _Stored) else constant
 
 
 def chunks(constant: Constant) -> Iterator[bytes | memoryview]:
@@ -121,5 +117,5 @@ def reshaped(constant: Constant, shape: tuple[int, ...]) -> Constant:
     """The same values in another shape, still in their file if they were."""
     stored = constant.compute
     if isinstance(stored, _Stored):
-        return Constant(constant.type, shape, stored._replace(shape=shape))
+        return stored.file.constant(constant.type, shape, stored.offset)
     return Constant(constant.type, shape, lambda array: array.reshape(shape), (constant,))

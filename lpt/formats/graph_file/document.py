@@ -11,7 +11,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_nesting, check_node_count, too_deep
-from lpt.formats.spelling import unknown
+from lpt.formats.spelling import nearest, unknown
 
 VERSION = 1
 
@@ -126,7 +126,7 @@ def parse(data: bytes) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
             place = f"node {found['name']!r}: " if "name" in found else ""
@@ -138,7 +138,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def validate(data: Any) -> Document:
     if not isinstance(data, dict):
         raise ModelError("not an lptviz graph, which is an object with a list of 'nodes'")
-    if "nodes" not in data and not any("nod" in key.lower() for key in data):
+    if "nodes" not in data:
+        if misspelt := nearest("nodes", data.keys() - {"notes"}, 0.75):
+            raise unknown("key", misspelt, ["nodes"])
         raise ModelError("not an lptviz graph: it has no 'nodes'")
     if isinstance(version := data.get("version"), int) and version > VERSION:
         raise ModelError(f"version {version} of the graph file needs a newer lptviz")
@@ -186,3 +188,7 @@ def _explained(message: str, data: dict[str, Any]) -> ModelError:
         if isinstance(entry, dict) and entry.get("name"):
             path = f"node {entry['name']!r}, {inside[2]}".removesuffix(", ")
     return ModelError(f"{path}: {cause}" if path else cause)
+
+
+if __name__ == "__main__":
+    print(json.dumps(schema(), indent=1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,13 @@ NON_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 
 
 def to_array(values: Any, element_type: str, shape: tuple[int, ...] | None) -> Array:
-    array = _typed(_numbers(values), element_type)
+    array = _numbers(values)
+    if element_type == "u64" and array.dtype.kind == "f":
+        # numpy takes the largest whole numbers for floats, which lack their last digits.
+        with suppress(OverflowError, ValueError), np.errstate(all="ignore"):
+            exact = np.asarray(values, np.uint64)
+            array = exact if (exact == array).all() else array
+    array = _typed(array, element_type)
     if shape is None:
         check_shape(array.shape)
         return array

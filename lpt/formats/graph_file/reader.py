@@ -194,7 +194,7 @@ class _Reader:
     def _constant(self, data: Data, default_type: str, name: str | None = None) -> Constant:
         kind = element_type(default_type if data.type is None else data.type)
         shape = check_shape(data.shape) if isinstance(data.shape, tuple) else None
-        if kind == UNKNOWN_TYPE or DYNAMIC in (shape or ()):
+        if (kind == UNKNOWN_TYPE and not data.missing) or DYNAMIC in (shape or ()):
             raise ModelError("a constant cannot have a dynamic type or dimension")
         if (data.values is not None) + (data.tensor is not None) + data.missing != 1:
             raise ModelError("a constant needs 'values', or else 'tensor' or 'missing'")

@@ -24,7 +24,7 @@ MOST_VALUES_IN_PLACE = 4096
 def plan(graph: Graph, path: Path) -> Plan:
     writer = _Writer(graph)
     weights = path.with_name(f"{path.name}.safetensors") if writer.tensors else None
-    document = {
+    document: dict[str, Any] = {
         "version": VERSION,
         **{key: graph.info.get(key) for key in ("title", "description", "target", "notes")},
         "weights": weights and weights.name,
