@@ -31,16 +31,14 @@ class Drawing(NamedTuple):
 
 def draw(scene: Scene, width: int, height: int, palette: Palette) -> list[Drawing]:
     """One drawing for each side, in the fullest form that fits, or else in the most compact."""
-    note = [Text(scene.note, palette.muted)] if scene.note else []
     for form in FORMS:
         if form is not FORMS[-1] and _least_height(scene, form) > height:
             continue
         plan = _Plan(scene, form, width)
-        if plan.height + len(note) <= height:
+        if plan.height <= height:
             break
     drawings = [_Painter(palette).paint(plan, side) for side in range(len(scene.sides))]
     for drawing in drawings:
-        drawing.lines.extend(note)
         for line in drawing.lines:
             line.truncate(width, overflow="ellipsis")
     return drawings

@@ -37,6 +37,8 @@ _CONDENSING = (
     (r"\[[^]]*\]", "[…]"),
     (", .*| → .*", ""),
     (" ([−+·]) ", r"\1"),
+    (r"·[^·]+$", "·s"),
+    (r"^\(([qx]).+\)", r"(\1−z)"),
 )
 
 
@@ -99,22 +101,25 @@ def lines(box: Box, face: Face, width: int) -> list[Line]:
 
 
 def _headline(box: Box, width: int) -> Line:
-    room = width - len(_type(box)) - 1
-    op, detail = box.op, box.detail
+    op, detail, kind = box.op, box.detail, _type(box)
+    room = width - len(kind) - 1
     if box.is_context and op != DEQUANTIZE:
         name = _name(box, room)
         words: Line = [(name, "plain")]
         if cell_len(f"{name}  {op}") < room:
             words.append((f"  {op}", "muted"))
-        return _line(words, _type(box), "type", width)
+        return _line(words, kind, "type", width)
     if cell_len(f"{op} {detail}".strip()) > room:
-        op = _SHORT_OPS.get(op, op) or ("" if detail else op)
+        op = _SHORT_OPS.get(op, op)
+        if detail and not op and kind == "f32" and cell_len(detail.replace(" ", "")) > room:
+            kind, room = "", width
         detail = _condensed(detail, room - cell_len(op) - bool(op))
+        op = op or ("" if detail else box.op)
     words = [(op, "op"), (f" {detail}" if op and detail else detail, "plain")]
     spare = room - sum(cell_len(text) for text, _ in words) - 3
     if detail == box.detail and spare >= min(_SHORTEST_NAME, len(box.name)):
         words.append((f"  {_name(box, spare)}", "muted"))
-    return _line(words, _type(box), "type", width)
+    return _line(words, kind, "type", width)
 
 
 def _wrapped(detail: str, width: int) -> list[Line]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lpt.analysis.diff import small_values
-from lpt.graph import Graph, Node, Tensor
+from lpt.graph import Graph, Node, Rounding, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value
 from lpt.graph.types import FLOATS, format_shape
 from lpt.ops import OPS
@@ -79,6 +79,11 @@ def in_place_text(graph: Graph, tensor: Tensor) -> str:
             break
         source = node.inputs[0]
     return constant_text(tensor)
+
+
+def rounding_text(rounding: Rounding) -> str:
+    steps = format_number(float(f"{rounding.steps:.2g}"))
+    return printable(f"{rounding.reason}, by at most {steps} of a step")
 
 
 def folded_at(graph: Graph, node: Node) -> Dequantization | None:

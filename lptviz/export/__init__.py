@@ -2,5 +2,6 @@
 
 from lptviz.export.files import file_name, show
 from lptviz.export.pictures import save_picture, save_scene, save_step_picture
+from lptviz.export.walk import save_walk
 
-__all__ = ["file_name", "save_picture", "save_scene", "save_step_picture", "show"]
+__all__ = ["file_name", "save_picture", "save_scene", "save_step_picture", "save_walk", "show"]

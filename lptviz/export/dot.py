@@ -64,8 +64,9 @@ def _root() -> Digraph:
     return Digraph(
         "lptviz",
         graph_attr={**font, "ranksep": "0.16", "nodesep": "0.3", "bgcolor": "transparent"},
-        node_attr={**font, "shape": "box", "style": "rounded,filled", "margin": "0.13,0.07"},
-        edge_attr={**font, "arrowsize": "0.65"},
+        node_attr={**font, "shape": "box", "style": "rounded,filled", "margin": "0.16,0.07"},
+        # So heavy an edge stays straight although its cluster would be narrower if it were not.
+        edge_attr={**font, "arrowsize": "0.65", "weight": "100"},
     )
 
 

@@ -1,0 +1,122 @@
+"""The walk-through's first page: coverage, causes, hazards and layers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from lpt.analysis.causes import Cause, Diagnosis
+from lpt.analysis.causes.sources import Link
+from lpt.analysis.proof import Verification
+from lpt.analysis.why import KINDS
+from lpt.engine import Step
+from lptviz.draw.words import counted, listing, share
+from lptviz.export.markup import Content, paragraphs, table, tag
+from lptviz.export.walk_events import Entry, finding
+
+_LAYERS_NAMED = 12
+
+
+def summary(
+    name: str,
+    diagnosis: Diagnosis,
+    checked: Verification,
+    entries: list[Entry],
+    pictures: dict[str, Element],
+) -> Element:
+    """`pictures` are those of the whole graph, by their captions."""
+    rewriter = diagnosis.rewriter
+    info = rewriter.timeline.start.info
+    anchors = {(each.event.rule, each.event.node): each.anchor for each in reversed(entries)}
+    intro = (info.get("notes") or {}).get("intro")
+    hazards = [
+        finding("warn", f"{each.code} at {each.node}", each.message) for each in diagnosis.hazards
+    ]
+    return tag(
+        "article",
+        tag("p.facts", f"Summary · target {rewriter.target.name}"),
+        tag("h2", info.get("title") or name),
+        paragraphs(info.get("description") or ""),
+        tag("div.lesson", paragraphs(intro)) if intro else None,
+        tag("div.tiles", _tiles(diagnosis, entries)),
+        _extent(len(checked.steps), len(rewriter.steps)),
+        _numbers(checked),
+        _causes(diagnosis, anchors),
+        [tag("h3", "Hazards"), *hazards] if hazards else None,
+        tag("div.wholes", (tag("figure", tag("h3", key), svg) for key, svg in pictures.items())),
+        _layers(diagnosis),
+        id="summary",
+    )
+
+
+def _tiles(diagnosis: Diagnosis, entries: list[Entry]) -> Iterator[Element]:
+    def tile(figure: str, words: str, bar: Element | None = None) -> Element:
+        return tag("div", tag("b", figure), " ", words, bar)
+
+    int8, layers, int8_macs, macs = diagnosis.coverage
+    if layers:
+        for figure, words, part, whole in (
+            (f"int8 {int8}/{layers}", "layers", int8, layers),
+            (share(int8_macs, macs), "of MACs in int8", int8_macs, macs),
+        ):
+            yield tile(figure, words, tag("progress", value=str(part), max=str(whole or 1)))
+    steps = sum(isinstance(entry.event, Step) for entry in entries)
+    yield tile(*counted(steps, "step").split())
+    yield tile(*counted(len(entries) - steps, "rejection").split())
+
+
+def _extent(shown: int, total: int) -> Element | None:
+    if shown == total:
+        return None
+    words = f"It ends after step {shown} of {total}. The verdicts are those of the whole run."
+    return finding("warn", "This is a part of the run.", words)
+
+
+def _numbers(checked: Verification) -> Element:
+    step = checked.first_wrong or next(iter(checked.unchecked), None)
+    tone = "bad" if checked.first_wrong else "warn" if step else "good"
+    found = finding(tone, "Numeric check", f"{checked.text} ")
+    if step:
+        found.append(tag("a", "Go there", href=f"#step-{step.number}"))
+    return found
+
+
+def _causes(diagnosis: Diagnosis, anchors: dict[tuple[str, str], str]) -> Content:
+    if diagnosis.remark or not diagnosis.causes:
+        return paragraphs(diagnosis.remark or "")
+    macs = diagnosis.coverage.macs
+    causes = (_cause(cause, macs, anchors) for cause in diagnosis.causes)
+    return [tag("h3", "Why layers are not int8"), tag("ol.causes", causes)]
+
+
+def _cause(cause: Cause, macs: int, anchors: dict[tuple[str, str], str]) -> Element:
+    def linked(link: Link) -> Element:
+        anchor = anchors.get((link.rule or "", link.at))
+        return tag("li", tag("a", link.text, href=f"#{anchor}") if anchor else link.text)
+
+    cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, macs)} of MACs"
+    return tag(
+        "li",
+        tag("p", tag("b", f"{cost}: {cause.code}"), " ", tag("small", cause.kind)),
+        tag("ul.chain", map(linked, cause.traces[0].chain)),
+        tag("p", KINDS[cause.kind]),
+        tag("p", tag("b", "Try: "), "; or ".join(cause.fixes)) if cause.fixes else None,
+        tag("p.muted", f"Layers: {listing(cause.layers, _LAYERS_NAMED)}"),
+    )
+
+
+def _layers(diagnosis: Diagnosis) -> Element | None:
+    causes = {name: cause.code for cause in diagnosis.causes for name in cause.layers}
+    rows = [
+        (
+            layer.name,
+            layer.op,
+            tag("b.codes" if layer.verdict == "int8" else "span", layer.verdict),
+            " × ".join(layer.input_types),
+            f"{layer.macs:,}",
+            causes.get(layer.name),
+        )
+        for layer in diagnosis.layers
+    ]
+    headings = "layer", "operation", "verdict", "inputs", "MACs", "cause"
+    return tag("details", tag("summary", "All layers"), table(headings, rows)) if rows else None
