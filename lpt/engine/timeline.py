@@ -175,7 +175,7 @@ class Timeline:
         fork.rejections = [each for each in self.rejections if each.step < step]
         fork.tip = self.graph_at(step).history.fork(step).at(step)
         if step:
-            fork._stage, fork._queue, fork._index, fork._revisit = fork.steps[-1].resume
+            fork._stage, fork._queue, fork._done, fork._revisit = fork.steps[-1].resume
         begun = [stage for stage, _ in self._stages[: fork._stage + 1]]
         fork.stage_starts = {stage: self.stage_starts[stage] for stage in begun}
         return fork

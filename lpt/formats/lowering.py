@@ -62,15 +62,16 @@ class Expansion:
         return self.convert(tensor, element_type)
 
     def finish(self, *results: Tensor) -> list[Node]:
-        """Hand the node's own outputs to the producers of `results`."""
+        """The nodes that `results` need, producing the node's own outputs in their place."""
         own = dict(zip(results, self.node.outputs, strict=False))
-        return [
-            node.replace(
-                inputs=tuple(own.get(tensor, tensor) for tensor in node.inputs),
-                outputs=tuple(own.get(value, value) for value in node.outputs),
-            )
-            for node in self.nodes
-        ]
+        needed, nodes = set(results), []
+        for node in reversed(self.nodes):
+            if node.name == self.node.name or needed.intersection(node.outputs):
+                needed.update(node.inputs)
+                inputs = tuple(own.get(tensor, tensor) for tensor in node.inputs)
+                outputs = tuple(own.get(value, value) for value in node.outputs)
+                nodes.append(node.replace(inputs=inputs, outputs=outputs))
+        return nodes[::-1]
 
 
 def lower(node: Node, unique: Callable[[str], str] = str) -> list[Node]:

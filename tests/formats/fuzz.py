@@ -19,6 +19,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.formats import load, save
+from lpt.formats.spelling import known_op
 from lpt.ops import OPS
 from tests.formats.helpers import SAVED, constant, graph, node, parameter
 
@@ -163,7 +164,9 @@ def outcome(path, rng, scratch):
         save(model, copy)
     except ModelError:
         return "read"
-    load(copy)
+    # An opaque node is saved unchecked, even if it has been given a known operation's name.
+    if copy.suffix == ".json" or not any(item.opaque and known_op(item.op) for item in model):
+        load(copy)
     return "saved"
 
 
@@ -193,7 +196,9 @@ def fuzz(folder, seed, count):
                 frame.lineno,
                 re.sub(r"\W|\d", "", str(error))[-12:],
             )
-            failures.setdefault(kind, (f"{index}-{file.name}", mutated, traceback.format_exc(-3)))
+            failures.setdefault(
+                kind, (f"{index}-{file.name}", mutated, traceback.format_exc(-3, chain=False))
+            )
         finally:
             faulthandler.cancel_dump_traceback_later()
         file.write_bytes(original)

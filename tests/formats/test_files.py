@@ -57,7 +57,7 @@ def test_hostile_names_survive(tmp_path, suffix, name):
     [
         ("a.json", b"", "empty"),
         ("a.json", b'{"nodes": [\n{"name"', "line 2, column 8: the file is cut off"),
-        ("a.json", b'{"nodes": [1,]}', "line 1, column 1.: not valid JSON"),
+        ("a.json", b'{"nodes": [1,]}', "line 1, column 1.: not valid JSON.*comma"),
         ("a.json", b'{"nodes": [], "nodes": []}', "'nodes' is repeated"),
         ("a.json", b'{"name": "left-pad"}', "not an lptviz graph"),
         ("a.json", b'{"ndoes": []}', "did you mean 'nodes'"),

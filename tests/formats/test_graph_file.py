@@ -47,7 +47,7 @@ def test_without_outputs_whatever_nothing_reads_is_one():
 
 def test_spellings():
     model = graph(
-        parameter(type="UINT8"),
+        parameter(type="UINT8", shape=[1.0, "3", 4, 4]),
         node("real", "convert", "x", attrs={"destination_type": "float32"}),
         node("relu", "ReLU", "real", type="FP16"),
         node("pool", "avgpool", "relu", attrs={"kernel": "2, 2", "exclude_pad": "false"}),

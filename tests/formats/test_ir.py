@@ -143,7 +143,11 @@ def test_without_weights_the_graph_shows_and_saves_as_json_only(edited, tmp_path
 
 
 def test_a_repeated_layer_name_is_told_apart(edited):
-    assert edited(('name="clamp"', 'name="real"'))["real_2"].op == "Clamp"
+    model = edited(
+        ('name="clamp"', 'name="real"'), ('name="pool"', 'name="real_2"'), ('"scale"', '"scaled"')
+    )
+    assert [model[f"real{end}"].op for end in ("", "_2", "_3")] == ["Convert", "MaxPool", "Clamp"]
+    assert model["scaled"].inputs[1].name == "scaled_2"
 
 
 @pytest.mark.parametrize(

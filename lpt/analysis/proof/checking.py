@@ -40,7 +40,7 @@ def check(region: Region, real: Arrays | None = None) -> Proof:
             yield Trial.of(region, real)
         yield from trials(region, guesses)
 
-    small = reduced_shapes(region)
+    small = reduced_shapes(region, next(definite_shapes(region))[0])
     quick = judge(region, at([(small, 1)])) if small else None
     if quick and quick.passed:
         return quick

@@ -51,6 +51,22 @@ class Domain(NamedTuple):
         alike = is_uniform(self.low) and is_uniform(self.high)
         return Domain.between(ends.min(), ends.max(), self.levels if alike else 0)
 
+    def fitted(self, shape: tuple[int, ...]) -> Domain:
+        """Itself if its channels are those of `shape`, else its hull."""
+        for end in self.low, self.high:
+            axes = zip(end.shape[::-1], shape[::-1], strict=False)
+            if end.ndim > len(shape) or any(n not in (1, m) for n, m in axes):
+                return self.hull()
+        return self
+
+    def nearest(self, array: Array) -> Array:
+        low, high, levels = self.fitted(array.shape)
+        array = np.clip(array, np.minimum(low, high), np.maximum(low, high))
+        if levels:
+            step = np.where(high == low, 1, high - low) / (levels - 1)
+            array = low + np.rint((array - low) / step) * step
+        return array
+
 
 def domain_of(graph: Graph, value: Value) -> Domain:
     node, moved = graph.source(value), False

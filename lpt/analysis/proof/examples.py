@@ -81,4 +81,4 @@ def _telling_element(output: Array) -> int:
 def _rows(region: Region, side: Side, traced: Mapping[Tensor, Numbers]) -> list[Row]:
     sources = [(each.name, "Input", each.value) for each in region.inputs]
     sources += [(node.name, node.op, value) for node in side.nodes for value in node.outputs]
-    return [Row(name, op, v.type, *traced[v]) for name, op, v in sources if v in traced]
+    return [Row(name, op, v.type, *traced[v][:2]) for name, op, v in sources if v in traced]

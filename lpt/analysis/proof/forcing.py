@@ -12,7 +12,7 @@ from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof, Worst
 from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.sizes import definite_shapes
-from lpt.analysis.proof.tracing import FIRST_OF_MANY, Numbers, format_symbols
+from lpt.analysis.proof.tracing import FIRST_OF_MANY, Numbers, format_symbols, trace
 from lpt.engine import Candidate
 from lpt.errors import MissingDataError, ModelError
 from lpt.graph import Tensor
@@ -100,7 +100,27 @@ def _simplest(region: Region, worst: Worst) -> tuple[Worst, bool]:
             found = judge(region, _thinned(region, counting, one_in), earliest=True).worst
             if found and not any(numbers.more for numbers in found.inputs.values()):
                 return found, True
-    return judge(region, [counting], earliest=True).worst or worst, False
+    found = judge(region, [counting], earliest=True).worst
+    if found and not any(numbers.more for numbers in found.inputs.values()):
+        found = judge(region, _renumbered(region, counting, found), earliest=True).worst or found
+    return found or worst, False
+
+
+def _renumbered(region: Region, trial: Trial, worst: Worst) -> Iterator[Trial]:
+    """The trial with the count begun anew in the elements that make up the wrong one."""
+    output = region.before.outputs[region.names.index(worst.node)]
+    if trial.arrays[output].ndim != len(worst.index):
+        return
+    element = int(np.ravel_multi_index(worst.index, trial.arrays[output].shape, "clip"))
+    traced = trace(region.before, trial.arrays, output, element)
+    given = dict(trial.given)
+    for _, value, domain in region.inputs:
+        if value in traced:
+            places = list(traced[value].places)
+            array = given[value].astype(np.float64)
+            array.flat[places] = np.arange(len(places)) + 1
+            given[value] = cast(domain.nearest(array), type_of(given[value]))
+    yield Trial.of(region, given)
 
 
 def _thinned(region: Region, trial: Trial, one_in: int) -> Iterator[Trial]:

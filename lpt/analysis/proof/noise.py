@@ -86,11 +86,12 @@ def _through(
         return [_of_quantizer(node, inputs, noises, outputs[0], ties)]
     if not ties and (node.op in _STEPPING or node.output.type not in FLOATS):
         return []
-    truncates = node.op == "Convert" and node.output.type not in FLOATS
-    if truncates and (distance(inputs[0], np.rint(inputs[0])) <= noises[0]).all():
-        # Codes are meant to be whole: one that noise truncates to the next is an error, no tie.
-        return [np.rint(noises[0])]
     found = _by_nudging(node, inputs, noises, outputs)
+    if node.op == "Convert" and node.output.type not in FLOATS:
+        # Codes are meant to be whole: one that noise truncates to the next is an error, no tie.
+        fraction = distance(inputs[0], np.rint(inputs[0]))
+        is_code = (fraction == 0) | (fraction <= noises[0]).all()
+        found[0] = np.where(is_code, np.rint(noises[0]), found[0])
     if node.op in _MIXING:
         largest = np.abs(np.nan_to_num(outputs[0], posinf=0, neginf=0)).max(initial=0)
         found[0] = found[0] + 8 * (relative_noise(node.output.type) * largest + found[0].max())

@@ -59,11 +59,11 @@ class Sampler:
         return arrays
 
     def _numbers(self, each: Input, shape: tuple[int, ...], style: Style) -> Array:
-        domain, random = _fitted(each.domain, shape), self._random
+        domain, random = each.domain.fitted(shape), self._random
         low, high, levels = domain
         if style == "counting":
             counting = (np.arange(np.prod(shape, dtype=int)) % 100 + 1.0).reshape(shape)
-            return _nearest(counting, domain)
+            return domain.nearest(counting)
         if levels and style != "mixed":
             return np.broadcast_to(low if style == "low" else high, shape)
         if levels:
@@ -73,14 +73,14 @@ class Sampler:
         if (high - low).max() < _WIDE.high - _WIDE.low:
             ranges += [domain] * len(ranges)
         if style != "mixed":
-            ends = _fitted(ranges[0], shape)
+            ends = ranges[0].fitted(shape)
             end = ends.low if style == "low" else ends.high
             return np.broadcast_to(np.clip(end, low, high), shape)
         parts, picks = self._parts(shape, _BEYOND), random.integers(len(ranges), size=shape)
         on_tie = random.random(shape, np.float32) < _AT_EACH_END
         array = np.empty(shape)
         for key, picked in {id(found): found for found in ranges}.items():
-            start, stop, steps = _fitted(picked, shape)
+            start, stop, steps = picked.fitted(shape)
             part = parts
             if steps:
                 part = np.where(on_tie, (np.floor(parts * (steps - 1)) + 0.5) / (steps - 1), parts)
@@ -115,23 +115,6 @@ def _gathered_length(node: Node, length: int) -> int:
     if axis:
         lengths = (lengths[axis.array.item()],)
     return max(min(n if n >= 0 else min(length, 2) for n in lengths), 1)
-
-
-def _fitted(domain: Domain, shape: tuple[int, ...]) -> Domain:
-    for end in domain.low, domain.high:
-        axes = zip(end.shape[::-1], shape[::-1], strict=False)
-        if end.ndim > len(shape) or any(n not in (1, m) for n, m in axes):
-            return domain.hull()
-    return domain
-
-
-def _nearest(array: Array, domain: Domain) -> Array:
-    low, high, levels = domain
-    array = np.clip(array, np.minimum(low, high), np.maximum(low, high))
-    if levels:
-        step = np.where(high == low, 1, high - low) / (levels - 1)
-        array = low + np.rint((array - low) / step) * step
-    return array
 
 
 def _telling_ranges(region: Region) -> dict[Tensor, list[Domain]]:

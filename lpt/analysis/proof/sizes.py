@@ -10,7 +10,7 @@ from lpt.analysis.proof.region import Region
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Tensor
 from lpt.graph.types import static
-from lpt.ops import OPS
+from lpt.ops import OPS, integers
 from lpt.rules.convolution import OUTPUT_AXES
 
 Shapes: TypeAlias = list[tuple[int, ...]]
@@ -33,13 +33,20 @@ def definite_shapes(region: Region) -> Iterator[tuple[Shapes, int]]:
     declared = [each.value.shape for each in region.inputs]
     held = _held_axes(region)
     rank = max([-axis for axis in held] + [len(shape or ()) for shape in declared] + [1])
+
+    def guessed(known: dict[int, int], length: int, growth: int = 0) -> tuple[Shapes, int]:
+        return [_guess(shape, rank, known, length, growth) for shape in declared], length
+
     # Unequal lengths come first, since they tell the axes apart.
-    for length, growth in (3, 1), (4, 0), (1, 0), (12, 0), (32, 0):
-        for known in held, {}:
-            yield (
-                [_guess(shape, rank, known, length, growth) for shape in declared],
-                length,
-            )
+    for length, growth in (3, 1), (4, 0), (1, 0), (12, 0), (60, 0):
+        yield guessed(held, length, growth)
+        yield guessed({}, length, growth)
+    for node in region.before.nodes:
+        if node.op == "Reshape":
+            taken = _guess(node.inputs[0].shape, rank, held, 1, 0)
+            given = math.prod(n for n in node.output.shape or () if n > 0)
+            missing = given // math.gcd(given, math.prod(taken))
+            yield from (guessed({axis: missing} | held, 1) for axis in range(-len(taken), 0))
 
 
 def _guess(
@@ -92,18 +99,33 @@ def _prescribed_by(node: Node) -> Shapes:
     if second and node.op == "MatMul":
         inner = second[-1 if node.attrs["transpose_b"] or len(second) == 1 else -2]
         return [(inner, 1) if node.attrs["transpose_a"] else (inner,)]
+    if node.op in ("Gather", "VariadicSplit") and rank:
+        return _prescribed_by_indices(node, rank)
     return []
 
 
-def reduced_shapes(region: Region) -> Shapes | None:
+def _prescribed_by_indices(node: Node, rank: int) -> Shapes:
+    first, second = integers(node.inputs[1]), integers(node.inputs[2])
+    if not (first and second):
+        return []
+    shape = [1] * rank
+    if node.op == "VariadicSplit":
+        shape[first[0]] = sum(map(abs, second))
+    else:
+        batch = (node.inputs[1].shape or ())[: node.attrs["batch_dims"]]
+        shape[: len(batch)] = batch
+        shape[second[0]] = max(map(abs, first)) + 1
+    return [tuple(shape)]
+
+
+def reduced_shapes(region: Region, full: Shapes) -> Shapes | None:
     """Smaller shapes on which the region does all that it does at full size, if there are any.
 
     An axis is shortened only if no constant spans it, only by whole strides, and never below
     what a window covers, so that every channel and both borders are still there.
     """
     nodes = _variable_nodes(region)
-    full = [shape for each in region.inputs if (shape := static(each.value.shape)) is not None]
-    if not full or len(full) < len(region.inputs) or not all(map(_works_at_any_size, nodes)):
+    if not full or not all(map(_works_at_any_size, nodes)):
         return None
     held = _held_axes(region)
     period = math.lcm(*(stride for node in nodes for stride in node.attrs.get("strides", ())))

@@ -43,6 +43,8 @@ class Numbers(NamedTuple):
     values: tuple[float, ...]
     more: bool = False
     """Whether they are only the first of many."""
+    places: tuple[int, ...] = ()
+    """Their flat indices in their tensor."""
 
     def __str__(self) -> str:
         return ", ".join([*map(format_number, self.values), *["…"] * self.more])
@@ -67,8 +69,8 @@ def trace(
     found = {}
     for tensor, elements in used.items():
         more = tensor in cut_short and len(elements) > 1
-        shown = list(elements)[: FIRST_OF_MANY if more else None]
-        found[tensor] = Numbers(tuple(arrays[tensor].flat[each].item() for each in shown), more)
+        places = tuple(elements)[: FIRST_OF_MANY if more else None]
+        found[tensor] = Numbers(tuple(arrays[tensor].flat[n].item() for n in places), more, places)
     return found
 
 
@@ -179,6 +181,9 @@ def _lettered(region: Region) -> list[dict[Tensor, str]]:
             stored[node.output] = inputs[0]
             continue
         letters = next((operand_of[tensor] for tensor in inputs if tensor in operand_of), None)
+        if letters is None and node.op == "FakeQuantize" and region.inputs:
+            # Weights are plainer as the layer gets them than with four bounds.
+            inputs = [node.output]
         if letters is None:
             operands.append(letters := {inputs[0]: "w"})
         for tensor, letter in zip(inputs, _SYMBOLS.get(node.op, ()), strict=False):

@@ -114,15 +114,24 @@ def parse(data: bytes) -> Any:
     try:
         return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        cut_off = not error.doc[error.pos :].strip() or error.msg.startswith("Unterminated")
-        cause = "the file is cut off" if cut_off else f"not valid JSON: {error.msg}"
-        raise ModelError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+        raise ModelError(f"line {error.lineno}, column {error.colno}: {_cause(error)}") from None
     except UnicodeDecodeError as error:
         raise ModelError(f"byte {error.start}: not text in UTF-8 or UTF-16") from None
     except ValueError:
         raise ModelError("a number has too many digits") from None
     except RecursionError:
         raise too_deep() from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip()
+    if not after or error.msg.startswith("Unterminated"):
+        return "the file is cut off"
+    if before.endswith(",") and after[0] in "]}":
+        return f"not valid JSON: a comma before {after[0]}"
+    if after.startswith(("#", "//", "/*")):
+        return "not valid JSON, which has no comments"
+    return f"not valid JSON at {after[:12]!r}: {error.msg}"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -148,7 +157,7 @@ def validate(data: Any) -> Document:
         check_node_count(len(data["nodes"]))
     check_nesting(data)
     try:
-        return msgspec.convert(data, Document)
+        return msgspec.convert(data, Document, strict=False)
     except msgspec.ValidationError as error:
         raise _explained(str(error), data) from None
     except UnicodeEncodeError as error:

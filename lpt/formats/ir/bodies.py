@@ -13,6 +13,7 @@ from xml.etree.ElementTree import Element
 
 from lpt.errors import ModelError
 from lpt.formats.ir.markup import from_json, to_json
+from lpt.formats.packing import byte_count
 from lpt.graph import Constant
 
 _READ_ELSEWHERE = ("data", "input", "output", "rt_info")
@@ -48,7 +49,9 @@ def write_body(layer: Element, body: Any, store: Callable[[Constant], int]) -> N
             for port, number in zip(_ports(layer), body["ports"], strict=True):
                 port.set("id", str(number))
         for data in _constant_data(layer):
-            data.set("offset", str(store(body["constants"][whole_number(data, "offset")])))
+            constant = body["constants"][whole_number(data, "offset")]
+            data.set("offset", str(store(constant)))
+            data.set("size", str(byte_count(constant.type, constant.shape)))
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
         raise ModelError("its opaque body is not as lptviz saved it") from None
 

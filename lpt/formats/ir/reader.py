@@ -38,12 +38,11 @@ def read(path: Path) -> Graph:
     found = (file for suffix in (".bin", ".BIN") if (file := path.with_suffix(suffix)).is_file())
     weights = next(map(WeightsFile, found), None)
     reader = _Reader(weights)
-    for number, layer, feeds in layers:
+    for number, name, layer, feeds in layers:
         try:
-            reader.add(number, layer, feeds)
+            reader.add(number, name, layer, feeds)
         except ModelError as error:
-            place = f"layer {layer.get('name', number)!r} ({layer.get('type')})"
-            raise ModelError(f"{place}: {error}") from None
+            raise ModelError(f"layer {name!r} ({layer.get('type')}): {error}") from None
     info = read_info(net)
     info["sources"] = (weights.path,) if weights else ()
     if reader.unread:
@@ -62,12 +61,11 @@ class _Reader:
         """The tensor names of constants."""
         self.producers: dict[str, Node] = {}
         self.parameters: set[Tensor] = set()
-        self.names, self.output_names = Names(), Names()
+        self.output_names = Names()
         self.alike: dict[object, Node] = {}
         self.edited = False
 
-    def add(self, number: str, layer: Element, feeds: dict[str, Port]) -> None:
-        name = self.names.unique(layer.get("name") or number)
+    def add(self, number: str, name: str, layer: Element, feeds: dict[str, Port]) -> None:
         if not (spelling := layer.get("type")):
             raise ModelError("it has no type")
         op = known_op(spelling)

@@ -8,14 +8,16 @@ from xml.etree.ElementTree import Element
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
-from lpt.formats.reading import in_order
+from lpt.formats.reading import Names, in_order
 
 Port: TypeAlias = tuple[str, str]
 """The id of a layer and the id of one of its ports."""
 
 
-def layers_in_order(net: Element) -> Iterator[tuple[str, Element, dict[str, Port]]]:
-    """Each layer after those that it reads: its id, itself, and the source of each input port."""
+def layers_in_order(net: Element) -> Iterator[tuple[str, str, Element, dict[str, Port]]]:
+    """Each layer after those that it reads: its id, a distinct name, itself, and the source of
+    each input port.
+    """
     layers = _layers(net)
     feeds: dict[str, dict[str, Port]] = {number: {} for number in layers}
     edges = net.find("edges")
@@ -32,8 +34,21 @@ def layers_in_order(net: Element) -> Iterator[tuple[str, Element, dict[str, Port
         if taken != source:
             raise ModelError(f"{_describe(edge)}: that port already has an edge")
     sources = {number: [layer for layer, _ in ports.values()] for number, ports in feeds.items()}
-    names = {number: layer.get("name", number) for number, layer in layers.items()}
-    return ((number, layers[number], feeds[number]) for number in in_order(sources, names))
+    names = _names(layers)
+    return ((n, names[n], layers[n], feeds[n]) for n in in_order(sources, names))
+
+
+def _names(layers: dict[str, Element]) -> dict[str, str]:
+    """An IR may repeat a name. It stays with the first layer that computes something."""
+    names = {number: layer.get("name") or number for number, layer in layers.items()}
+    unclaimed = set(names.values())
+    if len(unclaimed) < len(names):
+        spare = Names(unclaimed)
+        for number in sorted(layers, key=lambda n: layers[n].get("type") in ("Const", "Result")):
+            if (name := names[number]) not in unclaimed:
+                names[number] = spare.unique(name)
+            unclaimed.discard(name)
+    return names
 
 
 def _layers(net: Element) -> dict[str, Element]:

@@ -131,6 +131,8 @@ def clip(
             bounds[index] = float(values_of(bound)[0]) if fixed else np.nan
     if x.type not in INTEGERS and bounds[0] <= bounds[1]:
         return node.add("Clamp", x, min=bounds[0], max=bounds[1])
+    low = like(x, bounds[0]) if node.has("min") else low
+    high = like(x, bounds[1]) if node.has("max") else high
     x = node.add("Maximum", x, low) if low else x
     return node.add("Minimum", x, high) if high else x
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lpt.errors import ModelError
 from lpt.formats.onnx.expansion import Expansion, InexpressibleError, axis_of, translates
 from lpt.formats.packing import unpack
 from lpt.graph import Array, Constant, Tensor
-from lpt.graph.types import TYPES, format_shape, size, static
+from lpt.graph.types import format_shape, size, static
 
 
 def _unpacked(packed: Tensor, bits: int, shape: tuple[int, ...]) -> Constant:
@@ -29,15 +31,8 @@ def _zero_points(zero: Tensor | None, bits: int, shape: tuple[int, ...]) -> Cons
     """Without them, the middle code is zero."""
     if zero is not None:
         return _unpacked(zero, bits, shape)
-    return Constant.of(1 << bits - 1, f"u{bits}")
-
-
-def _dequantized(
-    node: Expansion, codes: Tensor, scales: Tensor, zero: Tensor | None, axis: int, block: int
-) -> Tensor:
-    if zero is not None and zero.shape == () and (shape := static(scales.shape)):
-        zero = node.add("Broadcast", zero, shape)
-    return node.add("DequantizeLinear", codes, scales, zero, axis=axis, block_size=block)
+    middle = np.uint8(1 << bits - 1)
+    return Constant(f"u{bits}", shape, lambda: np.broadcast_to(middle, shape))
 
 
 @translates("com.microsoft.MatMulNBits")
@@ -55,10 +50,13 @@ def compressed_mat_mul(
     bits, block = node.integer("bits", 4), node.integer("block_size")
     if groups is not None or block < 1:
         raise InexpressibleError("its blocks are not runs of equal length")
-    codes = _unpacked(weights, bits, (columns, depth))
     per_block = (columns, -(-depth // block))
+    codes = _unpacked(weights, bits, (columns, per_block[1] * block))
     zero = _zero_points(zero, bits, per_block)
-    real = _dequantized(node, codes, node.reshape(scales, per_block), zero, 1, block)
+    scales = node.reshape(scales, per_block)
+    real = node.add("DequantizeLinear", codes, scales, zero, axis=1, block_size=block)
+    if depth % block:
+        real = node.add("Slice", real, [0], [depth], [1], [1])
     y = node.add_chief("MatMul", a, real, type=real.type, transpose_b=True)
     return node.add("Add", y, bias) if bias else y
 
@@ -70,9 +68,10 @@ def compressed_gather(
     axis, bits = axis_of(table, node.integer("quantize_axis", 1)), node.integer("bits", 4)
     if table.type == "u8":
         shape, per_block = static(table.shape), static(scales.shape)
-        if not shape or not per_block or f"u{bits}" not in TYPES:
+        if not shape or not per_block:
             raise InexpressibleError("its table has a dynamic shape")
         table = _unpacked(table, bits, (*shape[:-1], shape[-1] * 8 // bits))
         zero = _zero_points(zero, bits, per_block)
-    real = _dequantized(node, table, scales, zero, axis, node.integer("block_size", 128))
+    block = node.integer("block_size", 128)
+    real = node.add("DequantizeLinear", table, scales, zero, axis=axis, block_size=block)
     return node.add("Gather", real, indices, node.integer("gather_axis", 0))

@@ -6,7 +6,6 @@ from lpt.formats.onnx.expansion import (
     Expansion,
     InexpressibleError,
     Operand,
-    like,
     translates,
 )
 from lpt.graph import Constant, Tensor, Value
@@ -124,8 +123,8 @@ def non_max_suppression(
 ) -> Tensor:
     limits = (
         most or Constant.of(0, "i64"),
-        overlap or like(scores, 0),
-        least_score or like(scores, -3e38),
+        overlap or Constant.of(0.0),
+        least_score or Constant.of(-3e38),
     )
     return node.add(
         "NonMaxSuppression",

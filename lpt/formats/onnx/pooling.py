@@ -22,11 +22,20 @@ def _pooling(node: Expansion) -> dict[str, Any]:
 
 @translates("MaxPool")
 def max_pool(node: Expansion, x: Tensor) -> tuple[Value, ...]:
-    if not node.wants(1):
-        node.ignore("storage_order")
-        return node.add_many("MaxPool", x, **_pooling(node))
-    node.only("storage_order", 0)
-    return node.add_many("MaxPool", x, index_element_type="i64", **_pooling(node))
+    attrs = _pooling(node)
+    # OpenVINO imports it with plain rounding up, which is the same unless a window is dropped.
+    if attrs["rounding_type"] != "floor" and all(
+        stride + pad <= kernel
+        for stride, pad, kernel in zip(
+            attrs["strides"], attrs["pads_end"], attrs["kernel"], strict=True
+        )
+    ):
+        attrs["rounding_type"] = "ceil"
+    if node.wants(1):
+        node.only("storage_order", 0)
+        attrs["index_element_type"] = "i64"
+    node.ignore("storage_order")
+    return node.add_many("MaxPool", x, **attrs)
 
 
 @translates("AveragePool")

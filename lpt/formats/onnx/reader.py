@@ -17,6 +17,9 @@ from lpt.formats.reading import Names, in_order, result, result_name
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 
+_MOST_NAMES = 16
+"""Each Identity gives its input one more name, and a long chain of them must stay linear."""
+
 
 def read(path: Path) -> Graph:
     return _Reader(parse(path), Tensors(path)).graph()
@@ -59,7 +62,7 @@ class _Reader:
             raise ModelError(f"the tensor name {name!r} is repeated")
         if name:
             self._tensors[name] = tensor
-            if isinstance(tensor, Value):
+            if isinstance(tensor, Value) and len(tensor.names) < _MOST_NAMES:
                 tensor.names += (name,)
 
     def _add_parameter(self, info: proto.ValueInfoProto) -> None:

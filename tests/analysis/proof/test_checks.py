@@ -154,6 +154,11 @@ def test_dynamic_lengths(shape):
     assert check_step(first_step(model, blind_sink("MaxPool"))).outcome == "wrong"
 
 
+def test_dynamic_lengths_are_chosen_to_fit_a_reshape():
+    reshape = node("flat", "Reshape", "dq", [0, 7, 11], special_zero=True)
+    assert check_step(first_step(after_codes(reshape, shape=(-1, -1)))).outcome == "exact"
+
+
 def test_indices_that_are_computed_at_run_time_are_valid():
     gather = node("gather", "Gather", "dq", "indices", 0)
     model = after_codes(parameter("indices", "i64", 6), gather, shape=(5, 4))

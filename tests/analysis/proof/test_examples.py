@@ -26,7 +26,7 @@ def forced(model, *rules):
 
 @pytest.mark.parametrize(("scale", "was", "now"), [(-1, "−1", "−4"), (-0.5, "−0.5", "−2")])
 def test_a_counterexample_is_computed(scale, was, now):
-    result = forced(after_codes(max_pool(), shape=(1, 1, 2, 2), scale=scale))
+    result = forced(after_codes(max_pool(), shape=(1, 3, 8, 8), scale=scale))
     assert result.outcome == "wrong"
     assert result.text == (
         f"q = 1, 2, 3, 4 and s = {was}: the maximum is {was}, but would become {now}"

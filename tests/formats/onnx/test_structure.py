@@ -30,6 +30,7 @@ V = np.ones(4)
         ("y = GlobalAveragePool(x)", {}, "ReduceMean"),
         ("y = Clip(x, a, b)", {"a": 0.0, "b": 6.0}, "Clamp"),
         ("y = Clip(x, x)", {}, "Maximum"),
+        ("a = Cast<to=1>(x) y = Cast<to=10>(a)", {}, "Convert"),
         ("y = LeakyRelu(x)", {}, "PRelu"),
         ("y = Sum(x, x, x)", {}, "Add Add"),
         ("y = InstanceNormalization(x, v, v)", {"v": V}, "MVN Multiply Add"),
@@ -82,6 +83,11 @@ def test_dynamic_dimensions_leave_the_others_known(load):
               y = Transpose<perm=[0,2,1,3]>(r)"""
     graph = load(build("float[batch,?,12] x", body, heads=[3, 4]))
     assert graph.outputs["y"].shape == (-1, 3, -1, 4)
+
+
+def test_clip_with_crossed_bounds_gives_the_upper_one(load):
+    graph = load(build("float[2] x", "y = Clip<min=2.0, max=1.0>(x)", opset=10))
+    assert evaluate(graph, {"x": np.float32([0, 3])})["y"].tolist() == [1, 1]
 
 
 def test_a_block_size_that_is_left_out_follows_from_the_shapes(load):
