@@ -1,0 +1,40 @@
+"""The samples that ship with lptviz, in the order of the course."""
+
+from __future__ import annotations
+
+import difflib
+from pathlib import Path
+from typing import NamedTuple
+
+from lpt import ModelError, load
+
+_FILES = ("clamp.json",)
+
+
+class Sample(NamedTuple):
+    name: str
+    title: str
+    description: str
+    path: Path
+
+
+def samples() -> list[Sample]:
+    return [_read(file) for file in _FILES]
+
+
+def find_sample(name: str) -> Sample:
+    files = {Path(file).stem: file for file in _FILES}
+    if file := files.get(name.lower()):
+        return _read(file)
+    nearest = difflib.get_close_matches(name.lower(), files, 1)
+    hint = f"did you mean {nearest[0]}?" if nearest else f"the samples are {', '.join(files)}"
+    raise ModelError(f"there is no sample named {name}; {hint}")
+
+
+def _read(file: str) -> Sample:
+    # A wheel holds the folder inside the package, and a checkout beside it.
+    package = Path(__file__).parents[1]
+    folder = package / "samples" if (package / "samples").is_dir() else package.parent / "samples"
+    path = folder / file
+    info = load(path).info
+    return Sample(path.stem, info["title"], info["description"], path)
