@@ -9,6 +9,7 @@ from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.operands import ROUNDS_ZERO_POINTS
 from lpt.targets.openvino import layers, layout, quantizers
+from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.gates import GATE, static_rank
 from lpt.targets.openvino.kernels import KERNELS, starts_lpt
 from lpt.targets.target import Target
@@ -83,4 +84,5 @@ OPENVINO = Target(
     },
     gate=GATE,
     variants=layout.VARIANTS | {ROUNDS_ZERO_POINTS, ZERO_POINT_AFTER},
+    faults=FAULTS,
 )
