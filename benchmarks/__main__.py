@@ -1,0 +1,38 @@
+"""Runs the benchmarks, and prints their tables or writes them into the page on speed."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import re
+import tempfile
+from pathlib import Path
+
+from benchmarks.setting import Setting
+
+BENCHMARKS = ("verdicts", "app", "scaling", "weights", "commands")
+PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, help="folders of .xml and .onnx models")
+    parser.add_argument("--only", action="append", choices=BENCHMARKS, help="repeatable")
+    parser.add_argument("--runs", type=int, default=5, help="how many runs give each median")
+    parser.add_argument("--write", action="store_true", help="put the tables into docs/speed.md")
+    arguments = parser.parse_args()
+    files = sorted(path for folder in arguments.folders for path in folder.iterdir())
+    models = {path.name: path for path in files if path.suffix in (".xml", ".onnx")}
+    for name in arguments.only or BENCHMARKS:
+        benchmark = importlib.import_module(f"benchmarks.{name}")
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = benchmark.measure(Setting(models, Path(scratch), arguments.runs))
+        print(f"{benchmark.__doc__}\n\n{figures}\n", flush=True)
+        if arguments.write:
+            place = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
+            page = re.sub(place, f"\n{figures}\n\n", PAGE.read_text("utf-8"), flags=re.DOTALL)
+            PAGE.write_text(page, "utf-8")
+
+
+if __name__ == "__main__":
+    main()
