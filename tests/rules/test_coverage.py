@@ -1,0 +1,50 @@
+"""No rule, and no condition of one under any target, is without a case."""
+
+import importlib
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from lpt.rules import built_in_rules
+from lpt.rules.rule import dequantized
+from lpt.targets import TARGETS
+from tests.rules.harness import accepts, draws, rejects
+
+EVERYWHERE = {dequantized, *(each for target in TARGETS.values() for each in target.gate)}
+"""The same function on the same input for nearly every rule, so that one case serves all."""
+
+
+@cache
+def tables():
+    found = defaultdict(list)
+    for path in Path(__file__).parent.glob("test_*.py"):
+        for member in vars(importlib.import_module(f"tests.rules.{path.stem}")).values():
+            if "table" in getattr(member, "__dict__", ()):
+                found[member.rule] += member.table
+    return found
+
+
+@cache
+def failed_conditions(rule):
+    return {case.failure(rule).condition for case in tables()[rule] if isinstance(case, rejects)}
+
+
+def conditions_of(rule):
+    bound = (each for target in TARGETS.values() for each in target.rules() if each.name == rule)
+    return {condition for each in bound for condition in (*each.pattern, *each.requires)}
+
+
+def described(conditions):
+    return sorted(f"{each.code} ({each.kind}: {each.requirement})" for each in conditions)
+
+
+@pytest.mark.parametrize("rule", [each.name for each in built_in_rules()])
+def test_a_rule_has_all_its_cases(rule):
+    assert {accepts, draws} <= set(map(type, tables()[rule]))
+    assert described(conditions_of(rule) - EVERYWHERE - failed_conditions(rule)) == []
+
+
+def test_the_common_conditions_have_a_case():
+    assert described(EVERYWHERE.difference(*map(failed_conditions, list(tables())))) == []
