@@ -1,0 +1,101 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lpt.analysis.reference import rule_entries
+from lptviz import __version__
+from tests.corpus import ROOT
+
+COMMAND = [sys.executable, "-m", "lptviz"]
+on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("reprot MODEL", "did you mean 'report'"),
+        ("report", "MODEL"),
+        ("report MODEL --min-int8 101", "not a percentage"),
+        ("report MODEL --min-int8 nan", "not a percentage"),
+        ("report MODEL --target tensorrt", "the targets are openvino"),
+        ("report MODEL --rules absent.py", "absent.py"),
+        ("run MODEL", "-o"),
+        ("run MODEL -o out.txt", ".json or .xml"),
+        ("run MODEL -o absent/out.json", "folder does not exist"),
+        ("run MODEL -o out.json --steps -1", "whole number"),
+        ("run MODEL -o out.json --only maxpool", "max-pool"),
+        ("why MODEL cnov", "conv"),
+        ("extract MODEL cnov -o out.json", "conv"),
+        ("verify MODEL --input absent.npz", "absent.npz"),
+        ("render MODEL -o out.gif", ".svg"),
+        ("render MODEL -o out.svg --step 999", "999"),
+        ("rules maxpool", "max-pool"),
+        ("demo clmap", "clamp"),
+        ("absent.onnx", "absent.onnx: no such file"),
+    ],
+)
+def test_a_mistake_gets_one_line(lptviz, troubled, monkeypatch, arguments, message):
+    monkeypatch.chdir(troubled.parent)
+    status, out, err = lptviz(*arguments.replace("MODEL", troubled.name).split())
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert message in err
+    assert list(troubled.parent.iterdir()) == [troubled]
+
+
+def test_version(lptviz):
+    assert lptviz("--version")[:2] == (0, f"lptviz {__version__}\n")
+
+
+def test_rules_lists_every_rule_and_explains_each(lptviz):
+    listed = lptviz("rules").out
+    for name, entry in rule_entries().items():
+        assert f"  {name} " in listed
+        explained = lptviz("rules", name).out
+        assert all(each.condition.code in explained for each in entry.requires)
+
+
+@on_posix
+def test_a_closed_pipe_ends_quietly(troubled):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [*COMMAND, "report", troubled], stdout=writing, stderr=subprocess.PIPE, cwd=ROOT
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named(troubled):
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run(
+            [*COMMAND, "report", troubled], stdout=full, stderr=subprocess.PIPE, cwd=ROOT
+        )
+    assert (done.returncode, done.stderr) == (2, b"lptviz: cannot write: No space left on device\n")
+
+
+@on_posix
+def test_ctrl_c_ends_quietly(troubled):
+    rules = troubled.with_name("slow.py")
+    rules.write_text("import time\nprint('begun', flush=True)\ntime.sleep(60)\n")
+    process = subprocess.Popen(
+        [*COMMAND, "report", troubled, "--rules", rules],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=ROOT,
+        # A shell's background job inherits an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert process.stdout.readline() == b"begun\n"
+    process.send_signal(signal.SIGINT)
+    assert (process.communicate()[1], process.returncode) == (b"", 130)
+
+
+def test_a_console_without_unicode_gets_the_report(troubled):
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    out = subprocess.check_output([*COMMAND, "report", troubled], env=environment, cwd=ROOT)
+    assert b"int8 0/1" in out
