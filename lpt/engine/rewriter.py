@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Iterable
 
 from lpt.engine.candidate import Candidate
 from lpt.engine.pipeline import Pipeline
 from lpt.engine.timeline import Rejection, Step, Timeline
 from lpt.graph import Graph, Hazard
+from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
 from lpt.rules.markup import Markup
 from lpt.targets import DEFAULT_TARGET, Target, find_target
@@ -106,13 +108,13 @@ class Rewriter:
 
     def run(self) -> Graph:
         """Go to the end."""
-        while not self.timeline.finished:
-            self.timeline.advance()
-        return self.seek(len(self.steps))
+        return self.seek(sys.maxsize)
 
     def _work_out(self, steps: int) -> None:
-        while len(self.steps) < steps and not self.timeline.finished:
-            self.timeline.advance()
+        timeline = self.timeline
+        with collector_paused():
+            while len(timeline.steps) < steps and not timeline.finished:
+                timeline.advance()
 
     def _rematch(self, candidate: Candidate, graph: Graph) -> Candidate:
         """A candidate may be from another step, so it is judged again."""

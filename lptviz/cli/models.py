@@ -9,6 +9,7 @@ from pathlib import Path
 
 import lpt
 from lpt.graph import Array
+from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
 from lptviz.cli.terminal import progress
 
@@ -29,19 +30,14 @@ def open_model(
 ) -> lpt.Rewriter:
     """With the steps worked out, all or as many as asked for, and the cursor after them."""
     path = path or arguments.model
-    # A graph and its history are all kept, so collecting would walk them again and again in vain.
-    gc.disable()
-    try:
-        with progress(f"Rewriting {Path(path).name}"):
-            rules = own_rules(arguments)
-            rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only)
-            if steps is None:
-                rewriter.run()
-            else:
-                rewriter.seek(steps)
-    finally:
+    with collector_paused(), progress(f"Rewriting {Path(path).name}"):
+        rules = own_rules(arguments)
+        rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only)
+        if steps is None:
+            rewriter.run()
+        else:
+            rewriter.seek(steps)
         gc.freeze()
-        gc.enable()
     return rewriter
 
 
