@@ -143,7 +143,7 @@ def _split(match: Match, quantizer: Quantizer, replaced: Dequantization) -> Patc
     integer_type = chosen_type(match, quantizer)
     zero_point: Array | None
     if interval := _shared_interval(match, quantizer):
-        codes, zero_point, scale = _aligned_codes(draft, quantizer, integer_type, interval)
+        codes, zero_point, scale = aligned_codes(draft, quantizer, integer_type, interval)
     else:
         codes = emit_codes(draft, quantizer, integer_type)
         zero_point, scale, error = split_for(quantizer, integer_type)
@@ -183,7 +183,7 @@ def _shared_interval(match: Match, quantizer: Quantizer) -> tuple[float, float] 
     return alignment.interval if fits and low < high else None
 
 
-def _aligned_codes(
+def aligned_codes(
     draft: Draft, quantizer: Quantizer, integer_type: str, interval: tuple[float, float]
 ) -> tuple[Tensor, Array | None, Array]:
     first, last = code_range(quantizer.levels, integer_type)
