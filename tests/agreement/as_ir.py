@@ -14,6 +14,8 @@ from tests.agreement.quantizers import TYPES
 
 _TYPES = {np.dtype(dtype): getattr(ov.Type, name) for name, dtype in TYPES.items()}
 _TYPES |= {np.dtype(np.float32): ov.Type.f32, np.dtype(np.int64): ov.Type.i64}
+_TYPES |= {np.dtype(np.float16): ov.Type.f16}
+_ROUNDING = ("floor", "ceil")
 
 
 def _values(constant):
@@ -35,14 +37,16 @@ def _transposed_convolution(x, w, group, strides, dilations, pads):
     return make(x, w, strides, pads_begin=begin, pads_end=end, dilations=dilations)
 
 
-def _max_pool(x, kernel_shape, strides, pads, dilations=None):
+def _max_pool(x, kernel_shape, strides, pads, dilations=None, ceil_mode=0):
     if not dilations and strides[0] == 1:  # Files have both versions.
         return opset1.max_pool(x, strides, *_halves(pads), kernel_shape)
-    return ops.max_pool(x, strides, dilations or [1] * len(strides), *_halves(pads), kernel_shape)
+    dilations = dilations or [1] * len(strides)
+    return ops.max_pool(x, strides, dilations, *_halves(pads), kernel_shape, _ROUNDING[ceil_mode])
 
 
-def _average_pool(x, kernel_shape, strides, pads, count_include_pad):
-    return ops.avg_pool(x, strides, *_halves(pads), kernel_shape, not count_include_pad)
+def _average_pool(x, kernel_shape, strides, pads, count_include_pad, ceil_mode=0):
+    rounding = _ROUNDING[ceil_mode]
+    return ops.avg_pool(x, strides, *_halves(pads), kernel_shape, not count_include_pad, rounding)
 
 
 def _resize(x, _, scales, mode, coordinate_transformation_mode):
@@ -96,6 +100,7 @@ BUILDERS = {
     "Max": ops.maximum,
     "MaxPool": _max_pool,
     "MeanVarianceNormalization": lambda x, axes: ops.mvn(x, ints(*axes), True, 1e-9, "inside_sqrt"),
+    "Min": ops.minimum,
     "Mul": ops.multiply,
     "Neg": ops.negative,
     "PRelu": ops.prelu,
@@ -144,4 +149,4 @@ def save(net, path):
     for name in [*net.inputs, *(y.name for y in net.outputs)]:
         ports[name].set_names({name})
     model = ov.Model([ports[y.name] for y in net.outputs], parameters, path.stem)
-    ov.save_model(model, path, compress_to_fp16=False)
+    ov.save_model(model, path, compress_to_fp16=net.is_compressed)

@@ -1,11 +1,16 @@
 """Writes a net as ONNX."""
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from tests.agreement.net import Tensor
 
 OPSET = 21
+
+
+def _attribute(value):
+    return helper.np_dtype_to_tensor_dtype(np.dtype(value)) if isinstance(value, type) else value
 
 
 def save(net, path):
@@ -19,7 +24,11 @@ def save(net, path):
 
     nodes = [
         helper.make_node(
-            op.kind, map(operand, op.inputs), [y.name for y in op.outputs], op.name, **op.attrs
+            op.kind,
+            map(operand, op.inputs),
+            [y.name for y in op.outputs],
+            op.name,
+            **{key: _attribute(value) for key, value in op.attrs.items()},
         )
         for op in net.ops
     ]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+import tests.agreement.idioms  # noqa: F401  It adds to the steps.
 from tests.agreement.layers import layer
 from tests.agreement.net import Net
 from tests.agreement.quantizers import float_input, integer_input, quantize
@@ -21,7 +22,7 @@ SPACES = {(): 7, (8,): 10, (16,): 5, (6, 6): 30, (8, 8): 28, (4, 6): 8, (1, 1): 
 CHANNELS = {8: 10, 4: 4, 16: 4, 3: 1, 6: 1, 1: 0.3}
 HEADS = {"input": 78, "codes": 4, "layer": 9, "Relu": 6, "arithmetic": 3}
 STEP_COUNTS = {0: 20, 1: 40, 2: 25, 3: 15}
-TAILS = {"nothing": 55, "Relu": 8, "quantizer": 20, "Relu, quantizer": 7, "layer": 6, "step": 4}
+TAILS = {"nothing": 55, "Relu": 8, "quantizer": 20, "Relu, quantizer": 7, "layer": 6, "step": 8}
 
 
 class Case(NamedTuple):
@@ -86,7 +87,7 @@ def _tail(net, y):
     tail = net.pick(TAILS)
     net.say("→" * (tail != "nothing"))
     if tail == "step":
-        return random_step(net, y)
+        return arithmetic(net, y) if net.chance(0.5) else random_step(net, y)
     if "Relu" in tail:
         y = relu(net, y)
     if "quantizer" in tail or tail == "layer":

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from tests.agreement.net import along, floats, ints
+from tests.agreement.net import Tensor, along, floats, ints
 from tests.agreement.quantizers import float_input, quantize, weights
 
 CONVOLUTIONS = {  # (grouping, transposed): how often
@@ -37,6 +37,33 @@ def _bias(net, x, shape):
     return net.op("DequantizeLinear", np.rint(values / scale).astype(np.int32), scale)
 
 
+def _rearranged_weights(net, shape, output_axis, fan_in):
+    """Weights that do not come straight from the dequantization of a constant."""
+    kind = net.pick({"Transpose": 3, "Reshape": 3, "Mul": 2, "f16": 2, "input": 1, "shared": 1})
+    net.say(f"through {kind}")
+    if kind == "Transpose":
+        order = [*range(1, len(shape)), 0]
+        stored = [shape[order.index(axis)] for axis in range(len(shape))]
+        w = weights(net, tuple(stored), (order[output_axis],), fan_in)
+        return net.op("Transpose", w, perm=order, shape=shape)
+    if kind == "Reshape":
+        stored = (*shape[: output_axis + 1], prod(shape[output_axis + 1 :]), 1)
+        stored = stored[: net.pick([-1, None])]
+        return net.op(
+            "Reshape", weights(net, stored, (output_axis,), fan_in), ints(*shape), shape=shape
+        )
+    if kind == "input" and not net.dynamic:
+        return quantize(net, float_input(net, shape, 1 / np.sqrt(fan_in)))
+    w = weights(net, shape, (output_axis,), fan_in)
+    if kind == "Mul":
+        return net.op("Mul", w, net.uniform(0.5, 1, net.pick([(), along(shape, [output_axis])])))
+    if kind == "f16":
+        return net.op("Cast", net.op("Cast", w, to=np.float16), to=np.float32)
+    if isinstance(w, Tensor):
+        net.outputs.append(net.op("Mul", w, float_input(net, (1,), 1), shape=shape))
+    return w
+
+
 def convolution(net, x, name, healthy):
     batch, channels, *space = x.shape
     grouping, transposed = ("plain", False) if healthy else net.pick(CONVOLUTIONS)
@@ -44,7 +71,7 @@ def convolution(net, x, name, healthy):
     groups = {"plain": 1, "grouped": net.pick(divisors or [1]), "depthwise": channels}[grouping]
     inputs = channels // groups
     outputs = net.pick(WIDTHS if groups == 1 else [1, 1, 1, 2] if inputs == 1 else [1, 2, 4, 4])
-    size, stride = net.pick([1, 3, 3]), net.pick({1: 4, 2: 1})
+    size, stride = net.pick({1: 6, 2: 1, 3: 12, 5: 0.5}), net.pick({1: 16, 2: 4, 3: 0.4, 4: 0.3})
     dilation = net.pick({1: 9, 2: 1}) if size > 1 else 1
     span = dilation * (size - 1) + 1
     pad = span // 2 if min(space) < span or net.chance(0.6) else 0
@@ -68,6 +95,8 @@ def convolution(net, x, name, healthy):
     fan_in = inputs * prod(kernel)
     if net.is_ir and groups > 1 and net.chance(0.5):
         w = weights(net, grouped_shape, (0, 1 + transposed), fan_in)
+    elif groups == 1 and not healthy and net.chance(0.09):
+        w = _rearranged_weights(net, grouped_shape[1:], int(transposed), fan_in)
     else:
         w = weights(net, (groups * first, second, *kernel), (int(transposed),), fan_in, healthy)
         if net.is_ir and groups > 1:
@@ -90,9 +119,29 @@ def convolution(net, x, name, healthy):
     return net.op("Add", y, bias) if bias is not None and net.is_ir else y
 
 
+def _uncommon_product(net, x, name):
+    """With the weights first, with a vector of weights, or of a tensor and its own transpose."""
+    *batch, rows, inner = x.shape
+    kind = net.pick(["W·x", "x·vector", "x·xᵀ"] if batch or not net.dynamic else ["x·vector"])
+    net.say(f"{name}=MatMul({kind})")
+    flags = {"transA": 0, "transB": 0} if net.is_ir else {}
+    if kind == "W·x":
+        operands, shape = [weights(net, (8, rows), (0,), rows), x], (*batch, 8, inner)
+    elif kind == "x·vector":
+        operands, shape = [x, weights(net, (inner,), (), inner)], (*batch, rows)
+    else:
+        order = [*range(len(batch)), x.rank - 1, x.rank - 2]
+        operands, shape = [x, net.op("Transpose", x, perm=order)], (*batch, rows, rows)
+    reach = x.reach ** (1 + (kind == "x·xᵀ"))
+    y = net.op("MatMul", *operands, name=name, shape=shape, reach=reach, **flags)
+    return y if y.rank > 1 else net.op("Unsqueeze", y, ints(1), shape=(*shape, 1))
+
+
 def product(net, x, name, healthy):
     gemm = not net.is_ir and x.rank == 2 and net.chance(0.6)
     has_flags = net.is_ir or gemm
+    if not healthy and not gemm and net.chance(0.07):
+        return _uncommon_product(net, x, name)
     variable = not healthy and net.chance(0.28)
     moves_batch = net.dynamic and x.rank == 2
     flip_a = has_flags and not healthy and not moves_batch and net.chance(0.1)
@@ -110,6 +159,8 @@ def product(net, x, name, healthy):
         b = float_input(net, (*batch, *matrix))
         b = quantize(net, b) if net.chance(0.93) else b
         reach *= b.reach * np.sqrt(inner)
+    elif not healthy and net.chance(0.09):
+        b = _rearranged_weights(net, matrix, int(not flip_b), inner)
     else:
         lead = (1,) * len(batch) if net.chance(0.06) else ()
         net.say(f"rank {x.rank}" * bool(lead))

@@ -33,10 +33,12 @@ class Net:
         self.rng = rng
         self.format = format
         self.dynamic = self.chance(0.12)
+        self.is_compressed = format == "ir" and self.chance(0.08)
+        """Whether its float constants are saved as f16."""
         self.inputs = {}
         self.ops = []
         self.outputs = []
-        self.words = []
+        self.words = ["f16 file"] * self.is_compressed
         self.sound = True
 
     @property

@@ -28,6 +28,20 @@ GRANULARITIES = {"tensor": 80, "channel": 10, "other axis": 4, "uniform vector":
 ACTIVATION_FORMS = {"onnx": {"pair": 1}, "ir": {"fq": 62, "pair": 38}}
 ODD_LEVELS = {255: 8, 16: 2, 15: 1, 128: 1, 200: 1, 257: 0.5, 65535: 1, 2: 0.5}
 
+STYLES = {  # Spellings that change the numbers little or not at all.
+    "onnx": {"plain": 88, "vector of one": 4, "negative axis": 5, "unit scale": 2},
+    "ir": {
+        "plain": 74,
+        "full rank": 8,
+        "short rank": 6,
+        "scale first": 3,
+        "unit scale": 1.5,
+        "other output": 3,
+        "nearly": 3,
+        "dead channel": 1.5,
+    },
+}
+
 WEIGHT_CODES = {  # (type, zero point)
     ("i8", "0"): 84,
     ("i8", "any"): 3,
@@ -58,6 +72,8 @@ class Quantizer(NamedTuple):
     flipped: bool
     """Whether the dequantization has the opposite sign."""
     text: str
+    style: str = "plain"
+    """How the file spells it, see `STYLES`."""
 
     @property
     def codes(self):
@@ -86,7 +102,7 @@ def _quantizer(net, form, type, zero_kind, granularity, shape, channel_axes, rea
         others = [axis for axis in others if axis]
     axes = channel_axes
     if granularity == "other axis" or (granularity == "uniform vector" and net.chance(0.25)):
-        axes = (net.pick(others or channel_axes),)
+        axes = (net.pick(others or channel_axes or [0]),)
     full = () if granularity == "tensor" else along(shape, axes)
     varying = () if granularity == "uniform vector" else full
     if not net.is_ir and zero_kind in ("fractional", "between"):
@@ -100,13 +116,23 @@ def _quantizer(net, form, type, zero_kind, granularity, shape, channel_axes, rea
     flipped = negative and (form == "fq" or net.chance(0.6))
     if negative and not flipped:
         scale = -scale
+    style = net.pick(STYLES[net.format])
+    if style == "unit scale":
+        scale = np.ones_like(scale)
+    if style == "nearly" and form == "fq":
+        zero = zero + net.pick([0.05, 0.12, 0.2, 0.4])
     text = " ".join(
         [form, type, f"z={zero.flat[0]:.4g}{'…' * bool(np.ptp(zero))}"]
         + [f"{'uniform ' * (not varying)}axis {','.join(map(str, axes))}"] * bool(full)
         + ["dequantized by −s" if flipped else "s<0"] * negative
+        + [style] * (style != "plain")
     )
     scale, zero = (floats(np.broadcast_to(values, full)) for values in (scale, zero))
-    return Quantizer(form, type, scale, zero, high - low + 1, flipped, text)
+    if net.is_ir and style == "full rank" and not full:
+        scale, zero = (values.reshape(along(shape, ())) for values in (scale, zero))
+    if net.is_ir and style == "short rank" and full:
+        scale, zero = (values.reshape(full[min(axes, default=0) :]) for values in (scale, zero))
+    return Quantizer(form, type, scale, zero, high - low + 1, flipped, text, style)
 
 
 def _with_levels(quantizer, levels):
@@ -126,7 +152,8 @@ def activation_quantizer(net, shape, reach, form=None):
 def _onnx_operands(net, quantizer, scale):
     """The scale, the zero point unless the default may stand in for it, and the axis."""
     axes = [axis for axis, size in enumerate(scale.shape) if size > 1]
-    shape = (-1,) if axes else ()
+    shape = (-1,) if axes or quantizer.style == "vector of one" else ()
+    axes = [axis - scale.ndim * (quantizer.style == "negative axis") for axis in axes]
     operands = [scale.reshape(shape), quantizer.zero.astype(TYPES[quantizer.type]).reshape(shape)]
     may_omit = quantizer.type == "u8" or quantizer.form == "codes"
     if may_omit and not quantizer.zero.any() and net.chance(0.25):
@@ -145,30 +172,59 @@ def dequantize(net, codes, quantizer):
         if np.array_equal(zero, np.rint(zero)) and net.chance(0.5):
             zero = net.op("Cast", zero.astype(TYPES[quantizer.type]), to=np.float32)
         x = net.op("Sub", x, zero)
-    return net.op("Mul", x, scale)
+    return net.op("Mul", scale, x) if quantizer.style == "scale first" else net.op("Mul", x, scale)
+
+
+def _bounds(net, quantizer):
+    if quantizer.levels >= 65536 or (quantizer.scale < 0).any():
+        net.sound = False
+    return [floats((code - quantizer.zero) * quantizer.scale) for code in quantizer.codes]
+
+
+def _codes(net, x, quantizer):
+    bounds = _bounds(net, quantizer)
+    if not net.is_ir:
+        operands, attrs = _onnx_operands(net, quantizer, quantizer.scale)
+        return net.op("QuantizeLinear", x, *operands, **attrs)
+    x = net.op("FakeQuantize", x, *bounds, *map(floats, quantizer.codes), levels=quantizer.levels)
+    return net.op("Cast", x, to=TYPES[quantizer.type])
 
 
 def apply(net, x, quantizer):
     """Quantize and dequantize a tensor or an array."""
-    low, high = quantizer.codes
-    bounds = [floats((code - quantizer.zero) * quantizer.scale) for code in (low, high)]
-    if quantizer.levels >= 65536 or (quantizer.scale < 0).any():
-        net.sound = False
-    if quantizer.form == "fq":
-        outputs = [floats(-bound) for bound in bounds] if quantizer.flipped else bounds
-        return net.op("FakeQuantize", x, *bounds, *outputs, levels=quantizer.levels)
-    if net.is_ir:
-        x = net.op("FakeQuantize", x, *bounds, floats(low), floats(high), levels=quantizer.levels)
-        codes = net.op("Cast", x, to=TYPES[quantizer.type])
-    else:
-        operands, attrs = _onnx_operands(net, quantizer, quantizer.scale)
-        codes = net.op("QuantizeLinear", x, *operands, **attrs)
-    return dequantize(net, codes, quantizer)
+    if quantizer.form == "codes":
+        codes = np.clip(np.rint(x / quantizer.scale + quantizer.zero), *quantizer.codes)
+        return dequantize(net, codes.astype(TYPES[quantizer.type]), quantizer)
+    if quantizer.form == "pair":
+        return dequantize(net, _codes(net, x, quantizer), quantizer)
+    bounds = _bounds(net, quantizer)
+    outputs = [floats(-bound if quantizer.flipped else bound.copy()) for bound in bounds]
+    if quantizer.style == "other output":
+        outputs = [floats(bound.mean()) * floats(0.9) for bound in outputs]
+    if quantizer.style == "dead channel" and quantizer.scale.size > 1:
+        outputs[0].flat[0] = outputs[1].flat[0] = 0
+    return net.op("FakeQuantize", x, *bounds, *map(floats, outputs), levels=quantizer.levels)
+
+
+def pair_codes(net, x):
+    """The codes of a tensor with one scale, and the function that dequantizes them."""
+    type = net.pick({"u8": 3, "i8": 2})
+    zero = net.pick(ACTIVATION_ZEROS[type])
+    quantizer = _quantizer(net, "pair", type, zero, "tensor", (), (), x.reach)
+    net.say(f"[{quantizer.text}]")
+    return _codes(net, x, quantizer), lambda codes: dequantize(net, codes, quantizer)
+
+
+def constant_quantizer(net, shape):
+    """For an operand of arithmetic whose values are at most 1."""
+    form = net.pick(["codes", "codes", "pair", "fq"] if net.is_ir else ["codes", "codes", "pair"])
+    type, zero = net.pick([("u8", "0"), ("u8", "any"), ("i8", "0")])
+    return _quantizer(net, form, type, zero, "tensor", shape, (), 1)
 
 
 def quantize(net, x, like=None):
     """Add a new quantizer, or repeat `like` where it fits, as quantization tools often do."""
-    fits = like and like.form != "codes" and like.scale.ndim == 0
+    fits = like and like.form != "codes" and like.scale.shape == ()
     if fits and 0.5 < np.ptp(like.codes) * abs(like.scale) / x.reach < 4:
         quantizer = like
         net.say("[the same]")
@@ -211,7 +267,4 @@ def weights(net, shape, output_axes, fan_in, healthy=False):
     if form == "fq" and quantizer.levels == 256 and net.chance(0.7 if zero == "0" else 0.2):
         quantizer = _with_levels(quantizer, 255 if net.chance(0.93) else net.pick(ODD_LEVELS))
     net.say(f"w=[{quantizer.text}]")
-    if form != "codes":
-        return apply(net, values, quantizer)
-    codes = np.clip(np.rint(values / quantizer.scale + quantizer.zero), *quantizer.codes)
-    return dequantize(net, codes.astype(TYPES[type]), quantizer)
+    return apply(net, values, quantizer)

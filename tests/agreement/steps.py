@@ -130,7 +130,7 @@ def batch_norm(net, x):
 def arithmetic(net, x):
     kind = net.pick({"Mul": 5, "Add": 2, "Sub": 1, "Div": 1.5})
     shapes = [(), (), (1,), along(x.shape, []), along(x.shape, [1]), along(x.shape, [net.axis(x)])]
-    shape = net.pick(shapes)
+    shape = net.pick(shapes + [along(x.shape, [1])[1:], x.shape[-1:]] * net.chance(0.5))
     varying = shape if net.chance(0.8) else ()
     factors = net.uniform(0.5, 1.5, varying) * net.pick({1: 4, -1: 1})
     values = floats(np.broadcast_to(factors, shape))
@@ -315,8 +315,9 @@ def split(net, x):
     taken = net.pick([0, 1])
     net.say(f"Split(axis {axis} {list(sizes)}).{taken}")
     if net.chance(0.25):
-        net.say("rejoined")
-        return net.op("Concat", *parts[::-1], shape=x.shape, axis=axis)
+        order = net.pick([1, -1])
+        net.say("rejoined", "swapped" * (order < 0))
+        return net.op("Concat", *parts[::order], shape=x.shape, axis=axis)
     net.outputs.append(parts[1 - taken])
     return parts[taken]
 
@@ -363,6 +364,7 @@ def concat(net, x):
     net.say(")")
     shape = resized(x.shape, axis, x.shape[axis] * len(parts))
     reach = max(part.reach for part in parts)
+    axis -= x.rank * net.chance(0.15)
     return net.op("Concat", *parts[:: -1 if swapped else 1], shape=shape, reach=reach, axis=axis)
 
 
