@@ -8,7 +8,25 @@ from typing import NamedTuple
 
 from lpt import ModelError, load
 
-_FILES = ("clamp.json",)
+_FILES = (
+    "fake-quantize.json",
+    "max-pool.json",
+    "max-pool-rejected.json",
+    "clamp.json",
+    "clamp-rejected.json",
+    "reshape.json",
+    "reshape-rejected.json",
+    "mat-mul.json",
+    "mat-mul-rejected.json",
+    "convolution.json",
+    "residual-add.json",
+    "concat.json",
+    "mul-add.json",
+    "mul-add-rejected.json",
+    "small-network.xml",
+    "find-the-float-layer.json",
+    "pad.json",
+)
 
 
 class Sample(NamedTuple):
