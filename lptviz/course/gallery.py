@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 from pathlib import Path
 from typing import NamedTuple
 
 from lpt import ModelError, load
+from lpt.formats.spelling import unknown
 
 _FILES = (
     "fake-quantize.json",
@@ -26,6 +26,7 @@ _FILES = (
     "small-network.xml",
     "find-the-float-layer.json",
     "pad.json",
+    "no-rule.json",
 )
 
 
@@ -44,9 +45,7 @@ def find_sample(name: str) -> Sample:
     files = {Path(file).stem: file for file in _FILES}
     if file := files.get(name.lower()):
         return _read(file)
-    nearest = difflib.get_close_matches(name.lower(), files, 1)
-    hint = f"did you mean {nearest[0]}?" if nearest else f"the samples are {', '.join(files)}"
-    raise ModelError(f"there is no sample named {name}; {hint}")
+    raise ModelError(f"{unknown('sample', name, files)} (lptviz demo lists them all)")
 
 
 def _read(file: str) -> Sample:
