@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
+from itertools import compress, count, islice
 from typing import NamedTuple
 
 from lpt.graph import Graph, Node, Tensor
@@ -68,14 +68,16 @@ def make_boxes(
     """`subject` holds each node's mark. A constant that is not among the nodes is put in place."""
     folds = _folds(graph, subject, context) if fold else {}
     inner = {node for found in folds.values() for node in found.nodes[:-1]}
-    shown = {*subject, *context}
+    parts = _constant_parts(graph, folds.values(), {*subject, *context})
+    shown = {*subject, *context} - parts
+    sources: dict[Tensor, Node] = {value: node for node in shown for value in node.outputs}
     boxes = []
     for node in (*subject, *context):
-        if node in inner:
+        if node in inner or node in parts:
             continue
         found = folds.get(node)
         inputs = (found.data,) if found else node.inputs
-        wires = tuple(islice(_wires(graph, inputs, shown), most_wires))
+        wires = tuple(islice(_wires(inputs, sources), most_wires))
         notes = []
         if node in subject:
             notes += _constants(graph, node, found, {wire.tensor for wire in wires})
@@ -88,7 +90,7 @@ def make_boxes(
                 tuple(notes),
                 node.output if node.outputs else None,
                 wires,
-                _on_codes(graph, node),
+                works_on_codes(graph, node),
                 subject.get(node, ""),
                 node not in subject,
             )
@@ -111,14 +113,23 @@ def _folds(
     return folds
 
 
-def _wires(graph: Graph, inputs: tuple[Tensor, ...], shown: set[Node]) -> Iterator[Wire]:
-    others_vary = any(tensor.constant is None for tensor in inputs[1:])
-    numbered = others_vary or any(graph.producer(tensor) in shown for tensor in inputs[1:])
-    for port, tensor in enumerate(inputs):
-        source = graph.producer(tensor)
-        if source and source in shown:
-            output = source.outputs.index(tensor)
-            yield Wire(source.name, output, port if numbered else None, tensor)
+def _constant_parts(graph: Graph, folds: Iterable[Dequantization], shown: set[Node]) -> set[Node]:
+    """The nodes that only work out a folded zero point or scale, which the formula gives."""
+    parts = set()
+    waiting = [each for found in folds for each in labels.constants_of(found) if each]
+    for tensor in waiting:
+        node = graph.producer(tensor)
+        if node and node in shown and tensor.constant and graph.sole_reader(tensor):
+            parts.add(node)
+            waiting += node.inputs
+    return parts
+
+
+def _wires(inputs: tuple[Tensor, ...], sources: Mapping[Tensor, Node]) -> Iterator[Wire]:
+    numbered = any(tensor.constant is None or tensor in sources for tensor in inputs[1:])
+    for port in compress(count(), map(sources.__contains__, inputs)):
+        source, tensor = sources[inputs[port]], inputs[port]
+        yield Wire(source.name, source.outputs.index(tensor), port if numbered else None, tensor)
 
 
 def _constants(
@@ -134,7 +145,7 @@ def _constants(
     for port, tensor in enumerate(inputs):
         if not (tensor and tensor.constant) or tensor in wired:
             continue
-        role = roles[port] if port < len(roles) else "data" if told else f"input {port}"
+        role = roles[port] if port < len(roles) else "data" if told else _unnamed(port, inputs)
         if len(notes) == MOST_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:
@@ -143,8 +154,13 @@ def _constants(
             )
         elif port < len(roles) and size(tensor.shape) != 1:
             # The detail has the values, but it is the shape that says along which axis they vary.
-            notes.append(f"{'constant' if role == 'by' else role}: {format_shape(tensor.shape)}")
+            name = "constant" if role == "by" else role
+            notes.append(f"{name} of shape {format_shape(tensor.shape)}")
     return notes
+
+
+def _unnamed(port: int, inputs: Sized) -> str:
+    return f"input {port}" if len(inputs) > 1 else "data"
 
 
 def _left_out(
@@ -158,7 +174,7 @@ def _left_out(
     return notes
 
 
-def _on_codes(graph: Graph, node: Node) -> bool:
+def works_on_codes(graph: Graph, node: Node) -> bool:
     if node.op in LAYERS and not node.opaque:
         return all(is_code(Codes.of(graph, each).tensor.type) for each in node.inputs[:2])
     return any(is_code(tensor.type) for tensor in node.outputs[:1] or node.inputs)

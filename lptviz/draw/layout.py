@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from lptviz.draw.boxes import Box, Wire
+from lptviz.draw.scene import left_to_right
 
 GUTTER = 2
 """The cells to the left of a box, for its mark."""
@@ -72,7 +73,7 @@ def arrange(
     sides: Sequence[list[Box]], wanted: Callable[[Box], int], width: int
 ) -> list[list[list[Slot]]]:
     """The rows of each side. The sides have equally many, so they can be kept in line."""
-    orders = [_left_to_right(side) for side in sides]
+    orders = [left_to_right(side) for side in sides]
     stacks: list[list[list[Box]]] = [[] for _ in sides]
     for row in sorted({box.row for side in sides for box in side}):
         for side, order, stack in zip(sides, orders, stacks, strict=True):
@@ -93,16 +94,6 @@ def arrange(
         _place(rows, width)
         arranged.append(rows)
     return arranged
-
-
-def _left_to_right(boxes: list[Box]) -> dict[str, tuple[int, ...]]:
-    """Sorts boxes by the way to them from a last one, so that operands tend to come in order."""
-    order: dict[str, tuple[int, ...]] = {}
-    for index, box in enumerate(sorted(boxes, key=attrgetter("row"), reverse=True)):
-        path = order.setdefault(box.name, (index,))
-        for port, wire in enumerate(box.inputs):
-            order.setdefault(wire.source, (*path, port))
-    return order
 
 
 def _split(boxes: list[Box], wanted: Callable[[Box], int], width: int) -> list[list[Box]]:

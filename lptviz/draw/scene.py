@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
+from operator import attrgetter
 from typing import NamedTuple
 
 from lpt.analysis.diff import (
@@ -23,6 +24,7 @@ from lptviz.draw.boxes import Box, make_boxes
 from lptviz.draw.labels import fold_of
 
 REJECTED, FOCUS = "✗", "▶"
+SIDES = "Before", "After"
 FAN = 4
 """How many inputs or readers of one node are followed."""
 MOST_PATCH_NODES = 24
@@ -94,6 +96,16 @@ def cut_scene(graph: Graph, centre: Node, size: int, mark: str, fold: bool = Tru
     sides = _in_rows([make_boxes(graph, subject, (), fold, 2 * FAN)])
     is_cut = any(node not in subject and not is_constant(node) for node in graph)
     return Scene(sides, f"Cut to {len(subject)} of {len(graph):,} nodes." if is_cut else "")
+
+
+def left_to_right(boxes: list[Box]) -> dict[str, tuple[int, ...]]:
+    """Sorts boxes by the way to them from a last one, so that operands tend to come in order."""
+    order: dict[str, tuple[int, ...]] = {}
+    for index, box in enumerate(sorted(boxes, key=attrgetter("row"), reverse=True)):
+        path = order.setdefault(box.name, (index,))
+        for port, wire in enumerate(box.inputs):
+            order.setdefault(wire.source, (*path, port))
+    return order
 
 
 def _one_side(graph: Graph, subject: dict[Node, str], near: list[Node], fold: bool) -> Scene:

@@ -1,7 +1,7 @@
 """Pictures by Graphviz, and the walk-through as one web page."""
 
 from lptviz.export.files import file_name, show
-from lptviz.export.pictures import save_picture, save_scene, save_step_picture
+from lptviz.export.pictures import save_match, save_picture
 from lptviz.export.walk import save_walk
 
-__all__ = ["file_name", "save_picture", "save_scene", "save_step_picture", "save_walk", "show"]
+__all__ = ["file_name", "save_match", "save_picture", "save_walk", "show"]

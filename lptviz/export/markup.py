@@ -39,7 +39,8 @@ def paragraphs(text: str) -> list[Element]:
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[Content]]) -> Element:
     head = tag("tr", (tag("th", heading) for heading in headings))
-    return tag("table", head, (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
+    body = (tag("tr", (tag("td", cell) for cell in row)) for row in rows)
+    return tag("div.table", tag("table", head, body))
 
 
 def serialised(elements: Iterable[Element]) -> str:

@@ -2,93 +2,136 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from lpt import ModelError
+from lpt.analysis.causes import Diagnosis
 from lpt.analysis.diff import is_constant
-from lpt.engine import Rejection, Step
+from lpt.analysis.proof import force
+from lpt.engine import Candidate
 from lpt.formats import check_writable, refuse_overwrite, write_atomically
 from lpt.formats.files import PathLike
-from lpt.graph import Graph, Node
+from lpt.graph import Graph, Node, Patch
+from lptviz.course import with_numbers
+from lptviz.draw.labels import rounding_text
+from lptviz.draw.outcome import with_outcome
+from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, Scene, cut_scene, graph_scene, match_scene, patch_scene
+from lptviz.draw.text import shorten
 from lptviz.export import dot, engine
+from lptviz.export.looks import Caption
 
-SUFFIXES = (".svg", ".png", ".pdf", ".dot")
-MOST_NODES = 700
+MOST_NODES = {"svg": 700, "png": 120, "pdf": 120, "dot": 700}
+"""A vector picture can be scrolled and searched. The others go on a page."""
+MOST_READERS = 24
 MOST_ROWS_SPANNED = 4000
 """Graphviz lays out one hidden node for each row that an edge passes, and slows down with them."""
 WHOLE_GRAPH_SECONDS = 10.0
 AROUND = 16
-CUT_TO = 60
+CUT_TO = 40
+_LONGEST_NAME = 48
+_ON_CODES = "on integer codes"
 
 
-def save_picture(path: PathLike, graph: Graph, around: str | None = None) -> None:
-    """The whole graph, or the part around a node. A graph too large to draw is cut, and says so."""
-    _check(path, graph)
-    title = _model_name(graph) + (f", after step {graph.step}" if graph.step else "")
-    if around is not None:
-        scene = cut_scene(graph, graph[around], AROUND, FOCUS)
-        save_scene(path, scene, graph, title)
-        return
-    if whole := whole_scene(graph):
-        with suppress(engine.TooSlowError):
-            save_scene(path, whole, graph, title, seconds=WHOLE_GRAPH_SECONDS)
-            return
-    scene = cut_scene(graph, _centre(graph), CUT_TO, "")
-    caption = "Too large to draw whole: choose the part with --around NODE."
-    save_scene(path, scene, graph, title, caption)
-
-
-def save_step_picture(path: PathLike, event: Step | Rejection) -> None:
-    """A step before and after, or a rejected match."""
-    if isinstance(event, Step):
-        title = f"Step {event.number}: {event.rule} at {event.node}"
-        caption = event.candidate.definition.identity
-    else:
-        title, caption = f"{event.rule} rejects {event.node}", event.message
-    save_scene(path, scene_of(event), event.candidate.match.graph, title, caption)
-
-
-def save_scene(
-    path: PathLike,
-    scene: Scene,
-    graph: Graph,
-    title: str = "",
-    caption: str = "",
-    seconds: float = engine.SECONDS,
+def save_picture(
+    path: PathLike, graph: Graph, around: str | None = None, outcome: Diagnosis | None = None
 ) -> None:
-    """The suffix decides the format. `graph` tells which files must not be written over."""
-    kind = _check(path, graph)
-    source = dot.figure(scene, title, caption, kind)
-    write_atomically(
-        path, source.encode() if kind == "dot" else engine.render(source, kind, seconds)
-    )
+    """The whole graph, or the part around a node. A graph too large to draw is cut, and says so.
+
+    With `outcome`, each node also shows how it ends.
+    """
+    kind = kind_of(path, graph)
+    title = _model_name(graph) + (f", after step {graph.step}" if graph.step else "")
+
+    def save(scene: Scene, *captions: Caption, seconds: float = engine.SECONDS) -> None:
+        region = _ON_CODES
+        if outcome:
+            scene, region = with_outcome(scene, outcome), f"ends up {_ON_CODES}"
+            captions = *_coverage(outcome), *captions
+        _save(path, dot.figure(scene, title, captions, region, kind), kind, seconds)
+
+    if around is not None:
+        return save(cut_scene(graph, graph[around], AROUND, FOCUS))
+    if whole := whole_scene(graph, MOST_NODES[kind]):
+        with suppress(engine.TooSlowError):
+            return save(whole, seconds=WHOLE_GRAPH_SECONDS)
+    scene = cut_scene(graph, _centre(graph, outcome), CUT_TO, "")
+    return save(scene, Caption("Too large to draw whole: choose the part with --around NODE."))
 
 
-def scene_of(event: Step | Rejection) -> Scene:
-    if isinstance(event, Step):
-        return patch_scene(event.before, event.patch)
-    return match_scene(event.candidate)
+def save_match(
+    path: PathLike,
+    candidate: Candidate,
+    patch: Patch | None = None,
+    fold: bool = True,
+    number: int | None = None,
+) -> None:
+    """A match before and after its patch, or without one, as it stands. `number` is its step."""
+    graph = candidate.match.graph
+    kind = kind_of(path, graph)
+    title = f"{match_words(candidate)} {shorten(candidate.node, _LONGEST_NAME)}"
+    title = f"Step {number}: {title}" if number else title
+    scene = patch_scene(graph, patch, fold) if patch else match_scene(candidate, fold)
+    _save(path, dot.figure(scene, title, _captions(candidate, patch), _ON_CODES, kind), kind)
 
 
-def whole_scene(graph: Graph) -> Scene | None:
-    """`None` where Graphviz would take too long."""
-    if sum(not is_constant(node) for node in graph) > MOST_NODES:
+def match_words(candidate: Candidate) -> str:
+    return f"{candidate.rule} {'at' if candidate.accepted else 'rejects'}"
+
+
+def whole_scene(graph: Graph, most_nodes: int) -> Scene | None:
+    """`None` where it would be too large to read, or Graphviz would take too long."""
+    if sum(not is_constant(node) for node in graph) > most_nodes:
         return None
     scene = graph_scene(graph)
-    rows = {box.name: box.row for box in scene.sides[0]}
-    spanned = sum(box.row - rows[wire.source] for box in scene.sides[0] for wire in box.inputs)
-    return scene if spanned <= MOST_ROWS_SPANNED else None
+    (boxes,) = scene.sides
+    rows = {box.name: box.row for box in boxes}
+    spanned = sum(box.row - rows[wire.source] for box in boxes for wire in box.inputs)
+    readers = Counter(wire.source for box in boxes for wire in box.inputs)
+    widest = max([0, *readers.values(), *(len(box.inputs) for box in boxes)])
+    return scene if spanned <= MOST_ROWS_SPANNED and widest <= MOST_READERS else None
 
 
-def _check(path: PathLike, graph: Graph) -> str:
-    suffix = Path(path).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise ModelError(f"{path}: a picture is saved as {', '.join(SUFFIXES[:-1])} or .dot")
+def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = MOST_NODES) -> str:
+    """The format that `path` asks for, provided that it can be written and is not the model."""
+    kind = Path(path).suffix.lower()[1:]
+    if kind not in kinds:
+        *most, last = (f".{each}" for each in kinds)
+        suffixes = f"{', '.join(most)} or {last}" if most else last
+        raise ModelError(f"{path}: the name must end in {suffixes}")
     refuse_overwrite(graph, path)
     check_writable(path)
-    return suffix[1:]
+    return kind
+
+
+def _save(path: PathLike, source: str, kind: str, seconds: float = engine.SECONDS) -> None:
+    data = source.encode() if kind == "dot" else engine.render(source, kind, seconds)
+    write_atomically(path, data)
+
+
+def _captions(candidate: Candidate, patch: Patch | None) -> Iterator[Caption]:
+    if candidate.failure:
+        yield Caption(candidate.failure.message)
+        if (forced := force(candidate)).outcome == "wrong":
+            yield Caption(f"Forced: {forced.text}", LIGHT.removed)
+    else:
+        yield Caption(candidate.definition.identity)
+    if patch:
+        for line in with_numbers(candidate.match.graph, patch):
+            yield Caption(line, LIGHT.integer)
+        for rounding in patch.rounding:
+            yield Caption(f"Rounds: {rounding_text(rounding)}", LIGHT.changed)
+        for hazard in patch.hazards:
+            yield Caption(f"Hazard: {hazard.message}", LIGHT.changed)
+
+
+def _coverage(outcome: Diagnosis) -> Iterator[Caption]:
+    int8, layers, *_ = outcome.coverage
+    if layers:
+        yield Caption(f"int8 {int8}/{layers} layers under {outcome.rewriter.target.name}")
 
 
 def _model_name(graph: Graph) -> str:
@@ -96,7 +139,9 @@ def _model_name(graph: Graph) -> str:
     return str(graph.info.get("title") or (sources[0].name if sources else "The graph"))
 
 
-def _centre(graph: Graph) -> Node:
-    """Where the last step happened, or else the first input."""
+def _centre(graph: Graph, outcome: Diagnosis | None) -> Node:
+    """The costliest trouble, or where the last step happened, or else the first input."""
+    trouble = (name for cause in outcome.causes for name in cause.nodes) if outcome else ()
     added = graph.history.patches[graph.step - 1].added if graph.step else ()
-    return next(iter(added[-1:] or graph.parameters or graph))
+    nodes = (*filter(None, map(graph.get, trouble)), *added[-1:], *graph.parameters, *graph)
+    return next((node for node in nodes if not is_constant(node)), nodes[0])

@@ -12,20 +12,20 @@ from xml.etree.ElementTree import Element
 from lpt.analysis.causes import diagnose
 from lpt.analysis.proof import Forced, Proof, Verification, check_step, force
 from lpt.engine import Rejection, Rewriter, Step
-from lpt.formats import check_writable, refuse_overwrite, write_atomically
+from lpt.formats import write_atomically
 from lpt.formats.files import PathLike
+from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import DARK, LIGHT
-from lptviz.draw.scene import graph_scene
+from lptviz.draw.scene import match_scene, patch_scene
 from lptviz.draw.text import printable
-from lptviz.export import dot, engine
 from lptviz.export.markup import serialised, tag
-from lptviz.export.pictures import scene_of
-from lptviz.export.svg import Compactor
+from lptviz.export.pictures import kind_of, whole_scene
+from lptviz.export.svg import Illustrator
 from lptviz.export.walk_events import Entry, article, link
 from lptviz.export.walk_summary import summary
 
-BATCH = 25
-"""Pictures for each run of Graphviz, which draws them while their steps are checked."""
+BATCH = 40
+"""Scenes for each run of Graphviz, which draws them while their steps are checked."""
 SMALL_GRAPH = 80
 """Up to this many nodes, the page also shows the whole graph, and worked examples."""
 
@@ -39,33 +39,32 @@ def save_walk(
 ) -> None:
     """The run as `rewriter` has it, choices included, to its end or to step `until`."""
     start = rewriter.timeline.start
-    refuse_overwrite(start, path)
-    check_writable(path)
+    kind_of(path, start, ["html"])
     diagnosis = diagnose(rewriter)
     steps = rewriter.steps[:until]
     entries = _entries(steps, rewriter.rejections)
-    compactor, is_small = Compactor(), len(start) <= SMALL_GRAPH
-    notes = start.info.get("notes") or {}
+    illustrator, first_scene = Illustrator(), whole_scene(start, SMALL_GRAPH)
     proofs, links, articles = [], [], []
     stage = None
-    for entry, evidence, picture in _worked_out(entries, compactor):
+    for entry, evidence, figure in _worked_out(entries, illustrator):
         if isinstance(evidence, Proof):
             proofs.append(evidence)
         if stage != (stage := entry.event.candidate.definition.stage):
             links.append(tag("h4", stage))
         links.append(link(entry, evidence))
-        articles.append(serialised([article(entry, evidence, picture, notes, is_small)]))
+        articles.append(serialised([article(entry, evidence, figure, first_scene is not None)]))
         if progress:
             progress(len(articles), len(entries))
-    wholes = {"At the start": start} | {f"After step {s.number}": s.after for s in steps[-1:]}
-    pictures = {}
-    if is_small:
-        drawn = engine.render("".join(dot.bare(graph_scene(g)) for g in wholes.values()), "svg")
-        pictures = dict(zip(wholes, compactor.pictures(drawn), strict=True))
-    first = summary(name, diagnosis, Verification(steps, proofs), entries, pictures)
+    wholes = {}
+    if first_scene:
+        wholes["The file, and how it ends up"] = with_outcome(first_scene, diagnosis)
+        if steps and (last_scene := whole_scene(steps[-1].after, 3 * SMALL_GRAPH)):
+            wholes[f"After step {len(steps)}"] = last_scene
+    drawn = dict(zip(wholes, illustrator.draw([*wholes.values()]), strict=True))
+    first = summary(name, diagnosis, Verification(steps, proofs), entries, drawn)
     page = Template(_resource("walk.html")).substitute(
         title=html.escape(printable(name)),
-        style="\n".join([_colours(), _resource("walk.css"), compactor.css()]),
+        style="\n".join([_colours(), _resource("walk.css"), illustrator.css()]),
         contents=serialised(links),
         articles="\n".join([serialised([first]), *articles]),
         script=_resource("walk.js"),
@@ -85,18 +84,21 @@ def _entries(steps: list[Step], rejections: list[Rejection]) -> list[Entry]:
 
 
 def _worked_out(
-    entries: list[Entry], compactor: Compactor
+    entries: list[Entry], illustrator: Illustrator
 ) -> Iterator[tuple[Entry, Proof | Forced, Element]]:
     with ThreadPoolExecutor(1) as graphviz:
         for start in range(0, len(entries), BATCH):
             batch = entries[start : start + BATCH]
             events = [entry.event for entry in batch]
-            source = "".join(dot.bare(scene_of(event)) for event in events)
-            drawn = graphviz.submit(engine.render, source, "svg")
+            scenes = [
+                patch_scene(e.before, e.patch) if isinstance(e, Step) else match_scene(e.candidate)
+                for e in events
+            ]
+            drawn = graphviz.submit(illustrator.draw, scenes)
             evidence = [
                 check_step(e) if isinstance(e, Step) else force(e.candidate) for e in events
             ]
-            yield from zip(batch, evidence, compactor.pictures(drawn.result()), strict=True)
+            yield from zip(batch, evidence, drawn.result(), strict=True)
 
 
 def _colours() -> str:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from lpt.analysis.proof import Forced, Proof, Row, worked_example
 from lpt.analysis.why import KINDS
 from lpt.engine import Check, Rejection, Step
+from lpt.graph import Hazard
+from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT, is_code
 from lptviz.export.markup import paragraphs, table, tag
+from lptviz.export.pictures import match_words
 
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
 _MARK_CLASSES = {"−": "removed", "+": "added", "~": "changed"}
@@ -24,55 +27,54 @@ class Entry(NamedTuple):
     anchor: str
     event: Step | Rejection
 
+    @property
+    def hazards(self) -> tuple[Hazard, ...]:
+        return self.event.patch.hazards if isinstance(self.event, Step) else self.event.hazards
+
 
 def link(entry: Entry, evidence: Proof | Forced) -> Element:
     """Its line in the list of contents."""
     event = entry.event
     if isinstance(event, Rejection):
-        kind, number, flags = "rejection", "✗", "!" * bool(event.hazards)
+        kind, number, flags = "rejection", "✗", ""
     else:
-        kind, number = "step", str(event.number)
-        flags = _SIGNS.get(evidence.outcome, "") + "!" * bool(event.patch.hazards)
+        kind, number, flags = "step", str(event.number), _SIGNS.get(evidence.outcome, "")
+    flags += "!" * bool(entry.hazards)
     words = tag("span", tag("b", event.rule), " ", event.node)
     return tag(f"a.{kind}", tag("i", number), words, tag("em", flags), href=f"#{entry.anchor}")
 
 
-def article(
-    entry: Entry,
-    evidence: Proof | Forced,
-    picture: Element,
-    notes: Mapping[str, Any],
-    with_example: bool,
-) -> Element:
-    event = entry.event
-    rule, node = event.candidate.definition, event.candidate.match.node
+def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_example: bool) -> Element:
+    event, rule = entry.event, entry.event.candidate.definition
     if isinstance(event, Step):
         facts = [f"Step {event.number}", f"stage {event.stage}"]
         facts += ["chosen out of order"] * event.chosen
-        heading = f"{event.rule} at {event.node}"
+        numbers = with_numbers(event.before, event.patch)
     else:
         facts = [f"Rejected after step {event.step}", event.code, event.kind]
-        heading = f"{event.rule} rejects {event.node}"
-    lesson = [notes.get("rules", {}).get(event.rule)]
-    lesson += [
-        notes.get("nodes", {}).get(name) for name in dict.fromkeys((node.name, *node.origin))
-    ]
+        numbers = []
+    lesson = [tag("p", each) for each in notes_for(event.candidate)]
     checks = [_check(each) for each in event.candidate.checklist()]
+    change = tag(
+        "section",
+        figure,
+        _example(event) if with_example and isinstance(event, Step) else None,
+        _diff(event) if isinstance(event, Step) else None,
+    )
     aside = tag(
         "aside",
         _findings(event, evidence),
-        (tag("div.lesson", paragraphs(text)) for text in lesson if text),
+        (finding("warn", f"Hazard: {each.code}", each.message) for each in entry.hazards),
         [tag("h3", "Conditions"), tag("ul.checks", checks)] if checks else None,
         [tag("h3", "The rule"), *paragraphs(rule.explanation)] if rule.explanation else None,
     )
     return tag(
         "article",
         tag("p.facts", " · ".join(facts), tag("a", "link", href=f"#{entry.anchor}")),
-        tag("h2", heading),
-        tag("p.identity", rule.identity),
-        tag("div.columns", tag("figure", picture), aside),
-        _example(event) if with_example and isinstance(event, Step) else None,
-        _diff(event) if isinstance(event, Step) else None,
+        tag("h2", f"{match_words(event.candidate)} {event.node}"),
+        tag("div.identity", tag("p", rule.identity), (tag("p.numbers", each) for each in numbers)),
+        tag("div.lesson", lesson) if lesson else None,
+        tag("div.columns", change, aside),
         id=entry.anchor,
     )
 
@@ -85,12 +87,11 @@ def _findings(event: Step | Rejection, evidence: Proof | Forced) -> Iterator[Ele
         tone = {"wrong": "bad", "unchecked": "warn"}.get(evidence.outcome, "good")
         yield finding(tone, "Numeric check", evidence.text)
         yield from (finding("warn", "Rounds", rounding_text(each)) for each in event.patch.rounding)
-    for hazard in event.hazards if isinstance(event, Rejection) else event.patch.hazards:
-        yield finding("warn", f"Hazard: {hazard.code}", hazard.message)
 
 
-def finding(tone: str, heading: str, text: str) -> Element:
-    return tag(f"p.finding.{tone}", tag("b", heading), " ", text)
+def finding(tone: str, heading: str, text: str, anchor: str | None = None) -> Element:
+    way = [" ", tag("a", "Go there", href=f"#{anchor}")] if anchor else None
+    return tag(f"p.finding.{tone}", tag("b", heading), " ", text, way)
 
 
 def _check(check: Check) -> Element:
@@ -107,15 +108,19 @@ def _check(check: Check) -> Element:
 def _example(step: Step) -> Iterator[Element]:
     def side(title: str, rows: list[Row]) -> Element:
         cells = (
-            (row.name, row.op, tag("b.codes" if is_code(row.type) else "span", row.type), row.text)
+            (
+                [row.op, " ", tag("span.muted", row.name)],
+                tag("b.codes" if is_code(row.type) else "span", row.type),
+                row.text,
+            )
             for row in rows
         )
-        return table((title, "", "type", "values"), cells)
+        return table((title, "type", "values"), cells)
 
     if found := worked_example(step.before, step.patch):
         yield tag("h3", "Worked example")
         yield tag("p.muted", "; ".join(f"{key} = {each}" for key, each in found.symbols.items()))
-        yield tag("div.columns", side("Before", found.before), side("After", found.after))
+        yield tag("div.example", side("Before", found.before), side("After", found.after))
 
 
 def _diff(step: Step) -> Element:

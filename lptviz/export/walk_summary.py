@@ -10,6 +10,7 @@ from lpt.analysis.causes.sources import Link
 from lpt.analysis.proof import Verification
 from lpt.analysis.why import KINDS
 from lpt.engine import Step
+from lptviz.course import intro
 from lptviz.draw.words import counted, listing, share
 from lptviz.export.markup import Content, paragraphs, table, tag
 from lptviz.export.walk_events import Entry, finding
@@ -22,28 +23,26 @@ def summary(
     diagnosis: Diagnosis,
     checked: Verification,
     entries: list[Entry],
-    pictures: dict[str, Element],
+    figures: dict[str, Element],
 ) -> Element:
-    """`pictures` are those of the whole graph, by their captions."""
+    """`figures` are those of the whole graph, by their captions."""
     rewriter = diagnosis.rewriter
     info = rewriter.timeline.start.info
     anchors = {(each.event.rule, each.event.node): each.anchor for each in reversed(entries)}
-    intro = (info.get("notes") or {}).get("intro")
-    hazards = [
-        finding("warn", f"{each.code} at {each.node}", each.message) for each in diagnosis.hazards
-    ]
+    lesson = paragraphs(intro(rewriter.timeline.start))
     return tag(
         "article",
         tag("p.facts", f"Summary · target {rewriter.target.name}"),
         tag("h2", info.get("title") or name),
         paragraphs(info.get("description") or ""),
-        tag("div.lesson", paragraphs(intro)) if intro else None,
+        tag("div.lesson", lesson) if lesson else None,
         tag("div.tiles", _tiles(diagnosis, entries)),
         _extent(len(checked.steps), len(rewriter.steps)),
         _numbers(checked),
         _causes(diagnosis, anchors),
-        [tag("h3", "Hazards"), *hazards] if hazards else None,
-        tag("div.wholes", (tag("figure", tag("h3", key), svg) for key, svg in pictures.items())),
+        _hazards(diagnosis, entries),
+        tag("div.wholes", (tag("section", tag("h3", key), each) for key, each in figures.items())),
+        _rules(entries),
         _layers(diagnosis),
         id="summary",
     )
@@ -75,10 +74,7 @@ def _extent(shown: int, total: int) -> Element | None:
 def _numbers(checked: Verification) -> Element:
     step = checked.first_wrong or next(iter(checked.unchecked), None)
     tone = "bad" if checked.first_wrong else "warn" if step else "good"
-    found = finding(tone, "Numeric check", f"{checked.text} ")
-    if step:
-        found.append(tag("a", "Go there", href=f"#step-{step.number}"))
-    return found
+    return finding(tone, "Numeric check", checked.text, step and f"step-{step.number}")
 
 
 def _causes(diagnosis: Diagnosis, anchors: dict[tuple[str, str], str]) -> Content:
@@ -103,6 +99,34 @@ def _cause(cause: Cause, macs: int, anchors: dict[tuple[str, str], str]) -> Elem
         tag("p", tag("b", "Try: "), "; or ".join(cause.fixes)) if cause.fixes else None,
         tag("p.muted", f"Layers: {listing(cause.layers, _LAYERS_NAMED)}"),
     )
+
+
+def _hazards(diagnosis: Diagnosis, entries: list[Entry]) -> Iterator[Element]:
+    anchors = {each[:2]: entry.anchor for entry in entries for each in entry.hazards}
+    if diagnosis.hazards:
+        yield tag("h3", "Hazards")
+    for hazard in diagnosis.hazards:
+        heading = f"{hazard.code} at {hazard.node}"
+        yield finding("warn", heading, hazard.message, anchors.get(hazard[:2]))
+
+
+def _rules(entries: list[Entry]) -> Iterator[Element]:
+    """How often each rule was applied and rejected, with a link to the first time."""
+    rules: dict[str, tuple[list[Entry], list[Entry]]] = {}
+    for entry in entries:
+        steps, rejections = rules.setdefault(entry.event.rule, ([], []))
+        (steps if isinstance(entry.event, Step) else rejections).append(entry)
+    rows = [
+        [
+            tag("b", rule),
+            *(tag("a", f"{len(k):,}", href=f"#{k[0].anchor}") if k else "0" for k in kinds),
+            [*kinds[0], *kinds[1]][0].event.candidate.definition.identity,
+        ]
+        for rule, kinds in rules.items()
+    ]
+    if rows:
+        yield tag("h3", "Rules")
+        yield table(("rule", "steps", "rejections", "identity"), rows)
 
 
 def _layers(diagnosis: Diagnosis) -> Element | None:

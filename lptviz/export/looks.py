@@ -1,0 +1,182 @@
+"""How boxes, edges and headings look in Graphviz.
+
+Text from a model goes only into HTML-like labels, through `_escaped`.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from lpt.analysis.diff import ADDED, CHANGED, REMOVED
+from lptviz.draw.boxes import Box, Wire
+from lptviz.draw.labels import tensor_text
+from lptviz.draw.palette import LIGHT, is_code
+from lptviz.draw.scene import FOCUS, REJECTED, Scene
+from lptviz.draw.text import printable, shorten
+
+INT8_FILL = "#ddeeff"
+PANEL_FILL = "#f5f6f9"
+_BOX_COLUMNS = 36
+_TITLE_COLUMNS = 60
+_CAPTION_COLUMNS = 76
+_LINE_SPACING = 1.45
+"""More than any font takes, so that the height of a row does not depend on the fonts at hand."""
+_BOX_PADDING = 12
+_JOINTS = (
+    r"(\d+ levels), (.+)",
+    r"([^→]+) (→ [^→]+)",
+    r"([^=]+) (= [^=]+)",
+    r"([^:]{16,}:) (.+)",
+    r"(.{16,}) (\([^()]+\))",
+)
+
+
+class _Mark(NamedTuple):
+    word: str
+    outline: dict[str, str]
+    in_legend: str = 'border="2"'
+
+
+_MARKS = {
+    REMOVED: _Mark(
+        "removed",
+        {"style": "rounded,filled,dashed", "penwidth": "1.6"},
+        'border="1" style="dashed"',
+    ),
+    ADDED: _Mark("added", {"penwidth": "2.6"}),
+    CHANGED: _Mark("changed", {"penwidth": "1.2", "peripheries": "2"}, 'border="1"'),
+    REJECTED: _Mark("rejected", {"penwidth": "2.6"}),
+    FOCUS: _Mark("selected", {"penwidth": "2.6"}),
+}
+
+
+class Caption(NamedTuple):
+    text: str
+    colour: str = LIGHT.real
+
+
+class Line(NamedTuple):
+    text: str
+    size: int
+    colour: str = LIGHT.text
+    bold: bool = False
+
+    def cell(self, attributes: str = "") -> str:
+        body = f"<b>{_escaped(self.text)}</b>" if self.bold else _escaped(self.text)
+        font = f'<font point-size="{self.size}" color="{self.colour}">{body}</font>'
+        return f"<td{attributes and ' '}{attributes}>{font}</td>"
+
+
+def box_look(box: Box) -> dict[str, str]:
+    rows = [line.cell() for line in _lines(box)]
+    look = {
+        "fillcolor": INT8_FILL if box.on_codes else LIGHT.background,
+        "color": LIGHT.integer if box.on_codes else LIGHT.real,
+    }
+    if box.mark:
+        colour = LIGHT.of_mark(box.mark)
+        rows[0] = (
+            Line(box.mark, 18, colour, True).cell(f'rowspan="{len(rows)}" width="22" align="left"')
+            + rows[0]
+        )
+        look |= {"color": colour} | _MARKS[box.mark].outline
+    elif box.is_context:
+        look |= {"color": LIGHT.muted, "penwidth": "0.5"}
+    return look | {"label": f"<{_table(rows)}>"}
+
+
+def most_height(box: Box) -> float:
+    """In points."""
+    text = sum(line.size * _LINE_SPACING for line in _lines(box))
+    return text + _BOX_PADDING + 8 * (box.mark == CHANGED)
+
+
+def _lines(box: Box) -> Iterator[Line]:
+    ink = LIGHT.real if box.is_context else LIGHT.text
+    yield Line(shorten(box.op, _BOX_COLUMNS), 12, ink, bold=True)
+    yield from (Line(part, 11, ink) for part in _broken(box.detail))
+    yield from (Line(part, 10, LIGHT.real) for note in box.notes for part in _broken(note))
+    if box.op != "Result":
+        yield Line(shorten(printable(box.name), _BOX_COLUMNS + 8), 9, LIGHT.muted)
+
+
+def _broken(text: str, columns: int = _BOX_COLUMNS) -> list[str]:
+    """At a joint if it has one, and never inside a range."""
+    if len(text) <= columns:
+        return [text] if text else []
+    for joint in _JOINTS:
+        if found := re.fullmatch(joint, text):
+            return [line for part in found.groups() for line in _broken(part, columns)]
+    return _wrapped(text, columns + 8)
+
+
+def _wrapped(text: str, columns: int) -> list[str]:
+    glued = text.replace(" … ", "\0…\0").replace("· ", "·\0")
+    lines = textwrap.wrap(glued, columns, break_on_hyphens=False, max_lines=5, placeholder=" …")
+    return [line.replace("\0", " ") for line in lines]
+
+
+def edge_look(wire: Wire) -> dict[str, str]:
+    colour, on_codes = LIGHT.of_type(wire.tensor.type), is_code(wire.tensor.type)
+    words = f"{'' if wire.port is None else f'#{wire.port} '}{tensor_text(wire.tensor)}"
+    words += f" (output {wire.output})" if wire.output else ""
+    cell = Line(words, 10, colour, on_codes).cell('height="18"')
+    return {
+        "label": f"<{_table([_gap(4) + cell + _gap(4)])}>",
+        "color": colour,
+        "penwidth": "2.2" if on_codes else "1",
+    }
+
+
+def blank_edge_label() -> str:
+    """As high as the label of a real edge."""
+    return f"<{_table([_gap(1, 18)])}>"
+
+
+def side_label(name: str) -> str:
+    return f"<{_table([Line(name, 13, LIGHT.real, bold=True).cell()])}>"
+
+
+def heading(scene: Scene, title: str, captions: Iterable[Caption], region: str) -> str:
+    """The title, the captions and the legend, in which `region` says what the colour means."""
+    lines = [Line(part, 17, bold=True) for part in _wrapped(printable(title), _TITLE_COLUMNS)]
+    for text, colour in (*captions, Caption(scene.note)):
+        lines += [Line(part, 12, colour) for part in _broken(printable(text), _CAPTION_COLUMNS)]
+    rows = [line.cell('cellpadding="2"') for line in lines]
+    return f"<{_table([*rows, _gap(1, 8), f'<td>{_legend(scene, region)}</td>', _gap(1, 10)])}>"
+
+
+def _legend(scene: Scene, region: str) -> str:
+    def chip(words: str, colour: str, look: str = 'border="1"') -> str:
+        return Line(f"  {words}  ", 10, colour).cell(f'{look} color="{colour}" cellpadding="2"')
+
+    boxes = [box for side in scene.sides for box in side]
+    marks = {box.mark for box in boxes}
+    chips = [chip(region, LIGHT.integer, f'border="1" bgcolor="{INT8_FILL}"')]
+    chips.append(chip("in float", LIGHT.real))
+    chips += [
+        chip(f"{mark} {look.word}", LIGHT.of_mark(mark), look.in_legend)
+        for mark, look in _MARKS.items()
+        if mark in marks
+    ]
+    if any(wire.port is not None for box in boxes for wire in box.inputs):
+        chips.append(chip("#0 is the first operand", LIGHT.real, 'border="0"'))
+    return _table([_gap(6).join(chips)])
+
+
+def _table(rows: Iterable[str]) -> str:
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    return f'<table border="0" cellborder="0" cellspacing="0" cellpadding="1">{body}</table>'
+
+
+def _gap(width: int, height: int = 1) -> str:
+    return f'<td width="{width}" height="{height}"></td>'
+
+
+def _escaped(text: str) -> str:
+    """Graphviz expands `\\N` even here, and refuses a tag without text."""
+    return html.escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
