@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -21,6 +20,7 @@ from lpt.formats.files import (
     write_atomically,
 )
 from lpt.graph import Graph
+from lpt.graph.collector import collector_paused
 
 __all__ = [
     "SUFFIXES",
@@ -69,9 +69,10 @@ def save(graph: Graph, path: PathLike) -> None:
             files[1].writelines(plan.chunks)
 
 
-def check_savable(graph: Graph, path: PathLike) -> None:
-    """Raise what `save` would, as far as that can be told without writing."""
-    _plan(graph, path)
+def check_savable(graph: Graph, path: PathLike) -> list[Path]:
+    """The files that `save` would write. Raise what it would, as far as can be told beforehand."""
+    weights = _plan(graph, path).weights
+    return [Path(path), weights] if weights else [Path(path)]
 
 
 def _plan(graph: Graph, path: PathLike) -> Plan:
@@ -105,20 +106,16 @@ def _check_readable(file: Path) -> None:
 
 @contextmanager
 def _working_on(path: PathLike) -> Iterator[None]:
-    """Errors name the file. The collector rests, or it would search each new node many times."""
-    collecting = gc.isenabled()
-    gc.disable()
+    """Errors name the file."""
     try:
-        yield
+        with collector_paused():
+            yield
     except ModelError as error:
         raise type(error)(_one_line(f"{path}: {error}")) from None
     except OSError as error:
         raise ModelError(_one_line(f"{path}: {error.strerror or error}")) from None
     except MemoryError:
         raise ModelError(_one_line(f"{path}: not enough memory")) from None
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _one_line(message: str) -> str:

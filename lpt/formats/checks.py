@@ -9,9 +9,10 @@ import numpy as np
 from lpt.errors import ModelError
 from lpt.formats.limits import check_shape
 from lpt.graph import Constant, Graph, Node, Shape, Tensor
-from lpt.graph.types import FLOATS, INTEGERS
+from lpt.graph.types import FLOATS
 from lpt.graph.values import KEPT_ELEMENTS
 
+_WIDE = ("f16", "bf16", "f32", "f64")
 _ROLES = {
     "FakeQuantize": ("input_low", "input_high", "output_low", "output_high"),
     "QuantizeLinear": ("scale", "zero point"),
@@ -54,17 +55,22 @@ def _check_scales(graph: Graph) -> None:
 
 
 def _scales(graph: Graph) -> Iterator[tuple[Node, Tensor, str]]:
-    """The ranges, scales and zero points that are not known to be whole numbers."""
+    """The ranges, scales and zero points of the graph's quantizers and dequantizations."""
     codes: set[Tensor] = set()
+    fills: set[Tensor] = set()
     for node in graph:
         op, inputs = node.op, node.inputs
-        if node.opaque:
-            continue
         if op in _ROLES:
             for tensor, role in zip(inputs[1:], _ROLES[op], strict=False):
                 yield node, tensor, role
+        elif op == "Broadcast":
+            fills.add(node.output)
         elif op == "Multiply":
-            yield from ((node, tensor, "scale") for tensor in inputs if tensor not in codes)
-        elif op in ("Convert", "Subtract") and (inputs[0] in codes or inputs[0].type in INTEGERS):
+            for data, scale in inputs, inputs[::-1]:
+                # A mask may be made of ones times infinity.
+                is_fill = data in fills or (data.constant and data.type in _WIDE)
+                if scale not in codes and (data in codes or not is_fill):
+                    yield node, scale, "scale"
+        elif op in ("Convert", "Subtract") and (inputs[0] in codes or inputs[0].type not in _WIDE):
             codes.add(node.output)
             yield from ((node, zero, "zero point") for zero in inputs[1:] if zero not in codes)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lpt.errors import ModelError
+from lpt.formats.limits import MAX_RANK
 from lpt.formats.weights import reshaped
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, limits, size, static
@@ -155,18 +155,22 @@ def _in_blocks(node: Node) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
 
 def _spread(new: Expansion, parameter: Tensor, data: Tensor) -> Tensor:
     """A scale or zero point, in a shape that broadcasts against the data."""
-    if size(parameter.shape) == 1:
-        return _reshaped(new, parameter, ())
     axis, block = new.node.attrs["axis"], new.node.attrs["block_size"]
+    lacks_axis = data.shape is not None and not -len(data.shape) <= axis < len(data.shape)
+    if size(parameter.shape) == 1 or lacks_axis:
+        return _reshaped(new, parameter, ())
     if block:
         length = new.add("Gather", new.add("ShapeOf", data), _index(axis), _index(0))
         positions = new.add("Range", _index(0), length, _index(1), output_type="i64")
         blocks = new.add("Divide", positions, _index(block))
         return new.add("Gather", parameter, blocks, _index(axis))
     if data.shape is None:
-        if axis >= 0:
-            raise ModelError(f"node {new.node.name!r}: a scale for each channel needs a known rank")
-        return _reshaped(new, parameter, (size(parameter.shape) or -1,) + (1,) * (-1 - axis))
+        from_axis = new.add(
+            "Slice", new.add("ShapeOf", data), *map(_index, ([axis], [MAX_RANK], [1]))
+        )
+        after = new.add("Subtract", new.add("ShapeOf", from_axis), _index(1))
+        target = new.add("Concat", _index([-1]), new.add("Broadcast", _index(1), after), axis=0)
+        return new.add("Reshape", parameter, target, special_zero=False)
     shape = [1] * len(data.shape)
     shape[axis] = size(parameter.shape) or -1
     return _reshaped(new, parameter, tuple(shape))

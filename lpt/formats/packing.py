@@ -56,8 +56,8 @@ def pack(values: Array, element_type: str) -> bytes:
         codes = values.astype(_stored_dtype(element_type), copy=False)
     if bits >= 8:
         return codes.tobytes()
-    codes = codes.reshape(-1).view(np.uint8) & (1 << bits) - 1
-    rows = np.pad(codes, (0, -codes.size % (8 // bits))).reshape(-1, 8 // bits)
+    fields = codes.reshape(-1).view(np.uint8) & (1 << bits) - 1
+    rows = np.pad(fields, (0, -fields.size % (8 // bits))).reshape(-1, 8 // bits)
     return bytes(np.bitwise_or.reduce(rows << _shifts(bits), axis=1))
 
 

@@ -1,12 +1,14 @@
-"""What every reader does: name the nodes, put them in order, and make the outputs."""
+"""What the formats share: naming nodes, putting them in order, and making the outputs."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Shape, Tensor
+from lpt.graph.types import format_shape
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -64,6 +66,22 @@ def compatible(first: Shape, second: Shape) -> bool:
     return len(first) == len(second) and all(
         a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True)
     )
+
+
+def check_stated(stated: Shape, inferred: Shape) -> None:
+    if not compatible(stated, inferred):
+        raise ModelError(
+            f"its inputs give the shape {format_shape(inferred)}, not {format_shape(stated)}"
+        )
+
+
+@contextmanager
+def at_node(node: Node) -> Iterator[None]:
+    try:
+        yield
+    except ModelError as error:
+        cause = str(error).removeprefix(f"{node.name} ({node.op}): ")
+        raise type(error)(f"node {node.name!r}: {cause}") from None
 
 
 def result_name(output: str) -> str:

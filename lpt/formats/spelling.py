@@ -38,6 +38,30 @@ def element_type(spelling: str) -> str:
     raise unknown("type", spelling, _TYPES)
 
 
+def opaque_op(op: str, format: str) -> str:
+    """What to call an operation in a form that lptviz does not know, so that no rule takes it
+    for the known one.
+    """
+    return f"{format}.{op}" if op in OPS or op == "Constant" else op
+
+
+def refuse_slip(what: str, name: str, choices: Iterable[str]) -> None:
+    """For names from an open set: one that is a single slip of the hand from a choice is wrong."""
+    for choice in choices if len(name) > 3 else ():
+        if abs(len(name) - len(choice)) < 2 and _one_slip(name.lower(), choice.lower()):
+            raise unknown(what, name, [choice])
+
+
+def _one_slip(first: str, second: str) -> bool:
+    """Whether a letter was added, dropped or changed, or two were swapped."""
+    at = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
+    if at is None:
+        return True
+    first, second = first[at:], second[at:]
+    swapped = second[1::-1] + second[2:]
+    return first in (second[1:], swapped) or first[1:] in (second, second[1:])
+
+
 def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
     from difflib import get_close_matches
 

@@ -17,6 +17,7 @@ _CHUNK = 1 << 20
 _READ_AHEAD = 1 << 16
 """What the system maps around even the smallest read."""
 _RESIDENT = 16 << 20
+_LONGEST_POINTER = 1024
 
 
 def beside(model: Path, location: str) -> Path:
@@ -35,23 +36,27 @@ def beside(model: Path, location: str) -> Path:
 
 
 class WeightsFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """Unless it is held, the file is opened anew for each read."""
+
+    def __init__(self, path: Path, hold: bool = True) -> None:
+        self.path = path.absolute()
+        if not path.is_file():
+            raise ModelError(f"the weights file {path.name!r} is missing")
+        self._status = path.stat()
+        self.size = self._status.st_size
         self._touched = 0
-        self._data: bytes | mmap.mmap
+        self._held = self._contents() if hold else None
+        if self.size < _LONGEST_POINTER:
+            refuse_lfs_pointer(bytes(self.read(0, self.size)), f"the weights file {path.name!r}")
+
+    def _contents(self) -> bytes | mmap.mmap:
         try:
-            if not path.is_file():
-                raise ModelError(f"the weights file {path.name!r} is missing")
-            with path.open("rb") as file:
-                # A mapping holds a file open, and a process may hold only so many.
-                if path.stat().st_size < _CHUNK:
-                    self._data = file.read()
-                else:
-                    self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            with self.path.open("rb") as file:
+                if self.size < _CHUNK:
+                    return file.read()
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         except OSError as error:
-            raise ModelError(f"the weights file {path.name!r}: {error.strerror}") from None
-        self.size = len(self._data)
-        refuse_lfs_pointer(self._data[:64], f"the weights file {path.name!r}")
+            raise ModelError(f"the weights file {self.path.name!r}: {error.strerror}") from None
 
     def constant(
         self,
@@ -70,15 +75,26 @@ class WeightsFile:
         return Constant(element_type, shape, stored, (), name, meta)
 
     def read(self, offset: int, count: int) -> memoryview:
-        if isinstance(self._data, mmap.mmap):
-            if self._data.size() != self.size:
-                raise ModelError(f"{self.path} has changed since it was opened; open it again")
-            self._touched += count + _READ_AHEAD
-            # Pages that were read count as this process's memory until they are given back.
-            if self._touched > _RESIDENT and hasattr(mmap, "MADV_DONTNEED"):
-                self._data.madvise(mmap.MADV_DONTNEED)
-                self._touched = count
-        return memoryview(self._data)[offset : offset + count]
+        data = self._contents() if self._held is None else self._held
+        if not isinstance(self._held, bytes) and self._has_changed():
+            raise ModelError(f"{self.path} has changed since it was opened; open it again")
+        self._touched += count + _READ_AHEAD
+        # Pages that were read count as this process's memory until they are given back.
+        if self._touched > _RESIDENT and hasattr(data, "madvise"):
+            data.madvise(mmap.MADV_DONTNEED)
+            self._touched = count
+        return memoryview(data)[offset : offset + count]
+
+    def _has_changed(self) -> bool:
+        """A mapping outlives the file's name, but sees whatever is written into the file."""
+        before = self._status
+        try:
+            now = self.path.stat()
+        except OSError:
+            return False
+        if not os.path.samestat(before, now):
+            return self._held is None
+        return (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns)
 
 
 class _Stored:

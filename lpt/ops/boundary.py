@@ -37,9 +37,10 @@ def round_to_float(array: Array, element_type: str, saturate: bool) -> Array:
 
 def _convert(node: Node, arrays: Arrays) -> list[Array]:
     """To an integer type, floats are truncated and what is out of range wraps."""
-    array, kind = arrays[0], TYPES[node.output.type]
-    if node.output.type == node.inputs[0].type:
+    array = arrays[0]
+    if node.output.type in (node.inputs[0].type, UNKNOWN_TYPE):
         return [array]
+    kind = TYPES[node.output.type]
     if kind.limits is None:
         return [round_to_float(array, node.output.type, saturate=False)]
     if array.dtype.kind == "f":

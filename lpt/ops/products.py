@@ -135,7 +135,9 @@ def _attention(node: Node, arrays: Arrays) -> list[Array]:
     if len(arrays) > 5:
         sink = np.broadcast_to(arrays[5], (*scores.shape[:-1], 1))
         return [softmax(np.concatenate([scores, sink], -1), -1)[..., :-1] @ value]
-    return [softmax(scores, -1) @ value]
+    # A query that may attend to nothing gives zeros.
+    attends = (scores != -np.inf).any(-1, keepdims=True)
+    return [np.where(attends, softmax(scores, -1), 0) @ value]
 
 
 define(

@@ -78,8 +78,8 @@ def spread(parameter: Array, shape: tuple[int, ...], attrs: Attrs) -> Array:
     return parameter.take(blocks, axis)
 
 
-def _check_parameter(what: str, shape: Shape, data: Shape, attrs: Attrs) -> None:
-    if shape is None or data is None or size(shape) in (1, None):
+def _check_parameter(what: str, shape: tuple[int, ...], data: Shape, attrs: Attrs) -> None:
+    if data is None:
         return
     axis, block = axis_in(attrs["axis"], len(data)), attrs["block_size"]
     if block < 0:
@@ -98,9 +98,14 @@ def _check_parameter(what: str, shape: Shape, data: Shape, attrs: Attrs) -> None
 
 
 def _linear_shape(inputs: Inputs, attrs: Attrs) -> Shape:
+    data, counts = inputs[0].shape, []
     for what, tensor in zip(("scale", "zero point"), inputs[1:], strict=False):
-        _check_parameter(what, tensor.shape, inputs[0].shape, attrs)
-    return inputs[0].shape
+        if tensor.shape and (count := size(tensor.shape)) not in (1, None):
+            _check_parameter(what, tensor.shape, data, attrs)
+            counts.append(count)
+    if len(set(counts)) > 1:
+        raise ModelError(f"it has {counts[0]} scales, but {counts[1]} zero points")
+    return data
 
 
 def _infer_quantize(inputs: Inputs, attrs: Attrs) -> Inferred:

@@ -1,11 +1,12 @@
-"""Mutates valid models. Each must give a graph or a ModelError, and so must saving it.
+"""Mutates valid models. Each must give a graph or a ModelError, and so must whatever comes next.
 
-A long run: python -m tests.formats.fuzz --count 100000
+A long run, with more models: python -m tests.formats.fuzz --count 100000 samples/*.json
 """
 
 import argparse
 import faulthandler
 import json
+import math
 import random
 import re
 import shutil
@@ -13,13 +14,14 @@ import tempfile
 import traceback
 import warnings
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from lpt.errors import ModelError
-from lpt.formats import load, save
-from lpt.formats.spelling import known_op
+from lpt import ModelError, Rewriter, evaluate, load, save
+from lpt.analysis.causes import diagnose
+from lpt.graph.types import TYPES
 from lpt.ops import OPS
 from tests.formats.helpers import SAVED, constant, graph, node, parameter
 
@@ -29,8 +31,10 @@ WORDS += ["true", "same_upper", "opset1", "opset99", "Const", "../x", "\x1b[0m",
 ODDITIES = [None, True, 0.5, float("nan"), 1e308, 10**400, [], [[]], [1, [2]], {}, {"node": "x"}]
 
 
-def write_seeds(folder):
+def write_seeds(folder, models):
     shutil.copytree(SAVED / "v1", folder, dirs_exist_ok=True)
+    for model in models:
+        shutil.copy(model, folder)
     shapes = graph(
         parameter(shape=[1, 2, 4, 4]),
         node("q", "QuantizeLinear", "x", [0.5, 1], constant("u8", [1, 2])),
@@ -121,7 +125,9 @@ def mutate_onnx(data, rng):
                 messages += [value] if hasattr(value, "ListFields") else value
     message, field = rng.choice(fields)
     value = getattr(message, field.name)
-    operations = [schema.name for schema in onnx.defs.get_all_schemas()]
+    from lpt.formats.onnx.expansion import TRANSLATORS
+
+    operations = [kind.rpartition(".")[2] for kind in TRANSLATORS] + ["If", "LSTM", "SequenceAt"]
     choices = {
         int: [*NUMBERS, rng.randrange(30)],
         float: [0.0, -1.0, float("nan")],
@@ -157,22 +163,35 @@ def outcome(path, rng, scratch):
     except ModelError as error:
         assert str(error).startswith(str(path)) and str(error).isprintable()
         return "refused"
-    constants = (t for item in model for t in item.inputs if t.constant is t and t.known)
-    if any(item.size > 10**6 for item in constants):
+    shapes = [tensor.shape for item in model for tensor in (*item.inputs, *item.outputs)]
+    large = any(abs(math.prod(shape or ())) > 10**6 for shape in shapes)
+    if rng.random() < 0.5:
+        rewriter = Rewriter(model, rng.choice(["openvino", "openvino-2020", "ideal"]))
+        rewriter.run()
+        json.dumps(diagnose(rewriter).as_json(path.name))
+        model = rewriter.graph
+    if large:
         return "read"
+    with suppress(ModelError):
+        evaluate(model, {source.name: _ones(source.output) for source in model.parameters})
     try:
         save(model, copy)
     except ModelError:
         return "read"
     # An opaque node is saved unchecked, even if it has been given a known operation's name.
-    if copy.suffix == ".json" or not any(item.opaque and known_op(item.op) for item in model):
+    if copy.suffix == ".json" or not any(item.op.startswith(("ir.", "json.")) for item in model):
         load(copy)
     return "saved"
 
 
-def fuzz(folder, seed, count):
+def _ones(value):
+    dtype = TYPES.get(value.type, TYPES["f32"]).dtype
+    return np.ones([abs(length) for length in value.shape or ()], dtype)
+
+
+def fuzz(folder, seed, count, models=()):
     """How often each outcome came, and an input for each kind of failure."""
-    files = write_seeds(folder)
+    files = write_seeds(folder, models)
     outcomes, failures = Counter(), {}
     for index in range(count):
         rng = random.Random(f"{seed}/{index}")
@@ -196,9 +215,7 @@ def fuzz(folder, seed, count):
                 frame.lineno,
                 re.sub(r"\W|\d", "", str(error))[-12:],
             )
-            failures.setdefault(
-                kind, (f"{index}-{file.name}", mutated, traceback.format_exc(-3, chain=False))
-            )
+            failures.setdefault(kind, (f"{index}-{file.name}", mutated, traceback.format_exc(-3)))
         finally:
             faulthandler.cancel_dump_traceback_later()
         file.write_bytes(original)
@@ -207,12 +224,13 @@ def fuzz(folder, seed, count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", type=Path)
     parser.add_argument("--count", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a folder for the inputs that fail")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        outcomes, failures = fuzz(Path(temporary), options.seed, options.count)
+        outcomes, failures = fuzz(Path(temporary), options.seed, options.count, options.models)
     for name, data, trace in failures:
         print(name, trace, sep="\n")
         if options.keep:

@@ -18,7 +18,10 @@ def test_a_network_of_version_1(suffix):
         "rules": {"clamp": "Bounds move."},
         "nodes": {"pool": "Integers."},
     }
-    assert (model["image"].output.shape, model["image"].output.names) == ((-1, 2, 4, 4), ("image:0",))
+    assert (model["image"].output.shape, model["image"].output.names) == (
+        (-1, 2, 4, 4),
+        ("image:0",),
+    )
     assert model["centred"].meta == {"dequantization": True}
     scale, (spare,) = model["scaled"].inputs[1], model.info["unread_constants"]
     assert (scale.name, scale.meta) == ("scale", {"note": "per channel"})

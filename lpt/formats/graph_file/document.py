@@ -171,6 +171,16 @@ def checked_notes(data: Any) -> Any:
         raise ModelError(f"notes: {error}") from None
 
 
+def checked_body(body: Any) -> Any:
+    """An opaque node's body is free, except that the verdicts read its `layers`."""
+    if isinstance(body, dict):
+        try:
+            msgspec.convert(body.get("layers", []), list[tuple[str, str]])
+        except msgspec.ValidationError:
+            raise ModelError("each of its body's 'layers' is a name and an operation") from None
+    return body
+
+
 _RECORD_AT: dict[str, type[Record]] = {
     r"": Document,
     r"notes": Notes,

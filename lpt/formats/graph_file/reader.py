@@ -11,15 +11,24 @@ from msgspec import UNSET
 from lpt.errors import ModelError
 from lpt.formats.attributes import typed
 from lpt.formats.files import read_whole
-from lpt.formats.graph_file.document import Data, Entry, Input, Operand, Output, parse, validate
+from lpt.formats.graph_file.document import (
+    Data,
+    Entry,
+    Input,
+    Operand,
+    Output,
+    checked_body,
+    parse,
+    validate,
+)
 from lpt.formats.graph_file.literals import to_array
 from lpt.formats.graph_file.safetensors import Tensors
 from lpt.formats.limits import check_shape
-from lpt.formats.reading import Names, compatible, in_order, result, result_name
-from lpt.formats.spelling import element_type, known_op, unknown
+from lpt.formats.reading import Names, check_stated, in_order, result, result_name
+from lpt.formats.spelling import element_type, known_op, opaque_op, unknown
 from lpt.formats.weights import beside
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Tensor, Value
-from lpt.graph.types import UNKNOWN_TYPE, format_shape
+from lpt.graph.types import UNKNOWN_TYPE
 from lpt.ops import ATTR_ALIASES, OPS, fold, make_node
 
 
@@ -160,12 +169,11 @@ class _Reader:
                 body = {**body, "constants": constants}
             elif isinstance(body, dict) and "constants" in body:
                 raise ModelError("the 'constants' of an opaque node stand beside its 'body'")
-            opaque = Opaque(foreign.format, body)
+            opaque = Opaque(foreign.format, checked_body(body))
         inputs = self._inputs(entry, ())
         attrs = {key: tuple(v) if isinstance(v, list) else v for key, v in entry.attrs.items()}
-        return Node(
-            entry.name, entry.op, inputs, outputs, attrs, entry.meta, None, entry.version, opaque
-        )
+        op = opaque_op(entry.op, opaque.format)
+        return Node(entry.name, op, inputs, outputs, attrs, entry.meta, None, entry.version, opaque)
 
     def _inputs(self, entry: Entry, indices: tuple[int, ...]) -> tuple[Tensor, ...]:
         inputs = []
@@ -230,11 +238,7 @@ def _apply(stated: Output, value: Value) -> bool:
     if stated.type is not None:
         value.type = element_type(stated.type)
     if stated.shape is not UNSET:
-        if not compatible(stated.shape, value.shape):
-            raise ModelError(
-                f"its inputs give the shape {format_shape(value.shape)}, "
-                f"not {format_shape(stated.shape)}"
-            )
+        check_stated(stated.shape, value.shape)
         value.shape = stated.shape and check_shape(stated.shape)
     return (value.type, value.shape) != inferred
 

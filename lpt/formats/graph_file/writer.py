@@ -12,10 +12,9 @@ from lpt.formats.files import Plan
 from lpt.formats.graph_file import safetensors
 from lpt.formats.graph_file.document import VERSION
 from lpt.formats.graph_file.literals import to_number, to_values
-from lpt.formats.reading import Names, compatible, result_name
+from lpt.formats.reading import Names, at_node, check_stated, result_name
 from lpt.formats.spelling import known_op
 from lpt.graph import Constant, Graph, Node, Opaque, Tensor, Value
-from lpt.graph.types import format_shape
 from lpt.ops import OPS, make_node
 
 MOST_VALUES_IN_PLACE = 4096
@@ -67,7 +66,8 @@ class _Writer:
         self.results: dict[str, Any] = {}
         for node in nodes:
             if node.op != "Result":
-                self._add(node)
+                with at_node(node):
+                    self._add(node)
         for node in nodes:
             if node.op == "Result":
                 self._add_output(node)
@@ -165,11 +165,7 @@ def _outputs(node: Node) -> list[dict[str, Any]]:
         stated: dict[str, Any] = {}
         if value.type != inferred.type or node.op == "Convert":
             stated["type"] = value.type
-        if not compatible(value.shape, inferred.shape):
-            raise ModelError(
-                f"node {node.name!r}: its inputs give the shape {format_shape(inferred.shape)}, "
-                f"not {format_shape(value.shape)}"
-            )
+        check_stated(value.shape, inferred.shape)
         if value.shape != inferred.shape:
             stated["shape"] = value.shape
         outputs.append(stated | _present(names=value.names))

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from lpt.formats.attributes import typed
-from lpt.formats.spelling import nearest, unknown
+from lpt.formats.spelling import refuse_slip
 from lpt.ops import OPS
 
 _NEWEST_OPSET = 17
@@ -15,6 +15,18 @@ _LEFT_OVER = {
     ("AvgPool", 16): ("dilations",),
 }
 """Converters left these attributes on layers of earlier operation sets, where they mean nothing."""
+
+
+def _opset(version: str) -> int | None:
+    digits = version.removeprefix("opset")
+    return int(digits) if digits.isdecimal() and len(digits) < 4 else None
+
+
+@lru_cache(256)
+def check_unknown_type(spelling: str, version: str) -> None:
+    """An extension or a later operation set may have any operation."""
+    if (number := _opset(version)) is not None and number <= _NEWEST_OPSET:
+        refuse_slip("operation", spelling, (*OPS, "Const"))
 
 
 @lru_cache(4096)
@@ -26,10 +38,9 @@ def attributes(
     Like OpenVINO, this passes over attributes that the operation does not have.
     """
     definition = OPS[op]
-    digits = version.removeprefix("opset")
-    if definition.version is None or not digits.isdecimal() or len(digits) > 3:
+    if definition.version is None or (number := _opset(version)) is None:
         return None
-    number, given, attrs = int(digits), dict(data), {}
+    given, attrs = dict(data), {}
     for (affected, since), keys in _LEFT_OVER.items():
         if affected == op and number < since:
             given = {key: text for key, text in given.items() if key not in keys}
@@ -40,10 +51,8 @@ def attributes(
                 return None
         elif number > _NEWEST_OPSET:
             return None
-        elif key not in ("destination_type", "output_padding") and nearest(
-            key, absent := definition.attrs.keys() - given.keys(), 0.85
-        ):
-            raise unknown("attribute", key, absent)
+        else:
+            refuse_slip("attribute", key, sorted(definition.attrs.keys() - given.keys()))
     if op == "MaxPool" and outputs > 1:
         attrs.setdefault("index_element_type", "i64")
     elif op == "MaxPool":

@@ -17,13 +17,13 @@ from lpt.formats.files import read_whole
 from lpt.formats.ir import markup
 from lpt.formats.ir.bodies import read_body, whole_number
 from lpt.formats.ir.extras import read_info, read_meta
-from lpt.formats.ir.operations import attributes
+from lpt.formats.ir.operations import attributes, check_unknown_type
 from lpt.formats.ir.ports import parse_dimensions, parse_shape, split_names
 from lpt.formats.ir.wiring import Port, layers_in_order
 from lpt.formats.limits import check_shape
 from lpt.formats.packing import byte_count
 from lpt.formats.reading import Names, compatible, result
-from lpt.formats.spelling import element_type, known_op, known_type
+from lpt.formats.spelling import element_type, known_op, known_type, opaque_op
 from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import TYPES, UNKNOWN_TYPE, format_shape
@@ -68,7 +68,8 @@ class _Reader:
     def add(self, number: str, name: str, layer: Element, feeds: dict[str, Port]) -> None:
         if not (spelling := layer.get("type")):
             raise ModelError("it has no type")
-        op = known_op(spelling)
+        if (op := known_op(spelling)) is None:
+            check_unknown_type(spelling, layer.get("version", "opset1"))
         if (data := layer.find("data")) is None:
             data = _NO_DATA
         ports = _ports(layer, "output")
@@ -228,7 +229,7 @@ class _Reader:
         body = read_body(layer, stored)
         for value in node.outputs:
             value.shape = value.shape or None
-        op = layer.get("type") if node.op == "Constant" else node.op
+        op = "Const" if node.op == "Constant" else opaque_op(node.op, "ir")
         return node.replace(op=op, attrs=dict(data.attrib), opaque=Opaque("ir", body))
 
 

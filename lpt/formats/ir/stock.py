@@ -8,6 +8,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.formats.lowering import LOWERED, Expansion, lower
+from lpt.formats.reading import check_stated
 from lpt.graph import Node
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.ops import OPS, make_node
@@ -39,7 +40,7 @@ def stock_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:
     if node.opaque:
         if node.opaque.format == "onnx" or (node.opaque.format == "json" and not node.version):
             raise ModelError(
-                f"node {node.name!r}: lptviz does not know the operation {node.op}, "
+                f"lptviz does not know the operation {node.op}, "
                 "so it can save it as .json but not as IR"
             )
         yield node
@@ -63,6 +64,7 @@ def _in_one_type(node: Node, unique: Callable[[str], str]) -> list[Node]:
     new.nodes.append(main)
     results = []
     for value, own in zip(main.outputs, node.outputs, strict=False):
+        check_stated(own.shape, value.shape)
         value.shape = own.shape
         if UNKNOWN_TYPE in (value.type, own.type):
             value.type = own.type

@@ -17,7 +17,7 @@ from lpt.formats.ir.extras import write_info, write_meta
 from lpt.formats.ir.ports import format_dimensions, join_names, parse_shape
 from lpt.formats.ir.stock import stock_nodes
 from lpt.formats.packing import byte_count
-from lpt.formats.reading import Names
+from lpt.formats.reading import Names, at_node
 from lpt.formats.weights import chunks, identity
 from lpt.graph import Constant, Graph, Node, Tensor, Value
 from lpt.ops import OPS, opset
@@ -72,11 +72,9 @@ class _Writer:
         for name, tensor in graph.outputs.items():
             self.output_names.setdefault(tensor, []).append(name)
         for node in nodes:
-            for part in stock_nodes(node, self.names.unique):
-                try:
+            with at_node(node):
+                for part in stock_nodes(node, self.names.unique):
                     self._add(part)
-                except ModelError as error:
-                    raise type(error)(f"node {node.name!r}: {error}") from None
         for constant in graph.info.get("unread_constants", ()):
             if constant not in self.ports and constant.known:
                 self._add_constant(constant, "Constant")
@@ -85,8 +83,9 @@ class _Writer:
         for index, tensor in enumerate(node.inputs):
             if isinstance(tensor, Constant) and tensor not in self.ports:
                 self._add_constant(tensor, f"{node.name}/Constant{index}")
+        op = node.op.removeprefix(f"{node.opaque.format}.") if node.opaque else node.op
         version = (node.version or "opset1") if node.opaque else opset(node)
-        layer = self._layer(node.name, _SPELLINGS.get(node.op, node.op), version or "")
+        layer = self._layer(node.name, _SPELLINGS.get(op, op), version or "")
         meta = dict(node.meta or {})
         if data := _data(node, meta):
             layer.append(markup.make("data", data))

@@ -7,6 +7,8 @@ OpenVINO imports them as, since that structure decides its verdicts. The rest ar
 # Importing these registers their translators.
 from lpt.formats.onnx import (  # noqa: F401
     arithmetic,
+    attention,
+    branches,
     compressed,
     indexing,
     layers,
@@ -14,7 +16,6 @@ from lpt.formats.onnx import (  # noqa: F401
     normalization,
     pooling,
     quantized,
-    rotary,
     sampling,
 )
 from lpt.formats.onnx.reader import read

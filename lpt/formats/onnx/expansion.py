@@ -7,8 +7,10 @@ from typing import Any, TypeAlias, TypeVar
 
 from lpt.errors import ModelError
 from lpt.formats.limits import MAX_RANK
-from lpt.formats.onnx.messages import Operation, proto
+from lpt.formats.onnx.messages import Operation
+from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.tensors import Tensors, element_type
+from lpt.formats.spelling import refuse_slip
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
 from lpt.ops import make_node
@@ -21,6 +23,7 @@ _T = TypeVar("_T")
 _Translator = TypeVar("_Translator", bound=Translator)
 
 TRANSLATORS: dict[str, Translator] = {}
+_TENSORS = (Value, Constant)
 _ANY_NUMBER = 0x04
 """The flag of a function with `*args`. Importing `inspect` for it would cost 10 ms."""
 
@@ -49,19 +52,26 @@ class Expansion:
         self.nodes: list[Node] = []
         self.chief: Node | None = None
         """Takes the ONNX node's name. Unless a translator says otherwise, it is the last node."""
-        self._unread = set(operation.attrs)
+        self._asked: set[str] = set()
 
     def translate(self, inputs: list[Tensor | None]) -> Sequence[Tensor]:
         translator = TRANSLATORS.get(self.operation.kind)
         if translator is None:
+            if not self.operation.domain:
+                refuse_slip("operation", self.operation.op, TRANSLATORS)
             raise InexpressibleError("the operation is not known")
+        while inputs and inputs[-1] is None:
+            inputs.pop()
         _check_inputs(translator, inputs)
-        if any(type(tensor) is Constant and not tensor.known for tensor in inputs):
-            raise InexpressibleError("a constant is of an unknown type")
+        for tensor in inputs:
+            if type(tensor) is Constant and not tensor.known:
+                raise InexpressibleError("a constant is of an unknown type")
         result = translator(self, *inputs)
-        outputs = [result] if isinstance(result, Value | Constant) else result
-        if self._unread:
-            raise InexpressibleError(f"the attribute {min(self._unread)} is not known")
+        outputs = [result] if isinstance(result, _TENSORS) else result
+        if not self._asked.issuperset(attrs := self.operation.attrs):
+            unread = min(attrs.keys() - self._asked)
+            refuse_slip("attribute", unread, sorted(self._asked.difference(attrs)))
+            raise InexpressibleError(f"the attribute {unread} is not known")
         if self.wants(len(outputs)):
             raise InexpressibleError(f"only {len(outputs)} of its outputs can be computed")
         return outputs
@@ -73,7 +83,7 @@ class Expansion:
     def add(self, op: str, *operands: Operand, type: str | None = None, **attrs: Any) -> Value:
         """Make a node, and give its first output."""
         inputs = [
-            operand if isinstance(operand, Value | Constant) else Constant.of(operand, "i64")
+            operand if isinstance(operand, _TENSORS) else Constant.of(operand, "i64")
             for operand in operands
             if operand is not None
         ]
@@ -127,7 +137,10 @@ class Expansion:
         return bool(self.integer(name, int(default)))
 
     def number(self, name: str, default: float | None = None) -> float:
-        return self._attribute(name, float, "a float", default)
+        number = self._attribute(name, float, "a float", default)
+        if number != number and not name.startswith("value"):
+            raise ModelError(f"the attribute {name} must be a number, not nan")
+        return number
 
     def text(self, name: str, default: str | None = None) -> str:
         return self._attribute(name, str, "text", default)
@@ -143,6 +156,9 @@ class Expansion:
             sparse = self._attribute(name, proto.SparseTensorProto, "a sparse tensor", None)
             return self.tensors.constant(sparse)
         return self.tensors.constant(self._attribute(name, proto.TensorProto, "a tensor", None))
+
+    def subgraph(self, name: str) -> proto.GraphProto:
+        return self._attribute(name, proto.GraphProto, "a graph", None)
 
     def choice(self, name: str, default: str, meanings: dict[str, _T]) -> _T:
         if (found := self.text(name, default)) not in meanings:
@@ -167,14 +183,17 @@ class Expansion:
 
     def ignore(self, *names: str) -> None:
         """These attributes do not change the result. Any other that is not read is a surprise."""
-        self._unread.difference_update(names)
+        self._asked.update(names)
 
     def _attribute(self, name: str, kind: type[_T], noun: str, default: _T | None) -> _T:
-        self._unread.discard(name)
+        self._asked.add(name)
         value = self.operation.attrs.get(name, default)
         if not isinstance(value, kind):
-            problem = f"must be {noun}" if self.has(name) else "is missing"
-            raise ModelError(f"the attribute {name} {problem}")
+            if self.has(name):
+                raise ModelError(f"the attribute {name} must be {noun}")
+            for stated in self.operation.attrs:
+                refuse_slip("attribute", stated, [name])
+            raise ModelError(f"the attribute {name} is missing")
         return value
 
     def _list(
@@ -232,5 +251,5 @@ def axis_of(x: Tensor, axis: int) -> int:
 def values_of(x: Tensor, limit: int = 64) -> Array:
     """The few values of a parameter, as a vector."""
     if x.constant is None or not x.constant.known or x.constant.size > limit:
-        raise InexpressibleError("a parameter is computed at run time")
+        raise InexpressibleError("one of its inputs is known only at run time")
     return x.constant.array.reshape(-1)

@@ -5,42 +5,16 @@ Names pass through `str`, because protobuf gives bytes for one that is not valid
 
 from __future__ import annotations
 
-import importlib.machinery
-import importlib.util
-import sys
 from collections.abc import Iterable, Sequence
-from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
+from lpt.formats.onnx.bulk import without_bulk
+from lpt.formats.onnx.schema import proto
 from lpt.formats.weights import WeightsFile
-
-
-def _generated_module(name: str) -> ModuleType:
-    """Import a module of `onnx` without the package around it, which takes ten times as long.
-
-    Protobuf keeps one class for each message, so `import onnx` later gets the same ones.
-    """
-    package = None if name in sys.modules else importlib.util.find_spec("onnx")
-    folders = package and package.submodule_search_locations
-    spec = folders and importlib.machinery.PathFinder.find_spec(name, folders)
-    if not spec or not spec.loader:
-        return importlib.import_module(name)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-if TYPE_CHECKING:
-    from onnx import onnx_ml_pb2 as proto
-else:
-    proto = _generated_module("onnx.onnx_ml_pb2")
-
-__all__ = ["Operation", "Reference", "attributes", "domain_of", "operations", "parse", "proto"]
 
 _MAX_BYTES = 2**31 - 1
 
@@ -68,13 +42,11 @@ class Operation(NamedTuple):
         return f"{self.domain}.{self.op}" if self.domain else self.op
 
 
-def parse(path: Path) -> proto.ModelProto:
-    file = WeightsFile(path)
+def parse(file: WeightsFile) -> proto.ModelProto:
     if file.size > _MAX_BYTES:
         raise ModelError("the file is over ONNX's limit of 2 GiB; save it with external data")
-    model = proto.ModelProto()
     try:
-        model.ParseFromString(file.read(0, file.size))  # type: ignore[arg-type, unused-ignore]
+        model = proto.ModelProto.FromString(without_bulk(file.read(0, file.size)))
     except (DecodeError, UnicodeDecodeError):
         raise ModelError("the file is cut off, nested too deeply or not an ONNX model") from None
     if not model.HasField("graph"):

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
-from lpt.formats.onnx.messages import Operation, operations, proto
+from lpt.formats.onnx.messages import Operation, operations
+from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.tensors import declared, element_type
+from lpt.formats.spelling import opaque_op
 from lpt.graph import DYNAMIC, Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
-from lpt.ops import OPS
 
 _MAT_MULS = ("MatMul", "Gemm", "MatMulInteger", "QLinearMatMul", "QGemm", "MatMulNBits")
 _FUSED_MAT_MULS = ("FusedMatMul", "FusedGemm", "DynamicQuantizeMatMul", "MatMulIntegerToFloat")
@@ -53,8 +54,12 @@ def with_captures(operation: Operation) -> Operation:
     """Add to its inputs the outer values that its bodies read, so that no reader is hidden."""
     if proto.GraphProto not in map(type, operation.attrs.values()):
         return operation
+    return operation._replace(inputs=operation.inputs + captures(operation))
+
+
+def captures(operation: Operation) -> list[str]:
     read: list[str] = []
-    defined = {"", *operation.inputs}
+    defined = {""}
     for body, inside in _bodies(operation):
         defined.update(str(info.name) for info in body.input)
         defined.update(str(tensor.name) for tensor in body.initializer)
@@ -62,8 +67,7 @@ def with_captures(operation: Operation) -> Operation:
         defined.update(name for inner in inside for name in inner.outputs)
         read += [name for inner in inside for name in inner.inputs]
         read += [str(info.name) for info in body.output]
-    captured = [name for name in dict.fromkeys(read) if name not in defined]
-    return operation._replace(inputs=operation.inputs + captured)
+    return [name for name in dict.fromkeys(read) if name not in defined]
 
 
 def opaque_node(
@@ -72,35 +76,37 @@ def opaque_node(
     reason: str,
     stated: Mapping[str, proto.ValueInfoProto],
 ) -> Node:
-    """Its body says why it is opaque, and which `layers` it is or hides, by name and operation."""
-    bodies = list(_bodies(operation))
-    hidden = [operation, *[inner for _, inside in bodies for inner in inside]]
+    """Its body says why it is opaque, and which `layers` it hides."""
     body: dict[str, Any] = {
         "domain": operation.domain,
         "op": operation.op,
         "reason": reason,
         "inputs": operation.inputs,
-        "layers": [[inner.name, op] for inner in hidden if (op := _layer(inner))],
+        "layers": layers_in(operation),
     }
     attrs = {name: _shown(value) for name, value in operation.attrs.items()}
     outputs = []
-    implied = _implied(operation, inputs, [body for body, _ in bodies])
+    implied = _implied(operation, inputs, [body for body, _ in _bodies(operation)])
     for name, (kind, shape) in zip(
         operation.outputs, chain(implied, repeat(_UNKNOWN)), strict=False
     ):
         stated_kind, stated_shape = declared(stated[name]) if name in stated else _UNKNOWN
         kind = kind if stated_kind == UNKNOWN_TYPE else stated_kind
         outputs.append(Value(kind, shape if stated_shape is None else stated_shape))
-    # No rule may take it for the operation of `lpt` that has the same name.
-    known = operation.kind in OPS or operation.kind in ("Parameter", "Result", "Constant")
     return Node(
         operation.name,
-        f"onnx.{operation.op}" if known else operation.kind,
+        opaque_op(operation.kind, "onnx"),
         tuple(tensor for tensor in inputs if tensor is not None),
         tuple(outputs),
         attrs,
         opaque=Opaque("onnx", body),
     )
+
+
+def layers_in(holder: Operation) -> list[list[str]]:
+    """The name and operation of each layer that `holder` is or hides."""
+    hidden = [holder, *[inner for _, inside in _bodies(holder) for inner in inside]]
+    return [[inner.name, op] for inner in hidden if (op := _layer(inner))]
 
 
 def _layer(operation: Operation) -> str | None:

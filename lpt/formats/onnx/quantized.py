@@ -53,7 +53,7 @@ def dynamic_quantize_linear(node: Expansion, x: Tensor) -> tuple[Value, ...]:
 
 
 def _is_matrix(tensor: Tensor | None) -> bool:
-    return tensor is not None and size(tensor.shape) != 1 and len(tensor.shape or ()) > 1
+    return tensor is not None and len(tensor.shape or ()) > 1 and size(tensor.shape) != 1
 
 
 def _real(

@@ -9,11 +9,13 @@ from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
 from lpt.formats.onnx.expansion import Expansion, InexpressibleError
 from lpt.formats.onnx.functions import inline
-from lpt.formats.onnx.messages import Operation, domain_of, operations, parse, proto
+from lpt.formats.onnx.messages import Operation, domain_of, operations, parse
 from lpt.formats.onnx.opaque import opaque_node, with_captures
+from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.sequences import without_sequences
 from lpt.formats.onnx.tensors import Tensors, declared
 from lpt.formats.reading import Names, in_order, result, result_name
+from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 
@@ -22,7 +24,8 @@ _MOST_NAMES = 16
 
 
 def read(path: Path) -> Graph:
-    return _Reader(parse(path), Tensors(path)).graph()
+    file = WeightsFile(path)
+    return _Reader(parse(file), Tensors(file)).graph()
 
 
 class _Reader:
@@ -100,8 +103,6 @@ class _Reader:
             inputs = [self._tensors[name] if name else None for name in operation.inputs]
         except KeyError as error:
             raise ModelError(f"its input {error} is not defined") from None
-        while inputs and inputs[-1] is None:
-            inputs.pop()
         expansion = Expansion(operation, self._opset, self._constants)
         try:
             outputs = expansion.translate(inputs)

@@ -1,4 +1,4 @@
-"""Tensors and their types. Values are unpacked when needed, and external ones stay on disk."""
+"""Tensors and their types. Values are unpacked when needed, and large ones stay on disk."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_shape
-from lpt.formats.onnx.messages import proto
+from lpt.formats.onnx.bulk import IN_THE_MODEL
+from lpt.formats.onnx.schema import proto
 from lpt.formats.packing import byte_count, unpack
 from lpt.formats.weights import WeightsFile, beside
 from lpt.graph import DYNAMIC, Array, Constant, Shape
@@ -32,6 +33,8 @@ _FIELDS = {
 """Where values are if not raw. Other types have their bits in `int32_data`, packed ones a byte
 in each number."""
 _MAX_SPARSE_ELEMENTS = 1 << 28
+_MOST_FILES_HELD = 32
+"""A model may have a file for each tensor, and a process may keep only so many open."""
 
 
 def element_type(code: int) -> str:
@@ -50,7 +53,7 @@ def declared(info: proto.ValueInfoProto) -> tuple[str, Shape]:
 class Tensors:
     """Makes the constants of one model."""
 
-    def __init__(self, model: Path) -> None:
+    def __init__(self, model: WeightsFile) -> None:
         self._model = model
         self._files: dict[str, WeightsFile] = {}
 
@@ -78,17 +81,22 @@ class Tensors:
         self, tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str
     ) -> Constant:
         entries = {entry.key: str(entry.value) for entry in tensor.external_data}
-        if not (location := entries.get("location")):
-            raise ModelError("its external data has no location")
-        if location not in self._files:
-            self._files[location] = WeightsFile(beside(self._model, location))
+        file = self._model if IN_THE_MODEL in entries else self._file(entries.get("location"))
         try:
             offset, length = int(entries.get("offset") or 0), int(entries.get("length") or 0)
         except ValueError:
             raise ModelError("the offset or length of its external data is no number") from None
         if length:
             _check_length(length, kind, shape)
-        return self._files[location].constant(kind, shape, offset, name)
+        return file.constant(kind, shape, offset, name)
+
+    def _file(self, location: str | None) -> WeightsFile:
+        if not location:
+            raise ModelError("its external data has no location")
+        if location not in self._files:
+            path = beside(self._model.path, location)
+            self._files[location] = WeightsFile(path, hold=len(self._files) < _MOST_FILES_HELD)
+        return self._files[location]
 
     def _sparse(
         self, tensor: proto.SparseTensorProto, shape: tuple[int, ...], name: str
@@ -113,8 +121,8 @@ class Tensors:
 
 def _embedded(tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str) -> Constant:
     if tensor.HasField("raw_data"):
-        _check_length(len(tensor.raw_data), kind, shape)
-        return Constant(kind, shape, lambda: unpack(tensor.raw_data, kind, shape), (), name)
+        _check_length(len(data := tensor.raw_data), kind, shape)
+        return Constant(kind, shape, lambda: unpack(data, kind, shape), (), name)
     field, dtype = _storage(kind)
     numbers = getattr(tensor, field)
     _check_length(len(numbers) * dtype.itemsize, kind, shape)

@@ -128,7 +128,7 @@ def test_an_input_of_unknown_rank(load):
     [
         ("y = LRN<size=2>(x)", "onnx.LRN", "no centre", []),
         ("y = Conv<future=1>(x, w)", "Conv", "future", [["y", "Convolution"]]),
-        ("y = Attention(x, x, x)", "Attention", "not known", [["y", "ScaledDotProductAttention"]]),
+        ("y = Attention<softcap=2.0>(x, x, x)", "Attention", "caps its scores", [["y", "ScaledDotProductAttention"]]),
     ],
 )
 def test_what_cannot_be_expressed_is_opaque_and_says_why(load, body, op, reason, layers):
