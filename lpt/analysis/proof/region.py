@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.proof.domains import Domain, domain_of
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
 from lpt.graph.types import FLOATS
+from lpt.rules.domains import Domain, domain_of
 from lpt.targets.kernels import LAYERS
 
 MOST_ELEMENTS = 1 << 27

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from lpt.analysis.proof.domains import Domain
 from lpt.analysis.proof.region import Input, Region
 from lpt.analysis.proof.sizes import ELEMENTWISE, Shapes
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import INTEGERS, TYPES, cast, limits, static
 from lpt.ops import OPS, spread
+from lpt.rules.domains import Domain
 
 Arrays: TypeAlias = dict[Value, Array]
 Style: TypeAlias = Literal["mixed", "low", "high", "counting"]

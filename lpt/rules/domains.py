@@ -1,4 +1,4 @@
-"""What the producer of a value can give. A rule may rely on it, so a check must keep to it."""
+"""What the producer of a value can give. A rule may rely on it, and a check keeps to it."""
 
 from __future__ import annotations
 

@@ -1,0 +1,90 @@
+"""Scales and zero points of a shape or type that OpenVINO accepts, and then mishandles."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpt.graph import Constant, Hazard, Patch
+from lpt.graph.text import format_array
+from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
+from lpt.ops import integers
+from lpt.rules import Match
+from lpt.rules.constants import is_uniform, round_half_away, spanned_axes
+from lpt.rules.convolution import Layout
+from lpt.rules.operands import Operand
+from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
+
+
+def stale_axis(match: Match, patch: Patch | None) -> Hazard | None:
+    """A Gather that changes the rank leaves the constants as they are."""
+    old, found = match.dequantization, integers(match.node.inputs[2])
+    before, after = old.data.shape, match.node.output.shape
+    if not (patch and before and after and found) or len(before) == len(after):
+        return None
+    axis = found[0] % len(before)
+    for label, array in old.constants.items():
+        spanned = spanned_axes(array.shape, len(before))
+        if not spanned or axis in spanned or spanned[0] > axis:
+            continue
+        lengths = zip(array.shape[::-1], after[::-1], strict=False)
+        if any(m != DYNAMIC and 1 not in (n, m) and n != m for n, m in lengths):
+            shapes = f"{format_shape(array.shape)}, does not fit the result, {format_shape(after)}"
+            return fails_to_compile(match, "gather-stale-axis", f"the {label}, {shapes}")
+        if not is_uniform(array):
+            moved = spanned[0] + len(after) - len(before)
+            text = (
+                f"applies the {label} along axis {moved} of the result, not axis {spanned[0]}: "
+                f"a code may get {instead_of(array.max(), array.min())}"
+            )
+            return hazard(match, "gather-stale-axis", text)
+    return None
+
+
+def scale_per_group(match: Match, patch: Patch | None) -> Hazard | None:
+    if not patch:
+        return None
+    weights, (groups, outputs) = Operand.of(match, 1), Layout.of(match).weights[:2]
+    scales = (weights.quantizer.low if weights.quantizer else weights.dequantization.scale).size
+    if scales in (1, groups * outputs):
+        return None
+    reason = (
+        f"the weights have {scales} scales, "
+        f"and it takes only one, or one for each of the {groups}×{outputs} output channels"
+    )
+    return fails_to_compile(match, "scale-per-group", reason)
+
+
+def repeated_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
+    """It takes equal zero points for one, and stretches that along the summed axis."""
+    old = match.dequantization
+    if not patch or old.zero_point.size == 1:
+        return None
+    summed = max(old.rank - 1 - match.node.attrs["transpose_a"], 0)
+    others = [axis for axis in spanned_axes(old.zero_point.shape, old.rank) if axis != summed]
+    if not (others and is_uniform(old.zero_point) and old.zero_point.any()):
+        return None
+    reason = (
+        f"the zero point {format_array(old.zero_point)} is repeated along axis {others[0]}, "
+        "as it is after a Concat, and that axis is not the summed one"
+    )
+    return fails_to_compile(match, "repeated-zero-point", reason)
+
+
+def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:
+    """It declines weights with a zero point, and then folds q − z in the type of q."""
+    activations, weights = match.dequantization, match.input(1)
+    codes = weights.data
+    if patch or not (isinstance(codes, Constant) and codes.known and codes.type in INT8):
+        return None
+    if not (activations.multiply and weights.subtract) or activations.zero_point.any():
+        return None
+    centred = codes.array.astype(np.int16) - round_half_away(weights.zero_point).astype(np.int16)
+    wrapped = centred.astype(TYPES[codes.type].dtype)
+    if not (count := np.count_nonzero(wrapped != centred)):
+        return None
+    text = (
+        f"subtracts the weights' zero point {format_array(weights.zero_point)} in {codes.type}, "
+        f"so {count:,} of {codes.size:,} wrap around: "
+        f"one is {instead_of(wrapped * weights.scale, centred * weights.scale)}"
+    )
+    return hazard(match, "weights-wrap", text)

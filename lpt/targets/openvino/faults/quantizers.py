@@ -1,0 +1,108 @@
+"""Quantizers that OpenVINO deletes, misreads, or cannot run."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpt.graph import Array, Hazard, Patch
+from lpt.graph.text import format_array, format_number
+from lpt.graph.types import TYPES
+from lpt.rules import Draft, Match
+from lpt.rules.constants import is_uniform
+from lpt.rules.decomposition import chosen_type, emit_codes, quantizer_at, split_for
+from lpt.rules.stripping import as_a_whole, clipped_at, input_domain, strip_quantizer
+from lpt.targets.openvino.faults.wording import (
+    fails_to_compile,
+    hazard,
+    instead_of,
+    interval,
+    off_by,
+)
+
+
+def negative_scale(match: Match, patch: Patch | None) -> Hazard | None:
+    """The importer makes an inverted input interval of it. Weights are folded correctly."""
+    data, scale = match.node.inputs[0], match.constant(1)
+    if not (patch and scale and scale.known) or data.constant or scale.array.min(initial=0) >= 0:
+        return None
+    kind = TYPES[match.node.output.type]
+    if not kind.limits or kind.bits > 8:
+        return None
+    lowest, highest = kind.limits
+    negative = scale.array[scale.array < 0]
+    text = (
+        f"cannot quantize with the negative scale {format_array(negative)}: whatever the input, "
+        f"it gives code {format_number(lowest)}, {off_by(negative * (highest - lowest), True)}"
+    )
+    return hazard(match, "inverted-quantizer", text)
+
+
+def inverted_input(match: Match, patch: Patch | None) -> Hazard | None:
+    low, high = match.constant(1), match.constant(2)
+    if not (low and high and low.known and high.known) or not (low.array > high.array).any():
+        return None
+    if not (match.constant(3) and match.constant(4)):
+        return None
+    whole = quantizer_at(match).dequantized(match.graph)[0]
+    inverted, *bounds = np.broadcast_arrays(
+        low.array > high.array, low.array, high.array, whole.low, whole.high
+    )
+    first, last, held, other = (each[inverted][0] for each in bounds)
+    text = (
+        f"cannot quantize over the inverted interval {interval(first, last)}: whatever the input, "
+        f"it gives {format_number(held)}, {off_by(other - held, True)}"
+    )
+    return hazard(match, "inverted-quantizer", text)
+
+
+def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
+    """It reads as many upper output bounds as there are lower ones."""
+    low, high = match.constant(3), match.constant(4)
+    if not (patch and low and high) or low.size == high.size:
+        return None
+    if low.size > high.size:
+        text = (
+            f"reads {low.size} upper output bounds where there are only {high.size}: "
+            "the other channels get whatever lies behind them in memory"
+        )
+        return hazard(match, "uneven-bounds", text)
+    if low.size > 1 or is_uniform(high.array):
+        return None
+    first: Array = np.asarray(high.array.flat[0], np.float32).reshape(low.shape)
+    misread = quantizer_at(match)._replace(low=np.asarray(low.array, np.float32), high=first)
+    draft, integer_type = Draft(match), chosen_type(match, misread)
+    zero_point, scale, _ = split_for(misread, integer_type)
+    draft.dequantize(emit_codes(draft, misread, integer_type), zero_point, scale, match.node.output)
+    text = (
+        f"finds one lower output bound, and so takes only the first of {high.size} upper ones: "
+        f"a channel ends at {instead_of(first, high.array)}"
+    )
+    return hazard(match, "uneven-bounds", text, draft.patch())
+
+
+def lost_clipping(match: Match, patch: Patch | None) -> Hazard | None:
+    if patch:
+        return None
+    (low, high), reach = clipped_at(match), input_domain(match).hull()
+    low, high = low.max(), high.min()
+    below, above = low - reach.low, reach.high - high
+    end, bound, beyond = (reach.low, low, -1) if below > above else (reach.high, high, 1)
+    example = end if np.isfinite(end) else bound + beyond * np.abs([low, high]).max()
+    text = (
+        f"deletes this 16-bit quantizer, and with it the clipping to {interval(low, high)}: "
+        f"an input of {format_number(example)} gives {instead_of(example, bound)}"
+    )
+    return hazard(match, "clipping-lost", text, strip_quantizer.rewrite(match))
+
+
+def stripped_output(match: Match, patch: Patch | None) -> Hazard | None:
+    """The quantizer's input would have to take over the name of a model's output."""
+    graph, data = match.graph, match.node.inputs[0]
+    source = graph.producer(data)
+    if not source or not any(n.op == "Result" for n in graph.readers(as_a_whole(match)[1])):
+        return None
+    is_output = any(reader.op == "Result" for reader in graph.readers(data))
+    if source.op != "Parameter" and len(source.outputs) == 1 and not is_output:
+        return None
+    reason = f"it deletes this 16-bit quantizer, and cannot give {source.name} the output's name"
+    return fails_to_compile(match, "stripped-output", reason)
