@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from lpt.analysis.causes.suggestions import suggestions
+from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.causes.tracing import Root, Trace, Tracer
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Rewriter
@@ -12,6 +12,10 @@ from lpt.graph import Graph, Hazard, Tensor
 from lpt.graph.types import INTEGERS, TYPES
 
 REPORT_VERSION = 1
+_PLAIN = {
+    "weights-only": "Only the weights are quantized, so every layer computes in float.",
+    "unquantized": "The model is not quantized, so every layer runs in float.",
+}
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
 
 
@@ -39,7 +43,9 @@ class Cause(NamedTuple):
 
     @property
     def fixes(self) -> list[str]:
-        return suggestions(self.traces[0].root)
+        if self.code in _PLAIN:
+            return ["quantize the activations too, on real inputs"]
+        return [remedy.text for remedy in suggested(self.traces[0])]
 
 
 class Diagnosis(NamedTuple):
@@ -54,6 +60,15 @@ class Diagnosis(NamedTuple):
     @property
     def coverage(self) -> Coverage:
         return Coverage.of(self.layers)
+
+    @property
+    def traces(self) -> dict[str, Trace]:
+        """By name, the layers that are not int8. Those of the costliest cause come first."""
+        return {trace.layer.name: trace for cause in self.causes for trace in cause.traces}
+
+    def held_back_by(self, name: str) -> list[Trace]:
+        """The layers that are not int8 and have this node of the file in their chain."""
+        return [t for t in self.traces.values() if any(link.node == name for link in t.chain)]
 
     def as_json(self, model: str) -> dict[str, Any]:
         cause_of = {name: at for at, cause in enumerate(self.causes) for name in cause.layers}
@@ -130,9 +145,8 @@ def _plain_case(start: Graph, layers: list[Layer]) -> tuple[str, str] | None:
             quantizes_weights = True
     if any(layer.verdict == "int8" for layer in layers):
         return None
-    if quantizes_weights:
-        return "weights-only", "Only the weights are quantized, so every layer computes in float."
-    return "unquantized", "The model is not quantized, so every layer runs in float."
+    code = "weights-only" if quantizes_weights else "unquantized"
+    return code, _PLAIN[code]
 
 
 def _is_narrow(tensor: Tensor) -> bool:

@@ -1,30 +1,55 @@
-"""The changes that may remove each kind of cause. Naming them costs nothing; `fix` tries them."""
+"""The remedies, and the troubles that each suits. Naming them is free; `fixes` tries them."""
 
 from __future__ import annotations
 
-from lpt.analysis.causes.tracing import Root
+from collections.abc import Iterable
+from typing import NamedTuple
 
-_ONE_SCALE = "use one scale for the whole tensor"
-_SYMMETRIC_WEIGHTS = "quantize the weights as symmetric i8, with a scale for each output channel"
-_NO_ZERO_POINT = "quantize without a zero point"
-_EIGHT_BITS = "quantize to 8 bits"
-_NEW_QUANTIZER = "add a quantizer before the layer"
-
-_BY_CODE = {
-    "scale-varies": [_ONE_SCALE],
-    "scale-varies-in-sum": [_ONE_SCALE],
-    "not-per-channel": [_ONE_SCALE],
-    "zero-point": [_NO_ZERO_POINT],
-    "activations-zero-point": [_NO_ZERO_POINT],
-    "no-common-type": [_EIGHT_BITS],
-    "unsupported-levels": [_EIGHT_BITS],
-    "too-wide": [_EIGHT_BITS],
-}
+from lpt.analysis.causes.tracing import Trace
 
 
-def suggestions(root: Root) -> list[str]:
-    if root.kind == "unknown":
+class Remedy(NamedTuple):
+    text: str
+    signs: tuple[str, ...] = ()
+    """Parts of the codes of the conditions that it meets. Without any, it suits every trouble."""
+
+    def suits(self, code: str) -> bool:
+        return not self.signs or any(sign in code for sign in self.signs)
+
+
+QUANTIZED_WEIGHTS = Remedy("quantize the weights to i8", ("float",))
+OUTPUT_AXIS = Remedy("scale the weights along the output axis", ("varies", "per-output", "axis"))
+SYMMETRIC_WEIGHTS = Remedy("make the weights symmetric i8")
+FOR_WEIGHTS = (QUANTIZED_WEIGHTS, OUTPUT_AXIS, SYMMETRIC_WEIGHTS)
+
+ONE_SCALE = Remedy(
+    "use one scale for the whole tensor", ("varies", "vary", "channel", "axis", "align")
+)
+NO_ZERO_POINT = Remedy("quantize without a zero point", ("zero-point",))
+UNSIGNED = Remedy("use u8 in place of i8", ("activations-zero-point", "types", "shared-codes"))
+EIGHT_BITS = Remedy("quantize to 8 bits", ("levels", "wide", "common-type", "16-bit", "deleted"))
+POSITIVE_SCALE = Remedy("fold the sign in before the quantizer", ("negative",))
+ONE_NODE = Remedy("write the quantizing pair as one FakeQuantize", ("strided",))
+NEW_QUANTIZER = Remedy("add a quantizer before the layer")
+FOR_ACTIVATIONS = (
+    ONE_SCALE,
+    NO_ZERO_POINT,
+    UNSIGNED,
+    EIGHT_BITS,
+    POSITIVE_SCALE,
+    ONE_NODE,
+    NEW_QUANTIZER,
+)
+
+
+def suggested(trace: Trace) -> list[Remedy]:
+    """The likeliest first."""
+    if trace.root.kind == "unknown" or trace.port is None:
         return []
-    if root.port == 1 and "weights" in root.code:
-        return [_SYMMETRIC_WEIGHTS]
-    return [*_BY_CODE.get(root.code, []), _NEW_QUANTIZER]
+    if trace.on_weights:
+        return _suiting(FOR_WEIGHTS, trace)[:1]
+    return _suiting(FOR_ACTIVATIONS, trace)
+
+
+def _suiting(remedies: Iterable[Remedy], trace: Trace) -> list[Remedy]:
+    return [remedy for remedy in remedies if remedy.suits(trace.root.code)]

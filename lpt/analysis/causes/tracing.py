@@ -39,10 +39,12 @@ class Root(NamedTuple):
 class Trace(NamedTuple):
     layer: Layer
     port: int | None
-    """The layer's input along which the chain leads."""
+    """The layer's input along which the chain leads; `None` if no input could help it."""
     first: Link | None
     """The layer's own link, where the root is elsewhere."""
     root: Root
+    on_weights: bool = False
+    """Whether that input is constant."""
 
     @property
     def chain(self) -> list[Link]:
@@ -70,6 +72,12 @@ class Tracer:
         self._roots: dict[Tensor, Root] = {}
 
     def trace(self, layer: Layer) -> Trace:
+        trace = self._trace(layer)
+        if trace.port is None:
+            return trace if trace.root.kind in ("no-kernel", "unknown") else trace._replace(port=0)
+        return trace._replace(on_weights=bool(self._start[layer.node].inputs[trace.port].constant))
+
+    def _trace(self, layer: Layer) -> Trace:
         obstacle = layer.obstacle
         assert obstacle and obstacle.finding
         node = self.graph.get(layer.node) or self._start[layer.node]

@@ -1,0 +1,140 @@
+"""Measuring the error that a fix adds, by running the model before and after."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lpt.analysis.compare.outputs import difference, sample_inputs
+from lpt.analysis.fixes.ranges import Range
+from lpt.errors import ModelError
+from lpt.graph import Array, Graph, Node, Tensor, Value
+from lpt.graph.types import FLOATS, size
+from lpt.ops import bind_inputs, evaluate_nodes
+
+Probe: TypeAlias = tuple[str, int | None]
+"""A node and one of its inputs, or with `None` its output. Fixes keep these names."""
+Reading: TypeAlias = Mapping[Probe, Array]
+
+MOST_WATCHED_VALUES = 1 << 24
+_CHOOSING = ("DetectionOutput", "NonMaxSuppression", "TopK", "NonZero")
+_RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Identity", "Convert")
+
+
+class Meter:
+    """The outputs are read before any choice of boxes or classes and before a last Softmax, since
+    on noise those hide a large error or blow up a tiny one. An operation that cannot be run is
+    cut out: its inputs count as outputs, and its outputs as inputs.
+    """
+
+    def __init__(
+        self, graph: Graph, inputs: Mapping[str, Any] | None, layers: Collection[str]
+    ) -> None:
+        """`layers` are watched too, as far as memory allows."""
+        self._graph = graph
+        self._real = None if inputs is None else bind_inputs(graph, inputs)
+        self._sources: list[Value] = []
+        self._probes: list[Probe] = []
+        self._cut: dict[str, None] = {}
+        self._unreached: set[Tensor] = set()
+        for node in graph:
+            self._plan(node)
+        room = MOST_WATCHED_VALUES
+        for layer in filter(None, map(graph.get, layers)):
+            room -= size(layer.output.shape) or 0
+            if room >= 0 and self.reaches(layer.name):
+                self._probes.append((layer.name, None))
+
+    def _plan(self, node: Node) -> None:
+        lost = not self._unreached.isdisjoint(node.inputs)
+        if node.op == "Result" and not lost:
+            self._probes += self._before_softmax(node)
+        elif lost or node.opaque or node.op in _CHOOSING:
+            self._probes += [(node.name, p) for p, t in enumerate(node.inputs) if self._tells(t)]
+            if not lost:
+                self._cut[node.op] = None
+            for value in node.outputs:
+                if node.opaque and value.type in FLOATS and value.shape is not None:
+                    self._sources.append(value)
+                else:
+                    self._unreached.add(value)
+
+    def _tells(self, tensor: Tensor) -> bool:
+        return tensor.type in FLOATS and not tensor.constant and tensor not in self._unreached
+
+    def _before_softmax(self, result: Node) -> list[Probe]:
+        node = self._graph.producer(result.inputs[0])
+        while node and node.op in _RESHAPING:
+            node = self._graph.producer(node.inputs[0])
+        if node and node.op == "Softmax" and not node.opaque:
+            self._cut["the last Softmax"] = None
+            return [(node.name, 0)]
+        return [] if result.inputs[0].constant else [(result.name, 0)]
+
+    @property
+    def method(self) -> str:
+        where = f"before {' and '.join(self._cut)}" if self._cut else "at the outputs"
+        inputs = "the given inputs" if self._real else "seeded noise"
+        return f"relative L2 {where}, on {inputs}"
+
+    def reaches(self, layer: str) -> bool:
+        node = self._graph[layer]
+        return not node.opaque and node.output not in self._unreached
+
+    @cached_property
+    def _given(self) -> dict[Value, Array]:
+        sources = [*self._sources]
+        if self._real is None:
+            sources += [node.output for node in self._graph.parameters]
+        parameters = [Node(str(at), "Parameter", (), (value,)) for at, value in enumerate(sources)]
+        others = [node for node in self._graph if node.inputs and not node.opaque]
+        noise = sample_inputs(Graph([*parameters, *others]))
+        given = {node.output: self._as_tokens(node.output, noise[node.name]) for node in parameters}
+        return given | (self._real or {})
+
+    def _as_tokens(self, value: Value, array: Array) -> Array:
+        """Attention does not matter among tokens that are all the same."""
+        rows = []
+        for reader in self._graph.readers(value):
+            if reader.op == "Gather" and reader.inputs[1] is value and reader.inputs[0].constant:
+                rows.append(min(reader.inputs[0].constant.shape))
+        if not rows or not min(rows):
+            return array
+        return np.random.default_rng(0).integers(min(rows), size=array.shape).astype(array.dtype)
+
+    def read(self, graph: Graph) -> Reading:
+        """Raises `ModelError` if the graph cannot be run."""
+        tensors = [
+            graph[name].output if port is None else graph[name].inputs[port]
+            for name, port in self._probes
+        ]
+        return dict(zip(self._probes, evaluate_nodes(graph, self._given, tensors), strict=True))
+
+    def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
+        """The ranges that the real inputs give. Noise gives none."""
+        if self._real is None:
+            return {}
+        try:
+            arrays = evaluate_nodes(graph, self._real, tensors)
+        except ModelError:
+            return {}
+        return {
+            tensor: Range(float(array.min()), float(array.max()))
+            for tensor, array in zip(tensors, arrays, strict=True)
+            if array.any() and np.isfinite(array).all()
+        }
+
+
+def error_between(before: Reading, after: Reading, layers: Collection[str] | None = None) -> float:
+    """At the worst of the outputs, or of these layers."""
+    return max(
+        (
+            difference(name, after[name, port], array).relative_l2
+            for (name, port), array in before.items()
+            if (port is not None if layers is None else port is None and name in layers)
+        ),
+        default=0.0,
+    )

@@ -1,0 +1,190 @@
+"""The range that a tensor cannot leave, worked out from the quantizers above it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lpt.analysis.fixes.sites import site_ending_in
+from lpt.graph import DYNAMIC, Array, Graph, Node, Tensor
+from lpt.graph.types import TYPES
+from lpt.ops import OPS, run
+from lpt.ops.normalization import batch_norm_order, mvn_axes
+from lpt.rules.convolution import OUTPUT_AXES
+
+
+class Range(NamedTuple):
+    low: Any
+    high: Any
+    """Numbers, or arrays that broadcast against the tensor."""
+    step: float | None = None
+    """If every value is a multiple of it."""
+
+    @property
+    def overall(self) -> Range:
+        return Range(float(np.min(self.low)), float(np.max(self.high)), self.step)
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(np.all(np.abs(self.low) < _HUGE) and np.all(np.abs(self.high) < _HUGE))
+
+
+_HUGE = 1e18
+UNBOUNDED = Range(-math.inf, math.inf)
+_FIXED = {
+    "Softmax": Range(0, 1),
+    **dict.fromkeys(("NormalizeL2", "Sin", "Cos"), Range(-1, 1)),
+}
+_SELECTING = {
+    *(name for name, op in OPS.items() if op.flow == "moves" and name != "ReduceProd"),
+    *("MaxPool", "ReduceMax", "ReduceMin", "TopK", "Roll", "GatherElements", "GatherND"),
+    *("DepthToSpace", "SpaceToDepth", "BatchToSpace", "ShuffleChannels", "Convert"),
+}
+"""Each element of their result is one of their data's. The next ones may add zeros, or average."""
+_PADDING = {"Pad", "SpaceToBatch"}
+_AVERAGING = {"AvgPool", "AdaptiveAvgPool", "ReduceMean", "Interpolate", "GridSample", "ROIAlign"}
+_CURVES = {
+    *("Relu", "Abs", "Negative", "Clamp", "Exp", "Log", "Sqrt", "Erf", "Atan", "Sinh", "Cosh"),
+    *("Tanh", "Sigmoid", "HSigmoid", "HSwish", "HardSigmoid", "Swish", "SoftPlus", "SoftSign"),
+    *("Mish", "Elu", "Selu", "Gelu", "Sign", "Floor", "Ceiling", "Round"),
+}
+_TURNS = np.linspace(-8, 8, 1601)
+"""Outside this stretch all of `_CURVES` are monotonic."""
+_CORNERS: dict[str, Callable[[Any, Any], Any]] = {
+    "Add": np.add,
+    "Subtract": np.subtract,
+    "Multiply": np.multiply,
+    "Divide": np.divide,
+    "Maximum": np.maximum,
+    "Minimum": np.minimum,
+}
+"""These take their extremes where both operands do."""
+
+
+class Ranges:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._known: dict[Tensor, Range] = {}
+
+    def of(self, tensor: Tensor) -> Range:
+        known, stack = self._known, [tensor]
+        with np.errstate(all="ignore"):
+            while stack:
+                top = stack.pop()
+                if top in known:
+                    continue
+                if found := self._stated(top):
+                    known[top] = found
+                    continue
+                node = self._graph.source(top)
+                if waiting := [each for each in node.inputs if each not in known]:
+                    stack += [top, *waiting]
+                else:
+                    known[top] = _through(node, [known[each] for each in node.inputs])
+        return known[tensor].overall
+
+    def _stated(self, tensor: Tensor) -> Range | None:
+        if site := site_ending_in(self._graph, tensor):
+            step = float(site.step.flat[0])
+            codes = site.low / (step or 1)
+            is_grid = (site.step == step).all() and np.abs(codes - np.rint(codes)).max() < 1e-3
+            return Range(site.low, site.high, step if is_grid and step else None)
+        if tensor.constant:
+            array = tensor.constant.array
+            return Range(array, array) if array.size else Range(0, 0)
+        if tensor.type in TYPES and (limits := TYPES[tensor.type].limits):
+            return Range(*limits, 1) if TYPES[tensor.type].bits <= 16 else UNBOUNDED
+        node = self._graph.source(tensor)
+        return UNBOUNDED if node.opaque or not node.inputs else _FIXED.get(node.op)
+
+
+def _through(node: Node, given: list[Range]) -> Range:
+    op, first = node.op, given[0].overall
+    if op in _CURVES:
+        return _along_curve(node, first)
+    if op in _CORNERS:
+        return _at_corners(node, *given)
+    if op == "PRelu":
+        sloped = _span(min(first.low, 0) * end for end in given[1].overall[:2])
+        return _union([sloped, Range(0, max(first.high, 0))])
+    if op in ("Concat", "ScatterUpdate", "Select"):
+        data = {"Concat": given, "Select": given[1:], "ScatterUpdate": given[::2]}
+        return _union(data[op])
+    if op in _SELECTING:
+        return first
+    if op in _PADDING:
+        return _union([first, given[3] if op == "Pad" and len(given) > 3 else Range(0, 0)])
+    if op in _AVERAGING and "cubic" not in node.attrs.get("mode", ""):
+        return _union([first, Range(0, 0)])._replace(step=None)
+    if op == "BatchNormInference":
+        data, gamma, beta, mean, variance = (given[i] for i in batch_norm_order(node.inputs))
+        factor = gamma.low / np.sqrt(variance.low + node.attrs["epsilon"])
+        ends = _span((end - mean.low) * factor + beta.low for end in data.overall[:2])
+        is_fixed = sum(each.constant is None for each in node.inputs) == 1
+        return ends.overall if is_fixed else UNBOUNDED
+    if op == "MVN":
+        return _normalized(node, first)
+    if op == "ReduceSum":
+        terms = _count(node.inputs[0].shape) / _count(node.output.shape)
+        return _span(end * terms for end in first[:2])
+    if (op in OUTPUT_AXES or op == "MatMul") and node.inputs[1].constant:
+        return _weighted(node, first, node.inputs[1].constant.array)
+    return UNBOUNDED
+
+
+def _span(ends: Any) -> Range:
+    ends = list(ends)
+    low, high = reduce(np.minimum, ends), reduce(np.maximum, ends)
+    return UNBOUNDED if np.isnan(low).any() or np.isnan(high).any() else Range(low, high)
+
+
+def _union(parts: list[Range]) -> Range:
+    parts = [each.overall for each in parts]
+    steps = {each.step for each in parts if each.low or each.high}
+    span = _span(end for each in parts for end in each[:2])
+    return span._replace(step=steps.pop() if len(steps) == 1 else None)
+
+
+def _along_curve(node: Node, given: Range) -> Range:
+    arguments = [each.constant.array for each in node.inputs[1:] if each.constant]
+    if len(arguments) < len(node.inputs) - 1:
+        return UNBOUNDED
+    ends = np.clip(given[:2], -_HUGE * 10, _HUGE * 10)
+    points = np.clip([*ends, *_TURNS], *ends).astype(np.float32)
+    values = run(node, [points, *arguments])[0].astype(np.float64)
+    span = _span([values.min(), values.max()])
+    return span._replace(step=given.step) if node.op in ("Relu", "Abs", "Negative") else span
+
+
+def _at_corners(node: Node, first: Range, second: Range) -> Range:
+    if node.op == "Divide" and np.any((second.low <= 0) & (second.high >= 0)):
+        return UNBOUNDED
+    corners = [[np.asarray(end, np.float64) for end in each[:2]] for each in (first, second)]
+    return _span(_CORNERS[node.op](a, b) for a in corners[0] for b in corners[1])
+
+
+def _normalized(node: Node, given: Range) -> Range:
+    """Of n values with variance 1, none is further than √(n − 1) from their mean."""
+    if not node.attrs["normalize_variance"]:
+        return _span([given.low - given.high, given.high - given.low])
+    axes, shape = mvn_axes(node.inputs, node.attrs), node.inputs[0].shape
+    count = _count(tuple(shape[axis] for axis in axes)) if axes and shape else math.nan
+    return _span(sign * math.sqrt(count - 1) for sign in (-1, 1))
+
+
+def _weighted(node: Node, given: Range, weights: Array) -> Range:
+    """Each term is at its extreme. The range includes 0, since terms may be padding."""
+    summed: tuple[int, ...] = (max(weights.ndim - 2 + node.attrs.get("transpose_b", 0), 0),)
+    if node.op in OUTPUT_AXES:
+        summed = tuple(axis for axis in range(weights.ndim) if axis not in OUTPUT_AXES[node.op])
+    up, down = (each(weights, 0).sum(summed, np.float64) for each in (np.maximum, np.minimum))
+    low, high = min(given.low, 0), max(given.high, 0)
+    return _span([up * low + down * high, up * high + down * low]).overall
+
+
+def _count(shape: tuple[int, ...] | None) -> float:
+    return math.nan if shape is None or DYNAMIC in shape else math.prod(shape) or math.nan

@@ -1,0 +1,70 @@
+"""A fix that has been tried, with what it gained and what it cost."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lpt.analysis.fixes.changes import Change
+from lpt.graph import Graph
+
+NO_ERROR = 1e-5
+"""Sums in another order differ by this much."""
+
+
+class Trial(NamedTuple):
+    changes: tuple[Change, ...]
+    """Several, where one obstacle hid another."""
+    text: str
+    gained: tuple[str, ...] = ()
+    """The layers that became int8."""
+    macs: int = 0
+    share: float = 0.0
+    """Their MACs, and what part of the model's those are."""
+    error: float | None = None
+    """What it adds at the outputs, as relative L2. `None` if that was not measured."""
+    layer_error: float = 0.0
+    """The same at the worst of the layers gained."""
+    objection: str | None = "gains nothing"
+    """Why `fix` would not apply it."""
+
+    def apply(self, graph: Graph) -> Graph:
+        for change in self.changes:
+            graph = change.apply(graph)
+        return graph
+
+    @property
+    def result(self) -> str:
+        parts = []
+        if count := len(self.gained):
+            parts += [f"+{count} layer{'s' * (count > 1)}", f"+{percent(self.share)} of MACs"]
+        if self.error is not None:
+            parts.append(f"error {percent(self.error)}" if self.error > NO_ERROR else "no error")
+            if self.layer_error > max(2 * self.error, 0.01):
+                parts[-1] += f" ({percent(self.layer_error)} at the layer itself)"
+        if self.objection:
+            parts.append(f"but {self.objection}" if parts else self.objection)
+        return ", ".join(parts)
+
+    @property
+    def rank(self) -> tuple[bool, bool, float, int]:
+        """The least error for each layer gained comes first, and then the simplest."""
+        error = max(self.error or 0, self.layer_error, 10 * NO_ERROR)
+        cost = error / max(len(self.gained), 1)
+        return not self.gained, self.objection is not None, cost, len(self.changes)
+
+
+class Offer(NamedTuple):
+    trials: list[Trial]
+    """The best first."""
+    note: str
+    """How the error was measured, or why there is no fix."""
+
+    @property
+    def best(self) -> Trial | None:
+        return next((trial for trial in self.trials if trial.objection is None), None)
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.0001:
+        return "<0.01%"
+    return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"

@@ -1,0 +1,53 @@
+"""Weights as every int8 kernel takes them: symmetric i8, with a scale for each output channel."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lpt.analysis.fixes.grids import Chain, Grid
+from lpt.analysis.fixes.sites import site_ending_in
+from lpt.errors import ModelError
+from lpt.graph import Array, Constant, Graph, Node, Tensor
+from lpt.rules.constants import scalar_if_uniform
+from lpt.rules.convolution import OUTPUT_AXES
+
+_REARRANGE = ("Reshape", "Transpose", "Convert", "Squeeze", "Unsqueeze")
+
+
+def symmetric_weights(graph: Graph, layer: Node, port: int) -> Chain:
+    tensor = layer.inputs[port]
+    assert tensor.constant
+    weights = np.asarray(tensor.constant.array, np.float32)
+    if not weights.size or not np.isfinite(weights).all():
+        raise ModelError(f"the weights of {layer.name} are not all finite numbers")
+    outputs = _output_axes(layer, port, weights.ndim)
+    summed = tuple(axis for axis in range(weights.ndim) if axis not in outputs)
+    largest = np.abs(weights).max(summed, keepdims=True)
+    step = np.where(largest > 0, largest, largest.max() or 1) / np.float32(127)
+    old = _old_step(graph, tensor)
+    if old is not None and old.size in (1, step.size):
+        # Where the old codes only need shifting or widening, nothing is rounded again.
+        old = old.reshape(step.shape if old.size > 1 else ())
+        codes = weights / old
+        fits = (np.abs(codes - np.rint(codes)) < 1e-2) & (codes > -128.5) & (codes < 127.5)
+        step = np.where(fits.all(summed, keepdims=True), old, step)
+    name = f"{layer.name}/weights"
+    chain = Chain(Constant.of(weights / step, "i8"), name)
+    chain.dequantize(Grid("i8", scalar_if_uniform(step), np.zeros(())))
+    chain.convert(tensor.type)
+    return chain
+
+
+def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:
+    if port == 0:
+        return ()
+    if layer.op == "MatMul":
+        return (rank - 1 - layer.attrs["transpose_b"],) if rank > 1 else ()
+    return OUTPUT_AXES[layer.op]
+
+
+def _old_step(graph: Graph, tensor: Tensor) -> Array | None:
+    while (node := graph.producer(tensor)) and node.op in _REARRANGE:
+        tensor = node.inputs[0]
+    site = site_ending_in(graph, tensor)
+    return np.asarray(site.step, np.float32) if site and site.step.all() else None
