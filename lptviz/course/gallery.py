@@ -43,7 +43,7 @@ def samples() -> list[Sample]:
 
 def find_sample(name: str) -> Sample:
     files = {Path(file).stem: file for file in _FILES}
-    if file := files.get(name.lower()):
+    if file := files.get(name.lower().removesuffix(".json").removesuffix(".xml")):
         return _read(file)
     raise ModelError(f"{unknown('sample', name, files)} (lptviz demo lists them all)")
 
