@@ -23,7 +23,7 @@ _ROLES = {
     **dict.fromkeys(("Add", "Subtract", "Multiply", "Divide", "Power"), ("by", "by")),
     "Transpose": ("data", "order"),
     "PRelu": ("data", "slope"),
-    "Pad": ("data", "before", "after", "value"),
+    "Pad": ("data", "pads before", "pads after", "value"),
     "Gather": ("data", "indices", "axis"),
     "Split": ("data", "axis"),
     "VariadicSplit": ("data", "axis", "lengths"),
@@ -145,7 +145,13 @@ def _constants(
     for port, tensor in enumerate(inputs):
         if not (tensor and tensor.constant) or tensor in wired:
             continue
-        role = roles[port] if port < len(roles) else "data" if told else _unnamed(port, inputs)
+        role = (
+            roles[port]
+            if port < len(roles)
+            else "data"
+            if told and not port
+            else _unnamed(port, inputs)
+        )
         if len(notes) == MOST_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from rich.text import Text
 
 from lptviz.draw import faces
 from lptviz.draw.boxes import Box
-from lptviz.draw.faces import FORMS, Form, Line
+from lptviz.draw.faces import FORMS, Form, Inside, Line
 from lptviz.draw.layout import GUTTER, Net, Slot, arrange, route, wires_by_value
 from lptviz.draw.palette import Palette, is_code
 from lptviz.draw.scene import Scene
@@ -32,11 +33,11 @@ class Drawing(NamedTuple):
 def draw(scene: Scene, width: int, height: int, palette: Palette) -> list[Drawing]:
     """One drawing for each side, in the fullest form that fits, or else in the most compact."""
     for form in FORMS:
-        if form is not FORMS[-1] and _least_height(scene, form) > height:
-            continue
-        plan = _Plan(scene, form, width)
-        if plan.height <= height:
-            break
+        sides = _kept(scene, form)
+        if form is FORMS[-1] or _least_height(sides, form) <= height:
+            plan = _Plan(sides, form, width)
+            if plan.height <= height and plan.width <= width:
+                break
     drawings = [_Painter(palette).paint(plan, side) for side in range(len(scene.sides))]
     for drawing in drawings:
         for line in drawing.lines:
@@ -44,28 +45,48 @@ def draw(scene: Scene, width: int, height: int, palette: Palette) -> list[Drawin
     return drawings
 
 
-def _least_height(scene: Scene, form: Form) -> int:
-    rows = {
-        box.row: faces.LEAST_HEIGHTS[form.face(box)]
+def _kept(scene: Scene, form: Form) -> Sequence[list[Box]]:
+    if form.keeps == "all":
+        return scene.sides
+    subject = [box for side in scene.sides for box in side if not box.is_context]
+    kept = {box.name for box in subject}
+    if form.keeps == "operands":
+        kept |= {
+            wire.source
+            for box in subject
+            if any(wire.source in kept for wire in box.inputs)
+            for wire in box.inputs
+        }
+    return [
+        [
+            box._replace(inputs=tuple(wire for wire in box.inputs if wire.source in kept))
+            for box in side
+            if box.name in kept
+        ]
         for side in scene.sides
-        for box in side
-        if form.context or not box.is_context
-    }
+    ]
+
+
+def _least_height(sides: Sequence[list[Box]], form: Form) -> int:
+    rows = {box.row: faces.LEAST_HEIGHTS[form.face(box)] for side in sides for box in side}
     return sum(rows.values())
 
 
 class _Plan:
     """A scene laid out in one form. Each row begins on the same line in every side."""
 
-    def __init__(self, scene: Scene, form: Form, width: int) -> None:
+    def __init__(self, sides: Sequence[list[Box]], form: Form, width: int) -> None:
         self.form = form
-        sides = [side if form.context else _without_context(side) for side in scene.sides]
-        self.rows = arrange(sides, lambda box: faces.wanted_width(box, form.face(box)), width)
+        self.rows = arrange(
+            sides, lambda box: faces.wanted_width(box, form.face(box)), form.beside, width
+        )
+        ends = (slot.x + slot.width for side in self.rows for row in side for slot in row)
+        self.width = max(ends, default=0)
         self.channels = [
             [route(above, below, wires_by_value(side)) for above, below in pairwise([*rows, []])]
             for side, rows in zip(sides, self.rows, strict=True)
         ]
-        self.lines: dict[Slot, list[Line]] = {}
+        self.insides: dict[Slot, Inside] = {}
         self.tops, self.bottoms, self.height = [], [], 0
         for index, row in enumerate(zip(*self.rows, strict=True)):
             slots = [slot for side in row for slot in side]
@@ -84,20 +105,13 @@ class _Plan:
         if not slot.box:
             return 0
         face = self.form.face(slot.box)
-        self.lines[slot] = faces.lines(slot.box, face, slot.width - 2 * faces.padding(face))
+        self.insides[slot] = faces.inside(slot.box, face, slot.width - 2 * faces.padding(face))
         return self.height_of(slot)
 
     def height_of(self, slot: Slot) -> int:
-        return len(self.lines[slot]) + (0 if self.is_flat(slot.box) else 2) if slot.box else 0
-
-
-def _without_context(boxes: list[Box]) -> list[Box]:
-    kept = {box.name for box in boxes if not box.is_context}
-    return [
-        box._replace(inputs=tuple(wire for wire in box.inputs if wire.source in kept))
-        for box in boxes
-        if box.name in kept
-    ]
+        if not slot.box:
+            return 0
+        return len(self.insides[slot].lines) + (0 if self.is_flat(slot.box) else 2)
 
 
 class _Painter:
@@ -111,13 +125,26 @@ class _Painter:
         for row, top in zip(rows, plan.tops, strict=True):
             for slot in row:
                 if slot.box:
-                    self._box(slot.box, slot, top, plan.lines[slot], plan.is_flat(slot.box))
+                    lines = plan.insides[slot].lines
+                    self._box(slot.box, slot, top, lines, plan.is_flat(slot.box))
                     columns = range(slot.x - GUTTER, slot.x + slot.width)
                     areas.append((columns, range(top, top + plan.height_of(slot)), slot.box.name))
         for index, nets in enumerate(plan.channels[side]):
             for net in nets:
                 self._net(plan, net, index, rows[index], rows[index + 1])
+        for row, top in zip(rows, plan.tops, strict=True):
+            for slot in row:
+                if slot.box and (kind := plan.insides[slot].on_border):
+                    self._type_on_border(kind, slot, top + plan.height_of(slot) - 1)
         return Drawing(self._lines(plan.height), areas)
+
+    def _type_on_border(self, kind: str, slot: Slot, y: int) -> None:
+        """As far right as the wires that leave the box allow."""
+        for left in range(slot.x + slot.width - len(kind) - 3, slot.x, -1):
+            if all(self._cells[y, x][0] != "┬" for x in range(left, left + len(kind) + 2)):
+                for x, char in enumerate(f" {kind} ", left):
+                    self._cells[y, x] = char, self._type_style(kind)
+                return
 
     def _box(self, box: Box, slot: Slot, top: int, lines: list[Line], flat: bool) -> None:
         palette, cells, left, right = self._palette, self._cells, slot.x, slot.x + slot.width - 1

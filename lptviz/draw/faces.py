@@ -10,19 +10,21 @@ from rich.cells import cell_len, set_cell_size
 from lpt.graph.types import format_shape
 from lptviz.draw.boxes import DEQUANTIZE, Box
 from lptviz.draw.text import printable, shorten
+from lptviz.draw.wrapping import broken
 
-Face: TypeAlias = Literal["full", "notes", "headline", "flat"]
-"""All but `flat`, which is one line in brackets, have a border."""
+Face: TypeAlias = Literal["full", "notes", "detail", "headline", "flat"]
+"""Each says less than the one before. All but `flat`, one line in brackets, have a border."""
 Role: TypeAlias = Literal["op", "plain", "muted", "type"]
 Line: TypeAlias = list[tuple[str, Role]]
 
-LEAST_HEIGHTS = {"full": 4, "notes": 3, "headline": 3, "flat": 1}
+LEAST_HEIGHTS = {"full": 3, "notes": 3, "detail": 3, "headline": 3, "flat": 1}
 _LONGEST_NAME = 28
 _SHORTEST_NAME = 8
 _SHORT_OPS = {
     "FakeQuantize": "FQ",
     "QuantizeLinear": "Q",
     "DequantizeLinear": "DQ",
+    "ScaleShiftIE": "ScaleShift",
     "Convolution": "Conv",
     "GroupConvolution": "GroupConv",
     "ConvolutionBackpropData": "Deconv",
@@ -32,7 +34,7 @@ _SHORT_OPS = {
 }
 _CONDENSING = (
     (" … ", "…"),
-    ("^256 levels, ", ""),
+    (r"^25[56] levels, ", ""),
     (" by channel| = .*", ""),
     (r"\[[^]]*\]", "[…]"),
     (", .*| → .*", ""),
@@ -44,21 +46,28 @@ _CONDENSING = (
 
 class Form(NamedTuple):
     subject: Face
-    context: Face | None
+    context: Face = "flat"
+    keeps: Literal["all", "operands", "none"] = "all"
+    """Which of the context is drawn. Without `operands`, an Add might seem to have one input."""
+    beside: int = 34
+    """A box is cut to this width, if need be, so that another can stand beside it."""
 
     def face(self, box: Box) -> Face:
-        return self.context if box.is_context and self.context else self.subject
+        return self.context if box.is_context else self.subject
 
 
 FORMS = (
     Form("full", "full"),
-    Form("full", "flat"),
-    Form("notes", "flat"),
-    Form("notes", None),
-    Form("headline", "flat"),
-    Form("headline", None),
-    Form("flat", "flat"),
-    Form("flat", None),
+    Form("full"),
+    Form("notes"),
+    Form("notes", keeps="operands"),
+    Form("detail", beside=20),
+    Form("detail", keeps="operands", beside=20),
+    Form("headline", beside=16),
+    Form("headline", keeps="operands", beside=16),
+    Form("flat", beside=14),
+    Form("flat", keeps="operands", beside=14),
+    Form("flat", keeps="none", beside=14),
 )
 
 
@@ -67,14 +76,21 @@ def padding(face: Face) -> int:
     return 1 if face == "flat" else 2
 
 
+class Inside(NamedTuple):
+    lines: list[Line]
+    """Each is exactly as wide as the box has room."""
+    on_border: str = ""
+    """The type, where the lines have no room for it."""
+
+
 def wanted_width(box: Box, face: Face) -> int:
     """The width at which nothing but a long name is cut."""
-    name = min(cell_len(printable(box.name)), _LONGEST_NAME)
+    name = cell_len(_name(box, _LONGEST_NAME))
     head = cell_len(f"{box.op} {box.detail}") + 2 + len(_type(box))
     widths = [head]
     if face == "full":
         widths.append(name + 2 + len(_shape(box)))
-    elif box.is_context:
+    elif box.is_context and box.op != DEQUANTIZE:
         widths = [name + 2 + cell_len(box.op) + 2 + len(_type(box))]
     elif not box.mark:
         widths.append(head + 2 + name)
@@ -83,30 +99,43 @@ def wanted_width(box: Box, face: Face) -> int:
     return max(widths) + 2 * padding(face)
 
 
-def lines(box: Box, face: Face, width: int) -> list[Line]:
-    """The inside of a box, each line exactly `width` cells wide."""
-    if face != "full":
-        found = [_headline(box, width)]
-    elif not box.detail or cell_len(f"{box.op} {box.detail}  {_type(box)}") <= width:
-        found = [_line([(box.op, "op"), (f" {box.detail}", "plain")], _type(box), "type", width)]
+def inside(box: Box, face: Face, width: int) -> Inside:
+    if face == "flat":
+        return Inside([_headline(box, _type(box), width)])
+    kind, whole = _type(box), f"{box.op} {box.detail}".strip()
+    short = f"{_SHORT_OPS.get(box.op, box.op)} {box.detail}".strip()
+    if cell_len(f"{whole if face == 'full' else short} {kind}") <= width:
+        found, on_border = [_headline(box, kind, width, named=face != "full")], ""
+    elif face == "headline" or (face != "full" and cell_len(short) <= width):
+        found, on_border = [_headline(box, "", width)], kind
+    elif face == "full" or short != box.detail:
+        op = box.op if cell_len(f"{box.op} {kind}") <= width else _SHORT_OPS.get(box.op) or box.op
+        found, on_border = [_line([(op, "op")], kind, "type", width)], ""
+        found += _paragraph(box.detail, width)
     else:
-        found = [_line([(box.op, "op")], _type(box), "type", width), *_wrapped(box.detail, width)]
+        found, on_border = _paragraph(box.detail, width), kind
     if face in ("full", "notes"):
-        found += [_plain(note, width) for note in box.notes]
-    if face == "full":
-        shape = _shape(box)
-        name = _name(box, max(width - len(shape) - 2, _SHORTEST_NAME))
-        found.append(_line([(name, "muted")], shape, "muted", width))
-    return found
+        found += [line for note in box.notes for line in _paragraph(note, width)]
+    if face == "full" and box.op != "Result":
+        found += _name_and_shape(box, width)
+    return Inside(found, on_border)
 
 
-def _headline(box: Box, width: int) -> Line:
-    op, detail, kind = box.op, box.detail, _type(box)
-    room = width - len(kind) - 1
-    if box.is_context and op != DEQUANTIZE:
+def _name_and_shape(box: Box, width: int) -> list[Line]:
+    shape = _shape(box)
+    room = width - len(shape) - 1
+    if room >= cell_len(_name(box, _SHORTEST_NAME)):
+        return [_line([(_name(box, room), "muted")], shape, "muted", width)]
+    return [_line([(text, "muted")], "", "muted", width) for text in (_name(box, width), shape)]
+
+
+def _headline(box: Box, kind: str, width: int, named: bool = True) -> Line:
+    op, detail = box.op, box.detail
+    room = width - len(kind) - bool(kind)
+    if named and box.is_context and op != DEQUANTIZE:
         name = _name(box, room)
         words: Line = [(name, "plain")]
-        if cell_len(f"{name}  {op}") < room:
+        if cell_len(f"{name}  {op}") <= room:
             words.append((f"  {op}", "muted"))
         return _line(words, kind, "type", width)
     if cell_len(f"{op} {detail}".strip()) > room:
@@ -117,18 +146,14 @@ def _headline(box: Box, width: int) -> Line:
         op = op or ("" if detail else box.op)
     words = [(op, "op"), (f" {detail}" if op and detail else detail, "plain")]
     spare = room - sum(cell_len(text) for text, _ in words) - 3
-    if detail == box.detail and spare >= min(_SHORTEST_NAME, len(box.name)):
+    has_room = detail == box.detail and spare >= cell_len(_name(box, _SHORTEST_NAME))
+    if named and has_room and op != "Result":
         words.append((f"  {_name(box, spare)}", "muted"))
     return _line(words, kind, "type", width)
 
 
-def _wrapped(detail: str, width: int) -> list[Line]:
-    parts = [detail] if cell_len(detail) <= width else detail.split(", ", 1)
-    return [_plain(part, width) for part in parts]
-
-
-def _plain(text: str, width: int) -> Line:
-    return _line([(_condensed(text, width), "plain")], "", "plain", width)
+def _paragraph(text: str, width: int) -> list[Line]:
+    return [_line([(part, "plain")], "", "plain", width) for part in broken(text, width)]
 
 
 def _condensed(text: str, width: int) -> str:
@@ -162,7 +187,8 @@ def _cut(text: str, width: int) -> str:
 
 
 def _name(box: Box, width: int) -> str:
-    name = printable(box.name)
+    """The user knows a Result by the name of its output."""
+    name = box.detail if box.op == "Result" else printable(box.name)
     most = max(width, 0)
     while cell_len(shorten(name, most)) > width and most:
         most -= 1

@@ -170,8 +170,10 @@ def told_by_detail(node: Node) -> range:
         return range(0)
     if node.op in _SIGNS and (port := _constant_port(node)) is not None:
         return range(port, port + 1)
-    quantizers = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
-    return range(1, 5) if node.op in quantizers else range(0)
+    if node.op == "Pad":
+        return range(3, 4)
+    affine = ("ScaleShiftIE", "FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+    return range(1, 5) if node.op in affine else range(0)
 
 
 def _attribute_list(node: Node) -> str:
@@ -242,6 +244,17 @@ def _power(node: Node) -> str:
     return text if power == "1" else f"({text}) ^ {power}"
 
 
+def _scale_shift(node: Node) -> str:
+    data, scale, shift = node.inputs
+    return f"{_letter(data)} · {_term(scale, 'w')} + {_term(shift, 'b')}".replace("+ −", "− ")
+
+
+def _pad(node: Node) -> str:
+    if (mode := node.attrs["pad_mode"]) != "constant":
+        return str(mode)
+    return f"with {_term(node.inputs[3], 'c') if len(node.inputs) > 3 else 0}"
+
+
 def _mat_mul(node: Node) -> str:
     first, second = ("ᵀ" * node.attrs[key] for key in ("transpose_a", "transpose_b"))
     return f"A{first} · B{second}" if first or second else ""
@@ -256,6 +269,8 @@ _DETAILS: dict[str, Callable[[Node], str]] = {
     "QuantizeLinear": _quantize_linear,
     "DequantizeLinear": _dequantize_linear,
     "PowerIE": _power,
+    "ScaleShiftIE": _scale_shift,
+    "Pad": _pad,
     "MatMul": _mat_mul,
     "Clamp": lambda node: " … ".join(format_number(node.attrs[end]) for end in ("min", "max")),
     "Convert": lambda node: f"{node.inputs[0].type} → {node.output.type}",

@@ -19,8 +19,7 @@ GUTTER = 2
 _LANE_INSET = GUTTER + 1
 """A lane keeps this far from the edge, where it can run straight into a box of full width."""
 _NARROWEST = 10
-_ENOUGH_BESIDE = 34
-"""A box is cut to this width, if need be, so that another can stand beside it."""
+_WIDEST_CONTEXT = 34
 _CONTEXT_BESIDE = 16
 
 Key: TypeAlias = tuple[str, int]
@@ -70,9 +69,14 @@ def _label(wire: Wire) -> str:
 
 
 def arrange(
-    sides: Sequence[list[Box]], wanted: Callable[[Box], int], width: int
+    sides: Sequence[list[Box]], wanted: Callable[[Box], int], beside: int, width: int
 ) -> list[list[list[Slot]]]:
     """The rows of each side. The sides have equally many, so they can be kept in line."""
+
+    def needed(box: Box) -> int:
+        enough = min(wanted(box), beside, _CONTEXT_BESIDE if box.is_context else beside)
+        return max(enough, _least_width(box))
+
     orders = [left_to_right(side) for side in sides]
     stacks: list[list[list[Box]]] = [[] for _ in sides]
     for row in sorted({box.row for side in sides for box in side}):
@@ -81,12 +85,13 @@ def arrange(
             above = {box.name for box in side if box.row < row}
             wires = (wire for box in side if box.row > row for wire in box.inputs)
             lanes = len({_key(wire) for wire in wires if wire.source in above})
-            stack += _split(boxes, wanted, width - 2 * lanes)
+            stack += _split(boxes, max(map(needed, boxes), default=0), width - 2 * lanes)
         for stack in stacks:
             stack += [[] for _ in range(max(map(len, stacks)) - len(stack))]
     boxes = [box for side in sides for box in side]
     widest = max(
-        min(wanted(box), _ENOUGH_BESIDE) if box.is_context else wanted(box) for box in boxes
+        (min(wanted(box), _WIDEST_CONTEXT) if box.is_context else wanted(box) for box in boxes),
+        default=0,
     )
     arranged = []
     for stack, order in zip(stacks, orders, strict=True):
@@ -96,12 +101,12 @@ def arrange(
     return arranged
 
 
-def _split(boxes: list[Box], wanted: Callable[[Box], int], width: int) -> list[list[Box]]:
+def _least_width(box: Box) -> int:
+    return max(_NARROWEST, sum(len(_label(wire)) + 3 for wire in box.inputs) + 2)
+
+
+def _split(boxes: list[Box], needed: int, width: int) -> list[list[Box]]:
     """Boxes that do not fit side by side go one below the other."""
-    needed = max(
-        (min(wanted(box), _CONTEXT_BESIDE if box.is_context else _ENOUGH_BESIDE) for box in boxes),
-        default=0,
-    )
     beside = max(1, (width + 1) // (needed + GUTTER + 1))
     return [boxes[start : start + beside] for start in range(0, len(boxes), beside)]
 
@@ -119,8 +124,7 @@ def _slots(
         free = width - 2 * len(running) - (_LANE_INSET if running else 0)
         for box in boxes:
             gives = sorted(key for key in last_read if key[0] == box.name)
-            pins = sum(len(_label(wire)) + 3 for wire in box.inputs)
-            least = max(_NARROWEST, pins + 2, 2 * len(gives) + 2)
+            least = max(_least_width(box), 2 * len(gives) + 2)
             share = (free + 1) // len(boxes) - GUTTER - 1
             slots.append(Slot(box, gives, max(least, min(widest, share))))
             running += gives

@@ -28,6 +28,7 @@ SIDES = "Before", "After"
 FAN = 4
 """How many inputs or readers of one node are followed."""
 MOST_PATCH_NODES = 24
+_DEQUANTIZING = ("Convert", "Subtract", "Multiply")
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
 
 
@@ -53,6 +54,8 @@ def patch_scene(graph: Graph, patch: Patch, fold: bool = True) -> Scene:
         subjects.append({node: CHANGED if node.name in changed else mark for node in shown})
         near += _context(view, shown)
     context = dict.fromkeys(node for node in near if node not in touched)
+    # A change inside a dequantization would not be seen if that were one box.
+    fold = fold and not all(node.op in _DEQUANTIZING for node in touched)
     sides = [
         make_boxes(view, subject, context, fold, FAN)
         for view, subject in zip(graphs, subjects, strict=True)

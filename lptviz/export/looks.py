@@ -6,8 +6,6 @@ Text from a model goes only into HTML-like labels, through `_escaped`.
 from __future__ import annotations
 
 import html
-import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,22 +15,17 @@ from lptviz.draw.labels import tensor_text
 from lptviz.draw.palette import LIGHT, is_code
 from lptviz.draw.scene import FOCUS, REJECTED, Scene
 from lptviz.draw.text import printable, shorten
+from lptviz.draw.wrapping import broken
 
 INT8_FILL = "#ddeeff"
 PANEL_FILL = "#f5f6f9"
 _BOX_COLUMNS = 36
-_TITLE_COLUMNS = 60
-_CAPTION_COLUMNS = 76
+_NOTE_COLUMNS = 42
+_TITLE_COLUMNS = 72
+_CAPTION_COLUMNS = 88
 _LINE_SPACING = 1.45
 """More than any font takes, so that the height of a row does not depend on the fonts at hand."""
 _BOX_PADDING = 12
-_JOINTS = (
-    r"(\d+ levels), (.+)",
-    r"([^→]+) (→ [^→]+)",
-    r"([^=]+) (= [^=]+)",
-    r"([^:]{16,}:) (.+)",
-    r"(.{16,}) (\([^()]+\))",
-)
 
 
 class _Mark(NamedTuple):
@@ -98,26 +91,11 @@ def most_height(box: Box) -> float:
 def _lines(box: Box) -> Iterator[Line]:
     ink = LIGHT.real if box.is_context else LIGHT.text
     yield Line(shorten(box.op, _BOX_COLUMNS), 12, ink, bold=True)
-    yield from (Line(part, 11, ink) for part in _broken(box.detail))
-    yield from (Line(part, 10, LIGHT.real) for note in box.notes for part in _broken(note))
+    yield from (Line(part, 11, ink) for part in broken(box.detail, _BOX_COLUMNS))
+    for note in box.notes:
+        yield from (Line(part, 10, LIGHT.real) for part in broken(note, _NOTE_COLUMNS))
     if box.op != "Result":
-        yield Line(shorten(printable(box.name), _BOX_COLUMNS + 8), 9, LIGHT.muted)
-
-
-def _broken(text: str, columns: int = _BOX_COLUMNS) -> list[str]:
-    """At a joint if it has one, and never inside a range."""
-    if len(text) <= columns:
-        return [text] if text else []
-    for joint in _JOINTS:
-        if found := re.fullmatch(joint, text):
-            return [line for part in found.groups() for line in _broken(part, columns)]
-    return _wrapped(text, columns + 8)
-
-
-def _wrapped(text: str, columns: int) -> list[str]:
-    glued = text.replace(" … ", "\0…\0").replace("· ", "·\0")
-    lines = textwrap.wrap(glued, columns, break_on_hyphens=False, max_lines=5, placeholder=" …")
-    return [line.replace("\0", " ") for line in lines]
+        yield Line(shorten(printable(box.name), _NOTE_COLUMNS), 9, LIGHT.muted)
 
 
 def edge_look(wire: Wire) -> dict[str, str]:
@@ -143,9 +121,9 @@ def side_label(name: str) -> str:
 
 def heading(scene: Scene, title: str, captions: Iterable[Caption], region: str) -> str:
     """The title, the captions and the legend, in which `region` says what the colour means."""
-    lines = [Line(part, 17, bold=True) for part in _wrapped(printable(title), _TITLE_COLUMNS)]
+    lines = [Line(part, 17, bold=True) for part in broken(printable(title), _TITLE_COLUMNS)]
     for text, colour in (*captions, Caption(scene.note)):
-        lines += [Line(part, 12, colour) for part in _broken(printable(text), _CAPTION_COLUMNS)]
+        lines += [Line(part, 12, colour) for part in broken(printable(text), _CAPTION_COLUMNS)]
     rows = [line.cell('cellpadding="2"') for line in lines]
     return f"<{_table([*rows, _gap(1, 8), f'<td>{_legend(scene, region)}</td>', _gap(1, 10)])}>"
 
