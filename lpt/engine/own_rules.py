@@ -146,7 +146,7 @@ def _vet_patch(match: Match, patch: Any) -> Patch:
         raise _MisuseError(f"breaks the graph: {flaw}")
     if not all(isinstance(each, Rounding) for each in patch.rounding):
         raise _MisuseError("states its rounding in another way than with Draft.rounds")
-    return Patch(*map(tuple, patch))  # type: ignore[arg-type]
+    return Patch(*map(tuple, patch))
 
 
 class _Fence:
