@@ -34,6 +34,11 @@ def _variable_port(match: Match) -> int:
     return int(match.node.inputs[0].constant is not None)
 
 
+def scaled_input(match: Match) -> Dequantization:
+    """Of a node that has a constant, the other input."""
+    return match.input(_variable_port(match))
+
+
 def _scaled_input_and_constant(match: Match) -> tuple[Dequantization, Array]:
     port = _variable_port(match)
     constant = match.constant(1 - port)
@@ -53,7 +58,7 @@ def scaled_and_constant(match: Match) -> bool:
         return False
     if data_and_constant(match.graph, node)[1] is None:
         return False
-    return match.input(_variable_port(match)).multiply is not None
+    return scaled_input(match).multiply is not None
 
 
 @condition(

@@ -10,6 +10,9 @@ from lpt.rules.dequantization import Dequantization
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Finding, Match, condition, rule
 
+SPELLS_OUT_INTEGER_ZERO_POINTS = "concat-spells-out-integer-zero-points"
+"""Zero points that are stored as integers become a list along the axis, even if all are equal."""
+
 
 def branches(match: Match) -> list[Dequantization]:
     return [match.input(port) for port in range(len(match.node.inputs))]
@@ -56,18 +59,19 @@ def _alike(constants: list[Array]) -> bool:
     return all(is_uniform(each) and each.flat[0] == constants[0].flat[0] for each in constants)
 
 
-def _joined(match: Match, constants: list[Array]) -> Array:
-    if _alike(constants):
+def _joined(match: Match, constants: list[Array], *, spelt_out: bool = False) -> Array:
+    shape, axis = match.node.output.shape, match.node.attrs["axis"]
+    if _alike(constants) and not (spelt_out and shape and shape[axis] != DYNAMIC):
         return scalar_if_uniform(constants[0])
     rank = match.dequantization.rank
-    axis = match.node.attrs["axis"] % rank
+    axis %= rank
     constants = [with_rank(scalar_if_uniform(each), rank) for each in constants]
-    shape = [max(lengths) for lengths in zip(*(each.shape for each in constants), strict=True)]
+    piece = [max(lengths) for lengths in zip(*(each.shape for each in constants), strict=True)]
     pieces = []
     for constant, tensor in zip(constants, match.node.inputs, strict=True):
         assert tensor.shape
-        shape[axis] = tensor.shape[axis]
-        pieces.append(np.broadcast_to(constant, shape))
+        piece[axis] = tensor.shape[axis]
+        pieces.append(np.broadcast_to(constant, piece))
     return np.concatenate(pieces, axis)
 
 
@@ -89,9 +93,11 @@ def concat(match: Match) -> Patch:
     codes = {port: part.data for port, part in enumerate(parts)}
     joined = draft.change(match.node, codes, type=parts[0].data.type)
     stored_as = {part.zero_point_type for part in parts if part.subtract}
+    zero_points = [part.zero_point for part in parts]
+    spelt_out = SPELLS_OUT_INTEGER_ZERO_POINTS in match.variants and "f32" not in stored_as
     draft.dequantize(
         joined.output,
-        _joined(match, [part.zero_point for part in parts]) if stored_as else None,
+        _joined(match, zero_points, spelt_out=spelt_out) if stored_as else None,
         _joined(match, [part.scale for part in parts]),
         match.node.output,
         like=parts[0],

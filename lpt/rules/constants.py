@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from lpt.graph import Array, Shape
+from lpt.graph import Array, Constant, Shape
 
 
 def is_uniform(array: Array) -> bool:
@@ -52,6 +52,17 @@ def enlarges(constant: tuple[int, ...], data: Shape) -> bool:
     if len(constant) > len(data):
         return True
     return any(c != 1 and d == 1 for c, d in zip(constant[::-1], data[::-1], strict=False))
+
+
+def combined(function: Callable[..., Array], *constants: Constant) -> Constant:
+    """An elementwise function of constants, as f32. It is computed only when it is read."""
+    shapes = {constant.shape for constant in constants}
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+
+    def compute(*arrays: Array) -> Array:
+        return np.asarray(function(*(array.astype(np.float64) for array in arrays)), np.float32)
+
+    return Constant("f32", shape, compute, constants)
 
 
 def round_half_away(array: Array) -> Array:

@@ -13,6 +13,7 @@ from lpt.rules.conditions import constant_along
 from lpt.rules.constants import first_along, is_uniform, scalar_if_uniform, with_rank
 from lpt.rules.draft import Draft
 from lpt.rules.operands import (
+    LAYER_PATTERN,
     Operand,
     activations_have_codes,
     admit_rounding,
@@ -122,7 +123,7 @@ _REQUIRED = [
 ]
 
 
-@rule("convolution", at="Convolution", requires=_REQUIRED)
+@rule("convolution", at="Convolution", pattern=LAYER_PATTERN, requires=_REQUIRED)
 def convolution(match: Match) -> Patch:
     """((q − z)·s) ∗ (w·t) = ((q − z) ∗ w)·(s·t)
 
@@ -132,7 +133,7 @@ def convolution(match: Match) -> Patch:
     return _convolve_codes(match)
 
 
-@rule("group-convolution", at="GroupConvolution", requires=_REQUIRED)
+@rule("group-convolution", at="GroupConvolution", pattern=LAYER_PATTERN, requires=_REQUIRED)
 def group_convolution(match: Match) -> Patch:
     """((q − z)·s) ∗ (w·t) = ((q − z) ∗ w)·(s·t), group by group
 
@@ -141,7 +142,7 @@ def group_convolution(match: Match) -> Patch:
     return _convolve_codes(match)
 
 
-@rule("deconvolution", at="ConvolutionBackpropData", requires=_REQUIRED)
+@rule("deconvolution", at="ConvolutionBackpropData", pattern=LAYER_PATTERN, requires=_REQUIRED)
 def deconvolution(match: Match) -> Patch:
     """((q − z)·s) ∗ᵀ (w·t) = ((q − z) ∗ᵀ w)·(s·t)
 
@@ -150,7 +151,12 @@ def deconvolution(match: Match) -> Patch:
     return _convolve_codes(match)
 
 
-@rule("group-deconvolution", at="GroupConvolutionBackpropData", requires=_REQUIRED)
+@rule(
+    "group-deconvolution",
+    at="GroupConvolutionBackpropData",
+    pattern=LAYER_PATTERN,
+    requires=_REQUIRED,
+)
 def group_deconvolution(match: Match) -> Patch:
     """((q − z)·s) ∗ᵀ (w·t) = ((q − z) ∗ᵀ w)·(s·t), group by group"""
     return _convolve_codes(match)

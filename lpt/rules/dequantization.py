@@ -102,6 +102,17 @@ def data_and_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None
     return data, None if constant is None or enlarges(constant.shape, data.shape) else constant
 
 
+def spells_dequantization(graph: Graph, node: Node) -> bool:
+    """Whether a Subtract or Multiply dequantizes codes, or an input that may stand for some."""
+    if node.op not in ("Subtract", "Multiply"):
+        return False
+    found = Dequantization.ending_in(graph, node.output)
+    if not found or found.data.type in INTEGERS:
+        return bool(found)
+    source = graph.producer(found.data)
+    return source is not None and source.op == "Parameter"
+
+
 def is_widening(node: Node) -> bool:
     """Whether `node` is a Convert to float that loses nothing worth having."""
     if node.op != "Convert" or node.output.type not in ("f32", "f16", "bf16"):

@@ -9,7 +9,7 @@ import numpy as np
 from lpt.graph import Array, Constant, Node, Patch, Tensor, Value
 from lpt.graph.types import FLOATS, INTEGERS, limits
 from lpt.rules.arithmetic import is_bias
-from lpt.rules.constants import spanned_axes
+from lpt.rules.constants import combined, spanned_axes
 from lpt.rules.decomposition import on_activations, quantizer_at
 from lpt.rules.dequantization import data_and_constant, is_widening
 from lpt.rules.draft import Draft
@@ -25,11 +25,11 @@ _LARGEST_FACTOR = 1e20
 """Past it, or below its inverse, a bound divided by the factor may leave the range of f32."""
 
 
-def _absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | None] | None:
+def absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | None] | None:
     """The node that computes `tensor`, its data and its constant, if the bounds can undo it."""
     graph = match.graph
     node = graph.producer(tensor)
-    if node is None or node.opaque or tensor.type not in FLOATS:
+    if node is None or tensor.type not in FLOATS:
         return None
     if is_widening(node):
         source = graph.producer(node.inputs[0])
@@ -55,21 +55,12 @@ def _absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | 
 )
 def follows_arithmetic(match: Match) -> bool:
     data, low, high, *_ = match.node.inputs
-    return bool(low.constant and high.constant and _absorbable(match, data))
+    return bool(low.constant and high.constant and absorbable(match, data))
 
 
-def _undone(bound: Constant, op: str, constant: Constant) -> Constant:
+def undone(bound: Constant, op: str, constant: Constant) -> Constant:
     """Lazily, since a zero point that has passed a MatMul is a sum over its weights."""
-    inverse = _INVERSES[op]
-    shape = bound.shape
-    if constant.shape and constant.shape != shape:
-        shape = np.broadcast_shapes(shape, constant.shape)
-    return Constant(
-        "f32",
-        shape,
-        lambda a, b: np.asarray(inverse(a.astype(np.float64), b), np.float32),
-        (bound, constant),
-    )
+    return combined(_INVERSES[op], bound, constant)
 
 
 @rule("fuse-input", at="FakeQuantize", pattern=[on_activations, follows_arithmetic])
@@ -81,10 +72,10 @@ def fuse_input(match: Match) -> Patch:
     data = match.node.inputs[0]
     low, high = match.constant(1), match.constant(2)
     assert low and high
-    while absorbed := _absorbable(match, data):
+    while absorbed := absorbable(match, data):
         node, data, constant = absorbed
         if constant:
-            low, high = _undone(low, node.op, constant), _undone(high, node.op, constant)
+            low, high = undone(low, node.op, constant), undone(high, node.op, constant)
     draft = Draft(match)
     draft.change(match.node, {0: data, 1: low, 2: high})
     return draft.patch()

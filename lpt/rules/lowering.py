@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from lpt.formats.lowering import lower
-from lpt.graph import Patch
+from lpt.graph import Node, Patch
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Match, condition, rule
 
 
-def _lowered(draft: Draft) -> Patch:
-    base = draft.match.node.name
-    for node in lower(draft.match.node, lambda name: draft.name(name[len(base) + 1 :].lower())):
-        draft.put(node)
+def _lowered(match: Match, node: Node) -> Patch:
+    draft = Draft(match)
+    for new in lower(node, lambda name: draft.name(name[len(node.name) + 1 :].lower())):
+        draft.put(new)
     return draft.patch()
 
 
@@ -27,7 +27,7 @@ def lower_quantize(match: Match) -> Patch:
 
     The two differ only on ties, which FakeQuantize rounds after adding the zero point.
     """
-    return _lowered(Draft(match))
+    return _lowered(match, match.node)
 
 
 @rule(
@@ -35,7 +35,10 @@ def lower_quantize(match: Match) -> Patch:
 )
 def lower_dequantize(match: Match) -> Patch:
     """DequantizeLinear(q, s, z) = (Convert(q) − z)·s"""
-    return _lowered(Draft(match))
+    node, zero_point = match.node, match.constant(2)
+    if zero_point and zero_point.known and not zero_point.array.any():
+        node = node.replace(inputs=node.inputs[:2])
+    return _lowered(match, node)
 
 
 @condition(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INTEGERS
@@ -12,6 +12,8 @@ from lpt.rules.dequantization import Dequantization
 from lpt.rules.quantizer import Quantizer, integer_convert_after, types_for_levels
 
 Key = TypeVar("Key")
+Fact = TypeVar("Fact")
+_WIDENED = {"u4": "u8", "i4": "i8"}
 
 
 class Ports(NamedTuple):
@@ -87,13 +89,22 @@ class Markup:
         self.graph = graph
         self.ports = ports
         self._groups: dict[str, Group] = {}
+        self._facts: dict[object, Any] = {}
         self.aligned_for: Mapping[str, str] = {}
         """For each quantizer that is to share its scale, the layer that needs it so."""
         self.integer_pools: dict[str, str] = {}
         """For each AvgPool that is to round its averages, the node that wants integers."""
         nodes = [node for node in graph if node.outputs and node.output.constant is None]
-        self._find_integer_pools(nodes, hands_on, takes_part)
-        self._share(nodes, lambda n: n.name in self.integer_pools or hands_on(n), takes_part)
+        carriers = {node for node in nodes if hands_on(node) and takes_part(node)}
+        self._find_integer_pools(nodes, carriers.__contains__, takes_part)
+        self._share(nodes, lambda n: n in carriers or n.name in self.integer_pools, takes_part)
+
+    def fact(self, analysis: Callable[[Graph], Fact]) -> Fact:
+        """A target's own analysis of the marked-up graph, made once."""
+        if analysis not in self._facts:
+            self._facts[analysis] = analysis(self.graph)
+        fact: Fact = self._facts[analysis]
+        return fact
 
     def group(self, quantizer: Quantizer) -> Group:
         """A quantizer that is newer than the markup stands alone."""
@@ -203,7 +214,7 @@ class Markup:
                 group.type = fitting[0]
             elif fitting:
                 convert = integer_convert_after(self.graph, member.node) or member.node
-                own = convert.output.type
+                own = _WIDENED.get(convert.output.type, convert.output.type)
                 wish = own if own in INTEGERS else member.preferred_type
                 group.type = wish if wish in fitting else fitting[0]
             if group.type:

@@ -9,6 +9,7 @@ from lpt.rules.conditions import constant_along
 from lpt.rules.constants import first_along, scalar_if_uniform, with_rank
 from lpt.rules.draft import Draft
 from lpt.rules.operands import (
+    LAYER_PATTERN,
     Operand,
     activations_have_codes,
     admit_rounding,
@@ -90,6 +91,7 @@ def _zero_point_times(match: Match, a: Operand, weights: Constant) -> Constant:
 @rule(
     "mat-mul",
     at="MatMul",
+    pattern=LAYER_PATTERN,
     requires=[
         second_input_has_codes,
         activations_have_codes,

@@ -13,9 +13,10 @@ from lpt.rules.decomposition import emit_codes, split_for
 from lpt.rules.dequantization import ZERO, Dequantization, is_widening
 from lpt.rules.draft import Draft
 from lpt.rules.quantizer import Quantizer, types_for_levels
-from lpt.rules.rule import Finding, Match, condition
+from lpt.rules.rule import Finding, Match, condition, dequantized
 
 ROUNDS_ZERO_POINTS = "rounds-zero-points"
+ROUNDS_MAT_MUL_ZERO_POINTS = "rounds-mat-mul-zero-points"
 WHOLE_WITHIN = 1e-4
 """A zero point this close to an integer is that integer, worked out in f32."""
 
@@ -50,6 +51,9 @@ class Operand:
             self.zero_point = ZERO if zero_point is None else zero_point
         else:
             self.type, self.zero_point, self.scale = found.data.type, found.zero_point, found.scale
+        self.stored = tensor
+        """The tensor before any Reshape."""
+        self.stored_constants = {"scale": self.scale, "zero point": self.zero_point}
         before, after = static(tensor.shape), static(self.tensor.shape)
         if before and after and before != after:
             moved = [reshaped(each, before, after) for each in (self.zero_point, self.scale)]
@@ -102,14 +106,17 @@ class Operand:
         zero_point = scalar_if_uniform(self.zero_point)
         whole = np.clip(round_half_away(zero_point), *limits(self.type))
         miss = float(np.abs(whole - zero_point).max())
-        if miss < WHOLE_WITHIN or (ROUNDS_ZERO_POINTS in draft.match.variants and miss <= 0.5):
+        rounds = (
+            ROUNDS_MAT_MUL_ZERO_POINTS if draft.match.node.op == "MatMul" else ROUNDS_ZERO_POINTS
+        )
+        if miss < WHOLE_WITHIN or (rounds in draft.match.variants and miss <= 0.5):
             self.rounded_by = miss
             if not whole.any():
                 return codes
             constant = Constant.of(whole, self.type)
         else:
             constant = Constant.of(zero_point)
-        name = draft.name("weights-zero-point" if self.port else "zero-point")
+        name = draft.name(("zero-point", "second-zero-point")[self.port])
         like = self.dequantization.subtract
         return draft.add("Subtract", [codes, constant], name=name, type="f32", like=like)
 
@@ -136,6 +143,18 @@ def admit_rounding(draft: Draft, summed: int, first: Operand, second: Operand) -
                 summed * np.abs(one.scale).max() * (other.largest_value + np.abs(other.scale).max())
             )
             draft.rounds(reason, steps, np.asarray(unit))
+
+
+@condition("rewritten", "no-rule", "is not rewritten yet", "it reads codes already")
+def reads_real_values(match: Match) -> bool:
+    found, second = match.dequantization, match.node.inputs[1]
+    if found.multiply or not found.is_low_precision:
+        return True
+    source = match.graph.producer(second)
+    return (source.inputs[0] if source and source.op == "Subtract" else second).type not in INTEGERS
+
+
+LAYER_PATTERN = (dequantized, reads_real_values)
 
 
 @condition(

@@ -15,5 +15,6 @@ IDEAL = Target(
     ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor),
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=frozenset(LAYERS),
+    lacks=frozenset({"multiply-into-weights"}),
     variants=frozenset({ZERO_POINT_AFTER}),
 )

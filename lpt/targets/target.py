@@ -31,6 +31,8 @@ class Target(NamedTuple):
     """By rule: narrower patterns, for matches that the runtime leaves alone as a routine."""
     conditions: Mapping[str, tuple[Condition, ...]] = {}
     """By rule: what it demands beyond the maths."""
+    preconditions: Mapping[str, tuple[Condition, ...]] = {}
+    """By rule: demands that are judged before the maths, since they tell the better reason."""
     gate: tuple[Condition, ...] = ()
     """What a node must meet for the markup to heed its demands."""
     opaque_to_markup: frozenset[str] = frozenset()
@@ -50,7 +52,11 @@ class Target(NamedTuple):
         bound = [
             each._replace(
                 pattern=each.pattern + self.patterns.get(each.name, ()),
-                requires=each.requires + self.conditions.get(each.name, ()),
+                requires=(
+                    *self.preconditions.get(each.name, ()),
+                    *each.requires,
+                    *self.conditions.get(each.name, ()),
+                ),
             )
             for each in (chosen | custom).values()
             if each.stage in self.stages

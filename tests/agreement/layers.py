@@ -76,6 +76,7 @@ def convolution(net, x, name, healthy):
     span = dilation * (size - 1) + 1
     pad = span // 2 if min(space) < span or net.chance(0.6) else 0
     if transposed:
+        pad *= span % 2
         sizes = [(length - 1) * stride + span - 2 * pad for length in space]
     else:
         sizes = [(length + 2 * pad - span) // stride + 1 for length in space]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from lpt.graph import Node
 from lpt.rules import Match, condition
-from lpt.rules.arithmetic import is_bias
+from lpt.rules.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
+from lpt.rules.convolution import OUTPUT_AXES
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
-from lpt.rules.operands import ROUNDS_ZERO_POINTS
-from lpt.targets.openvino import layers, layout, quantizers
+from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
+from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.gates import GATE, static_rank
 from lpt.targets.openvino.kernels import KERNELS, starts_lpt
@@ -32,13 +33,20 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
     return _EITHER if is_3d else _ACTIVATION_TYPES[node.op]
 
 
-@condition("bias", "target", "is no bias", "a bias is left for the layer's kernel to add")
-def is_no_bias(match: Match) -> bool:
-    return not is_bias(match.graph, match.node)
+@condition(
+    "float-weights",
+    "target",
+    "a convolution has weights that it can use",
+    "a convolution without usable weights asks for no type",
+)
+def _has_usable_weights(match: Match) -> bool:
+    return match.node.op not in OUTPUT_AXES or layers.has_usable_weights(match)
 
 
 _CONVOLUTION = (
     *GATE,
+    layers.narrow_activations,
+    layers.constant_weights,
     layers.eight_bit_weights,
     layers.weights_per_output_channel,
     layers.zero_points_are_codes,
@@ -47,18 +55,21 @@ _CONVOLUTION = (
 OPENVINO = Target(
     name="openvino",
     description="OpenVINO 2026.5 on an x86 CPU with AVX-512 VNNI and no AMX",
-    stages=("lower", "prepare", "main", "clean-up"),
+    stages=("lower", "simplify", "fuse", "prepare", "main", "clean-up"),
     ports=Ports(_port_types, frozenset({"Convolution", "ConvolutionBackpropData"})),
     kernels=KERNELS,
     skips=starts_lpt,
     compresses=frozenset({"MatMul"}),
     lacks=layout.LACKS | {"group-deconvolution"},
-    patterns={"add-constant": (is_no_bias,)},
+    patterns={**passes.PATTERNS, "add-constant": (operations.is_no_bias,)},
+    preconditions=dict.fromkeys(
+        ("convolution", "group-convolution", "deconvolution"), (layers.weights_not_rescaled,)
+    ),
     conditions={
         **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
         "retype": (quantizers.can_align,),
-        "convolution": _CONVOLUTION,
+        "convolution": (*_CONVOLUTION, strides.keeps_its_strides),
         "group-convolution": _CONVOLUTION,
         "deconvolution": (
             *_CONVOLUTION,
@@ -67,22 +78,30 @@ OPENVINO = Target(
         ),
         "mat-mul": (
             static_rank,
+            layers.narrow_activations,
+            layers.can_split_second_input,
             layers.no_weights_zero_point,
             layers.zero_point_meets_constant,
             layers.zero_points_are_codes,
         ),
         "add": GATE,
-        "add-constant": GATE,
+        "add-constant": (*GATE, operations.zero_point_is_float),
         "multiply": GATE,
         "multiply-constant": GATE,
-        "concat": (static_rank,),
-        "max-pool": GATE,
+        "concat": (static_rank, operations.constants_lie_along_axis),
+        "max-pool": (*GATE, operations.no_dilation, operations.indices_are_unused),
         "avg-pool": GATE,
         "relu": GATE,
         "prelu": GATE,
         "clamp": GATE,
     },
-    gate=GATE,
-    variants=layout.VARIANTS | {ROUNDS_ZERO_POINTS, ZERO_POINT_AFTER},
+    gate=(*GATE, _has_usable_weights),
+    variants=layout.VARIANTS
+    | {
+        ROUNDS_ZERO_POINTS,
+        ROUNDS_MAT_MUL_ZERO_POINTS,
+        ZERO_POINT_AFTER,
+        SPELLS_OUT_INTEGER_ZERO_POINTS,
+    },
     faults=FAULTS,
 )

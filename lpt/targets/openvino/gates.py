@@ -25,7 +25,7 @@ def _channel_axis(match: Match, found: Dequantization) -> int:
 def per_channel_constants(match: Match) -> Finding:
     found = match.dequantization
     for label, array in found.constants.items():
-        if array.size > 1 and array.ndim > 1:
+        if array.size > 1:
             channel = _channel_axis(match, found)
             if others := [a for a in spanned_axes(array.shape, found.rank) if a != channel]:
                 return Finding(False, {label: array, "along axis": others[0]})

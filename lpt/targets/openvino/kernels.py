@@ -17,8 +17,8 @@ def eight_bit_activations(match: Match) -> Finding:
 @condition(
     "weights-type",
     "no-kernel",
-    "weights are symmetric i8",
-    "the CPU's int8 kernels take only i8 weights without a zero point",
+    "second input is symmetric i8",
+    "the CPU's int8 kernels take only i8 without a zero point as their second input",
 )
 def symmetric_i8_weights(match: Match) -> Finding:
     codes, zero_point = codes_at(match, 1)

@@ -4,11 +4,51 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpt.graph.types import INT8
-from lpt.rules import Finding, Match, condition
+from lpt.graph.types import INT8, TYPES
+from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.constants import spanned_axes
-from lpt.rules.convolution import Layout
+from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.mat_mul import summed_axis
 from lpt.rules.operands import Operand
+from lpt.rules.quantizer import BITS_FOR_LEVELS, Quantizer
+
+
+@condition(
+    "weights-rescaled",
+    "target",
+    "no Multiply has gone into the weights",
+    "OpenVINO folds a Multiply before a convolution into the weights, which become float",
+)
+def weights_not_rescaled(match: Match) -> Finding:
+    graph = match.graph
+    source = graph.producer(match.node.inputs[1])
+    if source and source.op == "Multiply" and source.output.constant:
+        earlier = graph.versions(source.name)[:-1]
+        if earlier and not earlier[-1].output.constant:
+            factor = source.inputs[1].constant
+            return Finding(False, {"factor": factor and factor.array}, None, (source.name,))
+    return Finding(True)
+
+
+@condition(
+    "too-wide",
+    "target",
+    "activations have at most 8 bits",
+    "its activations have more than 8 bits",
+)
+def narrow_activations(match: Match) -> Finding:
+    found = Operand.of(match, 0).type
+    return Finding(TYPES[found].bits <= 8, {"type": found})
+
+
+@condition(
+    "variable-weights",
+    "target",
+    "weights are constant",
+    "OpenVINO takes only constant weights in a convolution",
+)
+def constant_weights(match: Match) -> Finding:
+    return Finding(Operand.of(match, 1).is_constant, port=1)
 
 
 @condition(
@@ -33,11 +73,27 @@ def eight_bit_weights(match: Match) -> Finding:
 )
 def weights_per_output_channel(match: Match) -> Finding:
     weights = Operand.of(match, 1)
-    summed = Layout.of(match).summed_axes
-    for label, array in (("scale", weights.scale), ("zero point", weights.zero_point)):
-        if clash := [axis for axis in spanned_axes(array.shape, weights.rank) if axis in summed]:
+    rank, axes = len(weights.stored.shape or ()), OUTPUT_AXES[match.node.op]
+    allowed = axes if rank == weights.rank else axes[:1]
+    for label, array in weights.stored_constants.items():
+        if clash := [axis for axis in spanned_axes(array.shape, rank) if axis not in allowed]:
             return Finding(False, {label: array, "along axis": clash[0]}, 1)
     return Finding(True, {"scale": weights.scale}, 1)
+
+
+@condition(
+    "weights-not-per-output",
+    "target",
+    "a quantizer on B has 8 bits, and bounds for each column",
+    "OpenVINO splits the second input's quantizer only with 8 bits, and one range in each sum",
+)
+def can_split_second_input(match: Match) -> Finding:
+    b = Operand.of(match, 1)
+    if not b.quantizer:
+        return Finding(True)
+    levels, spanned = b.quantizer.levels, spanned_axes(b.scale.shape, b.rank)
+    fits = levels in (255, 256) and summed_axis(match, 1) not in spanned
+    return Finding(fits, {"levels": levels, "scale": b.scale}, 1)
 
 
 @condition(
@@ -90,3 +146,19 @@ def zero_point_meets_constant(match: Match) -> Finding:
     if Operand.of(match, 1).is_constant:
         return Finding(True, {"zero point": Operand.of(match, 0).zero_point})
     return _without_zero_point(match, 0)
+
+
+def has_usable_weights(match: Match) -> bool:
+    """Whether a convolution asks for a type at all. The markup asks, so this must not use it."""
+    graph = match.graph
+    source = graph.producer(match.node.inputs[1])
+    is_reshaped = bool(source and source.op == "Reshape" and match.node.op == "GroupConvolution")
+    tensor = source.inputs[0] if source and is_reshaped else match.node.inputs[1]
+    if quantizer := Quantizer.of(graph.producer(tensor)):
+        return quantizer.levels in BITS_FOR_LEVELS
+    found = Dequantization.ending_in(graph, tensor)
+    if not found.is_low_precision or not tensor.constant:
+        return False
+    allowed = OUTPUT_AXES[match.node.op][: 1 if is_reshaped else None]
+    spanned = (spanned_axes(array.shape, found.rank) for array in found.constants.values())
+    return found.data.type in INT8 and all(axis in allowed for each in spanned for axis in each)

@@ -1,0 +1,179 @@
+"""Putting Reshapes and Transposes into the fewest operations, which more scales can then pass."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from lpt.graph import DYNAMIC, Constant, Graph, Node, Patch, Tensor
+from lpt.ops import integers
+from lpt.rules.draft import Draft
+from lpt.rules.rule import Match, condition, rule
+
+_RESHAPES = ("Reshape", "Squeeze", "Unsqueeze")
+
+
+def order_of(node: Node) -> tuple[int, ...] | None:
+    """Where a Transpose takes each axis of its output from, if that is known."""
+    order, shape = integers(node.inputs[1]), node.inputs[0].shape
+    if order is None or shape is None:
+        return None
+    return order or tuple(reversed(range(len(shape))))
+
+
+def _read_alone(graph: Graph, node: Node, *ops: str) -> Node | None:
+    """The producer of `node`'s data, if it is one of `ops` and has no other reader."""
+    source = graph.producer(node.inputs[0])
+    if source is None or source.op not in ops or source.output.constant:
+        return None
+    return source if graph.sole_reader(source.output) else None
+
+
+def _can_be_asked_for(node: Node) -> bool:
+    shape = node.output.shape
+    return shape is not None and shape.count(DYNAMIC) < 2 and 0 not in shape
+
+
+def _become(match: Match, op: str, *inputs: Tensor, **attrs: Any) -> Patch:
+    node, draft = match.node, Draft(match)
+    draft.add(op, inputs, attrs, name=node.name, output=node.output, like=node, revisit=True)
+    return draft.patch()
+
+
+def _become_reshape(match: Match, data: Tensor) -> Patch:
+    shape = Constant.of(match.node.output.shape, "i64")
+    return _become(match, "Reshape", data, shape, special_zero=False)
+
+
+def _mat_muls(match: Match) -> list[Node]:
+    readers = match.graph.readers(match.node.output)
+    return [each for each in readers if each.op == "MatMul"]
+
+
+@condition(
+    "no-mat-mul",
+    "no-rule",
+    "swaps the last two axes for a MatMul",
+    "it does not swap the last two axes for a MatMul",
+)
+def transposes_for_mat_mul(match: Match) -> bool:
+    order = order_of(match.node) or ()
+    rank = len(order)
+    return order == (*range(rank - 2), rank - 1, rank - 2) and bool(_mat_muls(match))
+
+
+@rule("transpose-into-mat-mul", at="Transpose", pattern=[transposes_for_mat_mul], stage="simplify")
+def transpose_into_mat_mul(match: Match) -> Patch:
+    """A × transpose(B) = MatMul(A, B, transpose_b)"""
+    node, draft = match.node, Draft(match)
+    for layer in sorted(_mat_muls(match), key=match.graph.position):
+        ports = [port for port in (0, 1) if layer.inputs[port] is node.output]
+        flags = [("transpose_a", "transpose_b")[port] for port in ports]
+        attrs = {flag: not layer.attrs[flag] for flag in flags}
+        draft.change(layer, dict.fromkeys(ports, node.inputs[0]), attrs)
+    return draft.patch()
+
+
+@condition(
+    "no-sequence", "no-rule", "alone reads a Transpose", "it is not the only reader of a Transpose"
+)
+def follows_transpose(match: Match) -> bool:
+    inner = _read_alone(match.graph, match.node, "Transpose")
+    return bool(inner and order_of(inner) and order_of(match.node))
+
+
+@rule("merge-transposes", at="Transpose", pattern=[follows_transpose], stage="simplify")
+def merge_transposes(match: Match) -> Patch:
+    """transpose(transpose(x, p), q) = transpose(x, p∘q)"""
+    inner = match.graph.source(match.node.inputs[0])
+    first, second = order_of(inner) or (), order_of(match.node) or ()
+    order = Constant.of([first[axis] for axis in second], "i64")
+    return _become(match, "Transpose", inner.inputs[0], order)
+
+
+@condition(
+    "moves-elements",
+    "no-rule",
+    "moves only axes of length 1",
+    "it changes the order of the elements",
+)
+def moves_only_unit_axes(match: Match) -> bool:
+    node = match.node
+    order, shape = order_of(node), node.inputs[0].shape
+    if not order or not shape or node.output.constant or not _can_be_asked_for(node):
+        return False
+    longer = [axis for axis in order if shape[axis] != 1]
+    return longer == sorted(longer) and list(order) != sorted(order)
+
+
+@rule("transpose-to-reshape", at="Transpose", pattern=[moves_only_unit_axes], stage="simplify")
+def transpose_to_reshape(match: Match) -> Patch:
+    """transpose(x) = reshape(x), when only axes of length 1 move"""
+    return _become_reshape(match, match.node.inputs[0])
+
+
+@condition(
+    "no-sequence",
+    "no-rule",
+    "alone reads a Reshape, and its shape is known",
+    "it is not the only reader of a Reshape, or its shape is not known",
+)
+def follows_reshape(match: Match) -> bool:
+    return bool(_read_alone(match.graph, match.node, *_RESHAPES)) and _can_be_asked_for(match.node)
+
+
+@rule("merge-reshapes", at=_RESHAPES, pattern=[follows_reshape], stage="simplify")
+def merge_reshapes(match: Match) -> Patch:
+    """reshape(reshape(x)) = reshape(x)"""
+    return _become_reshape(match, match.graph.source(match.node.inputs[0]).inputs[0])
+
+
+def _as_one_operation(match: Match) -> tuple[str, Tensor, Mapping[str, Any]] | None:
+    """What Reshape, Transpose and the matched Reshape do to an image, if that has a name."""
+    transpose = _read_alone(match.graph, match.node, "Transpose")
+    first = transpose and _read_alone(match.graph, transpose, "Reshape")
+    if not (transpose and first):
+        return None
+    data, order = first.inputs[0], order_of(transpose)
+    before, parts, after = data.shape or (), first.output.shape or (), match.node.output.shape or ()
+    if len(before) != 4 or min(*before[1:], *parts[1:], 1) < 1 or len(parts) < 4:
+        return None
+    _, channels, height, width = before
+    if math.prod(parts[1:]) != channels * height * width or len(after) != 4:
+        return None
+    if order == (0, 2, 1, *range(3, len(parts))) and parts[1] * parts[2] == channels:
+        attrs = {"axis": 1, "group": parts[1]}
+        return ("ShuffleChannels", data, attrs) if after[1:] == before[1:] else None
+    block = parts[2]
+    depth = channels // block**2
+    forms: dict[object, str] = {
+        ((block, block, depth, height, width), (0, 3, 4, 1, 5, 2)): "blocks_first",
+        ((depth, block, block, height, width), (0, 1, 4, 2, 5, 3)): "depth_first",
+    }
+    mode = forms.get((parts[1:], order))
+    if mode and after[1:] == (depth, height * block, width * block):
+        return "DepthToSpace", data, {"block_size": block, "mode": mode}
+    return None
+
+
+@condition(
+    "no-shuffle",
+    "no-rule",
+    "ends a shuffle of channels or pixels",
+    "it does not end a Reshape and a Transpose that shuffle channels or pixels",
+)
+def ends_shuffle(match: Match) -> bool:
+    return _as_one_operation(match) is not None
+
+
+@rule("recognise-shuffle", at="Reshape", pattern=[ends_shuffle], stage="simplify")
+def recognise_shuffle(match: Match) -> Patch:
+    """reshape(transpose(reshape(x))) = ShuffleChannels(x) or DepthToSpace(x)
+
+    Exporters spell both with an extra axis, along which a scale for each channel would get lost.
+    """
+    found = _as_one_operation(match)
+    assert found
+    op, data, attrs = found
+    return _become(match, op, data, **attrs)

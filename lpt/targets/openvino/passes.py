@@ -1,0 +1,61 @@
+"""Where OpenVINO's passes before LPT leave a graph alone, though the maths would let them act."""
+
+from __future__ import annotations
+
+from lpt.graph.types import static
+from lpt.rules import Condition, Match, condition
+from lpt.rules.constants import is_uniform, spanned_axes
+from lpt.rules.weights import layer_before
+from lpt.rules.with_quantizers import concat_before, quantizer_and_factor
+
+
+@condition(
+    "not-per-channel",
+    "target",
+    "has a static shape and one reader, and leaves bounds for each channel",
+    "OpenVINO needs a static shape, one reader, and bounds that vary along axis 0 or 1 alone",
+)
+def leaves_a_plain_quantizer(match: Match) -> bool:
+    found, output = quantizer_and_factor(match), match.node.output
+    assert found
+    quantizer, factor = found
+    shape = static(output.shape)
+    if shape is None or not match.graph.sole_reader(output):
+        return False
+    varying = [*quantizer.node.inputs[1:], *[factor] * (not is_uniform(factor.array))]
+    axes = {axis for each in varying for axis in spanned_axes(each.shape or (), len(shape))}
+    return bool(output.constant) or (2 <= len(shape) <= 5 and axes in (set(), {0}, {1}))
+
+
+@condition(
+    "weights-rank",
+    "target",
+    "the factor has no more axes than B",
+    "OpenVINO gives the second input of a MatMul no further axes",
+)
+def factor_fits_weights(match: Match) -> bool:
+    found = layer_before(match)
+    assert found
+    layer = found[0]
+    rank = max(len(each.shape or ()) for each in match.node.inputs if each.constant)
+    return layer.op != "MatMul" or rank <= len(layer.inputs[1].shape or ())
+
+
+@condition(
+    "parts-of-split",
+    "target",
+    "its parts come from several nodes",
+    "OpenVINO leaves a Concat of one Split's parts alone",
+)
+def joins_several_sources(match: Match) -> bool:
+    concat = concat_before(match)
+    assert concat
+    first, *others = map(match.graph.producer, concat.inputs)
+    return not (first and first.op == "Split" and all(each is first for each in others))
+
+
+PATTERNS: dict[str, tuple[Condition, ...]] = {
+    "multiply-into-quantizer": (leaves_a_plain_quantizer,),
+    "scale-into-weights": (factor_fits_weights,),
+    "quantize-before-concat": (joins_several_sources,),
+}

@@ -1,0 +1,66 @@
+"""The strides of a 1×1 convolution, which OpenVINO moves upstream before LPT.
+
+They pass elementwise operations and further 1×1 convolutions, and become a MaxPool where they
+stop. A Convert stops them, so the MaxPool lands in the middle of a dequantization.
+"""
+
+from __future__ import annotations
+
+from lpt.graph import DYNAMIC, Graph, Node
+from lpt.graph.types import INTEGERS
+from lpt.rules import Finding, Match, condition
+
+_ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "Maximum", "Minimum", "Power")
+_ACTIVATIONS = ("Relu", "Clamp", "Abs", "Elu", "Exp", "Tanh", "Sigmoid", "Gelu", "HSwish", "Mish")
+_ELEMENTWISE = frozenset({*_ARITHMETIC, *_ACTIVATIONS})
+
+Strides = tuple[int, ...]
+
+
+def _is_pointwise(node: Node) -> bool:
+    if node.op != "Convolution":
+        return False
+    data, weights = node.inputs[0].shape, node.inputs[1].shape
+    return bool(data and weights and DYNAMIC not in data[2:] and set(weights[2:]) == {1})
+
+
+def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
+    """The convolutions that read codes through a Convert that such a MaxPool follows."""
+    handed_up: dict[Node, Strides] = {}
+    pooled: list[Node] = []
+    for node in reversed(list(graph)):
+        if not handed_up and not (_is_pointwise(node) and set(node.attrs["strides"]) != {1}):
+            continue
+        is_convert = node.op == "Convert" and node.inputs[0].type in INTEGERS
+        if is_convert and not node.output.constant:
+            pooled += [each for each in graph.readers(node.output) if each.op in _ELEMENTWISE]
+        elif node.op in _ELEMENTWISE or _is_pointwise(node):
+            asked = {handed_up.get(reader) for reader in graph.readers(node.output)}
+            strides = asked.pop() if len(asked) == 1 else None
+            if own := node.attrs.get("strides"):
+                strides = tuple(a * b for a, b in zip(own, strides or [1] * len(own), strict=True))
+            if strides and set(strides) != {1}:
+                handed_up[node] = strides
+    broken = {}
+    while pooled:
+        node = pooled.pop()
+        if strides := handed_up.pop(node, None):
+            if node.op == "Convolution":
+                broken[node.name] = strides
+            else:
+                pooled += graph.readers(node.output)
+    return broken
+
+
+@condition(
+    "strided-1x1",
+    "target",
+    "no stride is moved into its dequantization",
+    "OpenVINO turns the stride of a 1×1 convolution into a MaxPool, "
+    "and puts that inside the dequantization when nothing else reads it",
+)
+def keeps_its_strides(match: Match) -> Finding:
+    if not _is_pointwise(match.node):
+        return Finding(True)
+    strides = match.markup.fact(_broken_dequantizations).get(match.node.name)
+    return Finding(strides is None, {"strides": strides or match.node.attrs["strides"]})
