@@ -15,6 +15,8 @@ from lpt.analysis.proof.sizes import definite_shapes
 from lpt.analysis.proof.tracing import Numbers, symbols, trace
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Patch, Tensor
+from lpt.graph.types import FLOATS
+from lpt.ops import run
 
 
 class Row(NamedTuple):
@@ -55,13 +57,13 @@ def example(region: Region) -> Example | None:
     was, now = region.before.outputs[0], region.after.outputs[0]
     try:
         with np.errstate(all="ignore"):
-            given, old = next(trials(region, definite_shapes(region)))
+            given, old = next(trials(region, definite_shapes(region), "readable"))
             new = evaluate_side(region.after, given)
     except ModelError:
         return None
     if old[was].shape != new[now].shape or not old[was].size:
         return None
-    element = _telling_element(old[was])
+    element = _telling_element(region.before, old)
     before, after = trace(region.before, old, was, element), trace(region.after, new, now, element)
     return Example(
         region.names[0],
@@ -72,10 +74,22 @@ def example(region: Region) -> Example | None:
     )
 
 
-def _telling_element(output: Array) -> int:
-    """The first that is neither saturated nor zero, since those show little."""
-    plain = (output > output.min()) & (output < output.max()) & (output != 0)
-    return int(plain.argmax())
+def _telling_element(side: Side, arrays: Mapping[Tensor, Array]) -> int:
+    """One that is clamped or padded, or else neither saturated nor zero, since those show little.
+
+    It is the last such, because a rule that mixes up channels is still right in the first.
+    """
+    output = arrays[side.outputs[0]]
+    node = next((each for each in side.nodes if side.outputs[0] in each.outputs), None)
+    telling = np.zeros((), bool)
+    if node and node.op in ("Clamp", "PRelu"):
+        telling = output != arrays[node.inputs[0]]
+    elif node and node.op == "Pad" and node.output.type in FLOATS:
+        data, *others = (arrays[tensor] for tensor in node.inputs)
+        telling = ~np.isnan(run(node, [np.full(data.shape, np.nan, np.float32), *others])[0])
+    if not telling.any():
+        telling = (output > output.min()) & (output < output.max()) & (output != 0)
+    return output.size - 1 - int(telling.ravel()[::-1].argmax())
 
 
 def _rows(region: Region, side: Side, traced: Mapping[Tensor, Numbers]) -> list[Row]:

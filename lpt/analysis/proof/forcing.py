@@ -75,6 +75,10 @@ def force(candidate: Candidate) -> Forced:
 def try_forced(forcing: Forcing) -> Forced:
     region = forcing.region
     proof = check(region) if region else None
+    if region and proof and proof.outcome == "rounds" and forcing.is_math:
+        # What the maths forbids is not excused by the rounding that the forced rewrite admits.
+        region = region._replace(admissions=())
+        proof = check(region)
     if region and proof and proof.worst:
         return Forced("wrong", _counterexample(forcing, *_simplest(region, proof.worst)), proof)
     if proof is None or proof.outcome == "wrong":

@@ -131,9 +131,15 @@ def _only_rewired(old: Node, new: Node | None) -> bool:
 
 
 def _free_inputs(side: Side) -> dict[Value, None]:
-    made = {value for node in side.nodes for value in node.outputs}
-    read = (*(tensor for node in side.nodes for tensor in node.inputs), *side.outputs)
-    return {t: None for t in read if isinstance(t, Value) and not t.constant and t not in made}
+    """From left to right, as they would stand in a formula."""
+    makers: dict[Tensor, Node] = {value: node for node in side.nodes for value in node.outputs}
+    stack = [*side.outputs, *(tensor for node in side.nodes for tensor in node.inputs)][::-1]
+    seen: dict[Tensor, None] = {}
+    while stack:
+        if (tensor := stack.pop()) not in seen:
+            seen[tensor] = None
+            stack += makers[tensor].inputs[::-1] if tensor in makers else ()
+    return {t: None for t in seen if isinstance(t, Value) and not t.constant and t not in makers}
 
 
 def _between(graph: Graph, before: Collection[Value], after: Collection[Value]) -> list[Node]:

@@ -15,7 +15,7 @@ from lpt.ops import OPS, spread
 from lpt.rules.domains import Domain
 
 Arrays: TypeAlias = dict[Value, Array]
-Style: TypeAlias = Literal["mixed", "low", "high", "counting"]
+Style: TypeAlias = Literal["mixed", "low", "high", "counting", "readable"]
 
 _NEAR_ZERO = Domain.between(-4, 4)
 _WIDE = Domain.between(-300, 300)
@@ -23,6 +23,8 @@ _MOST_RANGES = 4
 _AT_EACH_END = 0.05
 _BEYOND = 0.15
 """How far past each end of a range the values go, as a part of its width."""
+_WITH_AXES = ("Reduce", "MVN", "NormalizeL2", "Unsqueeze")
+_WITH_A_REMAINDER = (("Reshape", 1), ("VariadicSplit", 2))
 _INVERSES = {"Add": np.subtract, "Subtract": np.add, "Multiply": np.divide, "Divide": np.multiply}
 
 
@@ -64,7 +66,7 @@ class Sampler:
         if style == "counting":
             counting = (np.arange(np.prod(shape, dtype=int)) % 100 + 1.0).reshape(shape)
             return domain.nearest(counting)
-        if levels and style != "mixed":
+        if levels and style in ("low", "high"):
             return np.broadcast_to(low if style == "low" else high, shape)
         if levels:
             part = np.rint(self._parts(shape, 0) * (levels - 1)) / (levels - 1)
@@ -74,6 +76,9 @@ class Sampler:
             ranges += [domain] * len(ranges)
         if style != "mixed":
             ends = ranges[0].fitted(shape)
+            if style == "readable":
+                drawn = ends.low + (ends.high - ends.low) * self._parts(shape, _BEYOND)
+                return np.clip(_to_few_digits(drawn), low, high)
             end = ends.low if style == "low" else ends.high
             return np.broadcast_to(np.clip(end, low, high), shape)
         parts, picks = self._parts(shape, _BEYOND), random.integers(len(ranges), size=shape)
@@ -101,11 +106,21 @@ class Sampler:
         shape = sized[value]
         if node.op.startswith("Gather") and port == 1:
             return self._random.integers(_gathered_length(node, length), size=shape)
+        if node.op == "Transpose" or node.op.startswith(_WITH_AXES):
+            count = np.prod(shape, dtype=int)
+            return (count * (node.op == "Transpose") - 1 - np.arange(count)).reshape(shape)
         unknown = {1: 0, 3: 1}.get(port, length) if node.op.endswith("Slice") else length
         known = list(value.partial or [None] * int(np.prod(shape)))
-        if node.op == "Reshape" and None in known and -1 not in known:
+        if node.op == "VariadicSplit":
+            unknown = 1
+        if (node.op, port) in _WITH_A_REMAINDER and None in known and -1 not in known:
             known[-1 - known[::-1].index(None)] = -1
         return np.reshape([unknown if n is None else n for n in known], shape)
+
+
+def _to_few_digits(array: Array) -> Array:
+    unit = 10 ** (np.floor(np.log10(np.abs(array).max(initial=1e-30))) - 2)
+    return np.asarray(np.rint(array / unit) * unit)
 
 
 def _gathered_length(node: Node, length: int) -> int:

@@ -26,6 +26,8 @@ class Verification(NamedTuple):
     steps: list[Step]
     proofs: list[Proof]
     """One for each step."""
+    lacks_values: bool = False
+    """Without the weights no rule is tried, and having no steps then proves nothing."""
 
     @property
     def first_wrong(self) -> Step | None:
@@ -37,7 +39,7 @@ class Verification(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return all(proof.passed for proof in self.proofs)
+        return not self.lacks_values and all(proof.passed for proof in self.proofs)
 
     def proof_of(self, step: Step) -> Proof:
         return self.proofs[step.number - 1]
@@ -45,6 +47,8 @@ class Verification(NamedTuple):
     @property
     def tally(self) -> str:
         """Such as "12 steps: 10 exact, 2 rounded as stated"."""
+        if self.lacks_values:
+            return "not checked: the model's weights are missing"
         counts = Counter[str](proof.outcome for proof in self.proofs)
         parts = [f"{counts[key]:,} {words}" for key, words in _COUNTED_AS.items() if counts[key]]
         total = f"{len(self.steps):,} step{'s' * (len(self.steps) != 1)}"
@@ -78,7 +82,7 @@ def verify(
         proofs.append(_check_on_real(step, activations) if activations else check_step(step))
         if progress:
             progress(step.number, len(steps))
-    return Verification(steps, proofs)
+    return Verification(steps, proofs, rewriter.pipeline.lacks_values)
 
 
 def _check_on_real(step: Step, activations: Activations) -> Proof:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections import Counter
+from typing import get_args
 
-from lpt.analysis.proof import verify
+from lpt.analysis.proof import Outcome, Proof, Verification, verify
+from lpt.engine import Step
 
 from lptviz.cli.models import open_model, real_inputs
-from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say
+from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
+from lptviz.draw.words import counted
 
 _MOST_LISTED = 5
-_MARKS = {"wrong": (" ✗ ", "red"), "unchecked": (" ? ", "yellow"), "rounds": (" ≈ ", "cyan")}
+_OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+_COLOURS = {"wrong": "red", "unchecked": "yellow"}
 
 
 def run(arguments: Namespace) -> int:
@@ -18,13 +23,52 @@ def run(arguments: Namespace) -> int:
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with progress("Checking the steps") as update:
         result = verify(rewriter, inputs, update)
-    checked = list(zip(rewriter.steps, result.proofs, strict=True))
-    for outcome, (mark, colour) in _MARKS.items():
-        found = [(step, proof) for step, proof in checked if proof.outcome == outcome]
-        for step, proof in found[:_MOST_LISTED]:
-            text = f"step {step.number}, {step.rule} at {step.node}: {proof.text}"
-            say(text, lead=mark, lead_style=colour)
-        if len(found) > _MOST_LISTED:
-            say(f"and {len(found) - _MOST_LISTED} more", "dim", "   ")
-    say(result.text, "green" if result.passed else "red")
+    tried = f"seeded inputs and {arguments.input}" if inputs else "seeded inputs"
+    say(f"{arguments.model} · {rewriter.target.name} · {tried}", "bold")
+    if result.steps:
+        say()
+        _print_rules(result)
+    _print_steps(result, "rounds", " ≈ ", "cyan")
+    _print_steps(result, "unchecked", " ? ", "yellow")
+    _print_steps(result, "wrong", " ✗ ", "red")
+    say()
+    if wrong := result.first_wrong:
+        say(f"{result.tally}. The first wrong one is step {wrong.number}.", "red")
+        say(f"Its rule, {wrong.rule}, is in {wrong.candidate.definition.place}", "dim")
+        say(f"Next: open the model with --step {wrong.number}", "dim")
+    else:
+        say(result.tally, "green" if result.passed else "yellow")
+    if hazards := rewriter.hazards:
+        listed = f"lptviz report lists {counted(len(hazards), 'hazard')}"
+        say(f"These are lptviz's steps. OpenVINO's own go wrong: {listed}.", lead=" ! ")
     return DONE if result.passed else CHECK_FAILED
+
+
+def _print_rules(result: Verification) -> None:
+    """One row for each rule, and a column for each outcome that occurs."""
+    counts: dict[str, Counter[str]] = {}
+    for step in result.steps:
+        counts.setdefault(step.rule, Counter())[result.proof_of(step).outcome] += 1
+    shown = [each for each in _OUTCOMES if any(row[each] for row in counts.values())]
+    rows = [["rule", *(each.rjust(6) for each in shown)]]
+    styles: list[str | None] = ["dim"]
+    for rule, row in counts.items():
+        cells = (f"{row[each]:,}" if row[each] else "·" for each in shown)
+        rows.append([rule, *map(str.rjust, cells, map(len, rows[0][1:]))])
+        styles.append(next((colour for each, colour in _COLOURS.items() if row[each]), None))
+    table(rows, styles)
+
+
+def _print_steps(result: Verification, outcome: Outcome, mark: str, colour: str) -> None:
+    """The first few, or of those that round, the few that round the most."""
+    found: list[tuple[Step, Proof]] = [
+        each for each in zip(result.steps, result.proofs, strict=True) if each[1].outcome == outcome
+    ]
+    found.sort(key=lambda each: -each[1].steps)
+    if found:
+        say()
+    for step, proof in found[:_MOST_LISTED]:
+        text = f"step {step.number}, {step.rule} at {step.node}: {proof.text}"
+        say(text, lead=mark, lead_style=colour)
+    if len(found) > _MOST_LISTED:
+        say(f"and {len(found) - _MOST_LISTED:,} more", "dim", "   ")
