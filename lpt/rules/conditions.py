@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from lpt.graph import Array
+from lpt.graph.types import FLOATS, limits
 from lpt.rules.constants import is_uniform, varying_axes
 from lpt.rules.rule import Finding, Match, condition
 
@@ -18,6 +19,14 @@ def first_offender(label: str, array: Array, offends: Array) -> Finding:
     index = int(np.argmax(offends))
     where = {} if is_uniform(array) else {"in channel": index}
     return Finding(False, {label: array.flat[index], **where})
+
+
+def fits_type(codes: Array, element_type: str) -> bool:
+    """Whether the type holds them, once they are rounded."""
+    if element_type in FLOATS:
+        return True
+    least, most = limits(element_type)
+    return bool(least - 0.5 <= codes.min() and codes.max() <= most + 0.5)
 
 
 def constant_along(

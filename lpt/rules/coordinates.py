@@ -75,6 +75,18 @@ class Spread(NamedTuple):
     def rank(self) -> int:
         return len(self.shape)
 
+    def sized_like(self, other: Sequence[int]) -> Spread:
+        """With the dynamic lengths worked out that follow from having as many elements as `other`.
+
+        Only their product follows, which is enough if the values vary along no axis after them.
+        """
+        free = [axis for axis, n in enumerate(self.shape) if n > _HUGE and n not in other]
+        if not free or self.values.size > math.prod(self.values.shape[: free[0]]):
+            return self
+        shape = [1 if axis in free else n for axis, n in enumerate(self.shape)]
+        shape[free[0]], rest = divmod(math.prod(other), math.prod(shape) or 1)
+        return self if rest or shape[free[0]] > _HUGE else Spread(self.values, tuple(shape))
+
     def reshape(self, after: Sequence[int]) -> Spread:
         """In memory order the values come in runs, and the runs repeat. Trailing axes that lie
         inside a run, and leading axes that count whole repeats, need no elements of their own.

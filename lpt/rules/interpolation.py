@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lpt.graph import DYNAMIC, Patch
+from lpt.ops.interpolation import interpolated_axes
 from lpt.rules.conditions import constant_along, no_zero_point
 from lpt.rules.constants import first_along
 from lpt.rules.draft import sink
@@ -18,10 +19,18 @@ def is_padded(match: Match) -> bool:
     return any(_pads(match))
 
 
+def _blurs(match: Match) -> bool:
+    """Whether its filter is stretched, which may reach along any axis, or miss every element."""
+    return bool(match.node.attrs["antialias"]) and match.node.attrs["mode"] == "linear"
+
+
 def _resized_axes(match: Match) -> list[int]:
-    before, after = match.node.inputs[0].shape or (), match.node.output.shape or ()
+    node = match.node
+    before, after = node.inputs[0].shape or (), node.output.shape or ()
+    blurred = interpolated_axes(node.inputs, node.attrs) or () if _blurs(match) else ()
     axes = enumerate(zip(before, after, _pads(match), strict=False))
-    return [axis for axis, (old, new, padded) in axes if padded or new != old or new == DYNAMIC]
+    changed = [axis for axis, (old, new, padded) in axes if padded or new != old or new == DYNAMIC]
+    return [*changed, *blurred]
 
 
 @condition(
@@ -40,6 +49,16 @@ def uniform_along_resized_axes(match: Match) -> Finding:
 )
 def pads_with_real_zero(match: Match) -> Finding:
     return no_zero_point.check(match) if is_padded(match) else Finding(True, {"pads": None})
+
+
+@condition(
+    "blurred-zero-point",
+    "math",
+    "no zero point, with antialiasing",
+    "an antialiasing filter that misses every element gives code 0, not the real 0",
+)
+def weights_add_up(match: Match) -> Finding:
+    return no_zero_point.check(match) if _blurs(match) else Finding(True, {"antialias": False})
 
 
 @condition("not-nearest", "math", "copies the nearest element", "a blend of codes is no whole code")
@@ -62,7 +81,7 @@ def _sink(match: Match, keeps_integers: bool) -> Patch:
     "interpolate-in-float",
     at="Interpolate",
     pattern=[dequantized, blends],
-    requires=[uniform_along_resized_axes, pads_with_real_zero],
+    requires=[uniform_along_resized_axes, pads_with_real_zero, weights_add_up],
 )
 def interpolate_in_float(match: Match) -> Patch:
     """Σ w·(q − z)·s = (Σ w·q − z)·s, where Σ w = 1

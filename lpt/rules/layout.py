@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from lpt.graph import DYNAMIC
-from lpt.ops.inference import elements
+from lpt.ops.inference import elements, integers
 from lpt.rules.coordinates import CannotFollowError, Spread, known, moves_elements, stand_in
 from lpt.rules.rule import Match
 
@@ -19,22 +19,28 @@ def _output_shape(match: Match) -> tuple[int, ...]:
     return shape
 
 
+def _asked_shape(match: Match, before: tuple[int, ...]) -> list[int]:
+    """A Reshape's output shape, with its dynamic lengths in terms of those `before` it."""
+    node, after = match.node, list(_output_shape(match))
+    for axis, asked in enumerate(elements(node.inputs[1]) or ()):
+        if asked == 0 and node.attrs["special_zero"]:
+            after[axis] = before[axis]
+    unknown = [axis for axis, length in enumerate(after) if length == DYNAMIC]
+    total, given = math.prod(before), abs(math.prod(after))
+    for axis in unknown:
+        is_the_rest = len(unknown) == 1 and given and total % given == 0
+        after[axis] = total // given if is_the_rest else stand_in(len(before) + axis)
+    return after
+
+
 @moves_elements("reshape", at="Reshape")
 def reshape(match: Match, constant: Spread) -> Spread:
     """reshape((q − z)·s) = (reshape(q) − reshape(z))·reshape(s)
 
     Each code keeps its own scale. Flattening C×H×W, for one, repeats each channel's H·W times.
     """
-    node, after = match.node, list(_output_shape(match))
-    for axis, asked in enumerate(elements(node.inputs[1]) or ()):
-        if asked == 0 and node.attrs["special_zero"]:
-            after[axis] = constant.shape[axis]
-    unknown = [axis for axis, length in enumerate(after) if length == DYNAMIC]
-    total, given = math.prod(constant.shape), abs(math.prod(after))
-    for axis in unknown:
-        is_the_rest = len(unknown) == 1 and given and total % given == 0
-        after[axis] = total // given if is_the_rest else stand_in(constant.rank + axis)
-    return constant.reshape(after)
+    after = _asked_shape(match, constant.shape)
+    return constant.sized_like(after).reshape(after)
 
 
 @moves_elements("squeeze", at="Squeeze")
@@ -87,7 +93,9 @@ def roll(match: Match, constant: Spread) -> Spread:
 
     What leaves an axis at one end comes back at the other, with its scale.
     """
-    shifts, axes = (known(tensor) for tensor in match.node.inputs[1:])
+    shifts, axes = integers(match.node.inputs[1]), known(match.node.inputs[2])
+    if shifts is None:
+        return constant.without(axes)
     return constant._replace(values=np.roll(constant.values, shifts, axes))
 
 

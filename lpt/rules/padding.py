@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import Array, Constant, Patch, Tensor
-from lpt.graph.types import FLOATS, cast, limits, static
+from lpt.graph.types import FLOATS, cast, static
 from lpt.ops import integers, make_node
-from lpt.rules.conditions import constant_along, constant_arguments
+from lpt.rules.conditions import constant_along, constant_arguments, fits_type
 from lpt.rules.constants import first_along, is_uniform
 from lpt.rules.coordinates import CannotFollowError, Spread, can_follow, follow, known
 from lpt.rules.draft import Draft, sink
@@ -155,10 +155,7 @@ def pads_a_zero_point(match: Match) -> bool:
 )
 def one_code_for_zero(match: Match) -> Finding:
     old = match.dequantization
-    fits = is_uniform(old.zero_point)
-    if old.data.type not in FLOATS:
-        least, most = limits(old.data.type)
-        fits = fits and least - 0.5 <= old.zero_point.flat[0] <= most + 0.5
+    fits = is_uniform(old.zero_point) and fits_type(old.zero_point, old.data.type)
     values = {"zero point": old.zero_point, "type": old.data.type}
     return Finding(fits or not pads_a_zero_point(match), values)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import DYNAMIC, Array, Constant, Node, Patch, Tensor
-from lpt.graph.types import FLOATS, TYPES
+from lpt.graph.types import FLOATS, TYPES, static
 from lpt.ops import make_node
 from lpt.rules.constants import enlarges, spanned_axes, with_rank
 from lpt.rules.dequantization import Dequantization
@@ -43,20 +43,11 @@ class Affine(NamedTuple):
     """x·w + b, as one or two terms."""
 
     terms: tuple[Term, ...]
-
-    @classmethod
-    def ending_in(cls, match: Match, pair: bool) -> Affine:
-        last = Term.of(match.node)
-        first = Term.of(match.graph.producer(last.data)) if last and pair else None
-        return cls(tuple(term for term in (first, last) if term))
+    is_marked: bool
 
     @property
     def data(self) -> Tensor:
         return self.terms[0].data
-
-    @property
-    def is_marked(self) -> bool:
-        return any(is_marked(term.node) for term in self.terms)
 
     @property
     def enlarges(self) -> bool:
@@ -77,11 +68,18 @@ class Affine(NamedTuple):
 
 
 def pair_at(match: Match) -> Affine:
-    return Affine.ending_in(match, pair=True)
+    """A mark on either operation counts for both."""
+    last = Term.of(match.node)
+    first = last and Term.of(match.graph.producer(last.data))
+    assert first and last
+    return Affine((first, last), is_marked(first.node) or is_marked(last.node))
 
 
 def single_at(match: Match) -> Affine:
-    return Affine.ending_in(match, pair=False)
+    """Its mark counts only on a static shape."""
+    term = Term.of(match.node)
+    assert term
+    return Affine((term,), is_marked(term.node) and static(term.data.shape) is not None)
 
 
 def changes_nothing(match: Match, affine: Affine) -> bool:
@@ -92,7 +90,8 @@ def changes_nothing(match: Match, affine: Affine) -> bool:
     is_output = any(reader.op == "Result" for reader in graph.readers(node.output))
     if is_output and graph.sole_reader(affine.data) is None:
         return False
-    return bool(max(np.abs(affine.weights - 1.0).max(), np.abs(affine.biases).max()) < _NEUTRAL_WITHIN)
+    misses = np.abs(affine.weights - 1.0), np.abs(affine.biases)
+    return all((miss < _NEUTRAL_WITHIN).all() for miss in misses)
 
 
 def _for_each_channel(affine: Affine, shape: tuple[int, ...]) -> list[Array]:
@@ -116,14 +115,16 @@ def _fold(match: Match, affine: Affine) -> Patch:
     if affine.is_marked:
         meta[MARK] = True
     if affine.is_marked or affine.enlarges or max(affine.weights.size, affine.biases.size) > 1:
-        arrays = _for_each_channel(affine, node.output.shape or ())
-        constants = [Constant.of(each, node.output.type if node.output.type in FLOATS else None) for each in arrays]
+        real = node.output.type if node.output.type in FLOATS else "f32"
+        constants = [
+            Constant.of(c, real) for c in _for_each_channel(affine, node.output.shape or ())
+        ]
         folded = make_node(node.name, "ScaleShiftIE", [affine.data, *constants])
     else:
         attrs = {"scale": float(affine.weights.item()), "shift": float(affine.biases.item())}
         folded = make_node(node.name, "PowerIE", [affine.data], attrs)
     origin = tuple(dict.fromkeys(name for term in affine.terms[::-1] for name in term.node.origin))
-    draft.put(folded.replace(outputs=node.outputs, meta=meta or None, origin=origin[:2]))
+    draft.put(folded.replace(outputs=node.outputs, meta=meta or None, origin=origin))
     return draft.patch()
 
 

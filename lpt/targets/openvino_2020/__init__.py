@@ -6,23 +6,42 @@ from lpt.graph import Node
 from lpt.rules import Condition, built_in_rules
 from lpt.rules.draft import MARKS_DEQUANTIZATIONS
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
+from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS
 from lpt.rules.scale_shift import DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.openvino.gates import GATE
+from lpt.targets.openvino.kernels import no_zero_point_in_front
 from lpt.targets.openvino_2020 import legacy, limits
 
 _AS_THEY_WERE = {
     "clamp": limits.CLAMP,
     "reshape": limits.RESHAPE,
-    "max-pool": limits.OLD_GATE,
     "mat-mul": limits.MAT_MUL,
     "mul-add": legacy.MUL_ADD,
 }
 
+# Today's passes before LPT would take a Clamp, Reshape, Multiply or Add away from the five rules.
+_STAGES = tuple(stage for stage in OPENVINO.stages if stage != "fuse")
+_LATER_PASSES = {
+    "merge-adds",
+    "merge-multiplies",
+    "merge-reshapes",
+    "strip-quantizer",
+    "subtract-to-add",
+    "swap-add-multiply",
+    "transpose-to-reshape",
+}
 
-def _under_old_gate(name: str) -> tuple[Condition, ...]:
-    todays = OPENVINO.conditions.get(name, ())
+
+def _under_old_gate(todays: tuple[Condition, ...]) -> tuple[Condition, ...]:
     return (*limits.OLD_GATE, *(each for each in todays if each not in GATE))
+
+
+_GATED = {
+    each.name: _under_old_gate(OPENVINO.conditions.get(each.name, ()))
+    for each in built_in_rules()
+    if each.stage == "main" and "FakeQuantize" not in each.at
+}
 
 
 def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
@@ -31,27 +50,28 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
     return OPENVINO.ports.types(node, 0 if is_activation else port)
 
 
-_GATED = [
-    each.name for each in built_in_rules() if each.stage == "main" and "FakeQuantize" not in each.at
-]
+_MAT_MUL_KERNEL = tuple(
+    limits.zero_point_meets_weights if each is no_zero_point_in_front else each
+    for each in OPENVINO.kernels["MatMul"]
+)
+_LATER_VARIANTS = {ZERO_POINT_AFTER, ROUNDS_MAT_MUL_ZERO_POINTS}
 
 OPENVINO_2020 = OPENVINO._replace(
     name="openvino-2020",
     description="OpenVINO's LPT of late 2020",
-    stages=(*OPENVINO.stages, DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES),
+    stages=(*_STAGES, DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES),
     ports=OPENVINO.ports._replace(types=_port_types),
+    kernels={**OPENVINO.kernels, "MatMul": _MAT_MUL_KERNEL},
     skips=lambda graph: None,
+    lacks=OPENVINO.lacks | _LATER_PASSES,
     patterns={
         **OPENVINO.patterns,
+        "drop-no-op": (limits.has_no_rule_of_2020,),
         "add-constant": (*OPENVINO.patterns["add-constant"], limits.scale_comes_from_quantizer),
         "mul-or-add": legacy.MUL_OR_ADD,
     },
-    conditions={
-        **OPENVINO.conditions,
-        **{name: _under_old_gate(name) for name in _GATED},
-        **_AS_THEY_WERE,
-    },
-    gate=limits.OLD_GATE,
-    variants=OPENVINO.variants - {ZERO_POINT_AFTER} | {MARKS_DEQUANTIZATIONS},
-    faults={name: each for name, each in OPENVINO.faults.items() if name not in _AS_THEY_WERE},
+    conditions={**OPENVINO.conditions, **_GATED, **_AS_THEY_WERE},
+    gate=_under_old_gate(OPENVINO.gate),
+    variants=OPENVINO.variants - _LATER_VARIANTS | {MARKS_DEQUANTIZATIONS},
+    faults={},  # Each was confirmed only against today's OpenVINO.
 )

@@ -91,7 +91,7 @@ MUL_ADD = (
     _limit(
         "no-static-channels",
         "a marked pair has a static shape with channels",
-        "a marked pair gets constants for each channel, which needs a static shape of rank 2 or more",
+        "a marked pair gets constants for each channel, so it needs a static shape with channels",
     )(_can_be_widened),
 )
 

@@ -9,6 +9,7 @@ from lpt.rules import Finding, Match, condition, uniform_scale
 from lpt.rules.constants import spanned_axes
 from lpt.rules.operands import Operand
 from lpt.rules.scale_shift import is_marked
+from lpt.targets.kernels import codes_at
 from lpt.targets.openvino.layout import (
     first_changed_axis,
     has_channels,
@@ -133,17 +134,39 @@ def channels_are_summed(match: Match) -> Finding:
 
 
 @condition(
+    "left-for-2020",
+    "target",
+    "is no Reshape and no arithmetic",
+    "it is left for reshape, mul-add or mul-or-add",
+)
+def has_no_rule_of_2020(match: Match) -> bool:
+    return match.node.op not in ("Reshape", "Multiply", "Add", "Subtract")
+
+
+@condition(
     "left-for-mul-add",
     "target",
     "the scale comes from a quantizer",
     "the model's own Multiply and Add are left for mul-add",
 )
 def scale_comes_from_quantizer(match: Match) -> bool:
-    found = next(each for each in map(match.input, (0, 1)) if each.multiply and not each.output.constant)
+    found = match.input(int(match.constant(0) is not None))
     assert found.multiply
     source = match.graph.producer(found.data)
     has_moved = is_marked(found.multiply) and match.graph.made_at(found.multiply) > 0
     return has_moved or bool(source and source.op == "FakeQuantize")
+
+
+@condition(
+    "activations-zero-point",
+    "no-kernel",
+    "a zero point meets constant weights",
+    "the CPU's int8 kernel for two activations takes no zero point",
+)
+def zero_point_meets_weights(match: Match) -> Finding:
+    zero_point = codes_at(match, 0).zero_point
+    values = {"zero point": zero_point.array if zero_point else 0}
+    return Finding(zero_point is None or match.constant(1) is not None, values)
 
 
 RESHAPE = (
