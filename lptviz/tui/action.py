@@ -1,11 +1,9 @@
-"""One thing that a key does. The bindings, the footer, the help and the palette are made of these."""
+"""One thing that a key does. The footer, the help and the palette are made of these."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
-
-from textual.binding import Binding, BindingType
 
 _SHOWN = {
     "right": "→",
@@ -19,13 +17,14 @@ _SHOWN = {
     "end": "End",
     "pageup": "PgUp",
     "pagedown": "PgDn",
+    "f1": "F1",
     "f5": "F5",
 }
 
 
 class Action(NamedTuple):
     keys: str
-    """By Textual's names, with spaces between. The first is the one shown."""
+    """Characters, or Textual's names for keys, with spaces between. The first is the one shown."""
     help: str
     run: Callable[[Any], object]
     """It is given the screen."""
@@ -34,18 +33,14 @@ class Action(NamedTuple):
     rank: int = 0
     """Where the footer is too narrow for all, the lowest ranks stay."""
     when: Callable[[Any], object] = lambda screen: True
-    """Whether the footer and the palette offer it now."""
+    """Whether the footer offers it now. Of two actions on one key, this picks the one."""
+
+    @property
+    def spelt(self) -> list[str]:
+        """Its keys as they are written for people."""
+        keys = (key.split("+") if len(key) > 1 else [key] for key in self.keys.split())
+        return ["+".join(_SHOWN.get(part, part) for part in key) for key in keys]
 
     @property
     def shown(self) -> str:
-        key = self.keys.split()[0]
-        return _SHOWN.get(key, key)
-
-
-def bindings(actions: Sequence[Action]) -> list[BindingType]:
-    # With priority, keys take effect in the order typed, however fast they come.
-    return [
-        Binding(key, f"perform({index})", show=False, priority=True)
-        for index, action in enumerate(actions)
-        for key in action.keys.split()
-    ]
+        return self.spelt[0]

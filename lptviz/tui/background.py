@@ -1,4 +1,4 @@
-"""Work that must not hold up a key press, or quitting."""
+"""Work that must not hold up a key press: on a thread, or in another process."""
 
 from __future__ import annotations
 
@@ -6,25 +6,67 @@ import asyncio
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from lpt import ModelError, RuleError
 
+if TYPE_CHECKING:
+    from lpt.analysis.proof import Worker
+
 Result = TypeVar("Result")
-REPORTED = (ModelError, RuleError)
+REPORTED = (ModelError, RuleError, OSError, MemoryError)
 """The errors that the app shows and outlives."""
 
 
-def in_thread(work: Callable[[], Result]) -> asyncio.Future[Result]:
-    """Unlike `asyncio.to_thread`, the process does not wait for it when the user quits."""
-    future: Future[Result] = Future()
-    future.set_running_or_notify_cancel()
+class Abandoned(Exception):
+    """Ends a task whose result is no longer wanted."""
 
-    def run() -> None:
+
+class Task(threading.Thread, Generic[Result]):
+    """Quitting waits only for a task that `writes`, so that it leaves no half-made file."""
+
+    def __init__(self, work: Callable[[], Result], writes: bool = False) -> None:
+        super().__init__(daemon=not writes)
+        self.future: Future[Result] = Future()
+        self.progress: tuple[int, int] | None = None
+        self.is_abandoned = False
+        self._work = work
+        self.future.set_running_or_notify_cancel()
+        self.start()
+
+    def run(self) -> None:
         try:
-            future.set_result(work())
+            self.future.set_result(self._work())
         except Exception as error:
-            future.set_exception(error)
+            self.future.set_exception(error)
 
-    threading.Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+    async def result(self) -> Result:
+        try:
+            return await asyncio.wrap_future(self.future)
+        finally:
+            self.is_abandoned = True
+
+
+def note_progress(done: int = 0, total: int = 0) -> None:
+    """For a task's work to call now and then. This is where an abandoned task stops."""
+    task = threading.current_thread()
+    if isinstance(task, Task):
+        task.progress = (done, total) if total else None
+        if task.is_abandoned:
+            raise Abandoned
+
+
+async def in_worker(
+    worker: Worker, function: Callable[..., Result], *arguments: Any, is_long: bool = False
+) -> Result:
+    """A long job is broken off when nobody waits for it. A short one is cheaper left to end."""
+    job = worker.submit(function, *arguments)
+    try:
+        return await asyncio.wrap_future(job)
+    except REPORTED:
+        raise
+    except Exception as error:
+        raise ModelError(str(error) or type(error).__name__) from error
+    finally:
+        if is_long and job.running():
+            worker.interrupt()

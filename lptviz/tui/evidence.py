@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from typing import NamedTuple
 
 from lpt.analysis.proof import (
@@ -12,33 +11,42 @@ from lpt.analysis.proof import (
     Proof,
     Region,
     Worker,
-    WorkerError,
     check,
     example,
     try_forced,
 )
-from lpt.engine import Candidate
+from lpt.engine import Candidate, Step
 from lpt.graph import Patch
-from lptviz.tui.background import REPORTED
+from lptviz.tui.background import REPORTED, in_worker
+from lptviz.tui.run import Run
 
 
 class Evidence(NamedTuple):
-    candidate: Candidate
     proof: Proof | None = None
-    forced: Forced | None = None
+    """For an accepted match, and wherever the work failed."""
     example: Example | None = None
-    failure: str | None = None
-    """Why there is none."""
+    forced: Forced | None = None
+    """For a rejected one."""
 
 
 async def gather(worker: Worker, candidate: Candidate, patch: Patch | None) -> Evidence:
     try:
         if patch is None:
-            forced = await asyncio.wrap_future(worker.submit(try_forced, Forcing.of(candidate)))
-            return Evidence(candidate, forced=forced)
-        region = Region.of(candidate.match.graph, patch)
-        proof = await asyncio.wrap_future(worker.submit(check, region))
-        worked = await asyncio.wrap_future(worker.submit(example, region))
-        return Evidence(candidate, proof, example=worked)
-    except (WorkerError, *REPORTED) as error:
-        return Evidence(candidate, failure=str(error))
+            return Evidence(forced=await in_worker(worker, try_forced, Forcing.of(candidate)))
+        return await in_worker(worker, _examine, Region.of(candidate.match.graph, patch))
+    except REPORTED as error:
+        return Evidence(Proof.unchecked(error))
+
+
+def _examine(region: Region) -> Evidence:
+    return Evidence(check(region), example(region))
+
+
+async def prove(worker: Worker, run: Run, step: Step) -> Proof:
+    if step.candidate not in run.proofs:
+        try:
+            proof = await in_worker(worker, check, Region.of(step.before, step.patch))
+        except REPORTED as error:
+            proof = Proof.unchecked(error)
+        run.proofs[step.candidate] = proof
+    return run.proofs[step.candidate]

@@ -1,43 +1,64 @@
-"""Every key of the debugger."""
+"""Every key. The footer, the help, the palette and docs/keys.md are made from these tables."""
+
+# ruff: noqa: E501
 
 from __future__ import annotations
 
 from functools import partial
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import files, moves, views
-from lptviz.tui.screens.page import QUIT, THEME
+from lptviz.tui.commands import changes, files, moves, views
 from lptviz.tui.session import END
 
 # fmt: off
-GROUPS = {
+THEME = Action("T", "Switch between the light and the dark theme", lambda ui: ui.lptviz.switch_theme(), "theme", 30)
+PALETTE = Action("ctrl+p", "Find a command by name", lambda ui: ui.app.action_command_palette(), "commands", 31)
+HELP = Action("? f1", "List the keys", views.keys, "help")
+QUIT = Action("q ctrl+c", "Quit", lambda ui: ui.app.exit(), "quit")
+OPEN = Action("o", "Open a file", files.open_file, "open a file", 32)
+REPORT = Action("r", "Report: coverage, causes, fixes and hazards", views.report, "report", 6)
+FIX_ALL = Action("A", "Apply the best fixes, until nothing more is gained", changes.fix_all)
+UNDO = Action("u", "Take back the last fix or edit", changes.undo, "undo", 3, lambda ui: ui.state.setup.edits)
+EDIT = Action("=", "Edit a constant or an attribute, and replay", changes.edit)
+EXTRACT = Action("E", "Extract a small model with this node's verdict", files.extract)
+PLAYING = (
+    Action("space", "Play the steps and rejections", lambda ui: ui.player.play(), "play", 9, lambda ui: not ui.player.is_playing),
+    Action("space", "Pause", lambda ui: ui.player.pause(), "pause", 1, lambda ui: ui.player.is_playing),
+    Action("+", "Play faster", lambda ui: ui.player.hasten(2), "faster", 2, lambda ui: ui.player.is_playing),
+    Action("-", "Play slower", lambda ui: ui.player.hasten(0.5), "slower", 2, lambda ui: ui.player.is_playing),
+)
+MOVES = (
+    Action("up k", "Up: select the row above, and preview its match", lambda ui: ui.active.move(-1)),
+    Action("down j", "Down", lambda ui: ui.active.move(1)),
+    Action("pageup", "A page up", lambda ui: ui.active.move(-ui.active.inside.height)),
+    Action("pagedown", "A page down", lambda ui: ui.active.move(ui.active.inside.height)),
+)
+_ENDS = (
+    Action("home", "To the top", lambda ui: ui.active.move(-END)),
+    Action("end", "To the bottom", lambda ui: ui.active.move(END)),
+)
+
+_DEBUGGER = {
     "Steps": (
-        Action("right", "Make the next step", lambda ui: ui.session.forward(), "step", 1),
+        Action("right", "Make the next step", moves.forward, "step", 1),
         Action("left", "Take the last step back", lambda ui: ui.session.back(), "back", 1),
         Action("home", "Go to the start", lambda ui: ui.session.seek(0), "start", 22),
         Action("end", "Go to the end", lambda ui: ui.session.seek(END), "finish", 10),
         Action(":", "Go to a step by its number", moves.go_to_step),
-        Action("enter", "Apply the selected match now, even out of order", moves.apply,
-               "apply", 2, lambda ui: ui.can_apply),
+        Action("enter", "Apply the selected match now, even out of order", moves.apply, "apply", 2, moves.can_apply),
         Action("f", "Finish the selected rule: go to its last step", moves.finish_rule),
         Action("F", "Finish this stage", lambda ui: ui.session.finish_stage()),
-        Action("x", "Go to the next rejection", partial(moves.rejection, direction=1),
-               "rejection", 4, lambda ui: ui.session.rewriter.rejections),
+        Action("x", "Go to the next rejection", partial(moves.rejection, direction=1), "rejection", 4, lambda ui: ui.session.rewriter.rejections),
         Action("X", "Go to the previous rejection", partial(moves.rejection, direction=-1)),
-        Action("space", "Play the steps and rejections, or pause", lambda ui: ui.play(), "play", 14),
     ),
     "Graph": (
-        Action("up k", "Select the row above, and preview its match", lambda ui: ui.move(-1)),
-        Action("down j", "Select the row below", lambda ui: ui.move(1)),
-        Action("pageup", "A page up", lambda ui: ui.move(-ui.pane.size.height)),
-        Action("pagedown", "A page down", lambda ui: ui.move(ui.pane.size.height)),
+        *MOVES,
         Action("{ ctrl+home", "Select the first node", lambda ui: ui.graph.move_to_end(-1)),
         Action("} ctrl+end", "Select the last node", lambda ui: ui.graph.move_to_end(1)),
         Action("< shift+up", "Follow an edge up", partial(moves.follow_edge, direction=-1)),
         Action("> shift+down", "Follow an edge down", partial(moves.follow_edge, direction=1)),
         Action("/", "Find a node by name or operation", moves.search, "find", 7),
-        Action("n", "Find the next", partial(moves.find_again, direction=1),
-               "next", 8, lambda ui: ui.state.query),
+        Action("n", "Find the next", partial(moves.find_again, direction=1), "next", 8, lambda ui: ui.state.query),
         Action("N", "Find the previous", partial(moves.find_again, direction=-1)),
         Action("]", "Select the next rule, and highlight its matches", lambda ui: ui.rules.move(1)),
         Action("[", "Select the previous rule", lambda ui: ui.rules.move(-1)),
@@ -46,10 +67,13 @@ GROUPS = {
     ),
     "Why, prove, fix": (
         Action("w", "Why? Trace the selected node back to its cause", views.why, "why", 5),
-        Action("r", "Report: coverage, causes and hazards", views.report, "report", 6),
-        Action("backspace", "Return to the last report or explanation", lambda ui: ui.revisit(),
-               "return", 3, lambda ui: ui.can_revisit),
+        REPORT,
+        Action("backspace", "Return to the last report or explanation", lambda ui: ui.reader.go_back(), "return", 3, lambda ui: ui.reader.can_return),
         Action("v", "Verify the numbers of every step", views.verify, "verify", 18),
+        FIX_ALL,
+        EDIT,
+        UNDO,
+        EXTRACT,
     ),
     "Views": (
         Action("i", "Inspect the node, with the values of its constants", views.inspect),
@@ -58,29 +82,56 @@ GROUPS = {
         Action("l", "Read the rule's source", views.source),
         Action("c", "Unfold or fold Convert → Subtract → Multiply", views.fold),
         Action("C", "Unfold or tuck away the constant subgraphs", views.unfold_constants),
-        Action("p", "Presentation: only before, after and the note", lambda ui: ui.present(), "present", 16),
-        Action("tab", "Give ↑ and ↓ to the next pane", lambda ui: ui.focus_next()),
-        Action("shift+tab", "Give them to the previous pane", lambda ui: ui.focus_previous()),
+        Action("tab", "Give ↑ and ↓ to the next pane", lambda ui: ui.next_pane(1)),
+        Action("shift+tab", "Give them to the previous pane", lambda ui: ui.next_pane(-1)),
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),
-        THEME,
+    ),
+    "Teaching": (
+        *PLAYING,
+        Action("p", "Present: only before, after and the note; or go back", views.present, "present", 16),
+        Action("L", "Open the next lesson", views.next_lesson, "next lesson", 2, lambda ui: ui.note.is_lesson and ui.session.is_at_end),
+        Action("b", "Browse the lessons", lambda ui: ui.lptviz.open_gallery(), "lessons", 21),
     ),
     "Files": (
         Action("g", "Draw this step with Graphviz and open it", partial(files.graphviz, is_whole=False), "Graphviz", 12),
         Action("G", "Draw the whole graph with Graphviz and open it", partial(files.graphviz, is_whole=True)),
-        Action("t", "Switch the target", files.switch_target, "target", 11),
+        Action("t", "Switch the target", changes.switch_target, "target", 11),
         Action("s", "Save the graph as it stands", files.save_graph, "save", 19),
+        Action("S", "Save the model before any step, with its fixes and edits", files.save_model),
         Action("P", "Export this step's picture", files.export_picture),
         Action("H", "Export the walk-through so far, as HTML", files.export_walk),
-        Action("R f5", "Reload the model and the rules, and return here", files.reload,
-               "reload", 3, lambda ui: ui.state.source.rules),
-        Action("o", "Open a file", files.open_file),
-        Action("b", "Browse the lessons and samples", lambda ui: ui.lptviz.open_gallery(), "lessons", 21),
+        Action("R f5", "Reload the model and the rules, and return here", changes.reload, "reload", 3, lambda ui: ui.state.setup.rules),
+        OPEN,
     ),
     "App": (
-        Action("escape", "Cancel, or leave the zoom or the presentation", views.escape),
-        Action("ctrl+p", "Find a command by name", lambda ui: ui.app.action_command_palette()),
-        Action("? f1", "List the keys", views.keys, "help"),
+        Action("escape", "Stop or cancel; leave the zoom or the presentation", views.escape, "leave", 1, lambda ui: ui.is_zoomed or ui.state.is_presenting),
+        THEME,
+        PALETTE,
+        HELP,
         QUIT,
     ),
 }
+_PAGE = (
+    Action("enter", "Follow the chosen line", lambda ui: ui.active.follow()),
+    Action("a", "Apply the best of the tried fixes", changes.apply_best_fix, "apply the best fix", 1, lambda ui: ui.reader.page.best_fix),
+    Action("escape backspace", "Close the page", views.escape, "close"),
+)
+
+GROUPS = {**_DEBUGGER, "On a page, such as the report": _PAGE}
+DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
+LESSON = tuple(action._replace(rank=2) if action.label in ("play", "present") else action for action in DEBUGGER)
+PAGE = (
+    *_PAGE, *MOVES, *_ENDS,
+    FIX_ALL._replace(label="fix all", rank=2, when=lambda ui: ui.reader.page.best_fix),
+    EXTRACT._replace(label="extract", rank=4, when=lambda ui: ui.reader.page.is_kept and ui.reader.page.node),
+    EDIT._replace(label="edit", rank=4, when=lambda ui: ui.reader.page.node and not ui.reader.page.is_kept),
+    UNDO, REPORT, THEME, PALETTE, HELP, QUIT,
+)
+GALLERY = (
+    Action("enter right", "Open the chosen lesson", lambda ui: ui.listing.follow(), "open", 1),
+    Action("up k", "Up", lambda ui: ui.active.move(-1)), *MOVES[1:], *_ENDS,
+    OPEN._replace(rank=1),
+    Action("escape", "Return to the debugger", lambda ui: ui.close(), "back", 2, lambda ui: ui.can_return),
+    THEME, PALETTE, HELP._replace(run=lambda ui: ui.list_keys()), QUIT,
+)
 # fmt: on

@@ -6,8 +6,6 @@ import glob
 import os
 from pathlib import Path
 
-from textual.suggester import Suggester
-
 from lpt.formats import SUFFIXES
 
 
@@ -17,16 +15,11 @@ def typed_path(text: str) -> Path:
     return Path(os.path.expanduser(text[1:-1] if is_quoted else text))  # noqa: PTH111
 
 
-class PathSuggester(Suggester):
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        start = os.path.expanduser(value)  # noqa: PTH111
-        if not start.isprintable():
-            return None
-        for found in sorted(glob.glob(f"{glob.escape(start)}*")):  # noqa: PTH207
-            path = Path(found)
-            if found.isprintable() and (path.is_dir() or path.suffix.lower() in SUFFIXES):
-                return value + found[len(start) :] + os.sep * path.is_dir()
-        return None
+def completions(text: str) -> list[str]:
+    """The folders and models that `text` is the start of."""
+    start = os.path.expanduser(text)  # noqa: PTH111
+    return [
+        text + found[len(start) :] + os.sep * os.path.isdir(found)  # noqa: PTH112
+        for found in sorted(glob.glob(f"{glob.escape(start)}*"))  # noqa: PTH207
+        if found.isprintable() and (os.path.isdir(found) or found.lower().endswith(SUFFIXES))  # noqa: PTH112
+    ]

@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
+from typing import TYPE_CHECKING
 
 from lpt import Graph, Rewriter, RuleError
 from lpt.analysis.verdicts import Coverage, Judge, Layer, coverage_by_step, verdicts
 from lpt.engine import Candidate, Step
 from lpt.engine.counts import Counts, count_matches
 from lpt.graph import Node
-from lpt.rules import Rule
 from lptviz.draw.rail import Columns
 from lptviz.draw.rail_rows import shown_slots
 from lptviz.tui.search import Index
+from lptviz.tui.setup import Setup
+
+if TYPE_CHECKING:
+    from lpt.analysis.fixes import Offer
+    from lpt.analysis.proof import Proof
+
+SMALL = 40
+"""Up to this many nodes, a graph is there to be read whole, as a lesson is."""
 
 
 class Run:
     """Making one takes time in proportion to the model, so do it off the event loop."""
 
-    def __init__(self, graph: Graph, target: str | None, rules: Iterable[Rule]) -> None:
-        self.rewriter = Rewriter(graph, target, rules=rules)
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.rewriter = Rewriter(setup.input_graph(), setup.options.target, rules=setup.rules)
         self.start = self.rewriter.timeline.start
+        self.is_small = len(self.start) <= SMALL
+        self.proofs: dict[Candidate, Proof] = {}
+        """Of the steps that have been checked."""
+        self.offers: dict[str, Offer] = {}
+        """The fixes that have been tried, by the node that was asked about."""
         self.slots = shown_slots(self.start)
         self.columns = Columns.needed_by(self.start)
         self.index = Index(self.start)
@@ -41,6 +55,8 @@ class Run:
         self.is_finished = self.is_counted = False
         self.last_steps: dict[str, int] = {}
         """For each rule that has been applied, its last step."""
+        self.applied_at: dict[tuple[str, str], int] = {}
+        """By rule and node, the step."""
         self.matched = {rule for counts in self.counts[: shared + 1] for rule, _ in counts}
         """The rules that have a match at some step."""
         self.coverage = []
@@ -58,7 +74,7 @@ class Run:
                 continue
             step = timeline.steps[self.known]
             self.coverage.append(next(coverages))
-            self.last_steps[step.rule] = step.number
+            self.last_steps[step.rule] = self.applied_at[step.rule, step.node] = step.number
             self.matched.add(step.rule)
             self.index.add(step)
         if any(hazard.runtime_patch for hazard in self.rewriter.hazards):

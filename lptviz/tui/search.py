@@ -33,7 +33,7 @@ class Index:
 
 
 def next_node(
-    graph: Graph, after: Node, direction: int, test: Callable[[Node], bool]
+    graph: Graph, after: Node, direction: int, test: Callable[[Node], object]
 ) -> Node | None:
     """The nearest node in that direction that passes `test`, going round at the end."""
     return _first(graph, after, direction, _slots_from(graph, after, direction), test)
@@ -47,7 +47,7 @@ def _slots_from(graph: Graph, node: Node, direction: int) -> Iterator[int]:
 
 
 def _first(
-    graph: Graph, after: Node, direction: int, slots: Iterable[int], test: Callable[[Node], bool]
+    graph: Graph, after: Node, direction: int, slots: Iterable[int], test: Callable[[Node], object]
 ) -> Node | None:
     own = graph.slot(graph.position(after)[0])[::direction]
     split = own.index(after) + 1

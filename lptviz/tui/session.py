@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 from lpt import Graph, RuleError
 from lpt.engine import Candidate, Check, Rejection, Step
 from lpt.graph import Hazard, Node, Patch
+from lptviz.tui.background import note_progress
 from lptviz.tui.run import Run
 from lptviz.tui.search import next_node
 
@@ -42,6 +43,16 @@ class Goal(NamedTuple):
     arrive: Callable[[], object]
 
 
+class Bookmark(NamedTuple):
+    """A place that can be found again in another run of the same model."""
+
+    step: int
+    node: str | None = None
+    rule: str | None = None
+    choices: tuple[Step, ...] = ()
+    """The steps that were made out of order."""
+
+
 class Session:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -53,7 +64,6 @@ class Session:
         self.goal: Goal | None = None
         self._position = run.start.position(self.selected)
         self._matches = lru_cache(512)(self._find_matches)
-        self.seek(0)
 
     @property
     def graph(self) -> Graph:
@@ -97,6 +107,12 @@ class Session:
                 run.advance()
         return False
 
+    def _work_through(self, ahead: bool = False) -> None:
+        """Only on a task's thread."""
+        while self.goal or (ahead and self.has_work):
+            note_progress()
+            self.work(PATIENCE, ahead)
+
     def when_known(self, step: int, arrive: Callable[[], object]) -> None:
         self.goal = Goal(step, arrive)
         self.work(PATIENCE, ahead=False)
@@ -111,7 +127,7 @@ class Session:
             if found := node and self.graph.get(node):
                 self.select(found, rule)
             else:
-                self._show_next()
+                self._show_what_comes()
 
         self.when_known(step, arrive)
 
@@ -168,40 +184,38 @@ class Session:
 
     def tell_on(self) -> bool:
         """Show the next rejection or step, whichever comes first. False at the end."""
-        coming, subject = self.rejection(1), self.subject
-        is_rejected = subject is not None and subject.state == "rejected"
-        if (
-            is_rejected
-            and coming
-            and coming.step == self.cursor
-            and coming is not self._first_rejection()
-        ):
-            self.seek(coming.step, coming.node, coming.rule)
-        elif is_rejected and self.next_step:
-            self._show_next()
+        here, subject = self._rejections_here(), self.subject
+        shown = [(each.node, each.rule) for each in here]
+        current = subject and (subject.candidate.node, subject.candidate.rule)
+        if current in shown[:-1]:
+            self._show_rejection(here[len(shown) - shown[::-1].index(current)])
+        elif current in shown and self.next_step:
+            self._show_step(self.next_step, "next")
         elif self.is_at_end:
             return False
         else:
             self.forward()
-            if first := self._first_rejection():
-                self.seek(first.step, first.node, first.rule)
+            for first in self._rejections_here()[:1] if self.goal is None else ():
+                self._show_rejection(first)
         return True
 
-    def _first_rejection(self) -> Rejection | None:
-        log = self.rewriter.rejections
-        index = bisect_left(log, self.cursor, key=attrgetter("step"))
-        return log[index] if index < len(log) and log[index].step == self.cursor else None
+    def _rejections_here(self) -> list[Rejection]:
+        log, key = self.rewriter.rejections, attrgetter("step")
+        return log[bisect_left(log, self.cursor, key=key) : bisect_right(log, self.cursor, key=key)]
 
-    def _show_next(self) -> None:
-        log = self.rewriter.rejections
-        if self.next_step:
+    def _show_what_comes(self) -> None:
+        """In a small graph a rejection is apt to be the point, so it goes before the next step."""
+        if (self.run.is_small or not self.run.known) and (here := self._rejections_here()):
+            self._show_rejection(here[0])
+        elif self.next_step:
             self._show_step(self.next_step, "next")
         elif self.last_step:
             self._show_step(self.last_step, "applied")
-        elif log:
-            self.select(self.graph[log[0].node], log[0].rule)
         else:
             self.subject = None
+
+    def _show_rejection(self, rejection: Rejection) -> None:
+        self.select(self.graph[rejection.node], rejection.rule)
 
     def _show_step(self, step: Step, state: Literal["next", "applied"]) -> None:
         patch = step.patch
@@ -266,18 +280,29 @@ class Session:
 
     def next_match(self, direction: int) -> bool:
         """Select the selected rule's next match, if it has one."""
-        rule = self.rewriter.pipeline.rules.get(self.rule or "")
         counts = self.run.counts[self.cursor : self.cursor + 1]
-        if not rule or (counts and not (counts[0][rule.name, True] or counts[0][rule.name, False])):
-            return False
+        rules = {rule for rule, _ in counts[0]} if counts else set(self.rewriter.pipeline.rules)
+        return self._next_match(direction, rules & {self.rule or ""}, lambda match: True)
 
-        def is_match(node: Node) -> bool:
-            return node.op in rule.at and any(each.rule == rule.name for each in self.matches(node))
+    def next_rejected(self, direction: int) -> bool:
+        """Select the next match that is rejected in the graph as it stands, if there is one."""
+        counts = self.run.counts[self.cursor : self.cursor + 1]
+        rules = {rule for now in counts for rule, is_accepted in now if not is_accepted}
+        return self._next_match(direction, rules, lambda match: not match.accepted)
 
-        found = next_node(self.graph, self.selected, direction, is_match)
+    def _next_match(
+        self, direction: int, rules: set[str], test: Callable[[Candidate], bool]
+    ) -> bool:
+        ops = {op for rule in rules for op in self.rewriter.pipeline.rules[rule].at}
+
+        def wanted(node: Node) -> list[Candidate]:
+            matches = self.matches(node) if node.op in ops else ()
+            return [each for each in matches if each.rule in rules and test(each)]
+
+        found = ops and next_node(self.graph, self.selected, direction, wanted)
         if found:
-            self.select(found)
-        return found is not None
+            self.select(found, wanted(found)[0].rule)
+        return bool(found)
 
     def select_rule(self, rule: str) -> None:
         self.rule = rule
@@ -288,18 +313,24 @@ class Session:
 
     # Carrying the place over to another run
 
-    def return_to(self, other: Session) -> None:
-        """Make the choices that `other` made, as far as they still apply, and go where it is."""
-        for step in other.rewriter.steps[: other.cursor]:
-            if step.chosen:
-                self.when_known(step.number, lambda: None)
-                self.work(END, ahead=False)
-                self.rewriter.seek(min(step.number - 1, self.run.known))
-                with suppress(ValueError):
-                    self.run.apply(step.candidate)
-        follows = other.subject and other.subject.state in ("next", "applied")
-        is_done = other.is_at_end and other.cursor > 0
-        self.seek(
-            END if is_done else other.cursor, None if follows else other.selected.name, other.rule
-        )
-        self.work(END, ahead=False)
+    @property
+    def bookmark(self) -> Bookmark:
+        """Where a rule has stopped the run, the end is no place of the user's choosing."""
+        follows = self.subject and self.subject.state in ("next", "applied")
+        is_done = self.is_at_end and self.cursor and not self.run.failure
+        choices = tuple(step for step in self.rewriter.steps[: self.cursor] if step.chosen)
+        node = None if follows else self.selected.name
+        return Bookmark(END if is_done else self.cursor, node, self.rule, choices)
+
+    def go_to(self, place: Bookmark) -> None:
+        """Make its choices again, as far as they still apply. It may take long."""
+        for step in place.choices:
+            self.when_known(step.number, lambda: None)
+            self._work_through()
+            self.rewriter.seek(min(step.number - 1, self.run.known))
+            with suppress(ValueError):
+                self.run.apply(step.candidate)
+        # A user's rule may never end, which is better found out here than at a key press.
+        self._work_through(ahead=self.run.is_small or bool(self.rewriter.own_rules))
+        self.seek(place.step, place.node, place.rule)
+        self._work_through()

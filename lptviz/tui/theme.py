@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 from textual.color import Color
 from textual.theme import Theme
@@ -10,6 +11,7 @@ from textual.theme import Theme
 from lptviz.draw.palette import DARK, LIGHT, Palette
 
 
+@cache
 def tint(palette: Palette, colour: str, strength: float) -> str:
     return Color.parse(palette.background).blend(Color.parse(colour), strength).hex
 

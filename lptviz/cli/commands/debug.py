@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from argparse import Namespace
 
 from lpt.targets import find_target
@@ -12,11 +13,11 @@ def run(arguments: Namespace) -> int:
     if arguments.target:
         find_target(arguments.target)
     if is_interactive():
-        from lptviz import tui
+        gc.disable()  # Until the first frame: all that is made by then is kept.
+        from lptviz.tui import app
+        from lptviz.tui.setup import Options
 
-        return tui.run(
-            arguments.model, target=arguments.target, rules=arguments.rules, step=arguments.step
-        )
+        return app.run(arguments.model, Options(arguments.target, arguments.rules), arguments.step)
     if arguments.model is None:
         _list_samples()
         return DONE

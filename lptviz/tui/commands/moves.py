@@ -6,13 +6,29 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from lptviz.tui.panes.footer import Question
-from lptviz.tui.screens.page import Choice
+from lptviz.tui.pages.page import Choice, Option
+from lptviz.tui.question import Question
 
 if TYPE_CHECKING:
+    from lpt.graph import Node
     from lptviz.tui.screens.debugger import Debugger
 
 _MOST_EDGES = 200
+
+
+def forward(ui: Debugger) -> None:
+    session = ui.session
+    if not session.is_at_end:
+        session.forward()
+    elif session.run.failure:
+        ui.say(f"{session.run.failure}. R reloads.", is_error=True)
+    else:
+        onwards = "L opens the next lesson" if ui.note.is_lesson else "r shows the report"
+        ui.say(f"That was the last step. Home starts again, {onwards}.")
+
+
+def can_apply(ui: Debugger) -> bool:
+    return ui.session.subject is not None and ui.session.subject.state in ("next", "ready")
 
 
 def apply(ui: Debugger) -> None:
@@ -21,7 +37,7 @@ def apply(ui: Debugger) -> None:
         ui.say(f"No rule matches {session.selected.name}. m goes to a match.")
     elif failure := subject.candidate.failure:
         ui.say(f"{subject.candidate.rule} is rejected here: {failure.message}")
-    elif subject.state != "applied":
+    elif can_apply(ui):
         session.apply()
 
 
@@ -50,7 +66,7 @@ def rejection(ui: Debugger, direction: int) -> None:
     session = ui.session
     if found := session.rejection(direction):
         session.seek(found.step, found.node, found.rule)
-    else:
+    elif not session.next_rejected(direction):
         ui.say("No match is rejected " + ("in this run." if session.run.is_finished else "so far."))
 
 
@@ -60,33 +76,40 @@ def match(ui: Debugger, direction: int) -> None:
 
 
 def search(ui: Debugger) -> None:
-    session = ui.session
-    origin, subject = session.selected, session.subject
+    """It finds as one types, each time from where the search began."""
+    session, cursor = ui.session, ui.session.cursor
+    origin, subject, rule = session.selected, session.subject, session.rule
+    session.goal = None
 
     def go_back() -> None:
-        if origin in session.graph:
+        if session.cursor == cursor and origin in session.graph:
             session.select(origin)
-            session.subject = subject
+            session.subject, session.rule = subject, rule
 
     def typed(query: str) -> None:
-        go_back()
-        ui.state.query = query.strip()
-        if exact := session.graph.get(ui.state.query):
+        ui.state.query = query = query.strip()
+        if exact := session.graph.get(query):
             session.select(exact)
-        elif ui.state.query:
-            find_again(ui, 1)
+        elif not (query and _find(ui, origin if origin in session.graph else None, 1)):
+            go_back()
 
     ui.ask(Question("Find a name or an operation", typed, typed=typed, cancelled=go_back))
 
 
 def find_again(ui: Debugger, direction: int) -> None:
+    _find(ui, None, direction) if ui.state.query else search(ui)
+
+
+def _find(ui: Debugger, after: Node | None, direction: int) -> bool:
     session, query = ui.session, ui.state.query
-    if not query:
-        search(ui)
-    elif found := session.run.index.find(session.graph, session.selected, query, direction):
+    index, start = session.run.index, session.run.start
+    if found := index.find(session.graph, after or session.selected, query, direction):
         session.select(found)
+    elif session.cursor and index.find(start, start.slot(0)[0], query, 1):
+        ui.say(f"No node has {query!r} at this step, but one has at the start: Home, then n.")
     else:
-        ui.say(f"No node has {query!r} in its name or operation at this step.")
+        ui.say(f"No node has {query!r} in its name or operation.")
+    return found is not None
 
 
 def follow_edge(ui: Debugger, direction: int) -> None:
@@ -101,9 +124,8 @@ def follow_edge(ui: Debugger, direction: int) -> None:
     if len(ends) == 1:
         session.select(ends[0])
     elif ends:
-        options = [(each.op, each.name, partial(session.select, each)) for each in ends]
-        ui.open(
-            Choice(ui.state, f"{'Readers' if direction > 0 else 'Inputs'} of {node.name}", options)
-        )
+        options = [Option(each.op, each.name, partial(session.select, each)) for each in ends]
+        heading = f"{'Readers' if direction > 0 else 'Inputs'} of {node.name}"
+        ui.reader.open(Choice(ui, heading, options))
     else:
         ui.say(f"Nothing reads {node.name}." if direction > 0 else f"{node.name} reads no node.")

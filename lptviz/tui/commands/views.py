@@ -26,71 +26,89 @@ def show_change(ui: Debugger, form: Literal["diff", "example"]) -> None:
 
 
 def zoom(ui: Debugger) -> None:
-    if ui.maximized:
-        ui.minimize()
-    elif ui.focused:
-        ui.maximize(ui.focused, container=False)
+    ui.is_zoomed = not ui.is_zoomed
+
+
+def present(ui: Debugger) -> None:
+    ui.state.is_presenting, ui.is_zoomed = not ui.state.is_presenting, False
+    ui.pane = ui.graph
 
 
 def escape(ui: Debugger) -> None:
-    if not ui.abandon():
-        ui.minimize()
-        ui.present(False)
+    if ui.abandon() or ui.session.goal:
         ui.session.goal = None
+        ui.say("Stopped.")
+    elif ui.reader.page:
+        ui.reader.close()
+    elif ui.is_zoomed:
+        zoom(ui)
+    elif ui.state.is_presenting:
+        present(ui)
+    else:
+        ui.pane = ui.graph
 
 
 def keys(ui: Debugger) -> None:
-    from lptviz.tui.screens.help import Help
+    from lptviz.tui.pages.help import Help
 
-    ui.app.push_screen(Help(ui.state, ui.GROUPS))
+    ui.reader.close() if isinstance(ui.reader.page, Help) else ui.reader.open(Help(ui))
 
 
 def inspect(ui: Debugger) -> None:
-    from lptviz.tui.screens.node import NodePage
+    from lptviz.tui.pages.node import NodePage
 
-    ui.open(NodePage(ui.state))
+    ui.reader.open(NodePage(ui))
 
 
 def source(ui: Debugger) -> None:
-    from lptviz.tui.screens.source import SourcePage
+    from lptviz.tui.pages.source import SourcePage
 
     session = ui.session
     name = session.subject.candidate.rule if session.subject else session.rule
     if rule := session.rewriter.pipeline.rules.get(name or ""):
-        ui.open(SourcePage(ui.state, rule))
+        ui.reader.open(SourcePage(ui, rule))
     else:
         ui.say("No rule is selected. [ and ] choose one.")
 
 
 def report(ui: Debugger) -> None:
-    from lpt.analysis.causes import diagnose
-    from lptviz.tui.screens.report import Report
+    from lpt.analysis.causes import Diagnosis, diagnose
+    from lptviz.tui.pages.report import Report
+
+    def show(diagnosis: Diagnosis) -> None:
+        ui.reader.close_all()
+        ui.reader.open(Report(ui, diagnosis))
 
     def work() -> None:
-        ui.slowly(
-            "Tracing the causes",
-            partial(diagnose, ui.session.run.finished()),
-            lambda diagnosis: ui.revisitable(partial(Report, ui, diagnosis)),
-        )
+        ui.slowly("Tracing the causes", partial(diagnose, ui.session.run.finished()), show)
 
-    ui.when_finished(work)
+    ui.reader.close() if isinstance(ui.reader.page, Report) else ui.when_finished(work)
 
 
 def why(ui: Debugger, name: str | None = None) -> None:
     from lpt.analysis.why import why as explain
-    from lptviz.tui.screens.why import Why
+    from lptviz.tui.pages.why import Why
 
     def work() -> None:
         ui.slowly(
             "Tracing the cause",
             partial(explain, ui.session.run.finished(), name or ui.session.selected.name),
-            lambda explanation: ui.revisitable(partial(Why, ui, explanation)),
+            lambda explanation: ui.reader.open(Why(ui, explanation)),
         )
 
     ui.when_finished(work)
 
 
 def verify(ui: Debugger) -> None:
-    from lptviz.tui.screens.verification import VerificationPage
+    from lptviz.tui.pages.verification import VerificationPage
 
-    ui.when_finished(lambda: ui.revisitable(partial(VerificationPage, ui.state, [])))
+    ui.when_finished(lambda: ui.reader.open(VerificationPage(ui)))
+
+
+def next_lesson(ui: Debugger) -> None:
+    from lptviz.course import samples
+    from lptviz.tui.commands.files import open_model
+
+    paths, current = [sample.path for sample in samples()], ui.state.setup.model.resolve()
+    later = paths[paths.index(current) + 1 :] if current in paths else []
+    open_model(ui, later[0]) if later else ui.lptviz.open_gallery()

@@ -3,40 +3,30 @@
 from __future__ import annotations
 
 from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from lpt.graph import Patch
 from lptviz.draw.cells import Drawing, draw
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.scene import Scene, match_scene, node_scene, patch_scene
 from lptviz.tui.panes.example import example_lines
-from lptviz.tui.panes.pane import Do, Pane, plain, wrap
-from lptviz.tui.state import State
+from lptviz.tui.panes.lines import padded, plain, wrap
+from lptviz.tui.panes.pane import Framed
 
-GAP = "│"
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
 
-
-def scene_of(state: State) -> Scene:
-    session, subject = state.session, state.session.subject
-    if subject is None:
-        return node_scene(session.graph, session.selected, state.folds)
-    if subject.patch is None:
-        return match_scene(subject.candidate, state.folds)
-    return patch_scene(subject.graph, subject.patch, state.folds)
+_MOST_EXAMPLE_LINES = 10
 
 
-def side_by_side(left: list[Text], right: list[Text], half: int, colour: str) -> list[Text]:
-    return [
-        Text.assemble(one, " " * (half - one.cell_len), (GAP, colour), other)
-        for one, other in zip_longest(left, right, fillvalue=Text())
-    ]
+class Change(Framed):
+    PADDING = 0
 
-
-class Change(Pane, can_focus=True):
-    def __init__(self, state: State, do: Do) -> None:
-        super().__init__()
-        self._state = state
-        self._do = do
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._state = ui.state
         self._drawings: list[Drawing] = []
         self._half = 0
 
@@ -45,53 +35,76 @@ class Change(Pane, can_focus=True):
         return session.subject or session.selected, self._state.change
 
     def draw(self, width: int, height: int) -> list[Text]:
-        state, palette, subject = self._state, self.palette, self._state.session.subject
-        self._drawings, self._half = [], (width - len(GAP)) // 2
-        self.hint = "g Graphviz"
-        if subject and subject.patch:
-            others = {"boxes": "d diff · e example", "diff": "d boxes", "example": "e boxes"}
-            self.hint = f"{others[state.change]} · g Graphviz"
-            if state.change == "diff":
-                self.heading = Text("Difference")
-                lines = diff_lines(subject.graph, subject.patch, palette)
-                return [part for line in lines for part in wrap(line[2:], width, line[:2])]
-            rule = "─" * (self._half - len("Before"))
-            self.heading = Text.assemble(
-                "Before ", (rule, f"not bold {self.border_colour}"), " After"
-            )
-            if state.change == "example":
-                return self._example(width)
-        else:
-            name = subject.candidate.node if subject else state.session.selected.name
-            self.heading = plain(
-                f"Rejected: {name} stays as it is" if subject else f"Around {name}"
-            )
-        return self._boxes(width, height)
+        state, session, subject = self._state, self._state.session, self._state.session.subject
+        self._drawings, self._half = [], (width - 1) // 2
+        self.hints = [("g", "Graphviz")]
+        if subject is None:
+            self.heading = plain(f"Around {session.selected.name}")
+            scene = node_scene(session.graph, session.selected, state.folds)
+            return self._boxes(scene, width, height)
+        if subject.patch is None:
+            self.heading = plain(f"Rejected: {subject.candidate.node} stays as it is")
+            return self._boxes(match_scene(subject.candidate, state.folds), width, height)
+        self.hints[:0] = [
+            (key, "boxes" if state.change == form else form)
+            for key, form in (("e", "example"), ("d", "diff"))
+        ]
+        if state.change == "diff":
+            self.heading = Text("Difference")
+            lines = diff_lines(subject.graph, subject.patch, self.palette)
+            return [
+                part
+                for line in lines
+                for part in wrap(line[2:], width - 1, Text.assemble(" ", line[:2]))
+            ]
+        rule = "─" * (self._half - len("─ Before ")) + "┬─", f"not bold {self.frame_colour}"
+        self.heading = Text.assemble("Before ", rule, " After")
+        if state.change == "example":
+            return self._example()
+        scene = patch_scene(subject.graph, subject.patch, state.folds)
+        return self._with_example(scene, subject.patch, width, height)
 
-    def _boxes(self, width: int, height: int) -> list[Text]:
-        scene, palette = scene_of(self._state), self.palette
-        note = wrap(Text(scene.note, palette.muted), width) if scene.note else []
+    def _with_example(self, scene: Scene, patch: Patch, width: int, height: int) -> list[Text]:
+        """The example's room is kept from the start, so that the boxes stay put when it comes."""
+        kept = min(max(len(patch.removed), len(patch.added)) + 3, _MOST_EXAMPLE_LINES)
+        rows = len({box.row for side in scene.sides for box in side if not box.is_context})
+        is_small = self._state.session.run.is_small
+        if height - kept < rows * (3 if is_small else 7):
+            return self._boxes(scene, width, height)
+        title = Text(" Worked example ", f"bold {self.palette.muted}")
+        rule = "─" * (self._half - title.cell_len - 1) + "┼" + "─" * (width - self._half - 1)
+        divider = Text.assemble(("─", self.frame_colour), title, (rule, self.frame_colour))
+        example = self._example()
+        kept = max(kept, min(len(example) + 1, height - 3 * rows))
+        below = [divider, *example, *self._pair([Text()] * (kept - 1 - len(example)), [])]
+        return self._boxes(scene, width, height - kept) + below
+
+    def _boxes(self, scene: Scene, width: int, height: int) -> list[Text]:
+        palette = self.palette
+        note = wrap(Text(scene.note, palette.muted), width, " ") if scene.note else []
         is_pair = len(scene.sides) == 2
         self._drawings = draw(scene, self._half if is_pair else width, height - len(note), palette)
         if not is_pair:
             return self._drawings[0].lines + note
         before, after = (drawing.lines for drawing in self._drawings)
-        padding = [Text()] * (height - len(note) - len(before))
-        return side_by_side(before + padding, after, self._half, self.border_colour) + note
+        return self._pair(before + [Text()] * (height - len(note) - len(before)), after) + note
 
-    def _example(self, width: int) -> list[Text]:
+    def _example(self) -> list[Text]:
         evidence = self._state.evidence
-        if not (evidence and evidence.example):
-            text = "These nodes cannot be evaluated." if evidence else "Working out an example…"
-            return wrap(Text(text, self.palette.muted), width)
-        before, after = example_lines(evidence.example, self._half, self.palette)
-        return side_by_side(before, after, self._half, self.border_colour)
+        if evidence and evidence.example:
+            sides = example_lines(evidence.example, self._half - 1, self.palette)
+            return self._pair(*([Text.assemble(" ", line) for line in side] for side in sides))
+        text = "These nodes cannot be evaluated." if evidence else "…"
+        return self._pair(wrap(Text(text, self.palette.muted), self._half, " "), [])
+
+    def _pair(self, left: list[Text], right: list[Text]) -> list[Text]:
+        return [
+            Text.assemble(padded(one, self._half), ("│", self.frame_colour), other)
+            for one, other in zip_longest(left, right, fillvalue=Text())
+        ]
 
     def clicked(self, x: int, line: int, times: int) -> None:
         side = int(len(self._drawings) == 2 and x > self._half)
-        name = self._drawings and self._drawings[side].name_at(
-            x - side * (self._half + len(GAP)), line
-        )
-        session = self._state.session
-        if node := name and session.graph.get(name):
-            self._do(lambda: session.select(node))
+        name = self._drawings and self._drawings[side].name_at(x - side * (self._half + 1), line)
+        if node := name and self._state.session.graph.get(name):
+            self._state.session.select(node)

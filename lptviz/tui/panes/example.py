@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from lptviz.draw.palette import Palette
-from lptviz.tui.panes.pane import plain, wrap
+from lptviz.tui.panes.lines import plain, wrap
 
 if TYPE_CHECKING:
     from lpt.analysis.proof import Example, Row

@@ -1,67 +1,79 @@
-"""The last line: the keys that matter now, or a question."""
+"""The last line, with the keys that matter now or a question, and the message above it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+import os
 
+from rich.cells import cell_len
 from rich.text import Text
-from textual.app import ComposeResult
-from textual.containers import Horizontal
-from textual.suggester import Suggester
-from textual.widgets import Input, Static
 
-from lptviz.tui.action import Action
+from lptviz.tui.panes.lines import padded, plain, spread, wrap
 from lptviz.tui.panes.pane import Pane
+from lptviz.tui.question import Answer
+from lptviz.tui.theme import tint
+
+_MOST_MESSAGE_LINES = 8
 
 
 class Footer(Pane):
-    def __init__(
-        self, available: Callable[[], list[Action]], perform: Callable[[Action], None]
-    ) -> None:
-        super().__init__()
-        self._available = available
-        self._perform = perform
-        self._ends: list[tuple[int, Action]] = []
-
     def draw(self, width: int, height: int) -> list[Text]:
-        offered = [action for action in self._available() if action.label]
-        kept, room = set(), width + 2
+        if self.view.answer:
+            return [self._question(self.view.answer, width)]
+        offered = [each for each in self.view.actions if each.label and each.when(self.view)]
+        kept, room = [], width
         for action in sorted(offered, key=lambda each: each.rank):
             room -= len(action.shown) + len(action.label) + 3
             if room >= 0:
-                kept.add(action)
-        line, self._ends = Text(), []
-        for action in filter(kept.__contains__, offered):
-            line.append(action.shown, f"bold {self.palette.focus}")
-            line.append(f" {action.label}  ", self.palette.muted)
-            self._ends.append((line.cell_len - 1, action))
-        return [line]
+                kept.append(action)
+        keys = [(action.shown, action.label) for action in offered if action in kept]
+        return [Text.assemble(" ", self.key_line(1, keys, self._key_style))]
 
-    def clicked(self, x: int, line: int, times: int) -> None:
-        if action := next((action for end, action in self._ends if x < end), None):
-            self._perform(action)
+    @property
+    def _key_style(self) -> str:
+        return f"bold {self.palette.focus}"
+
+    def _question(self, answer: Answer, width: int) -> Text:
+        question = answer.question
+        keys = [("y", "yes"), ("n", "no")]
+        if not question.is_yes_or_no:
+            keys = [("tab", "complete")] * bool(question.completions)
+            keys = [*keys * (width >= 100), ("⏎", "ok"), ("esc", "cancel")]
+        room = width - sum(len(key) + len(words) + 3 for key, words in keys)
+        label = plain(f" {question.label} ", self._key_style)
+        label.truncate(max(room if question.is_yes_or_no else room - 16, 1), overflow="ellipsis")
+        if not question.is_yes_or_no:
+            label = Text.assemble(label, self._typed(answer, room - label.cell_len))
+        return spread(label, self.key_line(room + 1, keys, self._key_style) + " ", width)
+
+    def _typed(self, answer: Answer, width: int) -> Text:
+        """Scrolled so that the caret is in sight."""
+        line = Text(f"{answer.text} ")
+        line.stylize("reverse", 0 if answer.is_selected else answer.caret, answer.caret + 1)
+        start = max(answer.caret - width, 0)
+        while start < answer.caret and cell_len(answer.text[start : answer.caret]) >= width - 1:
+            start += 1
+        return padded(line[start:], width)
 
 
-class Question(NamedTuple):
-    label: str
-    answered: Callable[[str], object]
-    default: str = ""
-    typed: Callable[[str], object] = lambda text: None
-    cancelled: Callable[[], object] = lambda: None
-    suggester: Suggester | None = None
+class Message(Pane):
+    """It covers the bottom of the panes until the next key."""
+
+    text = Text()
+    is_error = False
+
+    def lines(self, width: int) -> list[Text]:
+        bullet = Text(" ✗ " if self.is_error else " » ", "bold")
+        return wrap(self.text, width - 1, bullet)[:_MOST_MESSAGE_LINES] if self.text else []
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        palette = self.palette
+        paper = tint(palette, palette.removed if self.is_error else palette.focus, 0.25)
+        return [
+            Text.assemble(padded(line, width), style=f"on {paper}") for line in self.lines(width)
+        ]
 
 
-class Prompt(Horizontal):
-    """It takes the footer's place while a question is open."""
-
-    def __init__(self, question: Question) -> None:
-        super().__init__()
-        self.question = question
-        self.input = Input(question.default, compact=True, suggester=question.suggester)
-        self.input.cursor_blink = False
-
-    def compose(self) -> ComposeResult:
-        yield Static(self.question.label, markup=False, classes="label")
-        yield self.input
-        yield Static("⏎ ok  esc cancel", classes="keys")
+def choices(paths: list[str], most: int = 12) -> str:
+    """What a path could go on as."""
+    names = [path[path.rstrip(os.sep).rfind(os.sep) + 1 :] for path in paths[:most]]
+    return "  ".join(names) + f"  and {len(paths) - most} more" * (len(paths) > most)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -12,22 +12,29 @@ from lpt.engine import Candidate
 from lpt.graph import Node
 from lptviz.draw.rail import Rail, Remarks
 from lptviz.draw.rail_rows import Place, Row, Rows, host
-from lptviz.tui.panes.pane import Do, Pane, plain
-from lptviz.tui.state import State
+from lptviz.tui.commands import views
+from lptviz.tui.panes.lines import plain
+from lptviz.tui.panes.pane import Framed
 
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
+
+_MOST_MEASURED = 50
 _MARGIN = 2
 """Rows kept in sight beyond the selected one."""
 
 
-class GraphPane(Pane, can_focus=True):
-    def __init__(self, state: State, do: Do, open: Callable[[], None]) -> None:
-        super().__init__()
-        self._state = state
-        self._do = do
-        self._open = open
+class GraphPane(Framed):
+    PADDING = 0
+
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._ui = ui
+        self._state = ui.state
+        self._measured: tuple[object, int] = None, 0
         self._rail: Rail | None = None
         self._drawn_for: tuple[object, ...] = ()
-        self._followed: Node | None = None
+        self._followed: tuple[Node, int] | None = None
 
     @property
     def rail(self) -> Rail:
@@ -43,14 +50,27 @@ class GraphPane(Pane, can_focus=True):
         return self._rail
 
     @property
+    def most_rows(self) -> int | None:
+        """At any step, for a small graph."""
+        state, run = self._state, self._state.session.run
+        if not (run.is_small and run.is_finished):
+            return None
+        timeline = run.rewriter.timeline
+        if self._measured[0] != (measured_for := (timeline, state.folds, state.constants)):
+            graphs = map(timeline.graph_at, range(min(run.known, _MOST_MEASURED) + 1))
+            every = (Rows(each, run.slots, state.folds, state.constants, None) for each in graphs)
+            self._measured = measured_for, max(len([*e.downwards(Place(0, 0))]) for e in every)
+        return self._measured[1]
+
+    @property
     def selected_row(self) -> Row | None:
         return self.rail.rows.row_of(self._state.session.selected)
 
     def draw(self, width: int, height: int) -> list[Text]:
         state, palette, rail = self._state, self.palette, self.rail
         session, selected = state.session, self.selected_row
-        if selected and self._followed is not session.selected:
-            self._followed = session.selected
+        if selected and self._followed != (session.selected, height):
+            self._followed = session.selected, height
             self._bring_into_sight(selected, height)
         lines = rail.draw(
             width - 3 - (width > 70), height, session.run.columns, palette, self._remarks
@@ -66,8 +86,13 @@ class GraphPane(Pane, can_focus=True):
         self.heading = Text.assemble(
             "Graph", (f"  {len(session.graph):,} nodes", f"not bold {palette.muted}")
         )
-        folding = "c unfold" if state.folds else "c fold"
-        self.hint = f"{self._extent()} · < > edges · {folding} · i inspect · ● integer ○ float"
+        self.hints = [
+            ("↑ ↓", self._extent()),
+            ("< >", "edges"),
+            ("c", "unfold" if state.folds else "fold"),
+            ("i", "inspect"),
+            ("●", "integer ○ float"),
+        ]
         return lines
 
     def _bring_into_sight(self, row: Row, height: int) -> None:
@@ -90,9 +115,9 @@ class GraphPane(Pane, can_focus=True):
             return ""
         more = next(islice(rail.rows.downwards(rail.shown[-1].place), 1, None), None)
         if not more and not rail.rows.moved(rail.top, -1):
-            return "↑↓ select"
+            return "select"
         share = 100 * rail.shown[-1].place.slot // len(self._state.session.run.slots)
-        return f"↑↓ {share if more else 100}%"
+        return f"{share if more else 100}%"
 
     def _made_by_last_step(self) -> dict[Node, str]:
         step = self._state.session.last_step
@@ -136,12 +161,11 @@ class GraphPane(Pane, can_focus=True):
         rail = self.rail
         if row := rail.rows.moved(rail.top, by):
             rail.top = row.place
-            self.update()
 
     def clicked(self, x: int, line: int, times: int) -> None:
         if times > 1:
-            self._do(self._open)
+            views.inspect(self._ui)
         elif line < len(self.rail.shown):
             row = self.rail.shown[line]
-            self._followed = row.node
-            self._do(lambda: self._select(row))
+            self._followed = row.node, self.inside.height
+            self._select(row)

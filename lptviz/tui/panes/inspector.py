@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -12,9 +13,12 @@ from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import listing
-from lptviz.tui.panes.pane import Pane, plain, wrap
+from lptviz.tui.panes.lines import plain, wrap
+from lptviz.tui.panes.pane import Framed
 from lptviz.tui.session import Session
-from lptviz.tui.state import State
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
 
 MOST_PORTS = 12
 _MOST_READERS = 4
@@ -79,11 +83,11 @@ def meta(node: Node) -> dict[str, str]:
     }
 
 
-class Inspector(Pane, can_focus=True):
-    def __init__(self, state: State) -> None:
-        super().__init__()
-        self._state = state
-        self.hint = "i values · = edit"
+class Inspector(Framed):
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._state = ui.state
+        self.hints = [("i", "values"), ("=", "edit")]
 
     def shows(self) -> object:
         return self._state.session.selected

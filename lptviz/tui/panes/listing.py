@@ -3,73 +3,91 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
+from textual.geometry import Size
 
-from lptviz.tui.panes.pane import Do, Pane, wrap
+from lptviz.tui.panes.lines import wrap
+from lptviz.tui.panes.pane import Framed
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.view import View
 
 
 class Entry(NamedTuple):
     text: Text = Text()
     bullet: Text | str = ""
     follow: Callable[[], object] | None = None
+    verb: str = "go there"
+    """What following it does, for the frame to say."""
 
 
-class Listing(Pane, can_focus=True):
-    def __init__(self, entries: Callable[[], list[Entry]], do: Do) -> None:
-        super().__init__()
+class Link(NamedTuple):
+    lines: range
+    entry: Entry
+
+
+class Listing(Framed):
+    def __init__(self, view: View, entries: Callable[[], list[Entry]]) -> None:
+        super().__init__(view)
         self.chosen = 0
         """An index into the links."""
+        self.links: list[Link] = []
+        self._placed = Size()
         self._entries = entries
-        self._do = do
-        self._links: list[tuple[range, Callable[[], object]]] = []
 
     @property
-    def has_links(self) -> bool:
-        return bool(self._links)
+    def area(self) -> Size:
+        return self._placed
+
+    def place(self, width: int, height: int) -> None:
+        """It knows its size before it is laid out, so that keys typed ahead of its frame count."""
+        self._placed = Size(max(width, 1), max(height, 1))
+        self.styles.width, self.styles.height = self._placed
 
     def draw(self, width: int, height: int) -> list[Text]:
         entries, palette = self._entries(), self.palette
         self.chosen = max(min(self.chosen, sum(bool(each.follow) for each in entries) - 1), 0)
+        has_prose = not all(each.follow for each in entries)
         lines: list[Text] = []
-        self._links = []
+        self.links, self.hints = [], []
         for entry in entries:
-            is_chosen = entry.follow and len(self._links) == self.chosen
-            pointer = "▸ " if is_chosen else "› " if entry.follow else "  "
+            is_chosen = entry.follow and len(self.links) == self.chosen
+            pointer = "▸ " if is_chosen else "› " if entry.follow and has_prose else "  "
             colour = palette.focus if is_chosen else palette.muted
-            wrapped = wrap(entry.text, width - 1, Text.assemble((pointer, colour), entry.bullet))
+            wrapped = wrap(entry.text, width, Text.assemble((pointer, colour), entry.bullet))
             if entry.follow:
-                self._links.append((range(len(lines), len(lines) + len(wrapped)), entry.follow))
-            lines += [self.highlighted(line, width) for line in wrapped] if is_chosen else wrapped
+                self.links.append(Link(range(len(lines), len(lines) + len(wrapped)), entry))
+            if is_chosen:
+                wrapped = [self.highlighted(line, width) for line in wrapped]
+                self.hints = [("↑ ↓", "choose"), ("⏎", entry.verb)]
+            lines += wrapped
         return lines
 
     def move(self, by: int) -> None:
         """To the next link if it is near, else on through the text."""
-        wanted = self.chosen + (1 if by > 0 else -1)
-        reach = range(
-            self.first_line + min(by, 0) - 1, self.first_line + self.size.height + max(by, 0) + 1
-        )
-        if (
-            abs(by) == 1
-            and wanted in range(len(self._links))
-            and self._links[wanted][0][0] in reach
-        ):
-            self.chosen = wanted
-            self.keep_in_sight(self._links[wanted][0][0], self._links[wanted][0][-1])
-            return
-        self.scroll_lines(by)
-        sight = range(self.first_line, self.first_line + self.size.height)
-        seen = [index for index, (lines, _) in enumerate(self._links) if lines[0] in sight]
+        height, wanted = self.inside.height, self.chosen + by
+        reach = range(self.first_line - height // 2 - 1, self.first_line + height * 3 // 2 + 1)
+        if abs(by) == 1 and wanted in range(len(self.links)):
+            lines = self.links[wanted].lines
+            if lines[0] in reach:
+                self.chosen = wanted
+                self.keep_in_sight(lines[0], lines[-1])
+                return
+        self.first_line = max(min(self.first_line + by, len(self.lines) - height), 0)
+        sight = range(self.first_line, self.first_line + height)
+        seen = [index for index, link in enumerate(self.links) if link.lines[0] in sight]
         if seen and (abs(by) > 1 or self.chosen not in seen):
             self.chosen = seen[-1 if (by > 0) == (abs(by) > 1) else 0]
 
     def follow(self) -> None:
-        if self._links:
-            self._links[self.chosen][1]()
+        if self.links and (follow := self.links[self.chosen].entry.follow):
+            follow()
 
     def clicked(self, x: int, line: int, times: int) -> None:
-        for index, (lines, follow) in enumerate(self._links):
-            if line in lines:
+        for index, link in enumerate(self.links):
+            if line in link.lines:
                 self.chosen = index
-                self._do(follow)
+                self.follow()
+                return

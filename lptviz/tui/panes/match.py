@@ -2,39 +2,31 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from lpt.engine import Check
-from lpt.graph.text import format_number
-from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import counted
+from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.inspector import describe
-from lptviz.tui.panes.pane import Pane, equation, plain, wrap
+from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap
+from lptviz.tui.panes.pane import Framed
 from lptviz.tui.session import Subject
-from lptviz.tui.state import State
 
 if TYPE_CHECKING:
-    from lpt.analysis.proof import Proof
+    from lptviz.tui.screens.debugger import Debugger
 
 
-def proof_mark(proof: Proof, palette: Palette) -> tuple[str, str]:
-    return {
-        "exact": ("=", palette.added),
-        "wrong": ("✗", f"bold {palette.removed}"),
-        "unchecked": ("?", palette.changed),
-    }.get(proof.outcome, ("≈", palette.added))
-
-
-class MatchPane(Pane, can_focus=True):
+class MatchPane(Framed):
     """For a node without a match, it tells what the rules lack there."""
 
-    def __init__(self, state: State, inspector: Pane) -> None:
-        super().__init__()
-        self._state = state
-        self._inspector = inspector
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._ui = ui
+        self._state = ui.state
 
     def shows(self) -> object:
         return self._state.session.subject or self._state.session.selected
@@ -46,25 +38,32 @@ class MatchPane(Pane, can_focus=True):
         candidate = subject.candidate
         name = shorten(printable(candidate.node), max(width - len(candidate.rule) - 6, 8))
         self.heading = Text.assemble(plain(candidate.rule), (" at ", "not bold"), name)
-        self.hint = "l source · w why"
-        claims = [equation(candidate.definition.identity, width), self._findings(subject, width)]
-        parts = [
-            self._standing(subject, width),
-            *(claims if candidate.accepted else reversed(claims)),
-            [line for check in subject.checks for line in self._check(check, width)],
-        ]
-        parts = [part for part in parts if part]
-        gap = [Text()] if sum(map(len, parts)) + len(parts) - 1 <= height else []
-        lines = [line for part in parts for line in (*gap, *part)][len(gap) :]
-        explanation = [Text()]
-        for paragraph in candidate.definition.explanation.split("\n\n"):
-            explanation += wrap(plain(paragraph, self.palette.muted), width)
-        return lines + explanation if len(lines + explanation) <= height else lines
+        self.hints = [("w", "why"), ("l", "source")]
+        palette, is_lesson = self.palette, self._ui.note.is_lesson
+        standing = self._standing(subject, width)
+        claim, worked = [], []
+        if not (self._ui.note.display and self._ui.note.has_identity):
+            claim, worked = identity(subject, width), numbers(subject, width, palette)
+        found = findings(subject, self._state.evidence, width, palette)
+        checks = sorted(subject.checks, key=lambda each: bool(each.finding and each.finding.ok))
+        checklist = [line for check in checks for line in self._check(check, width)]
+        # What matters most comes first, since the rest may have to be scrolled to.
+        if not candidate.accepted:
+            parts = [standing, found, claim, checklist]
+        elif is_lesson or len(standing + claim + worked + found + checklist) <= height:
+            parts = [standing, claim + worked, found, checklist]
+        else:
+            parts = [standing, claim, found, checklist, worked]
+        explanation = "" if is_lesson else candidate.definition.explanation
+        fuller = stacked(parts + paragraphs(explanation, width, palette.muted), sys.maxsize)
+        return fuller if len(fuller) <= height else stacked(parts, height)
 
     def _standing(self, subject: Subject, width: int) -> list[Text]:
         session, palette = self._state.session, self.palette
         if failure := subject.candidate.failure:
-            kind = Text(f" · {failure.condition.kind}", f"not bold {palette.muted}")
+            later = session.run.applied_at.get((subject.candidate.rule, subject.candidate.node), 0)
+            aside = f"until step {later}" if later > session.cursor else failure.condition.kind
+            kind = Text(f" · {aside}", f"not bold {palette.muted}")
             words = plain(failure.condition.code, f"bold {palette.removed}") + kind
             return wrap(words, width, Text("✗ ", palette.removed))
         stage = subject.candidate.definition.stage
@@ -81,31 +80,6 @@ class MatchPane(Pane, can_focus=True):
             (f"{mark} {words}", f"bold {palette.focus}"), (f" · {aside}", palette.muted)
         )
         return wrap(line, width)
-
-    def _findings(self, subject: Subject, width: int) -> list[Text]:
-        """What must not be scrolled to: why it is rejected, the hazards, the numbers."""
-        palette, failure = self.palette, subject.candidate.failure
-        found = [("", plain(failure.message))] if failure else []
-        found.append(self._numbers(subject))
-        found += [
-            ("! ", plain(f"hazard: {each.message}", palette.changed)) for each in subject.hazards
-        ]
-        for each in subject.patch.rounding if subject.patch else ():
-            most = f"by at most {format_number(float(f'{each.steps:.2g}'))} of a step"
-            found.append(("≈ ", plain(f"{each.reason}, {most}", palette.muted)))
-        return [line for mark, text in found for line in wrap(text, width, Text(mark, text.style))]
-
-    def _numbers(self, subject: Subject) -> tuple[str, Text]:
-        palette, evidence = self.palette, self._state.evidence
-        if evidence is None:
-            return "… ", Text("checking the numbers", palette.muted)
-        if proof := evidence.proof:
-            mark, colour = proof_mark(proof, palette)
-            return f"{mark} ", plain("checked: " * proof.passed + proof.text, colour)
-        if forced := evidence.forced:
-            colour = palette.added if forced.outcome == "right" else palette.changed
-            return "↯ ", plain(forced.text, colour)
-        return "? ", plain(f"not checked: {evidence.failure}", palette.changed)
 
     def _check(self, check: Check, width: int) -> list[Text]:
         palette, (condition, finding) = self.palette, check
@@ -126,11 +100,11 @@ class MatchPane(Pane, can_focus=True):
         session, palette = self._state.session, self.palette
         node = session.selected
         lines: list[Text] = []
-        if self._inspector.size.area:
-            self.heading, self.hint = Text("No rule matches here"), "w why"
+        if self._ui.inspector.display:
+            self.heading, self.hints = Text("No rule matches here"), [("w", "why")]
         else:
             self.heading = Text(shorten(printable(node.name), width - 2))
-            self.hint = "i inspect · w why"
+            self.hints = [("w", "why"), ("i", "inspect"), ("=", "edit")]
             lines = [*describe(session, width, palette), Text()]
         misses = session.rewriter.pipeline.near_misses(session.graph, node)
         heading = f"{counted(len(misses), 'rule')} for {node.op}, and what is lacking:"

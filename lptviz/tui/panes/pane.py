@@ -2,93 +2,142 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
 
-from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 from textual import events
+from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from lptviz.draw.palette import DARK, LIGHT, Palette
-from lptviz.draw.text import printable
+from lptviz.draw.palette import Palette
+from lptviz.tui.background import REPORTED
+from lptviz.tui.panes.lines import CONSOLE, padded, plain, wrap
 from lptviz.tui.theme import tint
 
-Do: TypeAlias = Callable[[Callable[[], object]], None]
-"""Has the screen make a change, and then redraw every pane."""
+if TYPE_CHECKING:
+    from lptviz.tui.screens.view import View
+
 WHEEL_ROWS = 3
-_BAR = 20
-_CONSOLE = Console()
-
-
-def plain(text: str, style: str = "") -> Text:
-    """Text that may come from a file. No markup or escape code in it has any effect."""
-    return Text(printable(text), style)
-
-
-def wrap(text: Text, width: int, bullet: Text | str = "") -> list[Text]:
-    """Lines of at most `width` cells, hanging from `bullet`."""
-    bullet = Text(bullet) if isinstance(bullet, str) else bullet
-    room = max(width - bullet.cell_len, 1)
-    lines = [text] if text.cell_len <= room else text.wrap(_CONSOLE, room)
-    indent = " " * bullet.cell_len
-    return [Text.assemble(indent if index else bullet, line) for index, line in enumerate(lines)]
-
-
-def equation(text: str, width: int, style: str = "italic") -> list[Text]:
-    """Broken, where it must be, before an equals sign or a "where" rather than inside a term."""
-    lines = [""]
-    for part in re.split(r"(?<=,) (?=where|when)| (?=[=≈] )", printable(text)):
-        if lines[-1] and len(lines[-1]) + len(part) >= width >= len(part):
-            lines.append(part)
-        else:
-            lines[-1] = f"{lines[-1]} {part}".lstrip()
-    return [each for line in lines for each in wrap(Text(line, style), width)]
-
-
-def spread(left: Text, right: Text, width: int) -> Text:
-    return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
-
-
-def bar(part: int, whole: int, palette: Palette) -> Text:
-    filled = _BAR * part // (whole or 1)
-    return Text.assemble(("━" * filled, palette.integer), ("─" * (_BAR - filled), palette.muted))
 
 
 class Pane(Widget):
-    """Subclasses give `draw`. Lines beyond the pane's height are scrolled to."""
+    """Subclasses give `draw`. Only the rows that have changed are sent to the terminal."""
 
     ALLOW_SELECT = False
 
-    def __init__(self) -> None:
+    def __init__(self, view: View) -> None:
         super().__init__()
-        self.lines: list[Text] = []
-        self.first_line = 0
-        self.heading = Text()
-        self.hint = ""
-        """The keys that work on this pane, shown in its lower border."""
-        self._labels = (Text(), Text())
-        self._shown: object = None
+        self.view = view
+        self._rows: list[Text] = []
+        self._strips: dict[int, Strip] = {}
+        self._painted_for: tuple[Size, Palette] | None = None
+        self._keys: list[tuple[range, str]] = []
+        """The keys that the last row mentions, by their columns. A click presses them."""
 
     @property
     def palette(self) -> Palette:
-        return DARK if self.app.current_theme.dark else LIGHT
+        return self.view.palette
 
     @property
-    def border_colour(self) -> str:
-        return self.palette.focus if self.has_focus else tint(self.palette, self.palette.text, 0.25)
+    def area(self) -> Size:
+        return self.size
 
     def draw(self, width: int, height: int) -> list[Text]:
         raise NotImplementedError
 
-    def shows(self) -> object:
-        """When this changes, the pane scrolls back to its top."""
-
     def clicked(self, x: int, line: int, times: int) -> None:
         pass
+
+    def paint(self, width: int, height: int) -> list[Text]:
+        return self._drawn(width, height)
+
+    def _drawn(self, width: int, height: int) -> list[Text]:
+        try:
+            return self.draw(width, height)
+        except REPORTED as error:
+            return wrap(plain(str(error), self.palette.removed), width, "✗ ")
+
+    def key_line(self, start: int, keys: Iterable[tuple[str, str]], key_style: str) -> Text:
+        """Keys with their words, for column `start` of the last row."""
+        line, self._keys = Text(), []
+        for key, words in keys:
+            left = start + line.cell_len
+            line.append(key, key_style).append(f" {words}".rstrip() + "  ", self.palette.muted)
+            self._keys.append((range(left, start + line.cell_len - 2), key.split()[-1]))
+        return line[:-2]
+
+    def update(self) -> None:
+        (width, height), old = self.area, self._rows
+        if not (width and height and self.display):
+            return
+        self._rows = self.paint(width, height)[:height]
+        self._rows += [Text()] * (height - len(self._rows))
+        if self._painted_for != (self.area, self.palette):
+            self._painted_for, self._strips = (self.area, self.palette), {}
+            self.refresh()
+            return
+        for y, (was, now) in enumerate(zip(old, self._rows, strict=True)):
+            if was != now or was.style != now.style:
+                self._strips.pop(y, None)
+                self.refresh(Region(0, y, width, 1))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._painted_for != (self.area, self.palette):
+            self.update()
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        if y not in self._strips:
+            base = Style(color=self.palette.text, bgcolor=self.palette.background)
+            row = Text.assemble(*self._rows[y : y + 1])
+            strip = Strip(row.render(CONSOLE)).adjust_cell_length(self.size.width)
+            self._strips[y] = strip.apply_style(base)
+        return self._strips[y]
+
+    def on_click(self, event: events.Click) -> None:
+        keys = [key for columns, key in self._keys if event.x in columns]
+        if keys and event.y == self.area.height - 1:
+            self.view.press_as_shown(keys[0])
+        else:
+            self.view.do(lambda: self.click_at(event.x, event.y, event.chain))
+
+    def click_at(self, x: int, y: int, times: int) -> None:
+        self.clicked(x, y, times)
+
+
+class Framed(Pane):
+    """With a heading and its keys in the frame. Lines beyond its height are scrolled to."""
+
+    PADDING: ClassVar[int] = 1
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self.lines: list[Text] = []
+        self.first_line = 0
+        self.heading = Text()
+        self.hints: list[tuple[str, str]] = []
+        """Keys and their words. Where they do not all fit, the last ones go."""
+        self._shown: object = None
+
+    @property
+    def inside(self) -> Size:
+        width, height = self.area
+        return Size(max(width - 2 - 2 * self.PADDING, 1), max(height - 2, 1))
+
+    @property
+    def is_active(self) -> bool:
+        """Whether ↑ and ↓ go to it."""
+        return self.view.active is self
+
+    @property
+    def frame_colour(self) -> str:
+        return self.palette.focus if self.is_active else tint(self.palette, self.palette.text, 0.25)
+
+    def shows(self) -> object:
+        """When this changes, the pane scrolls back to its top."""
 
     def move(self, by: int) -> None:
         """What the arrow keys do here."""
@@ -96,68 +145,67 @@ class Pane(Widget):
 
     def scroll_lines(self, by: int) -> None:
         self.first_line += by
-        self._show()
 
     def keep_in_sight(self, first: int, last: int) -> None:
-        self.first_line = min(max(self.first_line, last + 1 - self.size.height), first)
+        self.first_line = min(max(self.first_line, last + 1 - self.inside.height), first)
 
     def highlighted(self, line: Text, width: int) -> Text:
         """`line` as the selected row of a list."""
-        strength = 0.2 if self.has_focus else 0.1
-        line = Text.assemble(line, " " * (width - line.cell_len))
-        line.stylize(f"on {tint(self.palette, self.palette.focus, strength)}")
+        line = padded(line, width)
+        line.stylize(f"on {tint(self.palette, self.palette.focus, 0.1 + 0.1 * self.is_active)}")
         return line
 
-    def update(self) -> None:
-        width, height = self.size
-        if width and height:
-            if (shown := self.shows()) != self._shown:
-                self._shown, self.first_line = shown, 0
-            self.lines = self.draw(width, height)
-            self._show()
-
-    def _show(self) -> None:
-        width, height = self.size
+    def window(self, width: int, height: int) -> list[Text]:
+        if (shown := self.shows()) != self._shown:
+            self._shown, self.first_line = shown, 0
+        self.lines = self._drawn(width, height)
         self.first_line = max(min(self.first_line, len(self.lines) - height), 0)
-        below = len(self.lines) - height - self.first_line
-        more = f"↓ {below} more" if below > 0 else "↑" if self.first_line else ""
-        if more and self.can_focus and not self.has_focus:
-            more = f"tab {more.removesuffix(' more')}"
-        hints = [*filter(None, [*self.hint.split(" · "), more])]
-        while len(" · ".join(hints)) > width - 2 and hints:
-            del hints[max(len(hints) - 1 - bool(more), 0)]
-        labels = (self.heading, Text(" · ".join(hints)))
-        if labels != self._labels:
-            self._labels = labels
-            self.border_title, self.border_subtitle = (label or None for label in labels)
-        self.refresh()
+        lines = self.lines[self.first_line : self.first_line + height]
+        return lines + [Text()] * (height - len(lines))
 
-    def render_line(self, y: int) -> Strip:
-        base, index = self.rich_style, self.first_line + y
-        line = self.lines[index] if index < len(self.lines) else Text()
-        segments = (
-            segment._replace(style=base + _own_style(line) + segment.style)
-            for segment in line.render(_CONSOLE)
-        )
-        return Strip(segments).adjust_cell_length(self.size.width, base)
+    def paint(self, width: int, height: int) -> list[Text]:
+        inner, lines = self.inside.width, self.window(*self.inside)
+        # Without colour, it is the weight of its frame that tells the active pane.
+        glyphs = "┏┓┗┛━┃" if self.is_active and self.app.no_color else "╭╮╰╯─│"
+        across, upright, colour, gap = glyphs[4], glyphs[5], self.frame_colour, " " * self.PADDING
+        heading = Text.assemble(" ", self.heading, " ", style="bold") if self.heading else Text()
+        heading.truncate(max(width - 3, 1), overflow="ellipsis")
+        top = across * (width - 3 - heading.cell_len) + glyphs[1]
+        keys = self._hint_line(width)
+        bottom = glyphs[2] + across * (width - 3 - keys.cell_len)
+        left, right = (upright + gap, colour), (gap + upright, colour)
+        return [
+            Text.assemble((glyphs[0] + across, colour), heading, (top, colour)),
+            *(Text.assemble(left, padded(line, inner), right) for line in lines),
+            Text.assemble((bottom, colour), keys, (across + glyphs[3], colour)),
+        ]
 
-    def on_resize(self) -> None:
-        self.update()
+    @property
+    def more(self) -> list[tuple[str, str]]:
+        """The hint for the lines that are out of sight."""
+        below = len(self.lines) - self.inside.height - self.first_line
+        if below > 0:
+            return [("↓", f"{below} more") if self.is_active else ("tab", f"↓{below}")]
+        return [("↑", "more") if self.is_active else ("tab", "↑")] * bool(self.first_line)
 
-    def watch_has_focus(self, has_focus: bool) -> None:
-        super().watch_has_focus(has_focus)
-        self.update()
+    def _hint_line(self, width: int) -> Text:
+        kept, room = [], width - 4
+        for key, words in self.more + self.hints:
+            if (needed := len(f"{key} {words}".rstrip()) + 2) <= room:
+                kept.append((key, words))
+                room -= needed
+        line = self.key_line(room + 3, kept, self.palette.text)
+        return Text.assemble(" ", line, " ") if kept else line
 
-    def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is not None:
-            self.clicked(offset.x, self.first_line + offset.y, event.chain)
+    def click_at(self, x: int, y: int, times: int) -> None:
+        self.view.activate(self)
+        if 0 < y <= self.inside.height:
+            self.clicked(x - 1 - self.PADDING, self.first_line + y - 1, times)
 
     def on_mouse_scroll_down(self) -> None:
         self.scroll_lines(WHEEL_ROWS)
+        self.update()
 
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-WHEEL_ROWS)
-
-
-def _own_style(line: Text) -> Style:
-    return _CONSOLE.get_style(line.style) if line.style else Style.null()
+        self.update()

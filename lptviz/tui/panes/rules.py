@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from lptviz.draw.text import printable, shorten
-from lptviz.tui.panes.pane import Do, Pane, spread, wrap
-from lptviz.tui.state import State
+from lptviz.tui.panes.lines import spread, wrap
+from lptviz.tui.panes.pane import Framed
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
 
 
-class Rules(Pane, can_focus=True):
-    def __init__(self, state: State, do: Do) -> None:
-        super().__init__()
-        self._state = state
-        self._do = do
+class Rules(Framed):
+    PADDING = 0
+
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._state = ui.state
+        self._followed: object = None
         self._listed: list[str | None] = []
         self.heading = Text("Rules")
 
@@ -26,19 +33,25 @@ class Rules(Pane, can_focus=True):
         if not is_roomy and session.cursor < len(run.counts):
             now = {rule for rule, _ in run.counts[session.cursor]} | {session.rule}
             shown = [rule for rule in shown if rule.name in now]
-        self.hint = "[ ] rule · m match" if shown else ""
+        self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
         lines: list[Text] = []
         self._listed = []
         for index, rule in enumerate(shown):
             if is_roomy and (not index or rule.stage != shown[index - 1].stage):
                 lines.append(Text(f" {rule.stage}", f"italic {palette.muted}"))
                 self._listed.append(None)
-            if rule.name == session.rule:
+            if rule.name == session.rule and self._followed != (rule.name, len(lines), height):
+                self._followed = rule.name, len(lines), height
                 self.keep_in_sight(len(lines) - 1, len(lines))
             lines.append(self._line(rule.name, width))
             self._listed.append(rule.name)
         empty = "No rule matches." if run.is_counted else "Matching…"
         return lines or wrap(Text(empty, palette.muted), width, " ")
+
+    @property
+    def more(self) -> list[tuple[str, str]]:
+        """[ and ] reach them all, without a tab."""
+        return super().more if self.is_active else []
 
     def _line(self, rule: str, width: int) -> Text:
         session, palette = self._state.session, self.palette
@@ -69,5 +82,4 @@ class Rules(Pane, can_focus=True):
     def clicked(self, x: int, line: int, times: int) -> None:
         session = self._state.session
         if rule := line < len(self._listed) and self._listed[line]:
-            again = rule == session.rule
-            self._do(lambda: session.next_match(1) if again else session.select_rule(rule))
+            session.next_match(1) if rule == session.rule else session.select_rule(rule)

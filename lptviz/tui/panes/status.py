@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import share
 from lptviz.tui.panes.pane import Pane
-from lptviz.tui.state import State
 from lptviz.tui.theme import tint
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _SHORTEST_BAR = 12
@@ -20,15 +23,15 @@ _SHORTEST_BAR = 12
 class Status(Pane):
     """With two rows, the upper one charts the coverage over the timeline."""
 
-    def __init__(self, state: State, seek: Callable[[int], object] | None = None) -> None:
-        super().__init__()
-        self._state = state
-        self._seek = seek
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui)
+        self._ui = ui
+        self._state = ui.state
         self._bar = range(0)
 
     def draw(self, width: int, height: int) -> list[Text]:
         session, palette = self._state.session, self.palette
-        run = session.run
+        run, width = session.run, width - 1
         coverage = run.coverage[min(session.cursor, run.known)]
         step = f"step {session.cursor}/{run.known if run.is_finished else '…'}"
         step = step.rjust(len("step /") + 2 * len(str(run.known)))
@@ -38,21 +41,28 @@ class Status(Pane):
         if width >= 100:
             macs = f", {share(coverage.int8_macs, coverage.macs)} of MACs" if coverage.macs else ""
             right.append(f" layers{macs}".ljust(21 if macs else 0), palette.muted)
-        room = width - len(step) - right.cell_len - 1
-        left = Text.assemble(self._title(room - _SHORTEST_BAR - 2), (step, "bold"), " ")
+        if run.failure:
+            right = Text.assemble(
+                (" ✗ stopped", f"bold {palette.removed}") if width >= 40 else "", right
+            )
+        room = width - len(step) - right.cell_len - 2
+        left = Text.assemble(" ", self._title(room - _SHORTEST_BAR - 2), (step, "bold"), " ")
         self._bar = range(left.cell_len, width - right.cell_len)
         line = Text.assemble(left, self._timeline(), right)
         return [self._chart(), line][-height:]
 
     def _title(self, room: int) -> Text:
-        state, palette = self._state, self.palette
-        target = f" · {state.session.rewriter.target.name}{' · edited' * bool(state.undos)}  "
-        brand = "lptviz  " if room >= len(state.model.name) + len(target) + 8 else ""
+        state, palette, session = self._state, self.palette, self._state.session
+        title = session.graph.info.get("title") if state.is_presenting else None
+        name = printable(str(title or state.setup.model.name))
+        target = f" · {session.rewriter.target.name}{' · edited' * bool(state.setup.edits)}  "
+        brand = "lptviz  " if room >= cell_len(name) + len(target) + 8 else ""
         room = min(room - len(brand) - len(target), 40)
         if room < 6:
             return Text()
-        name = shorten(printable(state.model.name), room)
-        return Text.assemble((brand, f"bold {palette.focus}"), name, (target, palette.muted))
+        short = Text(shorten(name, room))
+        short.truncate(room, overflow="ellipsis")  # Some characters take two cells.
+        return Text.assemble((brand, f"bold {palette.focus}"), short, (target, palette.muted))
 
     def _step_at(self, cell: int) -> int:
         return round(cell * self._state.session.run.known / max(len(self._bar) - 1, 1))
@@ -87,5 +97,6 @@ class Status(Pane):
         )
 
     def clicked(self, x: int, line: int, times: int) -> None:
-        if self._seek and x in self._bar:
-            self._seek(self._step_at(x - self._bar.start))
+        if x in self._bar:
+            self._ui.reader.close_all()
+            self._state.session.seek(self._step_at(x - self._bar.start))

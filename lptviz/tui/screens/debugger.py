@@ -1,189 +1,140 @@
-"""The main screen: it lays out the panes, and works ahead while no key is pressed."""
+"""The main screen: its panes, how they share the terminal, and the pages that cover them."""
 
 from __future__ import annotations
 
-import asyncio
-import gc
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.timer import Timer
 
-from lpt.engine import Candidate, Timeline
 from lptviz.tui import keys
-from lptviz.tui.action import Action, bindings
-from lptviz.tui.commands import views
+from lptviz.tui.action import Action
+from lptviz.tui.ahead import Ahead
+from lptviz.tui.pages.reader import Reader
 from lptviz.tui.panes.change import Change
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.inspector import Inspector
-from lptviz.tui.panes.listing import Listing
 from lptviz.tui.panes.match import MatchPane
-from lptviz.tui.panes.pane import Pane
+from lptviz.tui.panes.note import Note
+from lptviz.tui.panes.pane import Framed, Pane
 from lptviz.tui.panes.rules import Rules
 from lptviz.tui.panes.status import Status
-from lptviz.tui.screens.page import Page
+from lptviz.tui.player import Player
 from lptviz.tui.screens.view import View
-from lptviz.tui.session import END, Session, Subject
+from lptviz.tui.session import END, Session
 from lptviz.tui.state import State
 
-SLICE = 0.005
-QUIET = 0.08
-"""Seconds after a key in which nothing is worked out ahead, so that its frame comes first."""
-REDRAW = 0.3
-BEAT = 1.5
-"""Seconds between two steps of auto-play."""
+_MEDIUM, _WIDE, _TALL = 100, 150, 36
+_LEAST_UPPER, _LEAST_LOWER = 5, 8
 
 
 class Debugger(View):
-    GROUPS = keys.GROUPS
-    ACTIONS = tuple(action for group in GROUPS.values() for action in group)
-    BINDINGS = bindings(ACTIONS)
-    AUTO_FOCUS = "GraphPane"
-    ALLOW_IN_MAXIMIZED_VIEW = "Status, Footer, Prompt, #message"
-    ESCAPE_TO_MINIMIZE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-medium"), (150, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
-
     def __init__(self, state: State) -> None:
         super().__init__()
         self.state = state
-        self.rules = Rules(state, self.do)
-        self.graph = GraphPane(state, self.do, lambda: views.inspect(self))
-        self._last_page: tuple[Timeline, Callable[[], Page], Listing] | None = None
-        self._player: Timer | None = None
-        self._checked: Candidate | None = None
-        self._failure: str | None = None
-        self._woken = asyncio.Event()
-        self._quiet_until = 0.0
+        self.reader = Reader(self)
+        self.player = Player(self)
+        self.rules, self.graph, self.inspector = Rules(self), GraphPane(self), Inspector(self)
+        self.change, self.match, self.note = Change(self), MatchPane(self), Note(self)
+        self.pane: Framed = self.graph
+        """The one that is active while no page is open."""
+        self.is_zoomed = False
+        self._status = Status(self)
+        self._ahead = Ahead(self)
+        self._rows = {
+            Horizontal(*row, id=name): row
+            for name, row in (
+                ("upper", (self.rules, self.graph, self.inspector)),
+                ("lower", (self.change, self.match)),
+            )
+        }
 
     @property
     def session(self) -> Session:
         return self.state.session
 
     @property
-    def pane(self) -> Pane:
-        return self.focused if isinstance(self.focused, Pane) else self.graph
-
-    @property
-    def can_apply(self) -> bool:
-        subject = self.session.subject
-        return subject is not None and subject.state in ("next", "ready")
+    def actions(self) -> Sequence[Action]:
+        if self.reader.page:
+            return keys.PAGE
+        return keys.LESSON if self.note.is_lesson else keys.DEBUGGER
 
     def body(self) -> ComposeResult:
-        state, inspector = self.state, Inspector(self.state)
-        yield Status(state, lambda step: self.do(lambda: self.session.seek(step)))
-        yield Horizontal(self.rules, self.graph, inspector, id="upper")
-        yield Horizontal(Change(state, self.do), MatchPane(state, inspector), id="lower")
+        yield from (self._status, *self._rows, self.note, self.reader.listing)
 
     def on_mount(self) -> None:
-        self.run_worker(self._work_ahead())
         self.call_after_refresh(self.update)
 
-    def move(self, by: int) -> None:
-        self.pane.move(by)
-
     def perform(self, action: Action) -> None:
-        if self._player and action.label != "play":
-            self.play()
+        if action.keys not in (each.keys for each in keys.PLAYING):
+            self.player.pause()
         super().perform(action)
 
     def update(self) -> None:
-        subject = self.session.subject
-        if (subject and subject.candidate) is not self._checked:
-            self._checked, self.state.evidence = subject and subject.candidate, None
-            self.run_worker(self._check(subject), group="check", exclusive=True)
+        self._ahead.catch_up()
         super().update()
-        if (failure := self.session.run.failure) != self._failure:
-            self._failure = failure
-            if failure:
-                self.say(f"{failure}. R reloads.", is_error=True)
-        self._quiet_until = time.monotonic() + QUIET
-        self._woken.set()
-
-    # In the background
-
-    async def _work_ahead(self) -> None:
-        """Short slices on the event loop: a busy thread would slow every key press fourfold."""
-        redraw = time.monotonic() + REDRAW
-        while True:
-            await self._woken.wait()
-            session = self.session
-            if not session.has_work:
-                self._woken.clear()
-                continue
-            quiet = 0 if session.goal else self._quiet_until - time.monotonic()
-            await asyncio.sleep(max(quiet, 0.001))
-            if quiet > 0:
-                continue
-            has_arrived = True
-            with self.reporting():
-                has_arrived = session.work(SLICE)
-            if has_arrived or not session.has_work or time.monotonic() > redraw:
-                gc.freeze()
-                self.update()
-                self._quiet_until, redraw = 0, time.monotonic() + REDRAW
-
-    async def _check(self, subject: Subject | None) -> None:
-        if subject:
-            await asyncio.sleep(2 * QUIET)
-            from lptviz.tui.evidence import gather
-
-            self.state.evidence = await gather(
-                self.lptviz.checker, subject.candidate, subject.patch
-            )
-            self.update()
 
     def when_finished(self, then: Callable[[], object]) -> None:
-        def arrive() -> None:
-            self.hush()
-            then()
+        self.session.when_known(END, then)
 
-        self.session.when_known(END, arrive)
-        if self.session.goal:
-            self.say("Working out the remaining steps… esc abandons it")
+    # Sharing the terminal
 
-    # Pages
+    def _offered(self) -> list[Framed]:
+        note = [self.note] * self.note.has_room
+        if self.state.is_presenting:
+            return [self.change, *note]
+        inspector = [self.inspector] * (self.app.size.width >= _WIDE)
+        return [self.graph, self.change, self.match, *note, self.rules, *inspector]
 
-    def open(self, page: Page) -> None:
-        self.app.push_screen(page)
+    def panes(self) -> Sequence[Pane]:
+        page = self.reader.page
+        covered = [] if page and not page.is_short else self._offered()
+        return self._status, *covered, self.reader.listing
 
-    def revisitable(self, make: Callable[[], Page]) -> None:
-        """Open a page that one can return to after following a link out of it."""
-        page = make()
-        self._last_page = self.session.rewriter.timeline, make, page.listing
-        self.open(page)
+    def activate(self, pane: Framed) -> None:
+        if pane is not self.reader.listing:
+            self.reader.close_all()
+            self.pane = pane
 
-    @property
-    def can_revisit(self) -> bool:
-        return self._last_page is not None and self._last_page[0] is self.session.rewriter.timeline
+    def next_pane(self, by: int) -> None:
+        """A pane with lines out of sight says "tab", so the next of those goes first."""
+        panes = self._offered()[::by]
+        index = panes.index(self.pane)
+        others = [*panes[index + 1 :], *panes[: index + 1]]
+        is_cut = self.pane is self.graph and by > 0 and not self.is_zoomed
+        self.pane = next((each for each in others if is_cut and each.more), others[0])
 
-    def revisit(self) -> None:
-        if self._last_page and self.can_revisit:
-            _, make, was = self._last_page
-            self.revisitable(make)
-            now = self._last_page[2]
-            now.chosen, now.first_line = was.chosen, was.first_line
+    def lay_out(self) -> None:
+        super().lay_out()
+        (width, height), offered = self.app.size, self._offered()
+        self.pane = self.pane if self.pane in offered else offered[0]
+        self.active = self.reader.listing if self.reader.page else self.pane
+        shown = [self.pane] if self.is_zoomed else offered
+        for row, panes in self._rows.items():
+            row.display = any(pane in shown for pane in panes)
+            for pane in panes:
+                pane.display = pane in shown
+        self._status.styles.height = status = 1 + (height >= _TALL)
+        room = height - status - 1
+        self.reader.lay_out(width, room)
+        self.rules.styles.width = "1fr" if self.is_zoomed else 30 if width >= _MEDIUM else 22
+        self.inspector.styles.width = "1fr" if self.is_zoomed else width // 4
+        self.match.styles.width = "1fr" if self.is_zoomed else min(width * 41 // 100, 72)
+        self._share_height(width, room, self.note in shown)
 
-    # Lecturing
-
-    def present(self, is_on: bool | None = None) -> None:
-        is_on = not self.has_class("presenting") if is_on is None else is_on
-        if is_on != self.has_class("presenting"):
-            self.minimize()
-            self.set_class(is_on, "presenting")
-            self.set_focus(self.query_one(Change) if is_on else self.graph)
-
-    def play(self) -> None:
-        if self._player:
-            self._player.stop()
-            self._player = None
-            return
-        if self.session.is_at_end:
-            self.session.seek(0)
-        self._player = self.set_interval(BEAT, lambda: self.do(self._beat))
-
-    def _beat(self) -> None:
-        if not self.session.tell_on():
-            self.play()
+    def _share_height(self, width: int, room: int, has_note: bool) -> None:
+        """A small graph gives up the rows that it does not need. A note gets those that it does."""
+        upper, note = next(iter(self._rows)), 0
+        if has_note:
+            most = room - _LEAST_LOWER - _LEAST_UPPER * (not self.state.is_presenting)
+            wanted = self.note.wanted(width, room // 3, max(most, 1), width < _MEDIUM)
+            note = room if self.is_zoomed else wanted
+        self.note.display, self.note.styles.height = bool(note), note
+        # A message must not cover the note's last line.
+        covered = len(self.message.lines(width)) if note and not self.is_zoomed else 0
+        self.note.styles.margin = 0, 0, covered, 0
+        usual = room * (45 if room < _TALL else 50) // 100
+        if (rows := self.graph.most_rows) is not None:
+            usual = min(usual, max(rows + 2, room // 4, _LEAST_UPPER))
+        fitted = min(usual, max((room - note) * 42 // 100, _LEAST_UPPER)) if note else usual
+        upper.styles.height = "1fr" if self.is_zoomed else fitted

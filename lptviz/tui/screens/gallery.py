@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 
@@ -14,85 +14,83 @@ from lpt import load
 from lptviz.course import Sample, samples
 from lptviz.draw.cells import draw
 from lptviz.draw.scene import Scene, cut_scene, graph_scene
-from lptviz.tui.action import Action, bindings
-from lptviz.tui.commands.files import open_file, open_model
+from lptviz.tui import keys
+from lptviz.tui.action import Action
+from lptviz.tui.commands.files import open_model
+from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.listing import Entry, Listing
-from lptviz.tui.panes.pane import Pane, plain, wrap
-from lptviz.tui.screens.page import LIST_KEYS, QUIT, THEME
+from lptviz.tui.panes.pane import Framed, Pane
 from lptviz.tui.screens.view import View
-
-_PREVIEWED_NODES = 14
 
 
 @cache
-def _scene(path: Path) -> Scene:
+def _scene(path: Path, height: int) -> Scene:
+    """A graph that is too tall for the preview shows its beginning."""
     graph = load(path)
-    if len(graph) <= 2 * _PREVIEWED_NODES:
-        return graph_scene(graph)
-    return cut_scene(graph, graph.parameters[0], _PREVIEWED_NODES, "")
+    whole = graph_scene(graph)
+    if 2 * max(box.row for box in whole.sides[0]) < height:
+        return whole
+    return cut_scene(graph, graph.parameters[0], max(height // 2, 1), "")
 
 
 class Banner(Pane):
     def draw(self, width: int, height: int) -> list[Text]:
-        name = Text("lptviz  ", f"bold {self.palette.focus}")
-        return [
-            Text.assemble(
-                name,
-                ("How a quantized network comes to run in int8, step by step", self.palette.muted),
-            )
-        ]
+        about = "How a quantized network comes to run in int8, step by step"
+        name = " lptviz  ", f"bold {self.palette.focus}"
+        return [Text.assemble(name, (about, self.palette.muted))]
 
 
-class Preview(Pane):
-    def __init__(self, chosen: Callable[[], Sample]) -> None:
-        super().__init__()
+class Preview(Framed):
+    def __init__(self, view: View, chosen: Callable[[], Sample]) -> None:
+        super().__init__(view)
         self._chosen = chosen
 
     def shows(self) -> object:
         return self._chosen()
 
     def draw(self, width: int, height: int) -> list[Text]:
-        sample = self._chosen()
-        self.heading, self.hint = plain(sample.title), f"lptviz demo {sample.name}"
-        lines = [*wrap(plain(sample.description), width), Text()]
-        return lines + draw(_scene(sample.path), width, height - len(lines), self.palette)[0].lines
+        sample, palette = self._chosen(), self.palette
+        self.heading = plain(sample.title)
+        lines = [
+            *wrap(plain(sample.description), width),
+            plain(f"lptviz demo {sample.name}", palette.muted),
+            Text(),
+        ]
+        scene = _scene(sample.path, height - len(lines) - 1)
+        note = [plain(scene.note, palette.muted)] if scene.note else []
+        return lines + draw(scene, width, height - len(lines + note), palette)[0].lines + note
 
 
 class Gallery(View):
-    ACTIONS = (
-        *LIST_KEYS,
-        Action(
-            "enter right",
-            "Open the chosen sample",
-            lambda gallery: gallery.listing.follow(),
-            "open",
-            1,
-        ),
-        Action("o", "Open a file", open_file, "open a file", 1),
-        Action(
-            "escape",
-            "Return to the debugger",
-            lambda gallery: gallery.close(),
-            "back",
-            2,
-            lambda gallery: gallery.can_return,
-        ),
-        Action("?", "List the keys", lambda gallery: gallery.list_keys()),
-        THEME,
-        QUIT,
-    )
-    BINDINGS = bindings(ACTIONS)
-
-    def __init__(self, can_return: bool) -> None:
+    def __init__(self, current: Path | None) -> None:
+        """`current` is the model that is open behind it."""
         super().__init__()
-        self.can_return = can_return
+        self.can_return = current is not None
         self._samples = samples()
-        self.listing = Listing(self._entries, self.do)
+        self._banner = Banner(self)
+        self._preview = Preview(self, lambda: self._samples[self.listing.chosen])
+        self.active = self.listing = Listing(self, self._entries)
         self.listing.heading = Text("Lessons")
+        paths = [sample.path for sample in self._samples]
+        self.listing.chosen = paths.index(current) if current in paths else 0
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        return keys.GALLERY
 
     def body(self) -> ComposeResult:
-        yield Banner()
-        yield Horizontal(self.listing, Preview(lambda: self._samples[self.listing.chosen]))
+        yield self._banner
+        yield Horizontal(self.listing, self._preview)
+
+    def panes(self) -> Sequence[Pane]:
+        return self._banner, self.listing, self._preview
+
+    def lay_out(self) -> None:
+        super().lay_out()
+        width, height = self.app.size
+        wanted = max(len(sample.title) for sample in self._samples) + len("│ ▸ 10  │")
+        self._banner.styles.height = 1
+        self.listing.place(min(wanted, width * 3 // 5), height - 2)
 
     def _entries(self) -> list[Entry]:
         return [
@@ -100,14 +98,14 @@ class Gallery(View):
                 plain(sample.title),
                 Text(f"{number:>2} ", self.palette.muted),
                 partial(open_model, self, sample.path),
+                "open",
             )
             for number, sample in enumerate(self._samples, 1)
         ]
 
     def list_keys(self) -> None:
-        self.say(
-            "↑ ↓ choose a sample, ⏎ opens it, o opens a model of your own, q quits. In the debugger, ? lists its keys."
-        )
+        listed = "; ".join(f"{each.shown} {each.help.lower()}" for each in self.actions)
+        self.say(f"Keys: {listed}. In the debugger, ? lists its own.")
 
     def close(self) -> None:
         if not self.abandon() and self.can_return:

@@ -3,28 +3,50 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
+from rich.text import Text
 from textual.app import ComposeResult
-from textual.widgets import Static
 
-from lptviz.draw.text import printable
-from lptviz.tui.action import Action, bindings
+from lptviz.tui.action import Action
+from lptviz.tui.panes.lines import plain
+from lptviz.tui.panes.pane import Pane
 from lptviz.tui.screens.view import View
+
+_SPINNER = "◐◓◑◒"
+_TICK = 0.2
+
+
+class Waiting(Pane):
+    def __init__(self, view: View, model: Path) -> None:
+        super().__init__(view)
+        self._model = model
+        self._began = time.monotonic()
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        seconds = time.monotonic() - self._began
+        line = Text.assemble(
+            (_SPINNER[int(seconds / _TICK) % len(_SPINNER)], self.palette.focus),
+            plain(f" Opening {self._model.name}…"),
+            (f" {seconds:.0f} s", self.palette.muted),
+        )
+        line.align("center", width)
+        return [Text()] * (height // 2) + [line]
 
 
 class Loading(View):
-    ACTIONS = (Action("q ctrl+c", "Quit", lambda view: view.app.exit(), "quit"),)
-    BINDINGS = bindings(ACTIONS)
-
     def __init__(self, model: Path) -> None:
         super().__init__()
-        self._text = f"Opening {printable(model.name)}…"
-        self._began = time.monotonic()
+        self._waiting = Waiting(self, model)
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        return [Action("q escape", "Quit", lambda view: view.app.exit(), "quit")]
 
     def body(self) -> ComposeResult:
-        label = Static(self._text, markup=False, id="loading")
-        self.set_interval(
-            1, lambda: label.update(f"{self._text} {time.monotonic() - self._began:.0f} s")
-        )
-        yield label
+        self.set_interval(_TICK, self.update)
+        yield self._waiting
+
+    def panes(self) -> Sequence[Pane]:
+        return [self._waiting]

@@ -3,41 +3,43 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ClassVar, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.screen import Screen
-from textual.widgets import Input, Static
+from textual.worker import Worker
 
-from lptviz.draw.palette import Palette
-from lptviz.draw.text import printable
+from lptviz.draw.palette import DARK, LIGHT, Palette
 from lptviz.tui.action import Action
-from lptviz.tui.background import REPORTED, in_thread
-from lptviz.tui.panes.footer import Footer, Prompt, Question
-from lptviz.tui.panes.pane import Pane, bar
+from lptviz.tui.background import REPORTED, Task
+from lptviz.tui.panes.footer import Footer, Message, choices
+from lptviz.tui.panes.lines import bar, plain
+from lptviz.tui.panes.pane import Framed, Pane
+from lptviz.tui.question import Answer, Question
 
 if TYPE_CHECKING:
     from lptviz.tui.app import Lptviz
 
 Result = TypeVar("Result")
+_AT_ONCE = 0.05
+"""Seconds. A task that ends within them is done before the next key."""
 _TICK = 0.2
 
 
 class View(Screen[None], inherit_bindings=False):
-    """A subclass gives `body`, and `BINDINGS` made from its `ACTIONS`."""
-
-    ACTIONS: ClassVar[Sequence[Action]] = ()
+    """A subclass gives `body`, `panes` and `actions`."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._progress: tuple[int, int] | None = None
-        self._message = Static(markup=False, id="message")
-        self._footer = Footer(self.available, self.perform)
-        self._prompt: Prompt | None = None
-        self._panes: list[Pane] = []
-        self._doing: str | None = None
+        self.active: Framed | None = None
+        self.answer: Answer | None = None
+        self.message = Message(self)
+        self._footer = Footer(self)
+        self._slow: tuple[str, Worker[None]] | None = None
 
     @property
     def lptviz(self) -> Lptviz:
@@ -45,123 +47,159 @@ class View(Screen[None], inherit_bindings=False):
 
     @property
     def palette(self) -> Palette:
-        return self._footer.palette
+        return DARK if self.app.current_theme.dark else LIGHT
+
+    @property
+    def actions(self) -> Sequence[Action]:
+        raise NotImplementedError
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
+    def panes(self) -> Sequence[Pane]:
+        """Those in sight."""
+        raise NotImplementedError
+
     def compose(self) -> ComposeResult:
+        self.lay_out()
         yield from self.body()
-        yield self._message
+        yield self.message
         yield self._footer
 
+    def lay_out(self) -> None:
+        """Give the panes their sizes. It costs nothing where they stay the same."""
+        lines = len(self.message.lines(self.app.size.width))
+        self.message.display = bool(lines)
+        self.message.styles.height = lines
+
+    def activate(self, pane: Framed) -> None:
+        pass
+
     def update(self) -> None:
-        self._panes = self._panes or list(self.query(Pane))
-        for pane in self._panes:
-            with self.reporting():
-                pane.update()
+        self.lay_out()
+        for pane in (*self.panes(), self.message, self._footer):
+            pane.update()
+
+    def on_resize(self) -> None:
+        self.lay_out()
+
+    def do(self, change: Callable[[], object]) -> None:
+        """Every change that the user asks for goes through here."""
+        self.message.text = Text()
+        with self.reporting():
+            change()
+        self.update()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
         try:
             yield
         except REPORTED as error:
-            self.say(str(error), is_error=True)
+            self.say(str(error) or "out of memory", is_error=True)
 
     def say(self, message: str, is_error: bool = False) -> None:
-        """It stays above the footer until the next key."""
-        self._message.update(printable(f"✗ {message}" if is_error else message))
-        self._message.set_class(is_error, "error")
-        self._message.display = True
+        self.message.text, self.message.is_error = plain(message), is_error
 
-    def hush(self) -> None:
-        if self._message.display:
-            self._message.display = False
+    # Keys
 
-    # Actions
+    def press(self, key: str, character: str | None) -> bool:
+        """False if the key means nothing here."""
+        if answer := self.answer:
+            self.do(lambda: self._type(answer, key, character))
+            return True
+        found = [each for each in self.actions if {key, character} & {*each.keys.split()}]
+        if found:
+            self.perform(max(found, key=lambda each: bool(each.when(self))))
+        return bool(found)
 
-    def available(self) -> list[Action]:
-        return [action for action in self.ACTIONS if action.when(self)]
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """While a question is open, the keys are its own, but for escape."""
-        return self._prompt is None or action != "perform" or self._is_escape(parameters[0])
-
-    def _is_escape(self, index: object) -> bool:
-        return "escape" in self.ACTIONS[cast(int, index)].keys.split()
-
-    async def action_perform(self, index: int) -> None:
-        if prompt := self._prompt:
-            self._close_prompt()
-            self.do(prompt.question.cancelled)
-            return
-        self.perform(self.ACTIONS[index])
+    def press_as_shown(self, shown: str) -> None:
+        keys = {"⏎": "enter", "esc": "escape"}
+        keys |= {action.shown: action.keys.split()[0] for action in self.actions}
+        self.press(keys.get(shown, shown), shown if self.answer and shown in "yn" else None)
 
     def perform(self, action: Action) -> None:
-        self._close_prompt()
         self.do(lambda: action.run(self))
-
-    def do(self, change: Callable[[], object]) -> None:
-        """Every change of what is shown goes through here."""
-        self.hush()
-        with self.reporting():
-            change()
-        self.update()
 
     # Questions
 
     def ask(self, question: Question) -> None:
-        self._close_prompt()
-        self._returns_to = self.focused
-        self._prompt = Prompt(question)
-        self._footer.display = False
-        self.mount(self._prompt)
-        self.set_focus(self._prompt.input)
+        self.answer = Answer(question)
 
-    def _close_prompt(self) -> None:
-        if self._prompt:
-            self.set_focus(self._returns_to)
-            self._prompt.remove()
-            self._prompt = None
-            self._footer.display = True
+    def paste(self, text: str) -> None:
+        if self.answer and not self.answer.question.is_yes_or_no:
+            self.press("paste", "".join(filter(str.isprintable, text)))
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        if (prompt := self._prompt) and event.value != prompt.question.default:
-            self.do(lambda: prompt.question.typed(event.value))
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if prompt := self._prompt:
-            self._close_prompt()
-            self.do(lambda: prompt.question.answered(event.value.strip()))
+    def _type(self, answer: Answer, key: str, character: str | None) -> None:
+        question, before = answer.question, answer.text
+        if question.is_yes_or_no:
+            key = "enter" if character in ("y", "Y") else "escape"
+        if key in ("enter", "escape"):
+            self.answer = None
+            question.answered(answer.text.strip()) if key == "enter" else question.cancelled()
+            return
+        if character and character.isprintable():
+            answer.insert(character)
+        else:
+            answer.edit(key)
+        if found := answer.completions:
+            self.say(choices(found))
+        if answer.text != before:
+            question.typed(answer.text)
 
     # Slow tasks
 
     def slowly(
-        self, doing: str, work: Callable[[], Result], then: Callable[[Result], object]
+        self,
+        doing: str,
+        work: Callable[[], Result],
+        then: Callable[[Result], object],
+        writes: bool = False,
     ) -> None:
-        """Do `work` in a thread, one task at a time, and hand its result to `then`."""
-        if self._doing:
-            self.say(f"{self._doing} is not done yet. esc abandons it.")
-            return
-        self._doing, self._progress = doing, None
-        self.run_worker(self._await(doing, in_thread(work), then), group="slow")
+        """Do `work` on a thread, and hand its result to `then`."""
+        if self._is_free():
+            task = Task(work, writes)
+            task.join(_AT_ONCE)
+            if task.future.done():
+                then(task.future.result())
+            else:
+                self.wait_for(doing, task.result, then, lambda: task.progress)
 
-    async def _await(
-        self, doing: str, future: asyncio.Future[Result], then: Callable[[Result], object]
+    def wait_for(
+        self,
+        doing: str,
+        work: Callable[[], Awaitable[Result]],
+        then: Callable[[Result], object],
+        progress: Callable[[], tuple[int, int] | None] = lambda: None,
     ) -> None:
-        try:
-            while not (await asyncio.wait([future], timeout=_TICK))[0]:
-                done = f"{bar(*self._progress, self.palette)}  " if self._progress else ""
-                self.say(f"{doing}…  {done}esc abandons it")
-        finally:
-            self._doing = None
-            future.cancel()
-        self.do(lambda: then(future.result()))
+        """One at a time, with its progress in sight. Escape stops it."""
 
-    def note_progress(self, done: int, total: int) -> None:
-        """For the slow task to call, from its thread."""
-        self._progress = done, total
+        async def wait() -> None:
+            future, began = asyncio.ensure_future(work()), time.monotonic()
+            try:
+                while not (await asyncio.wait([future], timeout=_TICK))[0]:
+                    self._show_progress(doing, progress(), time.monotonic() - began)
+            finally:
+                future.cancel()
+            self._slow = None
+            self.do(lambda: then(future.result()))
+
+        if self._is_free():
+            self._slow = doing, self.run_worker(wait)  # type: ignore[arg-type]
+
+    def _is_free(self) -> bool:
+        if self._slow:
+            self.say(f"{self._slow[0]} is not done yet. esc stops it.")
+        return self._slow is None
+
+    def _show_progress(self, doing: str, progress: tuple[int, int] | None, seconds: float) -> None:
+        so_far = bar(*progress, self.palette) if progress else f"{seconds:.0f} s"
+        self.say(f"{doing}…  ")
+        self.message.text += Text.assemble(so_far, "  esc stops it")
+        self.update()
 
     def abandon(self) -> bool:
-        self.workers.cancel_group(self, "slow")
-        return self._doing is not None
+        """False if there was no task to stop."""
+        slow, self._slow = self._slow, None
+        if slow:
+            slow[1].cancel()
+        return slow is not None

@@ -11,24 +11,36 @@ from rich.text import Text
 
 from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.verdicts import Layer
-from lpt.graph import Hazard
 from lptviz.draw.words import counted, listing, share
 from lptviz.tui.commands.views import why
+from lptviz.tui.pages.offers import best_of, offer_entries, try_fixes
+from lptviz.tui.pages.page import MOST_LISTED, Page
+from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
-from lptviz.tui.panes.pane import bar, plain
-from lptviz.tui.screens.page import Page
 
 if TYPE_CHECKING:
+    from lpt.analysis.fixes import Trial
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_LISTED = 200
+_MOST_TRIED = 8
 
 
 class Report(Page):
+    is_kept = True
+
     def __init__(self, ui: Debugger, diagnosis: Diagnosis) -> None:
-        super().__init__(ui.state, "Report, at the end of the run")
-        self._ui = ui
+        super().__init__(ui, "Report, at the end of the run")
         self._diagnosis = diagnosis
+        causes = [] if diagnosis.remark else diagnosis.causes[:_MOST_TRIED]
+        self._tried = [cause.layers[0] for cause in causes]
+
+    async def fill(self) -> None:
+        for layer in self._tried:
+            await try_fixes(self, layer)
+
+    @property
+    def best_fix(self) -> Trial | None:
+        return next(filter(None, (best_of(self, layer) for layer in self._tried)), None)
 
     def entries(self) -> list[Entry]:
         diagnosis = self._diagnosis
@@ -37,20 +49,18 @@ class Report(Page):
             entries += [Entry(), Entry(plain(diagnosis.remark))]
         elif diagnosis.causes:
             entries += self.section("Causes, the costliest first")
-            for number, cause in enumerate(diagnosis.causes[:_MOST_LISTED], 1):
+            for number, cause in enumerate(diagnosis.causes[:MOST_LISTED], 1):
                 entries += [Entry()] * (number > 1) + self._cause(number, cause)
         if not diagnosis.layers:
             entries += self._rejections()
         if diagnosis.hazards:
             entries += self.section("Hazards: where the runtime computes something else")
-            entries += map(self._hazard, diagnosis.hazards[:_MOST_LISTED])
-            entries += self.rest(len(diagnosis.hazards) - _MOST_LISTED)
+            entries += map(self.hazard, diagnosis.hazards[:MOST_LISTED])
+            entries += self.rest(len(diagnosis.hazards))
         if diagnosis.layers:
             layers = sorted(diagnosis.layers, key=lambda each: (each.verdict == "int8", -each.macs))
-            entries += self.section("Layers") + [
-                self._layer(each) for each in layers[:_MOST_LISTED]
-            ]
-            entries += self.rest(len(layers) - _MOST_LISTED)
+            entries += self.section("Layers") + [self._layer(each) for each in layers[:MOST_LISTED]]
+            entries += self.rest(len(layers))
         return entries
 
     def _coverage(self) -> list[Entry]:
@@ -71,20 +81,23 @@ class Report(Page):
         ]
 
     def _why(self, name: str) -> Callable[[], None]:
-        return self.leave(partial(why, self._ui, name))
+        return partial(why, self.ui, name)
 
     def _cause(self, number: int, cause: Cause) -> list[Entry]:
         palette = self.palette
-        cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, self._diagnosis.coverage.macs)} of MACs"
+        part = share(cause.macs, self._diagnosis.coverage.macs)
+        cost = f"{counted(len(cause.layers), 'layer')}, {part} of MACs"
         title = Text.assemble(
             (cost, "bold"), plain(f"  {cause.code} ({cause.kind})", palette.removed)
         )
         entries = [
-            Entry(title, f"{number:<3}", self._why(cause.layers[0])),
+            Entry(title, f"{number:<3}", self._why(cause.layers[0]), "why"),
             Entry(plain(cause.message), "   "),
             Entry(plain(listing(cause.layers)), Text("   layers  ", palette.muted)),
         ]
-        if cause.fixes:
+        if cause.layers[0] in self._tried:
+            entries += offer_entries(self, cause.layers[0], "   ")
+        elif cause.fixes:
             entries.append(
                 Entry(plain("; or ".join(cause.fixes)), Text("   try     ", palette.muted))
             )
@@ -98,15 +111,8 @@ class Report(Page):
                 Text("✗ ", self.palette.removed),
                 self.jump(each.step, each.node, each.rule),
             )
-            for each in log[:_MOST_LISTED]
+            for each in log[:MOST_LISTED]
         ]
-
-    def _hazard(self, hazard: Hazard) -> Entry:
-        text = Text.assemble(
-            plain(f"{hazard.code} at {hazard.node}: ", "bold"), plain(hazard.message)
-        )
-        go = self.leave(partial(self.state.session.seek_hazard, hazard))
-        return Entry(text, Text("! ", self.palette.changed), go)
 
     def _layer(self, layer: Layer) -> Entry:
         palette = self.palette
@@ -118,4 +124,5 @@ class Report(Page):
             Text.assemble(plain(layer.name), plain(kind, palette.muted)),
             lead,
             self._why(layer.name),
+            "why",
         )

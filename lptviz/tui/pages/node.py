@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.text import Text
@@ -13,28 +14,29 @@ from lpt.analysis.diff import small_values
 from lpt.graph import Array, Constant, Node, Tensor
 from lpt.graph.text import format_array, format_number, format_value
 from lptviz.draw.labels import detail, fold_of
+from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.inspector import facts, input_text, meta, typed
+from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
-from lptviz.tui.panes.pane import plain
-from lptviz.tui.screens.page import Page
-from lptviz.tui.state import State
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
 
 _MOST_PORTS = 100
 _MOST_VALUES = 48
 
 
 class NodePage(Page):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, state.session.selected.name)
-        self._graph, self._node = state.session.graph, state.session.selected
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui, ui.session.selected.name)
+        self._graph, self._node = ui.session.graph, ui.session.selected
+        self.node = self._node.origin[0]
         self._read: dict[Constant, str] = {}
 
     def entries(self) -> list[Entry]:
         palette = self.palette
-        entries = [
-            Entry(text, self._label(label)) for label, text in facts(self.state.session, palette)
-        ]
-        for node in fold_of(self._graph, self._node) if self.state.folds else [self._node]:
+        entries = [Entry(text, self._label(label)) for label, text in facts(self.session, palette)]
+        for node in fold_of(self._graph, self._node) if self.ui.state.folds else [self._node]:
             entries += [Entry()] * bool(entries) + self._about(node)
         return entries
 
@@ -42,7 +44,7 @@ class NodePage(Page):
         return plain(f"{label:<9} ", self.palette.muted)
 
     def _go(self, node: Node | None) -> Callable[[], None] | None:
-        return node and self.leave(partial(self.state.session.select, node))
+        return node and self.leave(partial(self.session.select, node))
 
     def _about(self, node: Node) -> list[Entry]:
         graph, palette = self._graph, self.palette
@@ -87,7 +89,8 @@ class NodePage(Page):
             Entry(
                 offer,
                 indent,
-                partial(self.slowly, "Reading", lambda: _listed(constant.array), keep),
+                partial(self.ui.slowly, "Reading", lambda: _listed(constant.array), keep),
+                "read them",
             )
         ]
 

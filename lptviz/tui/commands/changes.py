@@ -1,0 +1,123 @@
+"""Whatever gives the model another run: a fix, an edit, an undo, a reload, another target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lpt.targets import TARGETS
+from lptviz.draw.words import counted
+from lptviz.tui.background import in_worker
+from lptviz.tui.pages.page import Choice, Option
+from lptviz.tui.question import Question
+from lptviz.tui.session import END, Bookmark, Session
+from lptviz.tui.setup import Setup
+from lptviz.tui.state import start
+
+if TYPE_CHECKING:
+    from lpt.analysis.fixes import Field, Trial
+    from lptviz.tui.screens.debugger import Debugger
+
+
+def _replay(
+    ui: Debugger, doing: str, setup: Callable[[], Setup], done: str, place: Bookmark | None = None
+) -> None:
+    def adopt(session: Session) -> None:
+        ui.reader.close_all()
+        ui.state.session = session
+        ui.say(done)
+
+    at = place or ui.session.bookmark
+    ui.slowly(doing, lambda: start(setup(), at), adopt)
+
+
+def reload(ui: Debugger) -> None:
+    setup = ui.state.setup
+    rules = f" and {setup.options.rules.name}" if setup.options.rules else ""
+    kept = f", and made {counted(len(setup.changes), 'change')} again" if setup.edits else ""
+    _replay(ui, "Reloading", setup.reread, f"Reloaded {setup.model.name}{rules}{kept}.")
+
+
+def switch_target(ui: Debugger) -> None:
+    def switch(name: str) -> None:
+        setup = partial(ui.state.setup.for_target, name)
+        _replay(ui, f"Rewriting for {name}", setup, f"The target is now {name}.")
+
+    names, current = list(TARGETS), ui.session.rewriter.target.name
+    options = [Option(name, TARGETS[name].description, partial(switch, name)) for name in names]
+    ui.reader.open(Choice(ui, "Target", options, names.index(current)))
+
+
+def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
+    """Then go to the end, where the gain can be seen."""
+    gained = [name for trial in trials for name in trial.gained]
+    what = f"{counted(len(trials), 'fix')}, +{counted(len(gained), 'layer')}"
+    what = f"{trials[0].text}: {trials[0].result}" if len(trials) == 1 else what
+    done = f"Applied: {what}. u takes it back, S saves the fixed model."
+    place = Bookmark(END, next(iter(gained), None))
+    _replay(ui, "Replaying", partial(ui.state.setup.changed, *trials), done, place)
+
+
+def apply_best_fix(ui: Debugger) -> None:
+    if trial := ui.reader.page and ui.reader.page.best_fix:
+        apply_fixes(ui, [trial])
+    else:
+        ui.say("This page has no tried fix that gains a layer.")
+
+
+def fix_all(ui: Debugger) -> None:
+    trials: list[Trial] = []
+    first = ui.state.setup.job(ui.session.rewriter.target.name)
+
+    async def search() -> None:
+        job, worker = first, ui.lptviz.process("fixes")
+        while trial := await in_worker(worker, job.best, is_long=True):
+            trials.append(trial)
+            job = job._replace(changes=(*job.changes, trial))
+
+    def found(_: None) -> None:
+        apply_fixes(ui, trials) if trials else ui.say("No fix gains a layer.")
+
+    ui.wait_for("Trying fixes", search, found)
+
+
+def undo(ui: Debugger) -> None:
+    setup = ui.state.setup
+    if not setup.edits:
+        ui.say("There is no fix or edit to take back. ← takes back a step.")
+        return
+    last = setup.edits[-1]
+    what = last[0].text if len(last) == 1 else counted(len(last), "fix")
+    _replay(ui, "Replaying", setup.undone, f"Taken back: {what}.")
+
+
+def edit(ui: Debugger) -> None:
+    """A node that a step made is edited through the nodes of the file that it came from."""
+    from lpt.analysis.fixes import editable
+
+    graph, row = ui.session.run.start, ui.graph.selected_row
+    nodes = row.nodes if row else [ui.session.selected]
+    names = dict.fromkeys(name for node in nodes for name in node.origin if name in graph)
+    options = [
+        Option(field.label, f"{field.text}  at {name}".strip(), partial(_ask, ui, name, field))
+        for name in names
+        for field in editable(graph, name)
+    ]
+    ui.reader.close_all()
+    if options:
+        ui.reader.open(Choice(ui, "Edit the model, and replay", options))
+    else:
+        ui.say(f"{ui.session.selected.name} has no constant or attribute to edit.")
+
+
+def _ask(ui: Debugger, node: str, field: Field) -> None:
+    from lpt.analysis.fixes import Edit
+
+    def answered(text: str) -> None:
+        if text and text != field.text:
+            change = Edit(node, field.key, text)
+            done = f"Edited: {change.text}. u takes it back."
+            _replay(ui, "Replaying", partial(ui.state.setup.changed, change), done)
+
+    ui.ask(Question(f"{field.label} =", answered, field.text))

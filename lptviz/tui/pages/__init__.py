@@ -1,0 +1,1 @@
+"""Text and links that cover the panes: the report, an explanation, the keys, a choice."""

@@ -1,0 +1,111 @@
+"""What all pages share, and the simplest one: a choice."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from rich.text import Text
+
+from lpt.graph import Hazard
+from lptviz.draw.palette import Palette
+from lptviz.draw.text import shorten
+from lptviz.tui.panes.lines import plain, wrap
+from lptviz.tui.panes.listing import Entry
+
+if TYPE_CHECKING:
+    from lpt.analysis.fixes import Trial
+    from lptviz.tui.screens.debugger import Debugger
+
+MOST_LISTED = 100
+
+
+class Page:
+    """A subclass gives `entries`. They are asked for anew at each change."""
+
+    is_short: ClassVar[bool] = False
+    """Whether it covers only as much of the panes as it needs."""
+    is_kept: ClassVar[bool] = False
+    """Whether one can return to it after following a link out of it."""
+
+    def __init__(self, ui: Debugger, heading: str) -> None:
+        self.ui = ui
+        self.session = ui.session
+        self.heading = plain(heading)
+        self.place = 0, 0
+        """The chosen link and the first line in sight."""
+        self.node: str | None = None
+        """The node that it is about."""
+
+    @property
+    def palette(self) -> Palette:
+        return self.ui.palette
+
+    @property
+    def best_fix(self) -> Trial | None:
+        return None
+
+    def entries(self) -> list[Entry]:
+        raise NotImplementedError
+
+    async def fill(self) -> None:
+        """Work out what is still missing. It is stopped when the page goes out of sight."""
+
+    def lines_wanted(self, width: int) -> int:
+        return 2 + sum(len(wrap(each.text, width - 6, each.bullet)) for each in self.entries())
+
+    def section(self, title: str) -> list[Entry]:
+        return [Entry(), Entry(plain(title, f"bold {self.palette.focus}"))]
+
+    def aside(self, text: str, indent: str = "") -> Entry:
+        return Entry(plain(text, self.palette.muted), indent)
+
+    def rest(self, count: int) -> list[Entry]:
+        """For a list of `count` that was cut."""
+        return [self.aside(f"and {count - MOST_LISTED:,} more")] * (count > MOST_LISTED)
+
+    def hazard(self, hazard: Hazard) -> Entry:
+        where = plain(f"{hazard.code} at {hazard.node}: ", "bold")
+        go = self.leave(lambda: self.session.seek_hazard(hazard))
+        return Entry(
+            Text.assemble(where, plain(hazard.message)), Text("! ", self.palette.changed), go
+        )
+
+    def leave(self, then: Callable[[], object]) -> Callable[[], None]:
+        """A link that closes every page and does `then`."""
+
+        def follow() -> None:
+            self.ui.reader.close_all()
+            then()
+
+        return follow
+
+    def jump(self, step: int, node: str, rule: str | None = None) -> Callable[[], None]:
+        return self.leave(lambda: self.session.seek(step, node, rule))
+
+
+class Option(NamedTuple):
+    name: str
+    text: str
+    chosen: Callable[[], object]
+
+
+class Choice(Page):
+    is_short = True
+
+    def __init__(self, ui: Debugger, heading: str, options: list[Option], first: int = 0) -> None:
+        super().__init__(ui, heading)
+        self._options = options
+        self.place = first, 0
+
+    def entries(self) -> list[Entry]:
+        width = min(max(len(option.name) for option in self._options), 32)
+        return [
+            Entry(
+                plain(text, self.palette.muted),
+                plain(f"{shorten(name, width):<{width}}  ", "bold"),
+                self.leave(chosen),
+                "take it",
+            )
+            for name, text, chosen in self._options
+        ]

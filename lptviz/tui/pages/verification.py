@@ -1,0 +1,67 @@
+"""The numeric check of every step, filled in as the worker process gets on."""
+
+from __future__ import annotations
+
+import time
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from lpt.analysis.proof import Verification
+from lptviz.tui.evidence import prove
+from lptviz.tui.pages.page import MOST_LISTED, Page
+from lptviz.tui.panes.findings import proof_mark
+from lptviz.tui.panes.lines import bar, plain
+from lptviz.tui.panes.listing import Entry
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
+
+_SECTIONS = {"wrong": "Wrong", "unchecked": "Not checked", "rounds": "Rounded as stated"}
+_REDRAW = 0.2
+
+
+class VerificationPage(Page):
+    is_kept = True
+
+    def __init__(self, ui: Debugger) -> None:
+        super().__init__(ui, "Verify")
+        self._steps = ui.session.rewriter.steps
+
+    async def fill(self) -> None:
+        redraw = time.monotonic() + _REDRAW
+        for step in self._steps:
+            await prove(self.ui.lptviz.process("checks"), self.session.run, step)
+            if time.monotonic() > redraw:
+                self.ui.update()
+                redraw = time.monotonic() + _REDRAW
+        self.ui.update()
+
+    def entries(self) -> list[Entry]:
+        palette, proofs = self.palette, self.session.run.proofs
+        done = list(takewhile(lambda step: step.candidate in proofs, self._steps))
+        result = Verification(done, [proofs[step.candidate] for step in done])
+        entries = [Entry(self._headline(result))]
+        for outcome, title in _SECTIONS.items():
+            steps = [step for step in done if result.proof_of(step).outcome == outcome]
+            entries += self.section(title) if steps else []
+            for step in steps[:MOST_LISTED]:
+                proof = result.proof_of(step)
+                mark, colour = proof_mark(proof, palette)
+                where = plain(f"step {step.number}, {step.rule} at {step.node}: ")
+                text = Text.assemble(where, plain(proof.text, palette.muted))
+                go = self.jump(step.number - 1, step.node, step.rule)
+                entries.append(Entry(text, Text(f"{mark} ", colour), go))
+            entries += self.rest(len(steps))
+        return entries
+
+    def _headline(self, result: Verification) -> Text:
+        palette, done, total = self.palette, len(result.steps), len(self._steps)
+        if done < total:
+            doing = f"  Checking step {done + 1:,} of {total:,}"
+            return Text.assemble(bar(done, total, palette), doing)
+        if failure := self.session.run.failure:
+            return plain(f"✗ {result.tally}. There it stops: {failure}", f"bold {palette.removed}")
+        mark, colour = ("✓", palette.added) if result.passed else ("✗", palette.removed)
+        return Text(f"{mark} {result.tally}", f"bold {colour}")

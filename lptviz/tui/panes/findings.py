@@ -1,0 +1,55 @@
+"""What is claimed of a match and what was found, for the checklist and for the presentation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from lptviz.course import with_numbers
+from lptviz.draw.labels import rounding_text
+from lptviz.draw.palette import Palette
+from lptviz.tui.panes.lines import equation, plain, wrap
+from lptviz.tui.session import Subject
+
+if TYPE_CHECKING:
+    from lpt.analysis.proof import Proof
+    from lptviz.tui.evidence import Evidence
+
+
+def proof_mark(proof: Proof, palette: Palette) -> tuple[str, str]:
+    return {
+        "exact": ("✓", palette.added),
+        "wrong": ("✗", f"bold {palette.removed}"),
+        "unchecked": ("?", palette.changed),
+    }.get(proof.outcome, ("≈", palette.added))
+
+
+def identity(subject: Subject, width: int) -> list[Text]:
+    return equation(subject.candidate.definition.identity, width)
+
+
+def numbers(subject: Subject, width: int, palette: Palette) -> list[Text]:
+    """The identity with this graph's numbers."""
+    equations = with_numbers(subject.graph, subject.patch) if subject.patch else []
+    return [line for each in equations for line in equation(each, width, palette.integer)]
+
+
+def findings(
+    subject: Subject, evidence: Evidence | None, width: int, palette: Palette
+) -> list[Text]:
+    """Why it is rejected, what the numbers say, and the hazards."""
+    failure = subject.candidate.failure
+    found = [("", plain(failure.message))] if failure else []
+    if evidence is None:
+        found.append(("… ", Text("checking the numbers", palette.muted)))
+    elif proof := evidence.proof:
+        mark, colour = proof_mark(proof, palette)
+        found.append((f"{mark} ", plain("checked: " * proof.passed + proof.text, colour)))
+    elif forced := evidence.forced:
+        colour = palette.added if forced.outcome == "right" else palette.changed
+        found.append(("↯ ", plain(forced.text, colour)))
+    found += [("! ", plain(f"hazard: {each.message}", palette.changed)) for each in subject.hazards]
+    for each in subject.patch.rounding if subject.patch else ():
+        found.append(("≈ ", Text(rounding_text(each), palette.muted)))
+    return [line for mark, text in found for line in wrap(text, width, Text(mark, text.style))]

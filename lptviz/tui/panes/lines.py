@@ -1,0 +1,68 @@
+"""Making and breaking lines of text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from rich.console import Console
+from rich.text import Text
+
+from lptviz.draw.palette import Palette
+from lptviz.draw.text import printable
+
+CONSOLE = Console()
+_BAR = 20
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Text that may come from a file. No markup or escape code in it has any effect."""
+    return Text(printable(text), style)
+
+
+def wrap(text: Text, width: int, bullet: Text | str = "") -> list[Text]:
+    """Lines of at most `width` cells, hanging from `bullet`."""
+    bullet = Text(bullet) if isinstance(bullet, str) else bullet
+    room = max(width - bullet.cell_len, 1)
+    lines = [text] if text.cell_len <= room else text.wrap(CONSOLE, room)
+    indent = " " * bullet.cell_len
+    return [Text.assemble(indent if index else bullet, line) for index, line in enumerate(lines)]
+
+
+def paragraphs(text: str, width: int, style: str = "") -> list[list[Text]]:
+    words = (" ".join(part.split()) for part in text.split("\n\n"))
+    return [wrap(plain(each, style), width) for each in words if each]
+
+
+def stacked(parts: Iterable[list[Text]], height: int) -> list[Text]:
+    """With blank lines between the parts, if there is room for them."""
+    parts = [part for part in parts if part]
+    gap = [Text()] if sum(map(len, parts)) + len(parts) - 1 <= height else []
+    return [line for part in parts for line in (*gap, *part)][len(gap) :]
+
+
+def equation(text: str, width: int, style: str = "italic") -> list[Text]:
+    """Broken, where it must be, before an equals sign or a "where" rather than inside a term."""
+    lines = [""]
+    for part in re.split(r"(?<=,) (?=where|when)| (?=[=≈] )", printable(text)):
+        if lines[-1] and len(lines[-1]) + len(part) >= width >= len(part):
+            lines.append(part)
+        else:
+            lines[-1] = f"{lines[-1]} {part}".lstrip()
+    return [each for line in lines for each in wrap(Text(line, style), width)]
+
+
+def padded(line: Text, width: int) -> Text:
+    """Exactly `width` cells."""
+    line = Text.assemble(line)
+    line.truncate(max(width, 1), overflow="ellipsis", pad=True)
+    return line
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
+
+
+def bar(part: int, whole: int, palette: Palette) -> Text:
+    filled = _BAR * part // (whole or 1)
+    return Text.assemble(("━" * filled, palette.integer), ("─" * (_BAR - filled), palette.muted))

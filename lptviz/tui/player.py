@@ -1,0 +1,54 @@
+"""Auto-play: each step and rejection stays for as long as its note takes to read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from textual.timer import Timer
+
+if TYPE_CHECKING:
+    from lptviz.tui.screens.debugger import Debugger
+
+BEAT = 1.2
+WORDS_A_SECOND = 5
+_SPEEDS = 0.25, 16
+
+
+class Player:
+    def __init__(self, ui: Debugger) -> None:
+        self._ui = ui
+        self._speed = 1.0
+        self._timer: Timer | None = None
+
+    @property
+    def is_playing(self) -> bool:
+        return self._timer is not None
+
+    def play(self) -> None:
+        """The first beat comes at once, since what is on the screen has been read."""
+        if self._ui.session.is_at_end:
+            self._ui.session.seek(0)
+            self._wait()
+        else:
+            self._beat()
+
+    def pause(self) -> None:
+        if self._timer:
+            self._timer.stop()
+        self._timer = None
+
+    def hasten(self, factor: float) -> None:
+        self._speed = min(max(self._speed * factor, _SPEEDS[0]), _SPEEDS[1])
+        self._ui.say(f"Playing at {self._speed:g}× the usual speed.")
+        if self.is_playing:
+            self._wait()
+
+    def _beat(self) -> None:
+        self.pause()
+        if self._ui.session.tell_on():
+            self._wait()
+
+    def _wait(self) -> None:
+        self.pause()
+        seconds = (BEAT + self._ui.note.words / WORDS_A_SECOND) / self._speed
+        self._timer = self._ui.set_timer(seconds, lambda: self._ui.do(self._beat))
