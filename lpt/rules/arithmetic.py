@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Patch, Tensor
@@ -10,11 +12,12 @@ from lpt.rules.conditions import first_offender
 from lpt.rules.constants import enlarges, scalar_if_uniform, spanned_axes
 from lpt.rules.dequantization import Dequantization, data_and_constant
 from lpt.rules.draft import Draft
-from lpt.rules.rule import Finding, Match, condition, rule
+from lpt.rules.rule import Condition, Finding, Match, condition, rule
 
 _HEAVY = ("Convolution", "GroupConvolution", "MatMul")
 _LAYERS = (*_HEAVY, "ConvolutionBackpropData", "GroupConvolutionBackpropData")
 _SMALLEST_SCALE = 1e-32
+_F32_MAX = float(np.finfo(np.float32).max)
 
 
 def is_bias(graph: Graph, node: Node) -> bool:
@@ -43,7 +46,7 @@ def _scaled_input_and_constant(match: Match) -> tuple[Dequantization, Array]:
     port = _variable_port(match)
     constant = match.constant(1 - port)
     assert constant
-    return match.input(port), constant.array.astype(np.float32)
+    return match.input(port), constant.array.astype(np.float64)
 
 
 @condition(
@@ -96,30 +99,58 @@ def scales_can_divide(match: Match) -> Finding:
     return Finding(True, {f"scale {port}": scale for port, scale in scales})
 
 
-@rule("add-constant", at="Add", pattern=[scaled_and_constant], requires=[scales_can_divide])
+def _stays_finite(new_constants: Callable[[Match], tuple[Array, ...]]) -> Condition:
+    @condition("overflow", "math", "the new constants are finite", "a new constant would overflow")
+    def is_finite(match: Match) -> Finding:
+        largest = max(float(np.abs(each).max()) for each in new_constants(match))
+        return Finding(largest <= _F32_MAX, {"largest": largest}, None)
+
+    return is_finite
+
+
+def _shifted_zero_point(match: Match) -> tuple[Array]:
+    old, constant = _scaled_input_and_constant(match)
+    return (np.asarray(old.zero_point - constant / old.scale),)
+
+
+@rule(
+    "add-constant",
+    at="Add",
+    pattern=[scaled_and_constant],
+    requires=[scales_can_divide, _stays_finite(_shifted_zero_point)],
+)
 def add_constant(match: Match) -> Patch:
     """(q − z)·s + b = (q − (z − b/s))·s
 
     The constant joins the zero point, so that the result is a dequantization again.
     """
-    old, constant = _scaled_input_and_constant(match)
-    draft = Draft(match)
-    zero_point = scalar_if_uniform(np.asarray(old.zero_point - constant / old.scale))
+    old, draft = scaled_input(match), Draft(match)
+    zero_point = scalar_if_uniform(*_shifted_zero_point(match))
     draft.dequantize(old.data, zero_point, old.scale, match.node.output, like=old)
     return draft.patch()
 
 
-@rule("multiply-constant", at="Multiply", pattern=[scaled_and_constant])
+def _joined_scale(match: Match) -> tuple[Array]:
+    old, constant = _scaled_input_and_constant(match)
+    return (np.asarray(old.scale * constant),)
+
+
+@rule(
+    "multiply-constant",
+    at="Multiply",
+    pattern=[scaled_and_constant],
+    requires=[_stays_finite(_joined_scale)],
+)
 def multiply_constant(match: Match) -> Patch:
     """(q − z)·s·c = (q − z)·(s·c)
 
     The constant joins the scale.
     """
-    old, constant = _scaled_input_and_constant(match)
+    old = scaled_input(match)
     assert old.multiply
     draft = Draft(match)
     unscaled = data_and_constant(match.graph, old.multiply)[0]
-    scale = Constant.of(scalar_if_uniform(np.asarray(old.scale * constant)))
+    scale = Constant.of(scalar_if_uniform(*_joined_scale(match)))
     draft.change(match.node, {0: unscaled, 1: scale})
     return draft.patch()
 
@@ -128,6 +159,10 @@ def integer_port(match: Match) -> int:
     """The branch that stays integer. The other is rescaled in float, and is best the one that
     comes straight from a layer, into whose kernel a runtime can fuse the arithmetic.
     """
+    return match.remember("integer port", lambda: _choose_integer_port(match))
+
+
+def _choose_integer_port(match: Match) -> int:
     graph = match.graph
     branches = match.input(0), match.input(1)
     if branches[0].is_low_precision != branches[1].is_low_precision:
@@ -165,11 +200,23 @@ def _is_flat(tensor: Tensor) -> bool:
     return all(length == 1 for length in (shape[2:] or shape[-1:]))
 
 
+def _restated(match: Match) -> tuple[Array, Array]:
+    """The float branch's zero point and scale, in the steps of the integer branch."""
+
+    def work_out() -> tuple[Array, Array]:
+        port = integer_port(match)
+        codes, other = match.input(port), match.input(1 - port)
+        ratio = other.scale.astype(np.float64) / codes.scale
+        return np.asarray(other.zero_point + codes.zero_point / ratio), np.asarray(ratio)
+
+    return match.remember("restated", work_out)
+
+
 @rule(
     "add",
     at="Add",
     pattern=[a_branch_has_codes],
-    requires=[scales_can_divide, constants_fit_both_branches],
+    requires=[scales_can_divide, constants_fit_both_branches, _stays_finite(_restated)],
 )
 def add(match: Match) -> Patch:
     """(q₁ − z₁)·s₁ + (q₂ − z₂)·s₂ = ((q₁ − z₁ − z₂·s₂/s₁)·s₁/s₂ + q₂)·s₂
@@ -180,11 +227,11 @@ def add(match: Match) -> Patch:
     port = integer_port(match)
     codes, other = match.input(port), match.input(1 - port)
     draft = Draft(match)
-    zero_point = np.asarray(other.zero_point + codes.zero_point * codes.scale / other.scale)
+    zero_point, scale = _restated(match)
     restated = draft.dequantize(
         other.data,
         scalar_if_uniform(zero_point) if zero_point.any() else None,
-        scalar_if_uniform(np.asarray(other.scale / codes.scale)),
+        scalar_if_uniform(scale),
         like=other,
         base=f"{match.node.name}/rescale",
     )
@@ -200,11 +247,19 @@ def integer_branch_has_no_zero_point(match: Match) -> Finding:
     return first_offender("zero point", zero_point, zero_point != 0)._replace(port=port)
 
 
+def _both_scales(match: Match) -> tuple[Array]:
+    return (np.asarray(match.input(0).scale.astype(np.float64) * match.input(1).scale),)
+
+
 @rule(
     "multiply",
     at="Multiply",
     pattern=[a_branch_has_codes],
-    requires=[integer_branch_has_no_zero_point, constants_fit_both_branches],
+    requires=[
+        integer_branch_has_no_zero_point,
+        constants_fit_both_branches,
+        _stays_finite(_both_scales),
+    ],
 )
 def multiply(match: Match) -> Patch:
     """(q₁ − z₁)·s₁ · q₂·s₂ = ((q₁ − z₁)·s₁·s₂) · q₂
@@ -217,7 +272,7 @@ def multiply(match: Match) -> Patch:
     scaled = draft.dequantize(
         other.data,
         other.zero_point if other.subtract else None,
-        np.asarray(other.scale * codes.scale),
+        *_both_scales(match),
         like=other,
         base=f"{match.node.name}/rescale",
     )

@@ -96,6 +96,32 @@ def read_by_one_dequantization(match: Match) -> Finding:
     return Finding(bool(quantizer.dequantized(match.graph)[1]), values, None)
 
 
+@condition("not-16-bit", "no-rule", "begins a 16-bit pair", "it begins no 16-bit pair")
+def begins_wide_pair(match: Match) -> bool:
+    if match.node.attrs["levels"] != 65536 or not _convert(match):
+        return False
+    return bool(quantizer_at(match).dequantized(match.graph)[1])
+
+
+@rule("join-pair", at="FakeQuantize", pattern=[on_activations, begins_wide_pair], stage="fuse")
+def join_pair(match: Match) -> Patch:
+    """(FakeQuantize(x, first, last) − z)·s = FakeQuantize(x, (first − z)·s, (last − z)·s)
+
+    No int8 kernel reads 16-bit codes, so their quantizer and dequantization become one node.
+    """
+    return joined(Draft(match))
+
+
+def joined(draft: Draft) -> Patch:
+    """Make one FakeQuantize of the matched one and its dequantization."""
+    node = draft.match.node
+    quantizer, after = quantizer_at(draft.match).dequantized(draft.graph)
+    assert isinstance(after.output, Value)
+    inputs = (*node.inputs[:3], Constant.of(quantizer.low), Constant.of(quantizer.high))
+    draft.put(node.replace(inputs=inputs, outputs=(after.output,)))
+    return draft.patch()
+
+
 @rule("absorb-convert", at="FakeQuantize", pattern=[on_activations, before_integer_convert])
 def absorb_convert(match: Match) -> Patch:
     """Convert(FakeQuantize(x)) = FakeQuantize(x) as integers
@@ -168,8 +194,13 @@ def split_for(quantizer: Quantizer, integer_type: str) -> tuple[Array | None, Ar
 def emit_codes(draft: Draft, quantizer: Quantizer, integer_type: str) -> Tensor:
     first, last = quantizer.codes(integer_type)
     bounds = {3: Constant.of(first, "f32"), 4: Constant.of(last, "f32")}
-    revisit = quantizer.node is draft.match.node
-    return draft.change(quantizer.node, bounds, type=integer_type, revisit=revisit).output
+    node, matched = quantizer.node, draft.match.node
+    if node is matched or (
+        draft.graph.sole_reader(node.output) and matched.inputs[0] is not node.output
+    ):
+        return draft.change(node, bounds, type=integer_type, revisit=node is matched).output
+    inputs, name = [*node.inputs[:3], *bounds.values()], draft.name("codes", node.name)
+    return draft.add(node.op, inputs, node.attrs, name=name, type=integer_type, like=node)
 
 
 def _shared_interval(match: Match, quantizer: Quantizer) -> tuple[float, float] | None:

@@ -5,11 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import FLOATS, INTEGERS
+from lpt.graph.types import FLOATS, INT8, INTEGERS
 from lpt.rules.constants import enlarges
 
 ONE: Array = np.ones((), np.float32)
 ZERO: Array = np.zeros((), np.float32)
+REALS = FLOATS - {"f64"}
+"""The floating types that lose nothing when a rule computes their constants in f32."""
+_LARGEST_PLAIN = 1e18
+"""The product of two such constants is still an f32."""
 
 
 class Dequantization:
@@ -32,20 +36,20 @@ class Dequantization:
     @classmethod
     def ending_in(cls, graph: Graph, tensor: Tensor) -> Dequantization:
         found = cls(tensor)
-        node = graph.producer(tensor) if tensor.type in FLOATS else None
+        node = graph.producer(tensor) if tensor.type in REALS else None
         if node and node.op == "Multiply":
             data, scale = data_and_constant(graph, node)
             if scale is None:
                 return found
             found.multiply, found._scale, found.data = node, scale, data
-            node = graph.producer(data) if data.type in FLOATS else None
+            node = graph.producer(data) if data.type in REALS else None
         if node and node.op == "Subtract":
             data, zero_point = data_and_constant(graph, node)
             if zero_point is None:
                 return found
             found.subtract, found.data = node, data
             found._zero_point = _before_convert(graph, node.inputs[1]) or zero_point
-            node = graph.producer(data) if data.type in FLOATS else None
+            node = graph.producer(data) if data.type in REALS else None
         if found and node and is_widening(node):
             found.convert, found.data = node, node.inputs[0]
         return found
@@ -100,6 +104,24 @@ def data_and_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None
         data, other = other, data
     constant = other.constant
     return data, None if constant is None or enlarges(constant.shape, data.shape) else constant
+
+
+def data_and_plain_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None]:
+    """As `data_and_constant`, for a constant that may be merged with others before LPT.
+
+    A quantized one is kept whole until then, and a huge one, as in a mask, could overflow.
+    """
+    data, constant = data_and_constant(graph, node)
+    if constant is None or node.output.type == "f64":
+        return data, None
+    operand = node.inputs[node.inputs[0] is data]
+    source = graph.producer(operand)
+    if source and source.op in ("FakeQuantize", "Multiply"):
+        codes = Dequantization.ending_in(graph, operand).data
+        if source.op == "FakeQuantize" or codes.type in INT8:
+            return data, None
+    is_moderate = constant.size and float(np.abs(constant.array).max()) < _LARGEST_PLAIN
+    return data, constant if is_moderate else None
 
 
 def spells_dequantization(graph: Graph, node: Node) -> bool:

@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lpt.graph import Array, Constant, Node, Patch, Tensor, Value
+from lpt.graph import Array, Constant, Node, Patch, Tensor
 from lpt.graph.types import FLOATS, INTEGERS, limits
 from lpt.rules.arithmetic import is_bias
 from lpt.rules.constants import combined, spanned_axes
-from lpt.rules.decomposition import on_activations, quantizer_at
+from lpt.rules.decomposition import joined, on_activations, quantizer_at
 from lpt.rules.dequantization import data_and_constant, is_widening
 from lpt.rules.draft import Draft
 from lpt.rules.quantizer import Quantizer
@@ -137,15 +137,11 @@ def recompose(match: Match) -> Patch:
 
     A dequantization that never moved goes back into its quantizer, which is float again.
     """
-    quantizer, after = quantizer_at(match).dequantized(match.graph)
-    node, draft = match.node, Draft(match)
-    assert isinstance(after.output, Value)
-    stated = quantizer_at(match)
+    stated, draft = quantizer_at(match), Draft(match)
     if ((stated.high - stated.low) % (stated.levels - 1)).any():
-        draft.rounds("codes between the integers are no longer rounded", 0.5, after.scale)
-    inputs = (*node.inputs[:3], Constant.of(quantizer.low), Constant.of(quantizer.high))
-    draft.put(node.replace(inputs=inputs, outputs=(after.output,)))
-    return draft.patch()
+        scale = stated.dequantized(match.graph)[1].scale
+        draft.rounds("codes between the integers are no longer rounded", 0.5, scale)
+    return joined(draft)
 
 
 @condition(

@@ -7,11 +7,16 @@ from collections.abc import Callable
 import numpy as np
 
 from lpt.graph import Array, Constant, Node, Patch, Tensor
-from lpt.graph.types import FLOATS
 from lpt.ops.normalization import batch_norm_order
 from lpt.rules.constants import combined, enlarges
-from lpt.rules.dequantization import data_and_constant, spells_dequantization
+from lpt.rules.dequantization import (
+    REALS,
+    Dequantization,
+    data_and_plain_constant,
+    spells_dequantization,
+)
 from lpt.rules.draft import Draft
+from lpt.rules.quantizer import WIDENED
 from lpt.rules.rule import Condition, Match, condition, rule
 
 _MINUS_ONE = Constant.of(-1.0)
@@ -26,7 +31,7 @@ _MINUS_ONE = Constant.of(-1.0)
 def on_real_data(match: Match) -> bool:
     node = match.node
     real = node.output.type
-    if real not in FLOATS or any(each.type != real and not each.constant for each in node.inputs):
+    if real not in REALS or any(each.type != real and not each.constant for each in node.inputs):
         return False
     if node.output.constant is None:
         return True
@@ -112,10 +117,12 @@ def negative_to_multiply(match: Match) -> Patch:
     "it has no constant, or takes the zero point off codes",
 )
 def shifts_real_values(match: Match) -> bool:
-    node = match.node
-    return any(each.constant for each in node.inputs) and not spells_dequantization(
-        match.graph, node
-    )
+    node, graph = match.node, match.graph
+    if not any(each.constant for each in node.inputs):
+        return False
+    codes = Dequantization.ending_in(graph, node.output).data
+    is_4_bit = codes.type in WIDENED and not codes.constant and graph.source(codes).op == "Convert"
+    return is_4_bit or not spells_dequantization(graph, node)
 
 
 @rule(
@@ -124,7 +131,7 @@ def shifts_real_values(match: Match) -> bool:
 def subtract_to_add(match: Match) -> Patch:
     """x − c = x + (−c), and c − x = x·(−1) + c
 
-    A Subtract then always is a zero point.
+    A Subtract is then a zero point. That of a 4-bit quantizer goes too, and comes back later.
     """
     (first, second), subtrahend, minuend = match.node.inputs, match.constant(1), match.constant(0)
     if subtrahend:
@@ -140,9 +147,11 @@ def _sequence(match: Match, op: str) -> tuple[Tensor, Constant, Constant] | None
     inner: Node | None = graph.producer(second if first.constant and not second.constant else first)
     if inner is None or inner.op != op or graph.sole_reader(inner.output) is None:
         return None
-    between, outer_constant = data_and_constant(graph, node)
-    data, inner_constant = data_and_constant(graph, inner)
+    between, outer_constant = data_and_plain_constant(graph, node)
+    data, inner_constant = data_and_plain_constant(graph, inner)
     if between is not inner.output or not (inner_constant and outer_constant):
+        return None
+    if (outer_constant.array == (node.op == "Multiply")).all():  # It is dropped instead.
         return None
     if inner.output.type != node.output.type or enlarges(outer_constant.shape, data.shape):
         return None

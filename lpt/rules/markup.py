@@ -9,11 +9,10 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INTEGERS
 from lpt.rules.constants import is_uniform
 from lpt.rules.dequantization import Dequantization
-from lpt.rules.quantizer import Quantizer, integer_convert_after, types_for_levels
+from lpt.rules.quantizer import WIDENED, Quantizer, integer_convert_after, types_for_levels
 
 Key = TypeVar("Key")
 Fact = TypeVar("Fact")
-_WIDENED = {"u4": "u8", "i4": "i8"}
 
 
 class Ports(NamedTuple):
@@ -214,7 +213,7 @@ class Markup:
                 group.type = fitting[0]
             elif fitting:
                 convert = integer_convert_after(self.graph, member.node) or member.node
-                own = _WIDENED.get(convert.output.type, convert.output.type)
+                own = WIDENED.get(convert.output.type, convert.output.type)
                 wish = own if own in INTEGERS else member.preferred_type
                 group.type = wish if wish in fitting else fitting[0]
             if group.type:

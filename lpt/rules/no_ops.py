@@ -8,7 +8,7 @@ from lpt.graph import Patch, Tensor
 from lpt.graph.types import static
 from lpt.graph.values import KEPT_ELEMENTS
 from lpt.ops import integers
-from lpt.rules.dequantization import data_and_constant, spells_dequantization
+from lpt.rules.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Match, condition, rule
 
@@ -37,13 +37,13 @@ def _pads_nothing(match: Match) -> bool:
 
 def _has_neutral_constant(match: Match) -> bool:
     node = match.node
-    constant = data_and_constant(match.graph, node)[1]
+    constant = node.inputs[node.inputs[0] is _data(match)].constant
     if constant is None or not 0 < constant.size <= KEPT_ELEMENTS:
         return False
-    if spells_dequantization(match.graph, node):
-        return False
     array = constant.array
-    return bool(array.flat[0] == _NEUTRAL[node.op] and (array == array.flat[0]).all())
+    if array.flat[0] != _NEUTRAL[node.op] or spells_dequantization(match.graph, node):
+        return False
+    return bool((array == array.flat[0]).all() and data_and_plain_constant(match.graph, node)[1])
 
 
 _IS_IDLE: dict[str, Callable[[Match], bool]] = {

@@ -12,7 +12,7 @@ from lpt.rules.coordinates import reshaped
 from lpt.rules.decomposition import emit_codes, split_for
 from lpt.rules.dequantization import ZERO, Dequantization, is_widening
 from lpt.rules.draft import Draft
-from lpt.rules.quantizer import Quantizer, types_for_levels
+from lpt.rules.quantizer import WIDENED, Quantizer, types_for_levels
 from lpt.rules.rule import Finding, Match, condition, dequantized
 
 ROUNDS_ZERO_POINTS = "rounds-zero-points"
@@ -51,6 +51,8 @@ class Operand:
             self.zero_point = ZERO if zero_point is None else zero_point
         else:
             self.type, self.zero_point, self.scale = found.data.type, found.zero_point, found.scale
+            if self.type in WIDENED and self.is_constant and match.graph.producer(found.data):
+                self.type = WIDENED[self.type]
         self.stored = tensor
         """The tensor before any Reshape."""
         self.stored_constants = {"scale": self.scale, "zero point": self.zero_point}

@@ -11,6 +11,8 @@ from lpt.graph.types import INTEGERS
 from lpt.rules.dequantization import Dequantization, is_widening
 
 BITS_FOR_LEVELS = {15: 4, 16: 4, 255: 8, 256: 8, 65535: 16, 65536: 16, 2**32 - 1: 32, 2**32: 32}
+WIDENED = {"u4": "u8", "i4": "i8"}
+"""A quantizer gives 4-bit codes a byte each."""
 _F32_MAX = float(np.finfo(np.float32).max)
 NEGLIGIBLE = 1e-6
 RATIO_TOLERANCE = 0.002
@@ -82,6 +84,9 @@ class Quantizer(NamedTuple):
             # A channel with one value is given the code 0, see `codes`.
             scale = np.where(flat, np.where(low == 0, 1, np.abs(low)), scale)
             zero_point = np.where(flat, -np.sign(low), first - low / scale)
+        elif last < 256 and np.abs(scale).max() < 1e30 and np.abs(low / scale).max() < 1e3:
+            # In f32, as runtimes do it: for −a … a the rounding decides on which side of ½ it is.
+            zero_point = (first * self.high - last * self.low) / (self.high - self.low)
         else:
             zero_point = first - low / scale
         return np.asarray(zero_point, np.float32), np.asarray(scale, np.float32)
@@ -100,16 +105,14 @@ class Quantizer(NamedTuple):
         after = dequantization_after(graph, last)
         if not after.is_low_precision:
             return self, Dequantization(last.output)
-        # An attention mask is quantized down to the least f32, and rounding may pass it.
-        low, high = (
-            np.clip(
-                (bound.astype(np.float64) - after.zero_point) * after.scale, -_F32_MAX, _F32_MAX
-            )
-            for bound in (self.low, self.high)
-        )
-        return self._replace(
-            low=np.asarray(low, np.float32), high=np.asarray(high, np.float32)
-        ), after
+        low, high = ((end.astype(np.float64) - after.zero_point) * after.scale for end in self[2:])
+        # An attention mask is quantized down to the least f32, and rounding may just pass it.
+        if (largest := max(np.abs(low).max(), np.abs(high).max())) > _F32_MAX:
+            if largest > _F32_MAX * (1 + NEGLIGIBLE):
+                return self, Dequantization(last.output)
+            low, high = (np.clip(end, -_F32_MAX, _F32_MAX) for end in (low, high))
+        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        return self._replace(low=low, high=high), after
 
 
 def integer_convert_after(graph: Graph, quantizer: Node) -> Node | None:

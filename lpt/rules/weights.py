@@ -10,7 +10,7 @@ from lpt.ops import fold
 from lpt.rules.constants import combined, spanned_axes, with_rank
 from lpt.rules.convolution import OUTPUT_AXES, Layout
 from lpt.rules.coordinates import reshaped
-from lpt.rules.dequantization import data_and_constant, spells_dequantization
+from lpt.rules.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.draft import Draft
 from lpt.rules.quantizer import Quantizer
 from lpt.rules.rearranging import order_of
@@ -41,10 +41,13 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
     layer = graph.producer(node.inputs[node.inputs[0].constant is not None])
     if not layer or not (layer.op in OUTPUT_AXES or layer.op == "MatMul"):
         return None
-    factor = data_and_constant(graph, node)[1]
+    factor = data_and_plain_constant(graph, node)[1]
     if not factor or layer.output.constant or not graph.sole_reader(layer.output):
         return None
     if not layer.inputs[1].type == layer.output.type == node.output.type in FLOATS:
+        return None
+    source = graph.producer(layer.inputs[1])
+    if source and source.op == "Convert":  # A scale in half precision cannot take the factor.
         return None
     moved = _per_output(layer, factor.array)
     return None if moved is None else (layer, moved)
@@ -80,7 +83,9 @@ def _scaled(draft: Draft, layer: Node, factor: Array) -> Tensor:
     stays = is_shared or graph.sole_reader(weights) is None
     constant = Constant.of(factor, "f32")
     data, scale = (
-        data_and_constant(graph, source) if source and source.op == "Multiply" else (weights, None)
+        data_and_plain_constant(graph, source)
+        if source and source.op == "Multiply"
+        else (weights, None)
     )
     if source and scale and (weights.constant or not stays):
         result = _copy(draft, source, {0: data, 1: combined(np.multiply, scale, constant)}, stays)
@@ -113,8 +118,10 @@ def _convolution_after(match: Match) -> tuple[Node, Tensor, Array] | None:
     layer = None if node.output.constant else graph.sole_reader(node.output)
     if not layer or layer.op not in OUTPUT_AXES or not layer.inputs[1].constant:
         return None
-    data, constant = data_and_constant(graph, node)
-    if not constant or spells_dequantization(graph, node) or data.type != node.output.type:
+    if node.inputs[1].constant and spells_dequantization(graph, node):
+        return None
+    data, constant = data_and_plain_constant(graph, node)
+    if not constant or data.type != node.output.type:
         return None
     if constant.size == 1:
         return layer, data, constant.array.reshape(())

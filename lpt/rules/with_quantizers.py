@@ -10,7 +10,7 @@ from lpt.graph import DYNAMIC, Array, Constant, Node, Patch, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.rules.constants import combined, spanned_axes, with_rank
 from lpt.rules.decomposition import on_activations, quantizer_at
-from lpt.rules.dequantization import data_and_constant, spells_dequantization
+from lpt.rules.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.draft import Draft
 from lpt.rules.fusing import absorbable, undone
 from lpt.rules.quantizer import Quantizer, integer_convert_after
@@ -32,7 +32,7 @@ def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
     quantizer = Quantizer.of(source)
     if not quantizer or not graph.sole_reader(quantizer.node.output):
         return None
-    data, factor = data_and_constant(graph, node)
+    data, factor = data_and_plain_constant(graph, node)
     is_real = data is quantizer.node.output and data.type == node.output.type in FLOATS
     return (quantizer, factor) if factor and is_real else None
 

@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+from lpt.rules import Match, condition
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
 from lpt.targets.kernels import INT8_KERNEL, LAYERS
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.target import Target
+
+
+@condition(
+    "dequantized",
+    "no-rule",
+    "no dequantization is about to pass it",
+    "a dequantization passes it anyway",
+)
+def is_in_the_way(match: Match) -> bool:
+    is_passed = match.node.op in ("Reshape", "Transpose", "Slice", "StridedSlice", "Gather")
+    return not (is_passed and match.dequantization)
+
 
 IDEAL = Target(
     name="ideal",
@@ -15,6 +28,7 @@ IDEAL = Target(
     ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor),
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=frozenset(LAYERS),
-    lacks=frozenset({"multiply-into-weights"}),
+    lacks=frozenset({"multiply-into-weights", "convert-before-transpose"}),
+    patterns={"drop-no-op": (is_in_the_way,)},
     variants=frozenset({ZERO_POINT_AFTER}),
 )

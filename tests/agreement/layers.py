@@ -54,12 +54,10 @@ def _rearranged_weights(net, shape, output_axis, fan_in):
         )
     if kind == "input" and not net.dynamic:
         return quantize(net, float_input(net, shape, 1 / np.sqrt(fan_in)))
-    w = weights(net, shape, (output_axis,), fan_in)
+    w = weights(net, shape, (output_axis,), fan_in, half=kind == "f16")
     if kind == "Mul":
         return net.op("Mul", w, net.uniform(0.5, 1, net.pick([(), along(shape, [output_axis])])))
-    if kind == "f16":
-        return net.op("Cast", net.op("Cast", w, to=np.float16), to=np.float32)
-    if isinstance(w, Tensor):
+    if kind == "shared" and isinstance(w, Tensor):
         net.outputs.append(net.op("Mul", w, float_input(net, (1,), 1), shape=shape))
     return w
 

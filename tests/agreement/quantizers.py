@@ -74,6 +74,8 @@ class Quantizer(NamedTuple):
     text: str
     style: str = "plain"
     """How the file spells it, see `STYLES`."""
+    real: type = np.float32
+    """The type in which it is dequantized."""
 
     @property
     def codes(self):
@@ -162,15 +164,16 @@ def _onnx_operands(net, quantizer, scale):
 
 
 def dequantize(net, codes, quantizer):
-    scale = floats(-quantizer.scale if quantizer.flipped else quantizer.scale)
-    zero = quantizer.zero
+    real = quantizer.real
+    scale = np.asarray(-quantizer.scale if quantizer.flipped else quantizer.scale, real)
+    zero = quantizer.zero.astype(real)
     if not net.is_ir:
         operands, attrs = _onnx_operands(net, quantizer, scale)
         return net.op("DequantizeLinear", codes, *operands, **attrs)
-    x = net.op("Cast", codes, to=np.float32)
+    x = net.op("Cast", codes, to=real)
     if zero.any() or net.chance(0.15):
         if np.array_equal(zero, np.rint(zero)) and net.chance(0.5):
-            zero = net.op("Cast", zero.astype(TYPES[quantizer.type]), to=np.float32)
+            zero = net.op("Cast", zero.astype(TYPES[quantizer.type]), to=real)
         x = net.op("Sub", x, zero)
     return net.op("Mul", scale, x) if quantizer.style == "scale first" else net.op("Mul", x, scale)
 
@@ -250,7 +253,7 @@ def integer_input(net, shape):
     return dequantize(net, net.input(codes, reach), quantizer)._replace(quantizer=quantizer)
 
 
-def weights(net, shape, output_axes, fan_in, healthy=False):
+def weights(net, shape, output_axes, fan_in, healthy=False, half=False):
     """Weights that keep the magnitude of the data.
 
     They fill half of their range, so that int8 kernels without VNNI do not saturate.
@@ -266,5 +269,9 @@ def weights(net, shape, output_axes, fan_in, healthy=False):
     quantizer = _quantizer(net, form, type, zero, granularity, shape, output_axes, 2.6 * largest)
     if form == "fq" and quantizer.levels == 256 and net.chance(0.7 if zero == "0" else 0.2):
         quantizer = _with_levels(quantizer, 255 if net.chance(0.93) else net.pick(ODD_LEVELS))
-    net.say(f"w=[{quantizer.text}]")
+    net.say(f"w=[{quantizer.text}]", "in f16" * (half and form == "codes"))
+    if half and form == "codes":
+        return net.op(
+            "Cast", apply(net, values, quantizer._replace(real=np.float16)), to=np.float32
+        )
     return apply(net, values, quantizer)

@@ -47,6 +47,7 @@ _CONVOLUTION = (
     *GATE,
     layers.narrow_activations,
     layers.constant_weights,
+    layers.weights_not_reshaped,
     layers.eight_bit_weights,
     layers.weights_per_output_channel,
     layers.zero_points_are_codes,
@@ -62,9 +63,12 @@ OPENVINO = Target(
     compresses=frozenset({"MatMul"}),
     lacks=layout.LACKS | {"group-deconvolution"},
     patterns={**passes.PATTERNS, "add-constant": (operations.is_no_bias,)},
-    preconditions=dict.fromkeys(
-        ("convolution", "group-convolution", "deconvolution"), (layers.weights_not_rescaled,)
-    ),
+    preconditions={
+        "decompose": (quantizers.at_most_8_bits,),
+        "convolution": (layers.weights_not_rescaled,),
+        "group-convolution": (layers.weights_not_rescaled,),
+        "deconvolution": (layers.weights_not_rescaled,),
+    },
     conditions={
         **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
@@ -82,7 +86,7 @@ OPENVINO = Target(
             layers.can_split_second_input,
             layers.no_weights_zero_point,
             layers.zero_point_meets_constant,
-            layers.zero_points_are_codes,
+            layers.weights_not_reshaped,
         ),
         "add": GATE,
         "add-constant": (*GATE, operations.zero_point_is_float),

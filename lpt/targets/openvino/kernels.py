@@ -30,7 +30,8 @@ def symmetric_i8_weights(match: Match) -> Finding:
     "activations-zero-point",
     "no-kernel",
     "a zero point is u8",
-    "the CPU's int8 convolution takes a zero point only on u8, and none in a 3-D depthwise one",
+    "the CPU's int8 convolution takes a zero point only on u8, with constant weights, "
+    "and none in a 3-D depthwise one",
 )
 def zero_point_is_u8(match: Match) -> Finding:
     codes, zero_point = codes_at(match, 0)
@@ -39,7 +40,8 @@ def zero_point_is_u8(match: Match) -> Finding:
     weights = match.node.inputs[1].shape or ()
     is_3d_depthwise = len(weights) == 6 and weights[1:3] == (1, 1)
     values = {"type": codes.type, "zero point": zero_point.array}
-    return Finding(codes.type == zero_point.type == "u8" and not is_3d_depthwise, values)
+    is_fused = not is_3d_depthwise and bool(match.constant(1))
+    return Finding(codes.type == zero_point.type == "u8" and is_fused, values)
 
 
 @condition(

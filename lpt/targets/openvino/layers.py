@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpt.graph.types import INT8, TYPES
+from lpt.graph.types import INT8, TYPES, format_shape
 from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.constants import spanned_axes
 from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.dequantization import is_widening
 from lpt.rules.mat_mul import summed_axis
 from lpt.rules.operands import Operand
 from lpt.rules.quantizer import BITS_FOR_LEVELS, Quantizer
@@ -44,11 +45,26 @@ def narrow_activations(match: Match) -> Finding:
 @condition(
     "variable-weights",
     "target",
-    "weights are constant",
-    "OpenVINO takes only constant weights in a convolution",
+    "weights are constant, or straight from a quantizer",
+    "OpenVINO takes only weights that are constant, or come straight from a quantizer",
 )
 def constant_weights(match: Match) -> Finding:
-    return Finding(Operand.of(match, 1).is_constant, port=1)
+    weights = Operand.of(match, 1)
+    source = match.graph.producer(weights.dequantization.data)
+    return Finding(weights.is_constant or bool(source and source.op == "FakeQuantize"), port=1)
+
+
+@condition(
+    "weights-reshaped",
+    "target",
+    "weights come straight from their dequantization",
+    "OpenVINO follows no Reshape of these weights, except into groups",
+)
+def weights_not_reshaped(match: Match) -> Finding:
+    weights = Operand.of(match, 1)
+    before, after = weights.stored.shape, weights.tensor.shape
+    values = {"from": format_shape(before), "to": format_shape(after)}
+    return Finding(before == after or match.node.op == "GroupConvolution", values, 1)
 
 
 @condition(
@@ -110,9 +126,9 @@ def zero_points_are_codes(match: Match) -> Finding:
     return Finding(True, {"zero point": Operand.of(match, 0).zero_point})
 
 
-def _without_zero_point(match: Match, port: int, within: float = 0) -> Finding:
+def _without_zero_point(match: Match, port: int, within: float = 0.0) -> Finding:
     operand = Operand.of(match, port)
-    absent = bool(np.abs(operand.zero_point).max() <= within)
+    absent = float(np.abs(operand.zero_point).max()) <= within
     return Finding(absent, {"zero point": operand.zero_point, "type": operand.type}, port)
 
 
@@ -133,7 +149,9 @@ def no_activation_zero_point(match: Match) -> Finding:
     "OpenVINO takes no zero point on this layer's second input",
 )
 def no_weights_zero_point(match: Match) -> Finding:
-    return _without_zero_point(match, 1, 0 if Operand.of(match, 1).quantizer else 0.499)
+    return _without_zero_point(
+        match, 1, 0 if Operand.of(match, 1).quantizer else np.nextafter(0.5, 0)
+    )
 
 
 @condition(
@@ -154,11 +172,16 @@ def has_usable_weights(match: Match) -> bool:
     source = graph.producer(match.node.inputs[1])
     is_reshaped = bool(source and source.op == "Reshape" and match.node.op == "GroupConvolution")
     tensor = source.inputs[0] if source and is_reshaped else match.node.inputs[1]
+    source = graph.producer(tensor)
+    if source and is_widening(source):
+        tensor = source.inputs[0]
     if quantizer := Quantizer.of(graph.producer(tensor)):
         return quantizer.levels in BITS_FOR_LEVELS
     found = Dequantization.ending_in(graph, tensor)
-    if not found.is_low_precision or not tensor.constant:
+    if not found.is_low_precision:
         return False
     allowed = OUTPUT_AXES[match.node.op][: 1 if is_reshaped else None]
     spanned = (spanned_axes(array.shape, found.rank) for array in found.constants.values())
+    if graph.producer(found.data):
+        return True
     return found.data.type in INT8 and all(axis in allowed for each in spanned for axis in each)

@@ -54,8 +54,25 @@ def joins_several_sources(match: Match) -> bool:
     return not (first and first.op == "Split" and all(each is first for each in others))
 
 
+@condition(
+    "unplaced-bounds",
+    "target",
+    "is stored as integers, or its constants have an evident place",
+    "OpenVINO rearranges weights behind a quantizer only where the constants' new place is evident",
+)
+def has_evident_layout(match: Match) -> bool:
+    node, graph, found = match.node, match.graph, match.dequantization
+    if found:
+        is_single = all(each.size == 1 for each in found.constants.values())
+        return not graph.producer(found.data) or (node.op == "Transpose" and is_single)
+    bounds = [each.shape or () for each in graph.source(node.inputs[0]).inputs[1:]]
+    lengths = {length for shape in bounds for length in shape} - {1}
+    return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)
+
+
 PATTERNS: dict[str, tuple[Condition, ...]] = {
     "multiply-into-quantizer": (leaves_a_plain_quantizer,),
     "scale-into-weights": (factor_fits_weights,),
+    "rearrange-weights": (has_evident_layout,),
     "quantize-before-concat": (joins_several_sources,),
 }

@@ -8,6 +8,17 @@ from lpt.rules.quantizer import BITS_FOR_LEVELS
 
 
 @condition(
+    "too-wide",
+    "target",
+    "has at most 256 levels",
+    "its codes have more than 8 bits, and no int8 kernel reads those",
+)
+def at_most_8_bits(match: Match) -> Finding:
+    levels = match.node.attrs["levels"]
+    return Finding(levels <= 256 or levels not in BITS_FOR_LEVELS, {"levels": levels}, None)
+
+
+@condition(
     "unsupported-levels",
     "target",
     "levels fill an integer type",

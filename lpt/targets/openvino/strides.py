@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from lpt.graph import DYNAMIC, Graph, Node
 from lpt.graph.types import INTEGERS
-from lpt.rules import Finding, Match, condition
+from lpt.rules import Dequantization, Finding, Match, condition
 
 _ARITHMETIC = ("Add", "Subtract", "Multiply", "Divide", "Maximum", "Minimum", "Power")
 _ACTIVATIONS = ("Relu", "Clamp", "Abs", "Elu", "Exp", "Tanh", "Sigmoid", "Gelu", "HSwish", "Mish")
@@ -24,6 +24,12 @@ def _is_pointwise(node: Node) -> bool:
     return bool(data and weights and DYNAMIC not in data[2:] and set(weights[2:]) == {1})
 
 
+def _stands_for_a_pair(graph: Graph, concat: Node) -> bool:
+    """Whether a pair has moved before this Concat, which OpenVINO does only after the strides."""
+    part = Dequantization.ending_in(graph, concat.inputs[0]).convert
+    return part is not None and 0 < graph.made_at(concat) == graph.made_at(part)
+
+
 def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
     """The convolutions that read codes through a Convert that such a MaxPool follows."""
     handed_up: dict[Node, Strides] = {}
@@ -31,8 +37,10 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
     for node in reversed(list(graph)):
         if not handed_up and not (_is_pointwise(node) and set(node.attrs["strides"]) != {1}):
             continue
-        is_convert = node.op == "Convert" and node.inputs[0].type in INTEGERS
-        if is_convert and not node.output.constant:
+        if node.op == "Concat" and _stands_for_a_pair(graph, node):
+            readers = list(graph.readers(node.output))
+            pooled += readers if len({handed_up.get(each) for each in readers}) == 1 else ()
+        elif node.op == "Convert" and node.inputs[0].type in INTEGERS and not node.output.constant:
             pooled += [each for each in graph.readers(node.output) if each.op in _ELEMENTWISE]
         elif node.op in _ELEMENTWISE or _is_pointwise(node):
             asked = {handed_up.get(reader) for reader in graph.readers(node.output)}
