@@ -62,26 +62,33 @@ def make_boxes(
     graph: Graph,
     subject: Mapping[Node, str],
     context: Collection[Node],
-    fold: bool,
+    folds: Mapping[Node, Dequantization],
     most_wires: int | None = None,
 ) -> list[Box]:
     """`subject` holds each node's mark. A constant that is not among the nodes is put in place."""
-    folds = _folds(graph, subject, context) if fold else {}
     inner = {node for found in folds.values() for node in found.nodes[:-1]}
     parts = _constant_parts(graph, folds.values(), {*subject, *context})
     shown = {*subject, *context} - parts
     sources: dict[Tensor, Node] = {value: node for node in shown for value in node.outputs}
+    boxed = {
+        node: (folds[node].data,) if node in folds else node.inputs
+        for node in (*subject, *context)
+        if node not in inner and node not in parts
+    }
+    wiring = {
+        node: tuple(islice(_wires(each, sources), most_wires)) for node, each in boxed.items()
+    }
+    drawn = {
+        (wire.tensor, folds[node].nodes[0] if node in folds else node)
+        for node, wires in wiring.items()
+        for wire in wires
+    }
     boxes = []
-    for node in (*subject, *context):
-        if node in inner or node in parts:
-            continue
-        found = folds.get(node)
-        inputs = (found.data,) if found else node.inputs
-        wires = tuple(islice(_wires(inputs, sources), most_wires))
-        notes = []
+    for node, inputs in boxed.items():
+        found, wires, notes = folds.get(node), wiring[node], []
         if node in subject:
             notes += _constants(graph, node, found, {wire.tensor for wire in wires})
-            notes += _left_out(graph, node, inputs, wires, shown)
+            notes += _left_out(graph, node, inputs, wires, drawn)
         boxes.append(
             Box(
                 node.name,
@@ -98,7 +105,7 @@ def make_boxes(
     return boxes
 
 
-def _folds(
+def find_folds(
     graph: Graph, subject: Mapping[Node, str], context: Collection[Node]
 ) -> dict[Node, Dequantization]:
     """By their last nodes. None joins subject and context, or hides a mark that its end lacks."""
@@ -170,12 +177,18 @@ def _unnamed(port: int, inputs: Sized) -> str:
 
 
 def _left_out(
-    graph: Graph, node: Node, inputs: tuple[Tensor, ...], wires: tuple[Wire, ...], shown: set[Node]
+    graph: Graph,
+    node: Node,
+    inputs: tuple[Tensor, ...],
+    wires: tuple[Wire, ...],
+    drawn: set[tuple[Tensor, Node]],
 ) -> list[str]:
-    drawn = sum(wire.tensor.constant is None for wire in wires)
-    hidden = sum(tensor.constant is None for tensor in inputs) - drawn
+    hidden = sum(tensor.constant is None for tensor in inputs)
+    hidden -= sum(wire.tensor.constant is None for wire in wires)
     notes = [f"↑ {hidden:,} input{'s' * (hidden > 1)} not shown"] if hidden else []
-    if any(reader not in shown for value in node.outputs for reader in graph.readers(value)):
+    if any(
+        (value, reader) not in drawn for value in node.outputs for reader in graph.readers(value)
+    ):
         notes.append("↓ readers not shown")
     return notes
 

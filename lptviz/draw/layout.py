@@ -77,15 +77,16 @@ def arrange(
         enough = min(wanted(box), beside, _CONTEXT_BESIDE if box.is_context else beside)
         return max(enough, _least_width(box))
 
-    orders = [left_to_right(side) for side in sides]
+    orders = left_to_right(sides)
     stacks: list[list[list[Box]]] = [[] for _ in sides]
     for row in sorted({box.row for side in sides for box in side}):
+        # Boxes that do not fit side by side go one below the other, alike in every side.
+        each = max(needed(box) for side in sides for box in side if box.row == row) + GUTTER + 1
+        room = width + 1 - 2 * max(_lanes(side, row) for side in sides)
+        most = max(1, room // each)
         for side, order, stack in zip(sides, orders, stacks, strict=True):
             boxes = sorted((box for box in side if box.row == row), key=lambda b: order[b.name])
-            above = {box.name for box in side if box.row < row}
-            wires = (wire for box in side if box.row > row for wire in box.inputs)
-            lanes = len({_key(wire) for wire in wires if wire.source in above})
-            stack += _split(boxes, max(map(needed, boxes), default=0), width - 2 * lanes)
+            stack += [boxes[start : start + most] for start in range(0, len(boxes), most)]
         for stack in stacks:
             stack += [[] for _ in range(max(map(len, stacks)) - len(stack))]
     boxes = [box for side in sides for box in side]
@@ -105,10 +106,11 @@ def _least_width(box: Box) -> int:
     return max(_NARROWEST, sum(len(_label(wire)) + 3 for wire in box.inputs) + 2)
 
 
-def _split(boxes: list[Box], needed: int, width: int) -> list[list[Box]]:
-    """Boxes that do not fit side by side go one below the other."""
-    beside = max(1, (width + 1) // (needed + GUTTER + 1))
-    return [boxes[start : start + beside] for start in range(0, len(boxes), beside)]
+def _lanes(boxes: list[Box], row: int) -> int:
+    """How many values pass a row."""
+    above = {box.name for box in boxes if box.row < row}
+    wires = (wire for box in boxes if box.row > row for wire in box.inputs)
+    return len({_key(wire) for wire in wires if wire.source in above})
 
 
 def _slots(

@@ -20,7 +20,7 @@ from lpt.analysis.diff import (
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
 from lpt.rules.dequantization import Dequantization
-from lptviz.draw.boxes import Box, make_boxes
+from lptviz.draw.boxes import Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
 
 REJECTED, FOCUS = "✗", "▶"
@@ -56,9 +56,19 @@ def patch_scene(graph: Graph, patch: Patch, fold: bool = True) -> Scene:
     context = dict.fromkeys(node for node in near if node not in touched)
     # A change inside a dequantization would not be seen if that were one box.
     fold = fold and not all(node.op in _DEQUANTIZING for node in touched)
-    sides = [
-        make_boxes(view, subject, context, fold, FAN)
+    folds = [
+        find_folds(view, subject, context) if fold else {}
         for view, subject in zip(graphs, subjects, strict=True)
+    ]
+    # What the patch leaves alone must look the same in both sides.
+    for end in context:
+        if len({tuple(each[end].nodes) if end in each else () for each in folds}) > 1:
+            folds = [
+                {key: found for key, found in each.items() if key is not end} for each in folds
+            ]
+    sides = [
+        make_boxes(view, subject, context, its_folds, FAN)
+        for view, subject, its_folds in zip(graphs, subjects, folds, strict=True)
     ]
     return Scene(_in_rows(sides), f"{left_out:,} more nodes change" if left_out else "")
 
@@ -89,19 +99,30 @@ def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:
 
 def graph_scene(graph: Graph, fold: bool = True) -> Scene:
     subject = {node: "" for node in graph if not is_constant(node)}
-    return Scene(_in_rows([make_boxes(graph, subject, (), fold)]))
+    return _one_side(graph, subject, [], fold, most_wires=None)
 
 
 def cut_scene(graph: Graph, centre: Node, size: int, mark: str, fold: bool = True) -> Scene:
     """About `size` nodes around one, for a picture that has more room than a terminal."""
-    near = _whole_folds(graph, neighbourhood(graph, centre, size, 2 * FAN))
+    near = _whole_folds(graph, neighbourhood(graph, centre, size, FAN + 2))
     subject = dict.fromkeys(near, "") | {centre: mark}
-    sides = _in_rows([make_boxes(graph, subject, (), fold, 2 * FAN)])
+    sides = _one_side(graph, subject, [], fold, most_wires=size).sides
     is_cut = any(node not in subject and not is_constant(node) for node in graph)
     return Scene(sides, f"Cut to {len(subject)} of {len(graph):,} nodes." if is_cut else "")
 
 
-def left_to_right(boxes: list[Box]) -> dict[str, tuple[int, ...]]:
+def left_to_right(sides: Sequence[list[Box]]) -> list[dict[str, tuple[int, ...]]]:
+    """For each side, a key to sort each row by. The context is in one order in all sides."""
+    first, *others = orders = [_operand_order(side) for side in sides]
+    for boxes, order in zip(sides[1:], others, strict=True):
+        for row in {box.row for box in boxes}:
+            names = [box.name for box in boxes if box.is_context and box.row == row]
+            names.sort(key=first.__getitem__)
+            order.update(zip(names, sorted(map(order.__getitem__, names)), strict=True))
+    return orders
+
+
+def _operand_order(boxes: list[Box]) -> dict[str, tuple[int, ...]]:
     """Sorts boxes by the way to them from a last one, so that operands tend to come in order."""
     order: dict[str, tuple[int, ...]] = {}
     for index, box in enumerate(sorted(boxes, key=attrgetter("row"), reverse=True)):
@@ -111,9 +132,16 @@ def left_to_right(boxes: list[Box]) -> dict[str, tuple[int, ...]]:
     return order
 
 
-def _one_side(graph: Graph, subject: dict[Node, str], near: list[Node], fold: bool) -> Scene:
+def _one_side(
+    graph: Graph,
+    subject: dict[Node, str],
+    near: list[Node],
+    fold: bool,
+    most_wires: int | None = FAN,
+) -> Scene:
     context = dict.fromkeys(node for node in near if node not in subject)
-    return Scene(_in_rows([make_boxes(graph, subject, context, fold, FAN)]))
+    folds = find_folds(graph, subject, context) if fold else {}
+    return Scene(_in_rows([make_boxes(graph, subject, context, folds, most_wires)]))
 
 
 def _whole_folds(graph: Graph, nodes: list[Node]) -> list[Node]:

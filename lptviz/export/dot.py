@@ -31,13 +31,14 @@ def figure(
         _add_side(root, scene, 0)
         return str(root.source)
     # Laid out together, the sides may swap places. Packed, each is laid out by itself.
-    root.attr(pack="14", packmode="array_tu2", ranksep="0.06")
+    root.attr(pack="14", packmode="array_ti2", ranksep="0.06")
     # In packed graphs, Graphviz makes no ranks for the edges' labels, and would drop them.
     root.attr("edge", minlen="2")
     for index, name in enumerate(SIDES):
-        with root.subgraph(name=f"cluster_{name}") as side:
+        # Older versions take named subgraphs in any order, but nameless ones as they come.
+        with root.subgraph() as nameless, nameless.subgraph(name=f"cluster_{name}") as side:
             side.attr(label=looks.side_label(name), style="rounded,filled", margin="18")
-            side.attr(color=looks.PANEL_FILL, sortv=str(index))
+            side.attr(color=looks.PANEL_FILL)
             _add_side(side, scene, index)
     return str(root.source)
 
@@ -46,6 +47,7 @@ def bare(scene: Scene) -> list[str]:
     """A graph for each side, for a page that has its own headings and legend."""
     roots = [_root() for _ in scene.sides]
     for index, root in enumerate(roots):
+        root.attr(pad="0.15")
         _add_side(root, scene, index)
     return [str(root.source) for root in roots]
 
@@ -59,7 +61,7 @@ def _root() -> Digraph:
             "fontname": _FONT,
             "shape": "box",
             "style": "rounded,filled",
-            "margin": "0.14,0.06",
+            "margin": "0.14,0.08",
         },
         # So heavy an edge stays straight although its cluster would be narrower if it were not.
         edge_attr={"fontname": _FONT, "arrowsize": "0.65", "weight": "100"},
@@ -77,7 +79,7 @@ def _add_side(graph: Digraph, scene: Scene, side: int) -> None:
         graph.attr(ordering="in")
         return
     # An unseen ruler, the same in both sides, keeps their rows in line.
-    heights, order = _row_heights(scene), left_to_right(boxes)
+    heights, order = _row_heights(scene), left_to_right(scene.sides)[side]
     for row, height in heights.items():
         names = sorted((box.name for box in boxes if box.row == row), key=order.__getitem__)
         with graph.subgraph(graph_attr={"rank": "same"}) as rank:

@@ -25,7 +25,7 @@ _TITLE_COLUMNS = 72
 _CAPTION_COLUMNS = 88
 _LINE_SPACING = 1.45
 """More than any font takes, so that the height of a row does not depend on the fonts at hand."""
-_BOX_PADDING = 12
+_BOX_PADDING = 14
 
 
 class _Mark(NamedTuple):

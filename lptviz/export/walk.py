@@ -11,7 +11,8 @@ from xml.etree.ElementTree import Element
 
 from lpt.analysis.causes import diagnose
 from lpt.analysis.proof import Forced, Proof, Verification, check_step, force
-from lpt.engine import Rejection, Rewriter, Step
+from lpt.analysis.verdicts import coverage_by_step
+from lpt.engine import Rewriter, Step
 from lpt.formats import write_atomically
 from lpt.formats.files import PathLike
 from lptviz.draw.outcome import with_outcome
@@ -42,7 +43,7 @@ def save_walk(
     kind_of(path, start, ["html"])
     diagnosis = diagnose(rewriter)
     steps = rewriter.steps[:until]
-    entries = _entries(steps, rewriter.rejections)
+    entries = _entries(steps, rewriter)
     illustrator, first_scene = Illustrator(), whole_scene(start, SMALL_GRAPH)
     proofs, links, articles = [], [], []
     stage = None
@@ -72,12 +73,13 @@ def save_walk(
     write_atomically(path, page.encode())
 
 
-def _entries(steps: list[Step], rejections: list[Rejection]) -> list[Entry]:
+def _entries(steps: list[Step], rewriter: Rewriter) -> list[Entry]:
     """In the order in which they happened."""
-    timed = [(step.number, 0, Entry(f"step-{step.number}", step)) for step in steps]
+    coverage = list(coverage_by_step(rewriter))
+    timed = [(s.number, 0, Entry(f"step-{s.number}", s, coverage[s.number])) for s in steps]
     timed += [
-        (each.step, number, Entry(f"rejection-{number}", each))
-        for number, each in enumerate(rejections, 1)
+        (each.step, number, Entry(f"rejection-{number}", each, coverage[each.step]))
+        for number, each in enumerate(rewriter.rejections, 1)
         if each.step <= len(steps)
     ]
     return [entry for *_, entry in sorted(timed, key=lambda each: each[:2])]

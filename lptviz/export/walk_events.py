@@ -7,6 +7,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from lpt.analysis.proof import Forced, Proof, Row, worked_example
+from lpt.analysis.verdicts import Coverage
 from lpt.analysis.why import KINDS
 from lpt.engine import Check, Rejection, Step
 from lpt.graph import Hazard
@@ -26,6 +27,8 @@ class Entry(NamedTuple):
 
     anchor: str
     event: Step | Rejection
+    coverage: Coverage
+    """Just after it."""
 
     @property
     def hazards(self) -> tuple[Hazard, ...]:
@@ -41,7 +44,8 @@ def link(entry: Entry, evidence: Proof | Forced) -> Element:
         kind, number, flags = "step", str(event.number), _SIGNS.get(evidence.outcome, "")
     flags += "!" * bool(entry.hazards)
     words = tag("span", tag("b", event.rule), " ", event.node)
-    return tag(f"a.{kind}", tag("i", number), words, tag("em", flags), href=f"#{entry.anchor}")
+    parts = tag("i", number), words, tag("em", flags)
+    return tag(f"a.{kind}", parts, href=f"#{entry.anchor}", title=event.node)
 
 
 def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_example: bool) -> Element:
@@ -51,9 +55,11 @@ def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_exampl
         facts += ["chosen out of order"] * event.chosen
         numbers = with_numbers(event.before, event.patch)
     else:
-        facts = [f"Rejected after step {event.step}", event.code, event.kind]
+        facts = [f"Rejected at step {event.step}", event.code, event.kind]
         numbers = []
-    lesson = [tag("p", each) for each in notes_for(event.candidate)]
+    if entry.coverage.layers:
+        facts.append(f"int8 {entry.coverage.int8}/{entry.coverage.layers}")
+    lesson = paragraphs("\n\n".join(notes_for(event.candidate)))
     checks = [_check(each) for each in event.candidate.checklist()]
     change = tag(
         "section",
@@ -97,10 +103,12 @@ def finding(tone: str, heading: str, text: str, anchor: str | None = None) -> El
 def _check(check: Check) -> Element:
     condition, found = check
     sign, tone = ("·", "muted") if not found else ("✓", "good") if found.ok else ("✗", "bad")
+    # Other kinds than these name a failure, and would puzzle beside a tick.
+    tells = condition.kind in ("math", "target") or tone == "bad"
     return tag(
         f"li.{tone}",
         tag("i", sign),
-        tag("span", condition.requirement, " ", tag("small", condition.kind)),
+        tag("span", condition.requirement, " ", tag("small", condition.kind) if tells else None),
         tag("code", found.text) if found and found.values else None,
     )
 
