@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from lpt.analysis.causes.sources import Link
-from lpt.analysis.causes.tracing import Trace, Tracer
-from lpt.analysis.verdicts import Layer, as_the_runtime_ends, final_verdicts, verdicts
+from lpt.analysis.causes import Cause, Link, Trace, diagnose
+from lpt.analysis.verdicts import Layer, verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.formats.spelling import unknown
-from lpt.graph import Constant, Graph, Node
+from lpt.graph import Constant, Graph, Hazard, Node
 from lpt.targets.ideal import IDEAL
 
 KINDS = {
@@ -19,6 +18,10 @@ KINDS = {
     "not-quantized": "Nothing forbids it: a quantizer is missing.",
     "no-kernel": "The maths allows it, but this runtime has no int8 kernel for it.",
     "unknown": "The file does not tell.",
+}
+UNDER_IDEAL = {
+    True: "A runtime without limits (--target ideal) would succeed.",
+    False: "A runtime without limits (--target ideal) would fail too.",
 }
 
 
@@ -41,6 +44,19 @@ class Explanation(NamedTuple):
     trace: Trace | None
     """For a layer that is not int8."""
     looks: list[Look]
+    held_back: list[Trace]
+    """The other layers that are not int8 and have this node in their chain."""
+    cause: Cause | None
+    """That of its own trace, or else of the first of those."""
+    hazards: list[Hazard]
+
+    @property
+    def kind(self) -> str | None:
+        """What forbids the layer's int8, or the node's rewrite."""
+        if self.trace:
+            return self.trace.root.kind
+        failure = self.rejected and self.rejected.failure
+        return failure.condition.kind if failure else None
 
     @property
     def chain(self) -> list[Link]:
@@ -75,16 +91,19 @@ def find_node(graph: Graph, name: str) -> Node:
 def why(rewriter: Rewriter, name: str) -> Explanation:
     """`name` is a node of the file, or of the graph at the cursor."""
     start = rewriter.timeline.start
-    ended = as_the_runtime_ends(rewriter)
-    layers = final_verdicts(ended)
-    layer = next((each for each in layers if each.name == name), None)
+    diagnosis = diagnose(rewriter)
+    layer = next((each for each in diagnosis.layers if each.name == name), None)
     made = rewriter.graph.get(name) if name not in start else None
     node = start[layer.node] if layer else made or find_node(start, name)
-    layer = layer or next((each for each in layers if each.node == node.name), None)
-    trace = Tracer(ended).trace(layer) if layer and layer.verdict != "int8" else None
-    return Explanation(
-        layer.name if layer else node.name, node.op, layer, trace, _looks(rewriter, node)
-    )
+    layer = layer or next((each for each in diagnosis.layers if each.node == node.name), None)
+    name = layer.name if layer else node.name
+    trace = diagnosis.traces.get(name)
+    held_back = [each for each in diagnosis.held_back_by(name) if each is not trace]
+    leading = trace or next(iter(held_back), None)
+    cause = next((c for c in diagnosis.causes if leading and leading.layer.name in c.layers), None)
+    hazards = [each for each in diagnosis.hazards if each.node == name]
+    looks = _looks(rewriter, node)
+    return Explanation(name, node.op, layer, trace, looks, held_back, cause, hazards)
 
 
 def _looks(rewriter: Rewriter, node: Node) -> list[Look]:

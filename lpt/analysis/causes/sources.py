@@ -75,11 +75,10 @@ class Sources:
                 return self._quantizer_links(step, found)
             if step.stage != "lower":
                 return step
-        values = format_values({"type": found.data.type, **found.constants})
-        links = [Link.about(graph, node, f"dequantizes with {values}")]
+        links = [_dequantizes(graph, node)]
         source = graph.producer(found.data)
         if source and source.op == "FakeQuantize" and source.origin != node.origin:
-            links.append(Link.about(graph, source, f"gives these {found.data.type} codes"))
+            links.append(Link.about(graph, source, "makes these codes"))
         return links
 
     def _quantizer_links(self, step: Step, found: Dequantization) -> list[Link]:
@@ -87,20 +86,26 @@ class Sources:
         text = f"became {found.data.type} with {format_values(found.constants)}"
         if layer := markup.aligned_for.get(node.name):
             text += f", aligned for {layer}"
-        links = [Link.about(step.before, node, text, step.rule)]
-        links += [
-            Link.about(step.before, old, "dequantizes it")
+        links = [
+            _dequantizes(step.before, old)
             for old in step.patch.removed
             if old.op == "Multiply" and old.origin != node.origin and not old.output.constant
         ]
+        links.append(Link.about(step.before, node, text, step.rule))
         quantizer = Quantizer.of(node)
         assert quantizer
         own = node.output.type if step.rule == "retype" else quantizer.preferred_type
         for demand in markup.group(quantizer).demands:
             if own and own not in demand.types:
-                takes = f"accepts only {' or '.join(demand.types)} there, not {own}"
+                takes = f"accepts only {' or '.join(demand.types)} on this input, not {own}"
                 return [*links, Link.about(markup.graph, markup.graph[demand.layer], takes)]
         return links
+
+
+def _dequantizes(graph: Graph, node: Node) -> Link:
+    found = Dequantization.ending_in(graph, node.output)
+    text = f"dequantizes {found.data.type} codes with {format_values(found.constants)}"
+    return Link.about(graph, node, text)
 
 
 def _carried_inputs(step: Step) -> list[Tensor]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lpt.analysis.causes.tracing import Trace
+from lpt.analysis.causes.tracing import INTEGER_OPERATOR, Trace
 
 
 class Remedy(NamedTuple):
@@ -23,11 +23,12 @@ SYMMETRIC_WEIGHTS = Remedy("make the weights symmetric i8")
 FOR_WEIGHTS = (QUANTIZED_WEIGHTS, OUTPUT_AXIS, SYMMETRIC_WEIGHTS)
 
 ONE_SCALE = Remedy(
-    "use one scale for the whole tensor", ("varies", "vary", "channel", "axis", "align")
+    "use one scale for the whole tensor",
+    ("varies", "channel", "per-tensor", "single", "follow", "align"),
 )
 NO_ZERO_POINT = Remedy("quantize without a zero point", ("zero-point",))
 UNSIGNED = Remedy("use u8 in place of i8", ("activations-zero-point", "types", "shared-codes"))
-EIGHT_BITS = Remedy("quantize to 8 bits", ("levels", "wide", "common-type", "16-bit", "deleted"))
+EIGHT_BITS = Remedy("quantize to 8 bits", ("levels", "wide", "common-type"))
 POSITIVE_SCALE = Remedy("fold the sign in before the quantizer", ("negative",))
 ONE_NODE = Remedy("write the quantizing pair as one FakeQuantize", ("strided",))
 NEW_QUANTIZER = Remedy("add a quantizer before the layer")
@@ -41,11 +42,18 @@ FOR_ACTIVATIONS = (
     NEW_QUANTIZER,
 )
 
+ORDINARY = Remedy("write it as an ordinary convolution with i8 weights")
+STATIC = Remedy("quantize the float model statically, with QuantizeLinear and DequantizeLinear")
+
 
 def suggested(trace: Trace) -> list[Remedy]:
     """The likeliest first."""
-    if trace.root.kind == "unknown" or trace.port is None:
+    if trace.root.kind == "unknown":
         return []
+    if trace.root.code == INTEGER_OPERATOR:
+        return [STATIC]
+    if trace.port is None:
+        return [ORDINARY] if "Backprop" in trace.layer.op else []
     if trace.on_weights:
         return _suiting(FOR_WEIGHTS, trace)[:1]
     return _suiting(FOR_ACTIVATIONS, trace)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from lpt.analysis.causes.sources import Link, Sources
 from lpt.analysis.verdicts import Layer
-from lpt.engine import Candidate, Check, Rejection, Rewriter
+from lpt.engine import Candidate, Check, Rejection, Rewriter, Step
 from lpt.engine.pipeline import MAIN_STAGE
 from lpt.graph import Graph, Node, Tensor
 from lpt.rules import Dequantization, Kind
 from lpt.targets.kernels import LAYERS, reads_codes
+
+INTEGER_OPERATOR = "integer-operator"
+_STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}
 
 
 class Root(NamedTuple):
@@ -66,49 +69,56 @@ class Tracer:
         for each in timeline.rejections:
             if each.candidate.definition.stage == MAIN_STAGE:
                 self._rejections.setdefault(each.node, each)
+        self._deleted = {
+            (reader.name, step.candidate.match.node.inputs[0]): step
+            for step in timeline.steps
+            if _deletes_wide_quantizer(step)
+            for reader in step.patch.added
+        }
+        """By the nodes that read it, and what they read now."""
         main = rewriter.pipeline.stages[MAIN_STAGE]
         self._passes_codes = {op for op in main if any(rule.keeps_integers for rule in main[op])}
         self._passes_codes.add("AvgPool")
         self._roots: dict[Tensor, Root] = {}
 
     def trace(self, layer: Layer) -> Trace:
-        trace = self._trace(layer)
-        if trace.port is None:
-            return trace if trace.root.kind in ("no-kernel", "unknown") else trace._replace(port=0)
-        return trace._replace(on_weights=bool(self._start[layer.node].inputs[trace.port].constant))
+        first, root, port = self._trace(layer)
+        if port is None and root.kind not in ("no-kernel", "unknown"):
+            port = 0
+        on_weights = port is not None and bool(self._start[layer.node].inputs[port].constant)
+        return Trace(layer, port, first, root, on_weights)
 
-    def _trace(self, layer: Layer) -> Trace:
+    def _trace(self, layer: Layer) -> tuple[Link | None, Root, int | None]:
         obstacle = layer.obstacle
         assert obstacle and obstacle.finding
         node = self.graph.get(layer.node) or self._start[layer.node]
+        if obstacle.condition.kind != "unknown" and _multiplies_wide_integers(
+            self._start[node.name]
+        ):
+            summary = "it multiplies 32-bit integers, as ONNX's MatMulInteger and ConvInteger do"
+            link = Link.about(self.graph, node, f"has no int8 kernel: {summary}")
+            return None, Root(INTEGER_OPERATOR, "no-kernel", link, node.op, summary), None
         if obstacle.condition is not reads_codes:
             step = self._steps.get(node.name)
-            seen = step.before if step else self.graph
-            root = self._objection(
-                seen, step.candidate.match.node if step else node, obstacle, None
-            )
-            return Trace(layer, root.port, None, root)
-        rejection = self._rejections.get(node.name)
+            seen = (step.before, step.candidate.match.node) if step else (self.graph, node)
+            root = self._objection(*seen, obstacle, None)
+            return None, root, root.port
         port = 0
-        if rejection and rejection.check.finding:
+        if (rejection := self._rejections.get(node.name)) and rejection.check.finding:
             port = rejection.check.finding.port or 0
             if rejection.kind != "not-quantized":
-                return Trace(layer, port, None, self._rejected(rejection))
+                return None, self._rejected(rejection), port
         tensor = node.inputs[port]
-        if tensor.constant and not self._holds_codes_upstream(tensor):
+        deleted = self._deleted_before(node, tensor)
+        if tensor.constant and not deleted and not self._holds_codes_upstream(tensor):
             summary = "the weights are not quantized"
-            link = Link.about(self.graph, node, f"is float: {summary}")
-            return Trace(
-                layer,
-                port,
-                None,
-                Root("float-weights", "not-quantized", link, node.op, summary, port),
-            )
-        which = ("input", "second input")[port]
-        first = Link.about(self.graph, node, f"is float because its {which} holds no integer codes")
-        return Trace(layer, port, first, self.why_float(tensor))
+            link = Link.about(self.graph, node, "is float because its weights are not quantized")
+            return None, Root("float-weights", "not-quantized", link, node.op, summary, port), port
+        which = "weights" if tensor.constant else ("input", "second input")[port]
+        first = Link.about(self.graph, node, f"is float because no integer codes reach its {which}")
+        return first, deleted or self._why_float(tensor), port
 
-    def why_float(self, tensor: Tensor) -> Root:
+    def _why_float(self, tensor: Tensor) -> Root:
         """Go up through the nodes that would have handed codes on, had they been given any."""
         passed = []
         found: Root | Tensor = tensor
@@ -120,8 +130,10 @@ class Tracer:
 
     def _look_at(self, tensor: Tensor) -> Root | Tensor:
         graph = self.graph
-        data = Dequantization.ending_in(graph, tensor).data
-        node = graph.producer(data)
+        found = Dequantization.ending_in(graph, tensor)
+        if found and (deleted := self._deleted_before(found.nodes[0], found.data)):
+            return deleted
+        node = graph.producer(found.data)
         if node is None:
             return self._unquantized(graph.source(tensor))
         rejection = self._rejections.get(node.name)
@@ -130,24 +142,24 @@ class Tracer:
             return self._unquantized(node)
         if rejection and rejection.kind == "not-quantized" and rejection.check.finding:
             culprit = node.inputs[rejection.check.finding.port or 0]
-            return self._rejected(rejection) if culprit.constant else culprit
+            if culprit.constant:
+                return self._rejected(rejection)
+            return self._deleted_before(node, culprit) or culprit
         if rejection and not step and (node.op == "FakeQuantize" or self._met_codes(graph, node)):
             return self._rejected(rejection)
         if step and self._met_codes(step.before, step.candidate.match.node):
-            summary = f"{node.op} turns the codes into floats, and no quantizer follows it"
-            text = f"({node.op}) turns the codes into floats, and no quantizer follows it"
-            link = Link.about(step.before, step.candidate.match.node, text, step.rule)
-            return Root("float-output", "not-quantized", link, node.op, summary)
+            text = "turns the codes into floats, and no quantizer follows it"
+            link = self._link(step.before, step.candidate.match.node, text, step.rule)
+            return Root("float-output", "not-quantized", link, node.op, f"{self._op(node)} {text}")
         if self._met_codes(graph, node):
             summary = f"no rule moves a dequantization past {node.op}"
             link = Link.about(graph, node, f"stops the codes: {summary}")
             return Root("no-rule", "no-rule", link, node.op, summary, 0)
         variable = [each for each in node.inputs if not each.constant] or list(node.inputs[:1])
         is_linear = node.op in ("Add", "Subtract", "Multiply") and len(variable) == 1
-        passes_codes = not node.opaque and (node.op in self._passes_codes or is_linear)
-        return (
-            variable[0] if passes_codes and graph.producer(variable[0]) else self._unquantized(node)
-        )
+        if (node.op in self._passes_codes or is_linear) and graph.producer(variable[0]):
+            return self._deleted_before(node, variable[0]) or variable[0]
+        return self._unquantized(node)
 
     def _met_codes(self, graph: Graph, node: Node) -> bool:
         inputs = [each for each in node.inputs if not each.constant] or node.inputs[:1]
@@ -156,21 +168,34 @@ class Tracer:
     def _holds_codes_upstream(self, tensor: Tensor) -> bool:
         """Whether constant weights are quantized somewhere above, out of the layer's sight."""
         while node := self.graph.producer(tensor):
-            if (
-                node.op == "FakeQuantize"
-                or Dequantization.ending_in(self.graph, tensor).is_low_precision
-            ):
+            is_dequantized = Dequantization.ending_in(self.graph, tensor).is_low_precision
+            if is_dequantized or node.op == "FakeQuantize":
                 return True
             if not node.inputs or node.op == "ShapeOf":
                 break
             tensor = node.inputs[0]
         return False
 
+    def _op(self, node: Node) -> str:
+        """As the file has it: a rewrite may have made another operation of it."""
+        return (self._start.get(node.origin[0]) or node).op
+
+    def _link(self, graph: Graph, node: Node, text: str, rule: str | None = None) -> Link:
+        return Link.about(graph, node, f"({self._op(node)}) {text}", rule)
+
     def _unquantized(self, node: Node) -> Root:
-        link = Link.about(
-            self.graph, node, f"({node.op}) gives floats, and no quantizer follows it"
-        )
+        gives = "is a float input" if node.op == "Parameter" else f"({self._op(node)}) gives floats"
+        link = Link.about(self.graph, node, f"{gives}, and no quantizer follows it")
         return Root("no-quantizer", "not-quantized", link, node.op, "an input is not quantized")
+
+    def _deleted_before(self, reader: Node, tensor: Tensor) -> Root | None:
+        step = self._deleted.get((reader.name, tensor))
+        if step is None:
+            return None
+        node = step.candidate.match.node
+        text = f"quantizes to 16 bits (levels {node.attrs['levels']}), so the runtime deletes it"
+        link = Link.about(step.before, node, text, step.rule)
+        return Root("too-wide", "target", link, node.op, "a 16-bit quantizer is deleted")
 
     def _rejected(self, rejection: Rejection) -> Root:
         match = rejection.candidate.match
@@ -182,16 +207,22 @@ class Tracer:
         condition, finding = check
         assert finding
         if candidate:
-            text = f"was rejected by {candidate.rule}: {check.message}"
-        elif condition.kind == "no-kernel":
-            text = f"has no int8 kernel: {check.message}"
+            text = f"was rejected by the rule {candidate.rule}"
         else:
-            state = "cannot be judged" if condition.kind == "unknown" else "is float"
-            text = f"{state}: {check.message}"
-        link = Link.about(graph, node, text, candidate.rule if candidate else None)
+            text = _STATES.get(condition.kind, "is float")
+        link = Link.about(graph, node, f"{text}: {check.message}", candidate and candidate.rule)
         sources = [] if finding.port is None else self._sources.of(graph, node.inputs[finding.port])
         for culprit in filter(None, map(graph.get, finding.culprits)):
             if culprit is not node:
-                sources = [*sources, Link.about(graph, culprit, f"({culprit.op}) imposes this")]
+                sources = [*sources, self._link(graph, culprit, "brings this about")]
         code, kind, _, summary, _ = condition
         return Root(code, kind, link, node.op, summary, finding.port, tuple(sources), candidate)
+
+
+def _deletes_wide_quantizer(step: Step) -> bool:
+    node = step.candidate.match.node
+    return node.op == "FakeQuantize" and node.attrs["levels"] > 256 and node.name not in step.after
+
+
+def _multiplies_wide_integers(layer: Node) -> bool:
+    return all(tensor.type == "i32" for tensor in layer.inputs[:2])

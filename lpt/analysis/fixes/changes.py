@@ -13,10 +13,11 @@ from lpt.analysis.fixes.grids import Grid, quantized, requantized
 from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.fixes.revision import Revision
 from lpt.analysis.fixes.sites import Site, sites_above
-from lpt.analysis.fixes.weights import symmetric_weights
+from lpt.analysis.fixes.transposed import as_ordinary, can_be_ordinary
+from lpt.analysis.fixes.weights import dequantized_weights, symmetric_codes
 from lpt.errors import ModelError
 from lpt.graph import Graph, Node, Tensor
-from lpt.graph.types import INT8
+from lpt.graph.types import FLOATS, INT8
 from lpt.rules.constants import is_uniform
 
 
@@ -43,11 +44,14 @@ class Change(NamedTuple):
             if layer is None:
                 raise ModelError(f"the fix is for {place.layer}, which this graph does not have")
             tensor = layer.inputs[place.port]
-            if self.remedy in remedies.FOR_WEIGHTS:
-                chain = symmetric_weights(graph, layer, place.port)
+            if self.remedy == remedies.ORDINARY:
+                revision.replace(layer, as_ordinary(graph, layer))
+            elif self.remedy in remedies.FOR_WEIGHTS:
+                codes = symmetric_codes(graph, layer, place.port)
+                chain = dequantized_weights(layer, place.port, *codes)
                 revision.feed(layer, place.port, chain.tensor, chain.nodes)
             elif place.range is None:
-                for site, grid in regridded(self.remedy, graph, layer, place.port):
+                for site, grid in _regridded(self.remedy, graph, layer, place.port):
                     revision.replace(site.last, requantized(site, grid))
             elif shared := made.get((tensor, place.port)):
                 revision.feed(layer, place.port, shared)
@@ -65,7 +69,7 @@ class Change(NamedTuple):
             names = [
                 (site.quantizer or site.last).name
                 for layer, port, _ in self.places
-                for site, _ in regridded(self.remedy, graph, graph[layer], port)
+                for site, _ in _regridded(self.remedy, graph, graph[layer], port)
             ]
         first, *others = dict.fromkeys(names)
         more = (
@@ -84,7 +88,21 @@ def _grid_for(bounds: Range, signed: bool) -> Grid:
     return grid._replace(step=np.asarray(bounds.step, np.float32)) if fits else grid
 
 
-def regridded(remedy: Remedy, graph: Graph, layer: Node, port: int) -> list[tuple[Site, Grid]]:
+def would_change(remedy: Remedy, graph: Graph, place: Place) -> bool:
+    layer = graph[place.layer]
+    tensor = layer.inputs[place.port]
+    if tensor.type not in FLOATS:
+        return False
+    if remedy == remedies.ORDINARY:
+        return can_be_ordinary(layer)
+    if tensor.constant:
+        return remedy in remedies.FOR_WEIGHTS
+    if remedy in _REGRIDS:
+        return bool(_regridded(remedy, graph, layer, place.port))
+    return remedy == remedies.NEW_QUANTIZER
+
+
+def _regridded(remedy: Remedy, graph: Graph, layer: Node, port: int) -> list[tuple[Site, Grid]]:
     """The quantizers above a layer's input that the remedy changes, each with its new codes."""
     return _REGRIDS[remedy](sites_above(graph, layer.inputs[port]), port)
 

@@ -57,7 +57,8 @@ class Chain:
     def add(
         self, op: str, *operands: Any, name: str = "", type: str | None = None, **attrs: Any
     ) -> None:
-        inputs = [x if isinstance(x, Constant) else Constant.of(x, "f32") for x in operands]
+        with np.errstate(over="ignore"):  # An attention mask's range ends at the least f32.
+            inputs = [x if isinstance(x, Tensor) else Constant.of(x, "f32") for x in operands]
         name = name or f"{self.name}/{op.lower()}"
         self.nodes.append(make_node(name, op, [self.tensor, *inputs], attrs, type=type))
         self.tensor = self.nodes[-1].output

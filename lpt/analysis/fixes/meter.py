@@ -9,14 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lpt.analysis.compare.outputs import difference, sample_inputs
+from lpt.analysis.fixes.grids import Chain
 from lpt.analysis.fixes.ranges import Range
+from lpt.analysis.fixes.revision import Revision
+from lpt.analysis.fixes.sites import site_ending_in
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Node, Tensor, Value
 from lpt.graph.types import FLOATS, size
 from lpt.ops import bind_inputs, evaluate_nodes
 
-Probe: TypeAlias = tuple[str, int | None]
-"""A node and one of its inputs, or with `None` its output. Fixes keep these names."""
+Probe: TypeAlias = tuple[str, int] | Value
+"""A node's name and one of its inputs, or the value of a layer. Fixes keep both."""
 Reading: TypeAlias = Mapping[Probe, Array]
 
 MOST_WATCHED_VALUES = 1 << 24
@@ -46,7 +49,7 @@ class Meter:
         for layer in filter(None, map(graph.get, layers)):
             room -= size(layer.output.shape) or 0
             if room >= 0 and self.reaches(layer.name):
-                self._probes.append((layer.name, None))
+                self._probes.append(layer.output)
 
     def _plan(self, node: Node) -> None:
         lost = not self._unreached.isdisjoint(node.inputs)
@@ -108,10 +111,19 @@ class Meter:
     def read(self, graph: Graph) -> Reading:
         """Raises `ModelError` if the graph cannot be run."""
         tensors = [
-            graph[name].output if port is None else graph[name].inputs[port]
-            for name, port in self._probes
+            at if isinstance(at, Value) else graph[at[0]].inputs[at[1]] for at in self._probes
         ]
         return dict(zip(self._probes, evaluate_nodes(graph, self._given, tensors), strict=True))
+
+    def error_at(self, graph: Graph, layers: Collection[str], before: Reading) -> float:
+        """The worst that one layer adds itself, the watched ones above giving what they did."""
+        pinned = {at: array for at, array in before.items() if isinstance(at, Value)}
+        values = [value for name in layers if (value := self._graph[name].output) in pinned]
+        twins = {graph.source(value): Value(value.type, value.shape) for value in values}
+        nodes = (node.replace(outputs=(twins[node],)) if node in twins else node for node in graph)
+        arrays = evaluate_nodes(nodes, self._given | pinned, list(twins.values()))
+        errors = (difference("", a, pinned[v]) for a, v in zip(arrays, values, strict=True))
+        return max((each.relative_l2 for each in errors), default=0.0)
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
         """The ranges that the real inputs give. Noise gives none."""
@@ -128,13 +140,22 @@ class Meter:
         }
 
 
-def error_between(before: Reading, after: Reading, layers: Collection[str] | None = None) -> float:
-    """At the worst of the outputs, or of these layers."""
-    return max(
-        (
-            difference(name, after[name, port], array).relative_l2
-            for (name, port), array in before.items()
-            if (port is not None if layers is None else port is None and name in layers)
-        ),
-        default=0.0,
-    )
+def error_between(before: Reading, after: Reading) -> float:
+    """At the worst of the outputs."""
+    errors = (difference("", after[at], before[at]) for at in before if isinstance(at, tuple))
+    return max((each.relative_l2 for each in errors), default=0.0)
+
+
+def without_rounding(graph: Graph) -> Graph:
+    """The graph with quantizers that only clip its activations."""
+    revision = Revision(graph)
+    for node in graph:
+        site = node.outputs and not node.output.constant and site_ending_in(graph, node.output)
+        if site and site.quantizer:
+            chain = Chain(site.source, node.name)
+            chain.add("Multiply", site.gain)
+            chain.add("Add", site.offset)
+            chain.add("Maximum", site.low)
+            chain.add("Minimum", site.high, name=node.name)
+            revision.replace(node, chain.nodes)
+    return revision.finish()

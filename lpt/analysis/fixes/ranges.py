@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpt.analysis.fixes.sites import site_ending_in
-from lpt.graph import DYNAMIC, Array, Graph, Node, Tensor
+from lpt.graph import Array, Graph, Node, Shape, Tensor
 from lpt.graph.types import TYPES
-from lpt.ops import OPS, run
+from lpt.ops import OPS, integers, run
 from lpt.ops.normalization import batch_norm_order, mvn_axes
 from lpt.rules.convolution import OUTPUT_AXES
 
@@ -99,7 +99,23 @@ class Ranges:
         if tensor.type in TYPES and (limits := TYPES[tensor.type].limits):
             return Range(*limits, 1) if TYPES[tensor.type].bits <= 16 else UNBOUNDED
         node = self._graph.source(tensor)
+        if node.op == "Divide" and self._is_norm_of(*node.inputs):
+            return Range(-1, 1)
         return UNBOUNDED if node.opaque or not node.inputs else _FIXED.get(node.op)
+
+    def _is_norm_of(self, data: Tensor, divisor: Tensor) -> bool:
+        """Exporters spell x/‖x‖ out, with a guard against 0 that only makes the divisor larger."""
+        while node := self._graph.producer(divisor):
+            if node.op in ("ReduceL1", "ReduceL2"):
+                return node.inputs[0] is data and node.attrs["keep_dims"]
+            test = self._graph.producer(node.inputs[0]) if node.op == "Select" else None
+            if test and test.op == "Equal" and test.inputs[0] is node.inputs[2]:
+                divisor = node.inputs[2]
+            elif node.op in ("Broadcast", "Maximum"):
+                divisor = node.inputs[0]
+            else:
+                break
+        return False
 
 
 def _through(node: Node, given: list[Range]) -> Range:
@@ -129,7 +145,7 @@ def _through(node: Node, given: list[Range]) -> Range:
     if op == "MVN":
         return _normalized(node, first)
     if op == "ReduceSum":
-        terms = _count(node.inputs[0].shape) / _count(node.output.shape)
+        terms = _count(node.inputs[0].shape, integers(node.inputs[1]))
         return _span(end * terms for end in first[:2])
     if (op in OUTPUT_AXES or op == "MatMul") and node.inputs[1].constant:
         return _weighted(node, first, node.inputs[1].constant.array)
@@ -171,8 +187,7 @@ def _normalized(node: Node, given: Range) -> Range:
     """Of n values with variance 1, none is further than √(n − 1) from their mean."""
     if not node.attrs["normalize_variance"]:
         return _span([given.low - given.high, given.high - given.low])
-    axes, shape = mvn_axes(node.inputs, node.attrs), node.inputs[0].shape
-    count = _count(tuple(shape[axis] for axis in axes)) if axes and shape else math.nan
+    count = _count(node.inputs[0].shape, mvn_axes(node.inputs, node.attrs))
     return _span(sign * math.sqrt(count - 1) for sign in (-1, 1))
 
 
@@ -186,5 +201,7 @@ def _weighted(node: Node, given: Range, weights: Array) -> Range:
     return _span([up * low + down * high, up * high + down * low]).overall
 
 
-def _count(shape: tuple[int, ...] | None) -> float:
-    return math.nan if shape is None or DYNAMIC in shape else math.prod(shape) or math.nan
+def _count(shape: Shape, axes: tuple[int, ...] | None) -> float:
+    if shape is None or axes is None or any(shape[axis] < 1 for axis in axes):
+        return math.nan
+    return math.prod(shape[axis] for axis in axes)

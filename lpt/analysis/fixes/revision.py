@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lpt.errors import ModelError
+from lpt.formats.reading import Names
 from lpt.graph import Graph, Node, Tensor, Value
 from lpt.ops import fold, make_node
 
@@ -32,7 +33,9 @@ class Revision:
         self._attrs[node] = {**self._attrs.get(node, node.attrs), key: value}
 
     def replace(self, node: Node, nodes: list[Node]) -> None:
-        """Make all readers of `node` read the last of `nodes`, which may read `node` itself."""
+        """Make all readers of `node` read the last of `nodes`, which may read `node` itself,
+        or else give its very value.
+        """
         self._instead[node] = nodes
 
     def finish(self) -> Graph:
@@ -53,10 +56,12 @@ class Revision:
         for old in self.graph:
             for node in self._before.get(old, ()):
                 add(node, True)
-            add(old, False)
-            for node in self._instead.get(old, ()):
+            instead = self._instead.get(old, [])
+            if not (instead and instead[-1].outputs == old.outputs):
+                add(old, False)
+            for node in instead:
                 add(node, True)
-            if old in self._instead:
+            if instead:
                 swapped[old.output] = nodes[-1].output
         return Graph(_named(self._still_read(nodes, new), new), self.graph.info)
 
@@ -78,18 +83,14 @@ class Revision:
 
 def _named(nodes: list[Node], new: set[Node]) -> list[Node]:
     """A tensor's names go with the name of its node, so that no two tensors have the same."""
-    taken = {node.name for node in nodes if node not in new}
+    names = Names(node.name for node in nodes if node not in new)
     tensor_names = {
         name for node in nodes if node not in new for v in node.outputs for name in v.names
     }
     named = []
     for node in nodes:
         if node in new:
-            name, count = node.name, 1
-            while name in taken:
-                count += 1
-                name = f"{node.name}.{count}"
-            taken.add(name)
+            name = names.unique(node.name)
             node.output.names = tuple(n for n in node.output.names if n not in tensor_names)
             tensor_names.update(node.output.names)
             node = node.replace(name=name, origin=(name,))

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from lpt.analysis.causes import Diagnosis, Trace, diagnose
 from lpt.analysis.causes import suggestions as remedies
 from lpt.analysis.causes.suggestions import Remedy, suggested
-from lpt.analysis.fixes.changes import Change, Place, regridded
+from lpt.analysis.fixes.changes import Change, Place, would_change
 from lpt.analysis.fixes.meter import Meter
 from lpt.analysis.fixes.ranges import Range, Ranges
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Tensor
-from lpt.graph.types import FLOATS
 
 MOST_CHANGES = 4
 MOST_REPLAYS = 40
@@ -56,14 +55,15 @@ class Search:
         """The layers that got no new quantizer, since nothing bounds their input."""
 
     def replays(self, traces: list[Trace]) -> list[Replay]:
-        """Each that gains a layer, and each of the suggestions that does not."""
+        """Each that gains a layer, and each suggestion that does not; the most layers first."""
         start, first = self._start, traces[0]
-        if first.port is None:
-            return []
         likely = suggested(first)
         places = [Place(trace.layer.name, trace.port or 0) for trace in traces]
         found = list(self._follow(start, places, likely))
-        if not first.on_weights and first.root.kind not in ("no-rule", "not-quantized"):
+        mends = any(self._gains(r) and r.changes[0].remedy != remedies.NEW_QUANTIZER for r in found)
+        if first.port is None:
+            return found
+        if not (mends or first.root.kind in ("no-rule", "not-quantized")):
             others = [each for each in remedies.FOR_ACTIVATIONS if each not in likely]
             found += filter(self._gains, self._follow(start, places, others))
         if not any(map(self._gains, found)):
@@ -71,7 +71,7 @@ class Search:
             places = [Place(layer, 1 - port) for layer, port, _ in places]
             last = [remedies.SYMMETRIC_WEIGHTS, remedies.NEW_QUANTIZER]
             found += filter(self._gains, self._follow(start, places, last))
-        return [self._trimmed(each) for each in found]
+        return sorted(found, key=lambda replay: (-len(replay.int8), len(replay.changes)))
 
     def _gains(self, replay: Replay) -> bool:
         return not replay.int8 <= self._start.int8
@@ -98,24 +98,12 @@ class Search:
     def _planned(self, at: Replay, remedy: Remedy, places: list[Place]) -> Change | None:
         graph = at.graph
         done = {p[:2] for change in at.changes if change.remedy == remedy for p in change.places}
-        on_weights = remedy in remedies.FOR_WEIGHTS
-        tensors = {
-            place: tensor
-            for place in places
-            if (tensor := graph[place.layer].inputs[place.port]).type in FLOATS
-            and bool(tensor.constant) == on_weights
-            and place[:2] not in done
-        }
+        places = [p for p in places if p[:2] not in done and would_change(remedy, graph, p)]
         if remedy == remedies.NEW_QUANTIZER:
+            tensors = {place: graph[place.layer].inputs[place.port] for place in places}
             ranges = self._ranges(graph, list(tensors.values()))
             self.lacking_range += [p.layer for p, t in tensors.items() if t not in ranges]
             places = [p._replace(range=ranges[t]) for p, t in tensors.items() if t in ranges]
-        else:
-            places = [
-                place
-                for place in tensors
-                if on_weights or regridded(remedy, graph, graph[place.layer], place.port)
-            ]
         return Change(remedy, tuple(places)) if places else None
 
     def _ranges(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
@@ -130,7 +118,7 @@ class Search:
                 found[tensor] = proven
         return found
 
-    def _trimmed(self, replay: Replay) -> Replay:
+    def trimmed(self, replay: Replay) -> Replay:
         """Without the changes made for layers that stay float all the same."""
         gained = replay.int8 - self._start.int8
         if not gained or all(p.layer in gained for each in replay.changes for p in each.places):
@@ -138,13 +126,13 @@ class Search:
         trimmed = self._start
         for remedy, places in replay.changes:
             wanted = [place for place in places if place.layer in gained]
-            if change := self._planned(trimmed, remedy, [p._replace(range=None) for p in wanted]):
+            if change := self._planned(trimmed, remedy, wanted):
                 trimmed = trimmed.then(change)
         return trimmed if gained <= trimmed.int8 else replay
 
 
 def _uncovered(before: Replay, after: Replay) -> list[Trace]:
-    """The most layers for which the last change put one and the same obstacle in place of another."""
+    """The layers for which the last change uncovered another obstacle; of those, the commonest."""
 
     def obstacle(trace: Trace) -> tuple[object, ...]:
         return trace.root.code, trace.port, trace.root.link.node

@@ -23,7 +23,9 @@ class Trial(NamedTuple):
     error: float | None = None
     """What it adds at the outputs, as relative L2. `None` if that was not measured."""
     layer_error: float = 0.0
-    """The same at the worst of the layers gained."""
+    """The same of the worst of the layers gained, on its own."""
+    is_drowned: bool = False
+    """Whether the model's own rounding is so coarse that any change would show such an error."""
     objection: str | None = "gains nothing"
     """Why `fix` would not apply it."""
 
@@ -38,18 +40,18 @@ class Trial(NamedTuple):
         if count := len(self.gained):
             parts += [f"+{count} layer{'s' * (count > 1)}", f"+{percent(self.share)} of MACs"]
         if self.error is not None:
-            parts.append(f"error {percent(self.error)}" if self.error > NO_ERROR else "no error")
-            if self.layer_error > max(2 * self.error, 0.01):
-                parts[-1] += f" ({percent(self.layer_error)} at the layer itself)"
+            parts.append(error_text(self.error))
+            if self.is_drowned or self.layer_error > max(2 * self.error, 0.01):
+                parts[-1] += f" ({percent(self.layer_error)} at the layer{'s' * (count > 1)})"
         if self.objection:
             parts.append(f"but {self.objection}" if parts else self.objection)
         return ", ".join(parts)
 
     @property
     def rank(self) -> tuple[bool, bool, float, int]:
-        """The least error for each layer gained comes first, and then the simplest."""
-        error = max(self.error or 0, self.layer_error, 10 * NO_ERROR)
-        cost = error / max(len(self.gained), 1)
+        """The least error for each layer gained comes first. One run tells only its first digit."""
+        error = max(0 if self.is_drowned else self.error or 0, self.layer_error, 10 * NO_ERROR)
+        cost = float(f"{error / max(len(self.gained), 1):.0e}")
         return not self.gained, self.objection is not None, cost, len(self.changes)
 
 
@@ -62,6 +64,10 @@ class Offer(NamedTuple):
     @property
     def best(self) -> Trial | None:
         return next((trial for trial in self.trials if trial.objection is None), None)
+
+
+def error_text(error: float) -> str:
+    return f"error {percent(error)}" if error > NO_ERROR else "no error"
 
 
 def percent(share: float) -> str:

@@ -8,13 +8,15 @@ from lpt.analysis.fixes.grids import Chain, Grid
 from lpt.analysis.fixes.sites import site_ending_in
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node, Tensor
+from lpt.graph.types import cast
 from lpt.rules.constants import scalar_if_uniform
 from lpt.rules.convolution import OUTPUT_AXES
 
 _REARRANGE = ("Reshape", "Transpose", "Convert", "Squeeze", "Unsqueeze")
 
 
-def symmetric_weights(graph: Graph, layer: Node, port: int) -> Chain:
+def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]:
+    """The codes, and their step in a shape of the same rank."""
     tensor = layer.inputs[port]
     assert tensor.constant
     weights = np.asarray(tensor.constant.array, np.float32)
@@ -25,16 +27,19 @@ def symmetric_weights(graph: Graph, layer: Node, port: int) -> Chain:
     largest = np.abs(weights).max(summed, keepdims=True)
     step = np.where(largest > 0, largest, largest.max() or 1) / np.float32(127)
     old = _old_step(graph, tensor)
-    if old is not None and old.size in (1, step.size):
+    if old is not None and old.size and step.size % old.size == 0:
         # Where the old codes only need shifting or widening, nothing is rounded again.
-        old = old.reshape(step.shape if old.size > 1 else ())
+        old = np.resize(old, step.shape)
         codes = weights / old
         fits = (np.abs(codes - np.rint(codes)) < 1e-2) & (codes > -128.5) & (codes < 127.5)
         step = np.where(fits.all(summed, keepdims=True), old, step)
-    name = f"{layer.name}/weights"
-    chain = Chain(Constant.of(weights / step, "i8"), name)
+    return cast(weights / step, "i8"), step
+
+
+def dequantized_weights(layer: Node, port: int, codes: Array, step: Array) -> Chain:
+    chain = Chain(Constant.of(codes), f"{layer.name}/weights")
     chain.dequantize(Grid("i8", scalar_if_uniform(step), np.zeros(())))
-    chain.convert(tensor.type)
+    chain.convert(layer.inputs[port].type)
     return chain
 
 

@@ -1,0 +1,23 @@
+"""`lptviz extract`: save a small model in which one node fares as it does in the whole."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+import lpt
+from lpt.analysis.extraction import extract
+from lptviz.cli.models import check_output, open_model
+from lptviz.cli.terminal import DONE, progress, say
+from lptviz.draw.words import counted
+
+
+def run(arguments: Namespace) -> int:
+    rewriter = open_model(arguments)
+    whole = rewriter.timeline.start
+    check_output(arguments, whole)
+    with progress(f"Cutting out {arguments.node}"):
+        part = extract(rewriter, arguments.node)
+        lpt.save(part, arguments.output)
+    say(part.info["description"])
+    say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(whole):,}.")
+    return DONE

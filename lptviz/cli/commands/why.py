@@ -1,0 +1,93 @@
+"""`lptviz why`: the chain from one node back to its cause, and the fixes, tried."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from lpt import Rewriter
+from lpt.analysis.causes import Link
+from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, under_ideal, why
+from lptviz.cli.models import open_model, real_inputs
+from lptviz.cli.terminal import DONE, progress, say
+from lptviz.draw.words import counted, listing
+
+_MARKS = {"applied": (" ✓ ", "green"), "rejected": (" ✗ ", "red"), "no match": (" · ", "dim")}
+
+
+def run(arguments: Namespace) -> int:
+    rewriter = open_model(arguments)
+    inputs = real_inputs(arguments, rewriter.timeline.start)
+    explanation = why(rewriter, arguments.node)
+    _print_headline(explanation)
+    if explanation.trace:
+        _print_chain(explanation.chain)
+    else:
+        _print_looks(explanation)
+    if explanation.kind:
+        _print_judgement(rewriter, explanation)
+    if held := explanation.held_back:
+        say()
+        names = [trace.layer.name for trace in held]
+        say(f"It has a part in keeping {listing(names)} from int8:", "bold")
+        _print_chain(held[0].chain)
+    for hazard in explanation.hazards:
+        say()
+        say(f"hazard {hazard.code}: {hazard.message}", lead=" ! ", lead_style="yellow")
+    if explanation.cause and explanation.cause.kind != "unknown":
+        from lptviz.cli.offers import make_fixer, print_offer
+
+        with progress("Trying fixes"):
+            offer = make_fixer(arguments, rewriter, inputs).offer(explanation.cause.layers[0])
+        say()
+        if offer.trials:
+            count = len(explanation.cause.layers)
+            layers = f" on the {counted(count, 'layer')} with this cause" if count > 1 else ""
+            say(f"Fixes, each tried{layers}:", "bold")
+        print_offer(offer)
+        if offer.best:
+            say()
+            say(f"Next: lptviz fix {arguments.model} -o fixed.xml", "dim")
+    return DONE
+
+
+def _print_headline(explanation: Explanation) -> None:
+    headline = f"{explanation.node} ({explanation.op})"
+    if layer := explanation.layer:
+        headline += {
+            "int8": f" runs in int8, on {' × '.join(layer.input_types)}.",
+            "weights-only": " computes in float, though its weights stay compressed.",
+            "float": " runs in float.",
+            "unknown": " may or may not run in int8.",
+        }[layer.verdict]
+    say(headline, "bold")
+
+
+def _print_chain(chain: list[Link]) -> None:
+    for index, link in enumerate(chain):
+        say(link.text, lead=" ← " if index else "   ", lead_style="cyan")
+
+
+def _print_looks(explanation: Explanation) -> None:
+    for look in explanation.looks:
+        mark, colour = _MARKS[look.outcome]
+        when = f", step {look.step + 1}" if look.outcome == "applied" else ""
+        say(f"{look.rule} ({look.outcome}{when}): {look.text}", lead=mark, lead_style=colour)
+    if not explanation.looks:
+        say(f"No rule looks at {explanation.op}.", lead="   ")
+
+
+def _print_judgement(rewriter: Rewriter, explanation: Explanation) -> None:
+    assert explanation.kind
+    forced = None
+    with progress("Trying it without the runtime's limits"):
+        ideal = under_ideal(rewriter, explanation)
+        if explanation.rejected and explanation.kind in ("math", "target"):
+            from lpt.analysis.proof import force
+
+            forced = force(explanation.rejected)
+    say()
+    say(KINDS[explanation.kind])
+    if forced:
+        say(forced.text, lead="Forced: ", lead_style="dim")
+    if ideal is not None:
+        say(UNDER_IDEAL[ideal])

@@ -1,0 +1,27 @@
+"""Tried fixes, as `why` and `fix` get and print them."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from lpt import Rewriter
+from lpt.analysis.fixes import Fixer, Offer, Trial
+from lpt.graph import Array
+from lptviz.cli.terminal import say
+
+
+def make_fixer(arguments: Namespace, rewriter: Rewriter, inputs: dict[str, Array] | None) -> Fixer:
+    percent = getattr(arguments, "max_error", None)
+    return Fixer(rewriter, inputs, None if percent is None else percent / 100)
+
+
+def print_trial(trial: Trial) -> None:
+    mark, colour = (" ✗ ", "red") if trial.objection else (" ✓ ", "green")
+    say(trial.text, lead=mark, lead_style=colour)
+    say(trial.result, colour, lead="   ")
+
+
+def print_offer(offer: Offer) -> None:
+    for trial in offer.trials:
+        print_trial(trial)
+    say(offer.note, "dim" if offer.best else None)
