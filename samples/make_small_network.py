@@ -31,10 +31,12 @@ LESSON = {
         "intro": "Two convolutions, a residual Add, a MaxPool and a dense layer read 8×8 "
         "pictures of digits. The network was trained in float. Then NNCF measured the range "
         "of each tensor, and put in the FakeQuantize nodes.\n\n"
-        "You have met the rules that matter. Let it play, and watch the integers spread.",
+        "You have met nearly all of the rules. Let it play, and watch the integers spread.",
         "rules": {
+            "clamp-into-quantizer": "A quantizer whose range starts at 0 cuts off the negative "
+            "values by itself, so the Relu before it can go.",
             "convolution": "The sums are made in int8. Their scale is left behind the layer, "
-            "where the kernel applies it, with the bias and the Relu, before it writes them out.",
+            "where the kernel applies it, with the bias, before it writes them out.",
             "add": "The shortcut and the branch have different scales, so one is restated in "
             "the units of the other.",
             "max-pool": "The codes pass through untouched, and the dequantization moves on.",
@@ -47,7 +49,6 @@ LESSON = {
             "on real pictures.",
             "conv1": "NNCF keeps the first layer's weights within 7 bits, as a guard against "
             "overflow on older CPUs.",
-            "relu2": "A positive scale changes no sign, so it passes the Relu.",
         },
     },
 }

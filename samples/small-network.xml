@@ -59,7 +59,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="6" name="Constant_17767" type="Const" version="opset1">
+		<layer id="6" name="Constant_17720" type="Const" version="opset1">
 			<data element_type="i8" shape="8,1,3,3" offset="16" size="72" />
 			<output>
 				<port id="0" precision="I8">
@@ -70,7 +70,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="7" name="Convert_17768" type="Convert" version="opset1">
+		<layer id="7" name="Convert_17721" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<input>
 				<port id="0" precision="I8">
@@ -89,7 +89,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="8" name="Constant_17769" type="Const" version="opset1">
+		<layer id="8" name="Constant_17722" type="Const" version="opset1">
 			<data element_type="f32" shape="8,1,1,1" offset="88" size="32" />
 			<output>
 				<port id="0" precision="FP32">
@@ -251,7 +251,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="19" name="Constant_17771" type="Const" version="opset1">
+		<layer id="19" name="Constant_17724" type="Const" version="opset1">
 			<data element_type="i8" shape="8,8,3,3" offset="160" size="576" />
 			<output>
 				<port id="0" precision="I8">
@@ -262,7 +262,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="20" name="Convert_17772" type="Convert" version="opset1">
+		<layer id="20" name="Convert_17725" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<input>
 				<port id="0" precision="I8">
@@ -281,7 +281,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="21" name="Constant_17773" type="Const" version="opset1">
+		<layer id="21" name="Constant_17726" type="Const" version="opset1">
 			<data element_type="f32" shape="8,1,1,1" offset="736" size="32" />
 			<output>
 				<port id="0" precision="FP32">
@@ -568,7 +568,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="41" name="Constant_17775" type="Const" version="opset1">
+		<layer id="41" name="Constant_17728" type="Const" version="opset1">
 			<data element_type="i8" shape="128,10" offset="840" size="1280" />
 			<output>
 				<port id="0" precision="I8">
@@ -577,7 +577,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="42" name="Convert_17776" type="Convert" version="opset1">
+		<layer id="42" name="Convert_17729" type="Convert" version="opset1">
 			<data destination_type="f32" />
 			<input>
 				<port id="0" precision="I8">
@@ -592,7 +592,7 @@
 				</port>
 			</output>
 		</layer>
-		<layer id="43" name="Constant_17777" type="Const" version="opset1">
+		<layer id="43" name="Constant_17730" type="Const" version="opset1">
 			<data element_type="f32" shape="1,10" offset="2120" size="40" />
 			<output>
 				<port id="0" precision="FP32">
@@ -712,6 +712,6 @@
 			</quantization>
 			<version value="3.4.0" />
 		</nncf>
-		<info name="lptviz" value="{&quot;title&quot;: &quot;A whole small network&quot;, &quot;description&quot;: &quot;A real network that reads handwritten digits, as NNCF quantized it.&quot;, &quot;notes&quot;: {&quot;intro&quot;: &quot;Two convolutions, a residual Add, a MaxPool and a dense layer read 8\u00d78 pictures of digits. The network was trained in float. Then NNCF measured the range of each tensor, and put in the FakeQuantize nodes.\n\nYou have met the rules that matter. Let it play, and watch the integers spread.&quot;, &quot;rules&quot;: {&quot;convolution&quot;: &quot;The sums are made in int8. Their scale is left behind the layer, where the kernel applies it, with the bias and the Relu, before it writes them out.&quot;, &quot;add&quot;: &quot;The shortcut and the branch have different scales, so one is restated in the units of the other.&quot;, &quot;max-pool&quot;: &quot;The codes pass through untouched, and the dequantization moves on.&quot;, &quot;reshape&quot;: &quot;One scale for the whole tensor fits any shape.&quot;, &quot;mat-mul&quot;: &quot;The last layer is int8 too. Its dequantization has nowhere to go, and gives the ten scores as real numbers.&quot;}, &quot;nodes&quot;: {&quot;picture/fq_output_0&quot;: &quot;The numbers are no longer round: this range was measured on real pictures.&quot;, &quot;conv1&quot;: &quot;NNCF keeps the first layer's weights within 7 bits, as a guard against overflow on older CPUs.&quot;, &quot;relu2&quot;: &quot;A positive scale changes no sign, so it passes the Relu.&quot;}}}" />
+		<info name="lptviz" value="{&quot;title&quot;: &quot;A whole small network&quot;, &quot;description&quot;: &quot;A real network that reads handwritten digits, as NNCF quantized it.&quot;, &quot;notes&quot;: {&quot;intro&quot;: &quot;Two convolutions, a residual Add, a MaxPool and a dense layer read 8\u00d78 pictures of digits. The network was trained in float. Then NNCF measured the range of each tensor, and put in the FakeQuantize nodes.\n\nYou have met nearly all of the rules. Let it play, and watch the integers spread.&quot;, &quot;rules&quot;: {&quot;clamp-into-quantizer&quot;: &quot;A quantizer whose range starts at 0 cuts off the negative values by itself, so the Relu before it can go.&quot;, &quot;convolution&quot;: &quot;The sums are made in int8. Their scale is left behind the layer, where the kernel applies it, with the bias, before it writes them out.&quot;, &quot;add&quot;: &quot;The shortcut and the branch have different scales, so one is restated in the units of the other.&quot;, &quot;max-pool&quot;: &quot;The codes pass through untouched, and the dequantization moves on.&quot;, &quot;reshape&quot;: &quot;One scale for the whole tensor fits any shape.&quot;, &quot;mat-mul&quot;: &quot;The last layer is int8 too. Its dequantization has nowhere to go, and gives the ten scores as real numbers.&quot;}, &quot;nodes&quot;: {&quot;picture/fq_output_0&quot;: &quot;The numbers are no longer round: this range was measured on real pictures.&quot;, &quot;conv1&quot;: &quot;NNCF keeps the first layer's weights within 7 bits, as a guard against overflow on older CPUs.&quot;}}}" />
 	</rt_info>
 </net>

@@ -29,7 +29,7 @@ LESSONS = {
     "concat": ("concat convolution", [], []),
     "mul-add": ("mul-add", [], []),
     "mul-add-rejected": ("", [("mul-add", "not-per-channel", "target")], []),
-    "small-network": ("convolution add relu max-pool reshape mat-mul", [], []),
+    "small-network": ("convolution add max-pool reshape mat-mul", [], []),
     "find-the-float-layer": ("convolution", [("relu", "zero-point", "math")], ["conv2"]),
     "pad": ("pad", [], []),
     "no-rule": ("", [], ["dense"]),
