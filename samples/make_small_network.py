@@ -28,10 +28,8 @@ LESSON = {
     "title": "A whole small network",
     "description": "A real network that reads handwritten digits, as NNCF quantized it.",
     "notes": {
-        "intro": "Two convolutions, a residual Add, a MaxPool and a dense layer read 8×8 "
-        "pictures of digits. The network was trained in float. Then NNCF measured the range "
-        "of each tensor, and put in the FakeQuantize nodes.\n\n"
-        "You have met nearly all of the rules. Let it play, and watch the integers spread.",
+        "intro": "This network was trained in float to read 8×8 digits. Then NNCF measured "
+        "each tensor's range, and put in the quantizers. Watch the integers spread.",
         "rules": {
             "clamp-into-quantizer": "A quantizer whose range starts at 0 cuts off the negative "
             "values by itself, so the Relu before it can go.",
