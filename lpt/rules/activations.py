@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lpt.graph import Patch
 from lpt.rules.conditions import (
     no_zero_point,
@@ -12,6 +14,9 @@ from lpt.rules.conditions import (
 )
 from lpt.rules.draft import sink
 from lpt.rules.rule import Match, rule
+
+_F32_MAX = float(np.finfo(np.float32).max)
+"""A Clamp that is open at one end has this for its bound, which a small scale would overflow."""
 
 
 @rule("relu", at="Relu", requires=[no_zero_point, non_negative_scale], keeps_integers=True)
@@ -40,5 +45,6 @@ def clamp(match: Match) -> Patch:
     """
     scale = match.dequantization.scale.astype(float).flat[0]
     zero_point = match.dequantization.zero_point.astype(float).flat[0]
-    low, high = sorted(float(match.node.attrs[end] / scale + zero_point) for end in ("min", "max"))
+    bounds = (match.node.attrs[end] / scale + zero_point for end in ("min", "max"))
+    low, high = sorted(float(np.clip(bound, -_F32_MAX, _F32_MAX)) for bound in bounds)
     return sink(match, keeps_integers=False, attrs={"min": low, "max": high})

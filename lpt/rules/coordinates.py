@@ -121,7 +121,8 @@ class Spread(NamedTuple):
         if self.values.shape[axis] == 1:
             return self
         chosen = places(np.arange(self.shape[axis]))
-        _check_size((self.values.size // self.shape[axis], chosen.size))
+        if chosen.size > self.shape[axis]:
+            _check_size((self.values.size // self.shape[axis], chosen.size))
         return Spread(
             self.values.take(chosen, axis),
             self.shape[:axis] + chosen.shape + self.shape[axis + 1 :],
@@ -206,7 +207,7 @@ def can_follow(move: Callable[[Match, str], object]) -> Condition:
 
 
 def moves_elements(
-    name: str, *, at: str | Iterable[str], requires: Iterable[Condition] = ()
+    name: str, *, at: str | Iterable[str], always_follows: bool = False
 ) -> Callable[[Route], Rule]:
     """Make a rule of a route, for an operation that copies elements and computes nothing."""
 
@@ -234,7 +235,7 @@ def moves_elements(
                 )
             return draft.patch()
 
-        conditions = (*requires, can_follow(moved))
+        conditions = [] if always_follows else [can_follow(moved)]
         return rule(name, at=at, requires=conditions, keeps_integers=True)(rewrite)
 
     return make

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from lpt.graph import DYNAMIC, Patch
-from lpt.ops.interpolation import interpolated_axes
 from lpt.rules.conditions import constant_along, no_zero_point
 from lpt.rules.constants import first_along
 from lpt.rules.draft import sink
@@ -19,18 +18,25 @@ def is_padded(match: Match) -> bool:
     return any(_pads(match))
 
 
-def _blurs(match: Match) -> bool:
-    """Whether its filter is stretched, which may reach along any axis, or miss every element."""
-    return bool(match.node.attrs["antialias"]) and match.node.attrs["mode"] == "linear"
+def _lengths(match: Match) -> list[tuple[int, int]]:
+    """Of each axis, before and after."""
+    before, after = match.node.inputs[0].shape or (), match.node.output.shape or ()
+    return list(zip(before, after, strict=False))
 
 
 def _resized_axes(match: Match) -> list[int]:
-    node = match.node
-    before, after = node.inputs[0].shape or (), node.output.shape or ()
-    blurred = interpolated_axes(node.inputs, node.attrs) or () if _blurs(match) else ()
-    axes = enumerate(zip(before, after, _pads(match), strict=False))
-    changed = [axis for axis, (old, new, padded) in axes if padded or new != old or new == DYNAMIC]
-    return [*changed, *blurred]
+    axes = enumerate(zip(_lengths(match), _pads(match), strict=False))
+    return [axis for axis, ((old, new), padded) in axes if padded or new != old or new == DYNAMIC]
+
+
+def _may_miss_elements(match: Match) -> bool:
+    """Antialiasing for an axis that shrinks narrows the filter along one that grows."""
+    attrs, lengths = match.node.attrs, _lengths(match)
+    if not (attrs["antialias"] and attrs["mode"] == "linear"):
+        return False
+    if not lengths or any(DYNAMIC in each for each in lengths):
+        return True
+    return any(new < old for old, new in lengths) and any(new > old for old, new in lengths)
 
 
 @condition(
@@ -54,11 +60,13 @@ def pads_with_real_zero(match: Match) -> Finding:
 @condition(
     "blurred-zero-point",
     "math",
-    "no zero point, with antialiasing",
+    "no zero point, if its filter may miss",
     "an antialiasing filter that misses every element gives code 0, not the real 0",
 )
 def weights_add_up(match: Match) -> Finding:
-    return no_zero_point.check(match) if _blurs(match) else Finding(True, {"antialias": False})
+    if _may_miss_elements(match):
+        return no_zero_point.check(match)
+    return Finding(True, {"antialias": match.node.attrs["antialias"]})
 
 
 @condition("not-nearest", "math", "copies the nearest element", "a blend of codes is no whole code")

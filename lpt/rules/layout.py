@@ -77,7 +77,7 @@ def transpose(match: Match, constant: Spread) -> Spread:
     return constant.transpose(known(match.node.inputs[1]) or range(constant.rank)[::-1])
 
 
-@moves_elements("shuffle-channels", at="ShuffleChannels")
+@moves_elements("shuffle-channels", at="ShuffleChannels", always_follows=True)
 def shuffle_channels(match: Match, constant: Spread) -> Spread:
     """shuffle((q − z)·s) = (shuffle(q) − shuffle(z))·shuffle(s)
 

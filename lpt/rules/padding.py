@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.graph import Array, Constant, Patch, Tensor
+from lpt.graph import DYNAMIC, Array, Constant, Patch, Tensor
 from lpt.graph.types import FLOATS, cast, static
 from lpt.ops import integers, make_node
-from lpt.rules.conditions import constant_along, constant_arguments, fits_type
+from lpt.rules.conditions import constant_along, fits_type
 from lpt.rules.constants import first_along, is_uniform
 from lpt.rules.coordinates import CannotFollowError, Spread, can_follow, follow, known
 from lpt.rules.draft import Draft, sink
@@ -26,10 +26,16 @@ def margins(match: Match) -> list[tuple[int, int]]:
     return list(zip(*map(known, match.node.inputs[1:3]), strict=True))
 
 
+def _has_known_pads(match: Match) -> bool:
+    return all(pads.constant for pads in match.node.inputs[1:3])
+
+
 def filled_axes(match: Match) -> list[int]:
-    """The axes along which a Pad adds cells of one value."""
+    """The axes along which a Pad adds cells of one value. Computed pads may do so along any."""
     if match.node.attrs["pad_mode"] != "constant":
         return []
+    if not _has_known_pads(match):
+        return list(range(len(match.node.inputs[0].shape or (DYNAMIC,))))
     return [axis for axis, ends in enumerate(margins(match)) if max(ends) > 0]
 
 
@@ -59,7 +65,7 @@ def _new_cells(match: Match) -> _NewCells:
         codes = np.asarray((fill / old.scale.astype(float) if fill else 0) + old.zero_point)
     if not own_anyway and is_uniform(codes) and is_code(float(codes.flat[0]), old.data.type):
         return _NewCells(float(codes.flat[0]))
-    if shape is None or not np.isfinite(fill):
+    if shape is None or not np.isfinite(fill) or not _has_known_pads(match):
         raise CannotFollowError(f"no code stands for the fill {fill:g}")
     if is_code(fill, old.data.type) and fill % 1 == 0:
         return _NewCells(fill, {"zero point": 0, "scale": 1})
@@ -88,16 +94,13 @@ def _padded(match: Match, label: str) -> Array:
     return follow(match, route, constant)[0]
 
 
-@condition(
-    "computed-argument", "no-rule", "pads and fill are constant", "its pads or fill are computed"
-)
-def constant_pads(match: Match) -> Finding:
-    if match.node.attrs["pad_mode"] != "constant":
-        return Finding(True, {"mode": match.node.attrs["pad_mode"]})
-    return constant_arguments.check(match)
+@condition("computed-argument", "no-rule", "fill is constant", "its fill is computed at run time")
+def constant_fill(match: Match) -> Finding:
+    mode, fill = match.node.attrs["pad_mode"], match.node.inputs[3:]
+    return Finding(mode != "constant" or all(each.constant for each in fill), {"mode": mode}, None)
 
 
-@rule("pad", at="Pad", requires=[constant_pads, can_follow(_padded)], keeps_integers=True)
+@rule("pad", at="Pad", requires=[constant_fill, can_follow(_padded)], keeps_integers=True)
 def pad(match: Match) -> Patch:
     """pad((q − z)·s, c) = (pad(q, c/s + z) − z)·s
 

@@ -9,13 +9,14 @@ import numpy as np
 from lpt.graph import DYNAMIC, Array, Constant, Node, Patch, Tensor
 from lpt.graph.types import FLOATS, TYPES, static
 from lpt.ops import make_node
+from lpt.ops.inference import promote
 from lpt.rules.constants import enlarges, spanned_axes, with_rank
 from lpt.rules.dequantization import Dequantization
 from lpt.rules.draft import MARK, Draft
 from lpt.rules.rule import Finding, Match, condition, rule
 
 DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES = "distribute", "fold-pairs", "fold-singles"
-_NEUTRAL_WITHIN = 1e-5
+_TINY_SHIFT = 1e-5
 
 
 def is_marked(node: Node | None) -> bool:
@@ -31,7 +32,7 @@ class Term(NamedTuple):
 
     @classmethod
     def of(cls, node: Node | None) -> Term | None:
-        if node is None or node.opaque or node.output.constant:
+        if node is None or node.output.constant:
             return None
         data, other = node.inputs
         if data.constant and node.op != "Subtract":
@@ -90,8 +91,8 @@ def changes_nothing(match: Match, affine: Affine) -> bool:
     is_output = any(reader.op == "Result" for reader in graph.readers(node.output))
     if is_output and graph.sole_reader(affine.data) is None:
         return False
-    misses = np.abs(affine.weights - 1.0), np.abs(affine.biases)
-    return all((miss < _NEUTRAL_WITHIN).all() for miss in misses)
+    # 2020 dropped a factor near 1 too, but nothing bounds the error of that.
+    return bool((affine.weights == 1).all() and (np.abs(affine.biases) < _TINY_SHIFT).all())
 
 
 def _for_each_channel(affine: Affine, shape: tuple[int, ...]) -> list[Array]:
@@ -115,7 +116,8 @@ def _fold(match: Match, affine: Affine) -> Patch:
     if affine.is_marked:
         meta[MARK] = True
     if affine.is_marked or affine.enlarges or max(affine.weights.size, affine.biases.size) > 1:
-        real = node.output.type if node.output.type in FLOATS else "f32"
+        real = promote(term.constant for term in affine.terms)
+        real = real if real in FLOATS else "f32"
         constants = [
             Constant.of(c, real) for c in _for_each_channel(affine, node.output.shape or ())
         ]

@@ -12,7 +12,8 @@ HALF_FLOATS = {"f16", "bf16"}
 def check_step(step, inputs):
     """The values on the patch's boundary stay as they were, up to the rounding that it admits."""
     before, after, patch = step.before, step.after, step.patch
-    assert find_flaw(before, patch) is None
+    flaw = find_flaw(before, patch)
+    assert flaw is None, f"{step.rule} at {step.node}: {flaw}"
     assert _ends(after) == _ends(before)
     results = [node.attrs["name"] for node in patch.added if node.op == "Result"]
     old, new = (
@@ -29,6 +30,11 @@ def check_step(step, inputs):
     admitted = sum(each.steps * each.unit() for each in patch.rounding)
     # A value on a tie may fall to either side once a quantizer's bounds are restated.
     may_tie = any(node.op in QUANTIZERS for node in touched)
+    # A quantizer rounds in f32 in proportion to its range, however small the value.
+    ends = [
+        t.constant for n in touched if n.op == "FakeQuantize" for t in n.inputs[3:] if t.constant
+    ]
+    admitted += 1e-6 * max((np.abs(end.array).max() for end in ends), default=0)
     for expected, found in zip(old, new, strict=True):
         misses = count_misses(expected, found, precision, admitted)
         allowed = 1 + expected.size // 100 if may_tie and expected.size > 8 else 0

@@ -11,7 +11,12 @@ The node under test is `op`. `test_coverage.py` wants, of every rule, a case tha
 one that fails each of its conditions, and random graphs.
 """
 
+import importlib
+import inspect
 import os
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -201,3 +206,14 @@ def cases(rule, *table):
 
     test.rule, test.table = rule, table
     return test
+
+
+@cache
+def tables():
+    """The cases of all test files, by rule."""
+    found = defaultdict(list)
+    for path in sorted(Path(__file__).parent.glob("test_*.py")):
+        for member in vars(importlib.import_module(f"tests.rules.{path.stem}")).values():
+            if inspect.isfunction(member) and hasattr(member, "table"):
+                found[member.rule] += member.table
+    return found

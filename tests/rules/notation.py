@@ -28,8 +28,8 @@ class Port:
 
 class _Operations:
     def __getattr__(self, operation):
-        def make(*inputs, name=None, type=None, meta=None, **attrs):
-            fields = {"name": name, "type": type, "meta": meta, "attrs": attrs}
+        def make(*inputs, name=None, type=None, meta=None, shape=None, **attrs):
+            fields = {"name": name, "type": type, "meta": meta, "shape": shape, "attrs": attrs}
             return Expression(operation, inputs, {k: v for k, v in fields.items() if v})
 
         return make
@@ -80,6 +80,11 @@ def dq(scale=0.1, zero_point=None, *, of=None, type="u8", shape=SHAPE, declared=
     if zero_point is not None:
         result = op.Subtract(result, zero_point, meta=meta)
     return result if scale is None else op.Multiply(result, scale, meta=meta)
+
+
+def per_column(scale):
+    """A product scaled along its last axis, which OpenVINO then takes for the channels."""
+    return op.Multiply(op.MatMul(data(), data()), scale)
 
 
 def fq(low=0, high=2.55, levels=256, *, of=None, shape=SHAPE, **fields):

@@ -91,5 +91,6 @@ test_concat = cases(
     rejects(concat(dq(), data()), "float-input", says="input 1"),
     rejects(concat(dq(), dq(type="i8")), "mixed-types"),
     rejects(concat(dq(1), dq(2, declared=[1, -1, 4, 4])), "dynamic-axis"),
+    rejects(concat(dq(CHANNELS), dq(), axis=2), "varies-off-axis", TODAY),
     draws(random_concat),
 )

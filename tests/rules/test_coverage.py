@@ -1,29 +1,18 @@
 """No rule, and no condition of one under any target, is without a case."""
 
-import importlib
-from collections import defaultdict
 from functools import cache
-from pathlib import Path
 
 import pytest
 
 from lpt.rules import built_in_rules
 from lpt.rules.rule import dequantized
 from lpt.targets import TARGETS
-from tests.rules.harness import accepts, draws, rejects
+from lpt.targets.openvino.gates import GATE
+from lpt.targets.openvino_2020.limits import OLD_GATE
+from tests.rules.harness import accepts, draws, rejects, tables
 
-EVERYWHERE = {dequantized, *(each for target in TARGETS.values() for each in target.gate)}
+EVERYWHERE = {dequantized, *GATE, *OLD_GATE}
 """The same function on the same input for nearly every rule, so that one case serves all."""
-
-
-@cache
-def tables():
-    found = defaultdict(list)
-    for path in Path(__file__).parent.glob("test_*.py"):
-        for member in vars(importlib.import_module(f"tests.rules.{path.stem}")).values():
-            if "table" in getattr(member, "__dict__", ()):
-                found[member.rule] += member.table
-    return found
 
 
 @cache

@@ -48,6 +48,7 @@ test_interpolate_in_float = cases(
     ignores(resize(dq()), "nearest"),
     rejects(resize(dq(ROWS), "linear"), "varies-in-resize"),
     rejects(resize(dq(0.1, 9), "linear", pads_begin=PADS), "padded-zero-point"),
-    rejects(resize(dq(0.1, 9), "linear", antialias=True), "blurred-zero-point"),
+    rejects(resize(dq(0.1, 9), "linear", (2, 10), antialias=True), "blurred-zero-point"),
+    accepts(resize(dq(0.1, 9), "linear", (2, 3), antialias=True), zero_point=9),
     draws(lambda d: random_resize(d, *OPS["Interpolate"].attrs["mode"].choices[1:])),
 )

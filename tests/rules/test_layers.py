@@ -61,7 +61,11 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
         rejects(layer(second=stored(weights, per_sum)), "weights-scale-varies-in-sum"),
         draws(random_layer),
     ]
+    rescaled = layer(op.Multiply(op.Abs(data(shape=FOUR)), 2))
     return table + in_openvino * [
+        rejects(rescaled, "weights-rescaled", TODAY, after="multiply-into-weights"),
+        rejects(layer(dq(type="u16", shape=FOUR)), "too-wide", TODAY),
+        rejects(layer(second=dq(type="i8", shape=weights)), "variable-weights", TODAY),
         rejects(layer(second=faked(weights, levels=16)), "weights-not-8-bit", TODAY),
         rejects(layer(second=stored(weights, per_sum * 0 + 2)), "weights-not-per-output", TODAY),
         rejects(layer(dq(0.1, 300, shape=FOUR)), "zero-point-out-of-range", TODAY),
@@ -71,6 +75,7 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
 test_convolution = cases(
     "convolution",
     *any_convolution(op.Convolution, (3, 4, 1, 1), (0,)),
+    rejects(op.Convolution(dq(), stored((2, 3, 1, 1)), strides=[2, 2]), "strided-1x1", TODAY),
     accepts(op.Convolution(dq(0.1, 58.85), stored((2, 3, 1, 1))), target=TODAY, rounds=True),
 )
 
@@ -141,6 +146,8 @@ test_mat_mul = cases(
     rejects(op.MatMul(dq(shape=A), stored(B, 1, 9)), "weights-zero-point", TODAY),
     rejects(op.MatMul(dq(1, 9, shape=A), dq(type="i8", shape=B)), "activations-zero-point", TODAY),
     rejects(op.MatMul(dq(1, -9, shape=A), stored(B)), "zero-point-out-of-range", TODAY),
+    rejects(op.MatMul(dq(type="u16", shape=A), stored(B)), "too-wide", TODAY),
+    rejects(op.MatMul(dq(shape=A), faked(B, levels=16)), "weights-not-per-output", TODAY),
     draws(random_mat_mul),
 )
 

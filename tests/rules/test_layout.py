@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from tests.rules.harness import OLD, TODAY, accepts, cases, draws, rejects
-from tests.rules.notation import along, computed, dq, op
+from tests.rules.notation import along, computed, dq, op, per_column
 
 VALUES = [0.1, 0.2, 0.3]
 CHANNELS = along(1, VALUES)
@@ -79,7 +79,7 @@ test_reshape = cases(
     rejects(reshape(dq(CHANNELS), [48]), "rank-below-2", TODAY),
     rejects(reshape(dq(CHANNELS), [3, 16]), "batch-changes", TODAY),
     rejects(reshape(dq(CHANNELS), [1, 2, 24]), "channels-merge", TODAY),
-    rejects(reshape(dq([1, 2, 3, 4]), [1, 3, 16]), "varies-on-changed-axis", TODAY),
+    rejects(reshape(per_column([1, 2, 3, 4]), [1, 3, 16]), "varies-on-changed-axis", TODAY),
     draws(random_reshape),
 )
 
@@ -97,7 +97,7 @@ test_squeeze = cases(
     accepts(op.Squeeze(dq(CHANNELS), [0]), target=TODAY, type="u8", scale=CHANNELS[0]),
     accepts(op.Squeeze(dq(CHANNELS[0], shape=(1, 3, 1, 1))), scale=VALUES),
     rejects(op.Squeeze(dq(CHANNELS), computed([0])), "cannot-follow"),
-    rejects(op.Squeeze(dq(), computed([0])), "computed-argument", TODAY),
+    rejects(op.Squeeze(dq(), computed([0]), shape=[3, 4, 4]), "computed-argument", TODAY),
     draws(random_squeeze),
 )
 

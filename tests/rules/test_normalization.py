@@ -1,5 +1,5 @@
 from tests.rules.harness import TODAY, accepts, cases, draws, rejects
-from tests.rules.notation import along, computed, dq, op
+from tests.rules.notation import along, computed, dq, op, per_column
 
 CHANNELS = along(1, [0.1, -0.2, 0.3])
 SIGNS = along(1, [1, -1, 1])
@@ -43,6 +43,6 @@ test_normalize_l2 = cases(
     rejects(op.NormalizeL2(dq(CHANNELS), [1]), "varies-in-norm"),
     rejects(op.NormalizeL2(dq(0), [1]), "zero-scale"),
     rejects(op.NormalizeL2(dq(), [2, 3]), "norm-axes", TODAY),
-    rejects(op.NormalizeL2(dq([1, 2, 3, 4]), [1]), "not-per-tensor", TODAY),
+    rejects(op.NormalizeL2(per_column([1, 2, 3, 4]), [1]), "not-per-tensor", TODAY),
     draws(random_normalize),
 )

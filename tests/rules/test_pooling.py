@@ -64,6 +64,8 @@ test_max_pool = cases(
     rejects(with_indices(dq(0)), "zero-scale"),
     rejects(max_pool(dq(), **PAST_THE_END), "empty-window"),
     rejects(max_pool(dq(), pads_begin=[2, 0]), "empty-window"),
+    rejects(max_pool(dq(), dilations=[2, 2]), "dilated", TODAY),
+    rejects(with_indices(dq()), "indices-used", TODAY),
     draws(random_max_pool),
 )
 

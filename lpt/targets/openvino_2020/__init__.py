@@ -20,17 +20,19 @@ _AS_THEY_WERE = {
     "mul-add": legacy.MUL_ADD,
 }
 
-# Today's passes before LPT would take a Clamp, Reshape, Multiply or Add away from the five rules.
-_STAGES = tuple(stage for stage in OPENVINO.stages if stage != "fuse")
-_LATER_PASSES = {
-    "merge-adds",
-    "merge-multiplies",
-    "merge-reshapes",
-    "strip-quantizer",
-    "subtract-to-add",
-    "swap-add-multiply",
-    "transpose-to-reshape",
+_SHARED_PASSES = {
+    "divide-to-multiply",
+    "drop-no-op",
+    "drop-split-concat",
+    "merge-transposes",
+    "negative-to-multiply",
+    "pad-into-window",
+    "recognise-shuffle",
+    "split-batch-norm",
+    "transpose-into-mat-mul",
 }
+"""Today's other passes before LPT would take nodes away from the five rules."""
+_BEFORE_LPT = {each.name for each in built_in_rules() if each.stage in ("simplify", "fuse")}
 
 
 def _under_old_gate(todays: tuple[Condition, ...]) -> tuple[Condition, ...]:
@@ -59,11 +61,11 @@ _LATER_VARIANTS = {ZERO_POINT_AFTER, ROUNDS_MAT_MUL_ZERO_POINTS}
 OPENVINO_2020 = OPENVINO._replace(
     name="openvino-2020",
     description="OpenVINO's LPT of late 2020",
-    stages=(*_STAGES, DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES),
+    stages=(*OPENVINO.stages, DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES),
     ports=OPENVINO.ports._replace(types=_port_types),
     kernels={**OPENVINO.kernels, "MatMul": _MAT_MUL_KERNEL},
     skips=lambda graph: None,
-    lacks=OPENVINO.lacks | _LATER_PASSES,
+    lacks=OPENVINO.lacks | _BEFORE_LPT - _SHARED_PASSES,
     patterns={
         **OPENVINO.patterns,
         "drop-no-op": (limits.has_no_rule_of_2020,),
