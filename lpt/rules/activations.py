@@ -6,6 +6,7 @@ import numpy as np
 
 from lpt.graph import Patch
 from lpt.rules.conditions import (
+    F32_MAX,
     no_zero_point,
     non_negative_scale,
     non_zero_scale,
@@ -14,9 +15,6 @@ from lpt.rules.conditions import (
 )
 from lpt.rules.draft import sink
 from lpt.rules.rule import Match, rule
-
-_F32_MAX = float(np.finfo(np.float32).max)
-"""A Clamp that is open at one end has this for its bound, which a small scale would overflow."""
 
 
 @rule("relu", at="Relu", requires=[no_zero_point, non_negative_scale], keeps_integers=True)
@@ -46,5 +44,6 @@ def clamp(match: Match) -> Patch:
     scale = match.dequantization.scale.astype(float).flat[0]
     zero_point = match.dequantization.zero_point.astype(float).flat[0]
     bounds = (match.node.attrs[end] / scale + zero_point for end in ("min", "max"))
-    low, high = sorted(float(np.clip(bound, -_F32_MAX, _F32_MAX)) for bound in bounds)
+    # An open end is written as the largest f32, which a small scale would overflow.
+    low, high = sorted(float(np.clip(bound, -F32_MAX, F32_MAX)) for bound in bounds)
     return sink(match, keeps_integers=False, attrs={"min": low, "max": high})

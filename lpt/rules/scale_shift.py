@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import DYNAMIC, Array, Constant, Node, Patch, Tensor
-from lpt.graph.types import FLOATS, TYPES, static
+from lpt.graph.types import FLOATS, TYPES, limits, static
 from lpt.ops import make_node
 from lpt.ops.inference import promote
+from lpt.rules.conditions import F32_MAX
 from lpt.rules.constants import enlarges, spanned_axes, with_rank
 from lpt.rules.dequantization import Dequantization
 from lpt.rules.draft import MARK, Draft
@@ -143,7 +144,22 @@ def ends_marked_dequantization(match: Match) -> bool:
     return is_marked(found.subtract) or is_marked(found.multiply)
 
 
-@rule("distribute", at="Multiply", pattern=[ends_marked_dequantization], stage=DISTRIBUTE)
+@condition("overflow", "math", "q·s and z·s are finite", "q·s or z·s alone would overflow")
+def products_are_finite(match: Match) -> Finding:
+    found = Dequantization.ending_in(match.graph, match.node.output)
+    codes = limits(found.data.type) if found.is_low_precision else ()
+    zero_point = float(np.abs(found.zero_point).max())
+    factor = max([zero_point, *map(abs, codes)])
+    return Finding(factor * float(np.abs(found.scale).max()) <= F32_MAX, found.constants, None)
+
+
+@rule(
+    "distribute",
+    at="Multiply",
+    pattern=[ends_marked_dequantization],
+    requires=[products_are_finite],
+    stage=DISTRIBUTE,
+)
 def distribute(match: Match) -> Patch:
     """(q − z)·s = q·s + (−z·s)
 

@@ -64,6 +64,7 @@ test_clamp = cases(
     accepts(clamp(dq(0.01), 0.127, 1.987), target=TODAY, attrs={"min": 12.7, "max": 198.7}),
     accepts(clamp(dq(along(1, [2, 2, 2]), along(1, [5, 5, 5]))), target=OLD, attrs={"max": 10}),
     accepts(clamp(dq(0.1, STORED_128)), target=TODAY, zero_point=128),
+    accepts(clamp(dq(0.01), 0, 3e38), attrs={"max": np.finfo(np.float32).max.item()}),
     accepts(clamp(dq(np.ones((4, 1)))), attrs={"max": 10}),
     rejects(clamp(dq(CHANNELS)), "scale-varies", OLD),
     rejects(clamp(dq(0.1, along(1, [1, 2, 3]))), "zero-point-varies", OLD),

@@ -31,6 +31,7 @@ test_add_constant = cases(
     ignores(op.Add(CONVOLVED, CHANNELS), "bias", TODAY, after="convolution"),
     ignores(op.Add(dq(), 2), "left-for-mul-add", OLD),
     rejects(op.Add(dq(0), 2), "zero-scale"),
+    rejects(op.Add(dq(1e-20), 1e30), "overflow"),
     rejects(
         op.Add(dq(0.5, op.Convert(const(9, "u8"), type="f32")), 2), "integer-zero-point", TODAY
     ),
@@ -41,6 +42,7 @@ test_multiply_constant = cases(
     "multiply-constant",
     accepts(op.Multiply(-2, dq(CHANNELS, 9)), "Convert Subtract Multiply", scale=-2 * CHANNELS),
     ignores(op.Multiply(data(), 2), "not-dequantized"),
+    rejects(op.Multiply(dq(1e30), 1e30), "overflow"),
     draws(lambda d: with_constant(d, op.Multiply)),
 )
 
@@ -51,6 +53,7 @@ test_add = cases(
     ignores(op.Add(dq(type="f32"), data()), "not-dequantized"),
     rejects(op.Add(dq(), dq(0)), "zero-scale"),
     rejects(op.Add(data(shape=FLAT), dq(CHANNELS)), "broadcasts-scale"),
+    rejects(op.Add(dq(1e30), dq(1e-20)), "overflow"),
     draws(lambda d: of_branches(d, op.Add)),
 )
 
@@ -60,6 +63,7 @@ test_multiply = cases(
     ignores(op.Multiply(data(), data()), "not-dequantized"),
     rejects(op.Multiply(dq(), dq(0.1, 3)), "zero-point"),
     rejects(op.Multiply(data(shape=FLAT), dq(CHANNELS)), "broadcasts-scale"),
+    rejects(op.Multiply(dq(1e30), dq(1e30)), "overflow"),
     draws(lambda d: of_branches(d, op.Multiply)),
 )
 

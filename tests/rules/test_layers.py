@@ -1,6 +1,6 @@
 import numpy as np
 
-from tests.rules.harness import OLD, TODAY, accepts, cases, draws, rejects
+from tests.rules.harness import OLD, TODAY, accepts, cases, draws, ignores, rejects
 from tests.rules.notation import along, const, data, dq, fq, noise, op
 
 FOUR = (1, 4, 3, 3)
@@ -53,6 +53,7 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
             scale=along(1, [0.1, 0.2, 0.3] * (1 + grouped)),
         ),
         accepts(layer(dq(0.1, 9, shape=FOUR)), reads="f32 i8", zero_point=None),
+        ignores(layer(dq(None, 9, shape=FOUR), noise(*weights, type="i8")), "rewritten"),
         rejects(layer(second=noise(*weights)), "float-weights"),
         rejects(layer(dq(type="f32", shape=FOUR)), "float-activations"),
         rejects(layer(dq(shape=FOUR, declared=None)), "dynamic-rank"),
@@ -61,7 +62,7 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
         rejects(layer(second=stored(weights, per_sum)), "weights-scale-varies-in-sum"),
         draws(random_layer),
     ]
-    rescaled = layer(op.Multiply(op.Abs(data(shape=FOUR)), 2))
+    rescaled = layer(op.Multiply(dq(shape=FOUR), 2))
     return table + in_openvino * [
         rejects(rescaled, "weights-rescaled", TODAY, after="multiply-into-weights"),
         rejects(layer(dq(type="u16", shape=FOUR)), "too-wide", TODAY),
@@ -145,7 +146,8 @@ test_mat_mul = cases(
     rejects(op.MatMul(dq(shape=A), stored(B, [[1], [2], [3]])), "weights-scale-varies-in-sum"),
     rejects(op.MatMul(dq(shape=A), stored(B, 1, 9)), "weights-zero-point", TODAY),
     rejects(op.MatMul(dq(1, 9, shape=A), dq(type="i8", shape=B)), "activations-zero-point", TODAY),
-    rejects(op.MatMul(dq(1, -9, shape=A), stored(B)), "zero-point-out-of-range", TODAY),
+    rejects(op.MatMul(dq(shape=A), op.Reshape(stored((4, 3)), B)), "weights-reshaped", TODAY),
+    ignores(op.MatMul(dq(None, 9, shape=A), noise(*B, type="i8"), type="f32"), "rewritten"),
     rejects(op.MatMul(dq(type="u16", shape=A), stored(B)), "too-wide", TODAY),
     rejects(op.MatMul(dq(shape=A), faked(B, levels=16)), "weights-not-per-output", TODAY),
     draws(random_mat_mul),

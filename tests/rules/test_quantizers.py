@@ -37,6 +37,7 @@ def random_pair(d):
 
 
 WEIGHTS = fq(of=noise(3, 3))
+WANTED_TWICE = fq(name="op")
 NARROW = op.Concat(fq(0, 0.001, name="op"), fq(), axis=1)
 
 test_decompose = cases(
@@ -57,7 +58,8 @@ test_decompose = cases(
     ignores(WEIGHTS, "weights"),
     ignores(signed(), "already-split"),
     rejects(fq(0, computed(2.55, "f32")), "computed-bounds"),
-    rejects(convolved(fq(levels=65536, name="op")), "no-common-type", TODAY),
+    rejects(convolved(fq(levels=65535, name="op")), "too-wide", TODAY),
+    rejects([convolved(WANTED_TWICE), op.MatMul(dq(), WANTED_TWICE)], "no-common-type", TODAY),
     rejects(fq(levels=100), "unsupported-levels", TODAY),
     rejects(convolved(NARROW, 6), "cannot-align", TODAY),
     draws(lambda d: random_reader(d, d.fq((1, 3, 4, 4)))),
