@@ -18,12 +18,13 @@ class Pipeline:
         self,
         graph: Graph,
         target: Target,
-        own_rules: Iterable[Rule],
+        own_rules: Collection[Rule],
         only: Collection[str] | None,
         markup: Callable[[], Markup],
     ) -> None:
         self.target = target
         self._markup = markup
+        self.own_names = {each.name for each in own_rules}
         every = target.rules(own_rules)
         self.lacks_values = any(
             type(tensor) is Constant and not tensor.known

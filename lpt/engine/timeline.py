@@ -105,8 +105,7 @@ class Timeline:
             name, self._revisit = self._revisit[0], self._revisit[1:]
             self._revisits += 1
             if self._revisits > MOST_REVISITS + self.start.slot_count:
-                rule = self.steps[-1].candidate.definition
-                raise RuleError(f"{rule.place}: rule {rule.name} never ends: it keeps matching")
+                raise self._endless()
         elif self._done < len(self._queue):
             name = self._queue[self._done]
             self._done += 1
@@ -122,6 +121,13 @@ class Timeline:
         while MAIN_STAGE not in self.stage_starts and not self.finished:
             self.advance()
         return self.graph_at(self.stage_starts.get(MAIN_STAGE, len(self.steps)))
+
+    def _endless(self) -> RuleError:
+        """Where rules undo each other, the built-in ones are not to blame."""
+        cycle = {step.rule: step.candidate.definition for step in self.steps[-MOST_REVISITS // 2 :]}
+        rule = min(cycle.values(), key=lambda each: each.name not in self.pipeline.own_names)
+        others = "".join(f", in turn with {name}" for name in cycle if name != rule.name)
+        return RuleError(f"{rule.place}: rule {rule.name} never ends: it keeps matching{others}")
 
     def _begin_stage(self) -> None:
         if self._stage + 1 == len(self._stages):

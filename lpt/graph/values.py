@@ -15,11 +15,18 @@ KEPT_ELEMENTS = 1 << 14
 """Larger constants are read or computed anew for each use, so that weights stay on disk."""
 
 
+def _read_only(array: Array) -> Array:
+    """Every step shares it, so a rule that wrote into it would change the past as well."""
+    view = np.asarray(array).view()
+    view.setflags(write=False)
+    return view
+
+
 class Constant:
     """A tensor known before the model runs. It is an input in place, never a node.
 
     Its values come from `compute`, called on the values of `sources` when first needed.
-    Without `compute` the file lacks the values. Never write into `array`.
+    Without `compute` the file lacks the values.
     """
 
     __slots__ = ("_array", "_compute", "_sources", "known", "meta", "name", "shape", "type")
@@ -54,7 +61,7 @@ class Constant:
         array = np.asarray(values)
         type = type or ("f32" if array.dtype.kind == "f" else type_of(array))
         constant = cls(type, array.shape, None, (), name, meta)
-        constant._array = cast(array, type)
+        constant._array = _read_only(cast(array, type))
         constant.known = True
         return constant
 
@@ -88,7 +95,8 @@ class Constant:
                     continue
                 if top._compute is None:
                     raise MissingDataError(f"the values of {top.name or 'a constant'} are missing")
-                arrays[top] = array = top._compute(*[arrays[source] for source in top._sources])
+                array = top._compute(*[arrays[source] for source in top._sources])
+                arrays[top] = array = _read_only(array)
                 if array.size <= KEPT_ELEMENTS:
                     top._array = array
             stack.pop()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import sys
@@ -33,9 +34,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(argv: Sequence[str]) -> int:
     arguments = parse(argv)
     # Only now, so that --help and a mistyped option do not wait for numpy.
+    gc.disable()  # Imports make many objects and no garbage.
     from lpt import ModelError, RuleError
 
     command = importlib.import_module(f"lptviz.cli.commands.{arguments.command}")
+    gc.freeze()
+    gc.enable()
     try:
         status: int = command.run(arguments)
     except (ModelError, RuleError) as error:

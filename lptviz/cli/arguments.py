@@ -88,6 +88,9 @@ def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
     add("render", "--step", help="draw this step, before and after", **step)
     add("run", "--steps", help="stop after this many; 0 only converts", **step)
     add("render", "--around", metavar="NODE", help="draw only this node's neighbourhood")
+    add(
+        "render", "--rewritten", action="store_true", help="draw the graph after --step, or at last"
+    )
     add("run", "--only", action="append", metavar="RULE", help="apply only this rule; repeatable")
     add("report", "--json", action="store_true", help="one line of JSON for each model")
     add(
@@ -96,6 +99,13 @@ def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
         type=_percent,
         metavar="PERCENT",
         help="fail if fewer of a model's layers than this run in int8",
+    )
+    add(
+        "why fix",
+        "--max-error",
+        type=_percent,
+        metavar="PERCENT",
+        help="refuse a fix that takes the outputs further off than this",
     )
     add("rules", "--markdown", action="store_true", help="write the whole reference as Markdown")
     add(

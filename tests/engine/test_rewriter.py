@@ -168,3 +168,9 @@ def test_nothing_recurses_over_a_deep_graph():
     final = lpt.Rewriter(deep, "ideal").run()
     assert final["r1500"].output.type == "u8"
     assert lpt.evaluate(final, {"x": np.full((1, 4, 6, 6), 6, np.uint8)})["r1500"].max() == 3
+
+
+def test_no_rule_can_write_into_a_constant():
+    quantizer = graphs.graph(graphs.parameter(), graphs.quantizer("fq", "x"))["fq"]
+    with pytest.raises(ValueError, match="read-only"):
+        quantizer.inputs[2].array[...] = 0

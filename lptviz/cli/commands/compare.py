@@ -5,10 +5,11 @@ from __future__ import annotations
 from argparse import Namespace
 
 import lpt
-from lpt.analysis.compare import OpenVINOError, compare
+from lpt.analysis.compare import Comparison, OpenVINOError, compare
 from lptviz.cli.models import own_rules, real_inputs
 from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, progress, say, table
 
+_NOTABLE = 0.05
 _MARKS = {True: ("✓", None), False: ("✗", "red"), None: ("?", "dim")}
 
 
@@ -23,6 +24,13 @@ def run(arguments: Namespace) -> int:
         complain(f"{arguments.model}: {error}")
         return BAD_INPUT if error.kind == "missing" else CHECK_FAILED
     say(f"{arguments.model} · OpenVINO {result.runtime.version} · {result.runtime.cpu}", "bold")
+    if result.layers:
+        _print_verdicts(result)
+    _print_outputs(result)
+    return CHECK_FAILED if result.disagreements else DONE
+
+
+def _print_verdicts(result: Comparison) -> None:
     rows = [(" ", "layer", "predicted", "OpenVINO", "kernel")]
     rows += [
         (
@@ -41,12 +49,19 @@ def run(arguments: Namespace) -> int:
         f"{sum(judged)} of {len(judged)} verdicts agree.",
         "red" if result.disagreements else "green",
     )
+
+
+def _print_outputs(result: Comparison) -> None:
     if result.outputs_error:
         say(f"The outputs could not be compared: {result.outputs_error}", "yellow")
     for name, relative, largest in result.outputs:
-        say(f"{name}: LPT on is {relative:.2%} off LPT off (relative L2), at most by {largest:.3g}")
-    if result.outputs and result.runtime.saturates:
+        say(
+            f"{name}: with LPT, OpenVINO's result differs from that without it by {relative:.2%} "
+            f"(relative L2), at most by {largest:.3g}.",
+            "yellow" if relative > _NOTABLE else None,
+        )
+    runs_int8 = any(each.actual.verdict == "int8" for each in result.layers)
+    if result.outputs and runs_int8 and result.runtime.saturates:
         say(
             "This CPU has no VNNI: its int8 sums can saturate, which adds to the difference.", "dim"
         )
-    return CHECK_FAILED if result.disagreements else DONE
