@@ -17,11 +17,13 @@ from lptviz.draw.palette import Palette
 from lptviz.draw.rail_lanes import Cell, Lanes
 from lptviz.draw.rail_rows import Place, Row, Rows
 from lptviz.draw.text import printable, shorten
+from lptviz.draw.words import abridged
 
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
 FOLDED_OP = "Dequantize"
 _MOST_CONSTANTS = 4
+_SHORT_OPS = {"Convolution": "Conv", "uantizeLinear": "uantLin", "BackpropData": "Backprop"}
 
 
 class Columns(NamedTuple):
@@ -48,9 +50,9 @@ class Columns(NamedTuple):
         )
 
     def within(self, width: int) -> Columns:
-        lanes, op = min(self.lanes, width // 24 + 1), min(self.op, 12 if width < 70 else 16)
+        lanes, op = min(self.lanes, max(width, 0) // 24 + 1), min(self.op, 12 if width < 80 else 16)
         rest = width - 2 * lanes - op - self.type - 3
-        name, shape = max(min(self.name, rest * 2 // 5), 4), min(self.shape, 14)
+        name, shape = max(min(self.name, rest // 2), 4), min(self.shape, 14)
         return Columns(lanes, name, op, self.type, shape if rest - name - shape >= 20 else 0)
 
 
@@ -107,9 +109,10 @@ class Rail:
         colour = palette.muted if is_minor else palette.text
         name = node.attrs["name"] if node.op == "Result" else node.name
         style = f"bold {palette.focus}" if said.is_highlighted else colour
-        line.append(_cell(name, columns.name), style)
+        line.append(_cell(abridged(name, columns.name), columns.name), style)
         op = FOLDED_OP if row.dequantization else node.op
-        op = op.replace("Convolution", "Conv") if len(op) > columns.op else op
+        for word, short in _SHORT_OPS.items():
+            op = op.replace(word, short) if len(op) > columns.op else op
         line.append(_cell(op, columns.op, cut_end=True), palette.integer if is_int8 else colour)
         element_type = tensor.type if tensor else ""
         line.append(_cell(element_type, columns.type, cut_end=True), palette.of_type(element_type))

@@ -2,6 +2,18 @@
 
 from collections.abc import Sequence
 
+from lptviz.draw.text import printable, shorten
+
+_STOCK_PHRASES = {"_DequantizeLinear": "_DQ", "_QuantizeLinear": "_Q", "_output_0": "…"}
+
+
+def abridged(name: str, most: int) -> str:
+    """A node's name in `most` characters. What exporters add to every name is the first to go."""
+    name = printable(name)
+    for phrase, short in _STOCK_PHRASES.items():
+        name = name.replace(phrase, short) if len(name) > most else name
+    return shorten(name, most)
+
 
 def listing(names: Sequence[str], most: int = 3) -> str:
     rest = len(names) - most

@@ -50,6 +50,7 @@ class Ahead:
         if run.failure and (run, run.failure) != self._told:
             self._told = run, run.failure
             ui.say(f"{run.failure}. R reloads.", is_error=True)
+            ui.call_later(ui.update)
 
     async def _work(self) -> None:
         """Short slices on the event loop: a busy thread would slow every key press fourfold."""

@@ -30,7 +30,7 @@ AT_ONCE = 0.4
 
 
 def run(model: Path | None, options: Options, step: int) -> int:
-    """Open `model`, or the gallery. If it cannot be opened, raise once the terminal is restored."""
+    """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
     app = Lptviz(model, options, step)
     # Ctrl-C is a key here, so these come from outside. Leaving in order restores the terminal.
     for each in signal.SIGINT, signal.SIGTERM:
@@ -51,11 +51,15 @@ class Lptviz(App[BaseException]):
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.options = options
         self.debugger: Debugger | None = None
-        self._first = model, step
+        self._model = model
+        self._opening = model and Task(partial(self.opened, model, step))
         self._processes: dict[str, Worker] = {}
         self.register_theme(DARK_THEME)
         self.register_theme(LIGHT_THEME)
-        self.theme = (LIGHT_THEME if terminal_is_light() else DARK_THEME).name
+        # Setting it the usual way would have the styles worked out twice before the first frame.
+        self.set_reactive(App.theme, (LIGHT_THEME if terminal_is_light() else DARK_THEME).name)
+        if self._opening:
+            self._opening.join(AT_ONCE)
 
     def process(self, purpose: Literal["checks", "fixes"]) -> Worker:
         """Trying fixes takes seconds, in which the checks should go on."""
@@ -66,40 +70,43 @@ class Lptviz(App[BaseException]):
     def opened(self, model: Path, step: int = 0) -> Session:
         return start(Setup.read(model, self.options), Bookmark(step))
 
-    async def on_mount(self) -> None:
-        model, step = self._first
-        self.call_after_refresh(gc.enable)
-        if model is None:
-            self.open_gallery()
-            return
-        opening = Task(partial(self.opened, model, step))
-        opening.join(AT_ONCE)
-        if opening.future.done():
-            await self._show_first(opening)
-        else:
-            from lptviz.tui.screens.loading import Loading
+    def get_default_screen(self) -> View:
+        if not (self._model and self._opening):
+            return self._gallery()
+        if self._opening.future.done() and not self._opening.future.exception():
+            self.debugger = Debugger(State(self._opening.future.result()))
+            return self.debugger
+        from lptviz.tui.screens.loading import Loading
 
-            self.push_screen(Loading(model))
-            self.run_worker(self._show_first(opening))
+        self.run_worker(self._show_first(self._opening))
+        return Loading(self._model)
+
+    def on_mount(self) -> None:
+        self._opening = None
+        self.call_after_refresh(gc.enable)
 
     async def _show_first(self, opening: Task[Session]) -> None:
         try:
-            self.show(await opening.result())
+            self.call_later(self.show, await opening.result())
         except REPORTED as error:
             self.exit(error)
 
     def show(self, session: Session) -> None:
-        while len(self.screen_stack) > 1:
+        if self.debugger is None:
+            self.debugger = Debugger(State(session))
+            self.push_screen(self.debugger)
+            return
+        while self.screen is not self.debugger:
             self.pop_screen()
-        state = State(session)
-        state.is_presenting = bool(self.debugger and self.debugger.state.is_presenting)
-        self.debugger = Debugger(state)
-        self.push_screen(self.debugger)
+        self.debugger.do(partial(self.debugger.adopt, session))
 
-    def open_gallery(self) -> None:
+    def _gallery(self) -> View:
         from lptviz.tui.screens.gallery import Gallery
 
-        self.push_screen(Gallery(self.debugger.state.setup.model if self.debugger else None))
+        return Gallery(self.debugger.state.setup.model if self.debugger else None)
+
+    def open_gallery(self) -> None:
+        self.push_screen(self._gallery())
 
     def switch_theme(self) -> None:
         self.theme = (LIGHT_THEME if self.current_theme.dark else DARK_THEME).name

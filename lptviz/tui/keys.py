@@ -22,7 +22,7 @@ UNDO = Action("u", "Take back the last fix or edit", changes.undo, "undo", 3, la
 EDIT = Action("=", "Edit a constant or an attribute, and replay", changes.edit)
 EXTRACT = Action("E", "Extract a small model with this node's verdict", files.extract)
 PLAYING = (
-    Action("space", "Play the steps and rejections", lambda ui: ui.player.play(), "play", 9, lambda ui: not ui.player.is_playing),
+    Action("space", "Play the steps and rejections", lambda ui: ui.player.play(), "play", 14, lambda ui: not ui.player.is_playing),
     Action("space", "Pause", lambda ui: ui.player.pause(), "pause", 1, lambda ui: ui.player.is_playing),
     Action("+", "Play faster", lambda ui: ui.player.hasten(2), "faster", 2, lambda ui: ui.player.is_playing),
     Action("-", "Play slower", lambda ui: ui.player.hasten(0.5), "slower", 2, lambda ui: ui.player.is_playing),

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from lpt import Graph, RuleError
 from lpt.engine import Candidate, Check, Rejection, Step
+from lpt.engine.counts import Counts
 from lpt.graph import Hazard, Node, Patch
 from lptviz.tui.background import note_progress
 from lptviz.tui.run import Run
@@ -72,6 +73,11 @@ class Session:
     @property
     def cursor(self) -> int:
         return self.rewriter.cursor
+
+    @property
+    def counts(self) -> Counts | None:
+        """Of the matches at this step, once they are worked out."""
+        return self.run.counts[self.cursor] if self.cursor < len(self.run.counts) else None
 
     @property
     def next_step(self) -> Step | None:
@@ -280,14 +286,14 @@ class Session:
 
     def next_match(self, direction: int) -> bool:
         """Select the selected rule's next match, if it has one."""
-        counts = self.run.counts[self.cursor : self.cursor + 1]
-        rules = {rule for rule, _ in counts[0]} if counts else set(self.rewriter.pipeline.rules)
+        rules = set(self.rewriter.pipeline.rules)
+        if self.counts is not None:
+            rules = {rule for rule, _ in self.counts}
         return self._next_match(direction, rules & {self.rule or ""}, lambda match: True)
 
     def next_rejected(self, direction: int) -> bool:
         """Select the next match that is rejected in the graph as it stands, if there is one."""
-        counts = self.run.counts[self.cursor : self.cursor + 1]
-        rules = {rule for now in counts for rule, is_accepted in now if not is_accepted}
+        rules = {rule for rule, is_accepted in self.counts or () if not is_accepted}
         return self._next_match(direction, rules, lambda match: not match.accepted)
 
     def _next_match(

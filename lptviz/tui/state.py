@@ -16,15 +16,19 @@ if TYPE_CHECKING:
 
 def start(setup: Setup, place: Bookmark) -> Session:
     """It takes long and changes nothing, so a failure leaves what was there."""
-    if gc.get_freeze_count():
-        gc.unfreeze()
-        gc.collect()
+    _free_earlier_runs()
     with collector_paused():
         session = Session(Run(setup))
         session.go_to(place)
         # A run is kept whole, so the collector would walk it in vain, and at a key press.
         gc.freeze()
     return session
+
+
+def _free_earlier_runs() -> None:
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()
 
 
 class State:

@@ -24,8 +24,7 @@ def _replay(
     ui: Debugger, doing: str, setup: Callable[[], Setup], done: str, place: Bookmark | None = None
 ) -> None:
     def adopt(session: Session) -> None:
-        ui.reader.close_all()
-        ui.state.session = session
+        ui.adopt(session)
         ui.say(done)
 
     at = place or ui.session.bookmark

@@ -30,14 +30,15 @@ def best_of(page: Page, node: str) -> Trial | None:
     return offer.best if offer else None
 
 
-def offer_entries(page: Page, node: str, indent: str = "") -> list[Entry]:
+def offer_entries(page: Page, node: str, indent: str = "", most: int | None = None) -> list[Entry]:
     palette, offer = page.palette, page.session.run.offers.get(node)
     if offer is None:
         return [page.aside("Trying the fixes on a copy of the graph…", indent)]
     entries = []
-    for trial in offer.trials:
-        mark, colour = ("·", palette.muted) if trial.objection else ("+", palette.added)
-        text = Text.assemble(plain(f"{trial.text}: "), plain(trial.result, colour))
+    for trial in offer.trials[:most]:
+        mark, colour = ("·", palette.muted) if trial.objection else ("✓", palette.added)
         apply = partial(apply_fixes, page.ui, [trial])
-        entries.append(Entry(text, Text(f"{indent}{mark} ", colour), apply, "apply this fix"))
+        bullet = Text(f"{indent}{mark} ", colour)
+        entries.append(Entry(plain(trial.text), bullet, apply, "apply this fix"))
+        entries.append(Entry(plain(trial.result, colour), f"{indent}  "))
     return entries + [page.aside(offer.note, indent)] * bool(offer.note)

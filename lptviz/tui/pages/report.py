@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
 _MOST_TRIED = 8
+_FIXES_SHOWN = 2
 
 
 class Report(Page):
@@ -96,7 +97,7 @@ class Report(Page):
             Entry(plain(listing(cause.layers)), Text("   layers  ", palette.muted)),
         ]
         if cause.layers[0] in self._tried:
-            entries += offer_entries(self, cause.layers[0], "   ")
+            entries += offer_entries(self, cause.layers[0], "   ", _FIXES_SHOWN)
         elif cause.fixes:
             entries.append(
                 Entry(plain("; or ".join(cause.fixes)), Text("   try     ", palette.muted))

@@ -11,6 +11,7 @@ from lpt.graph import Patch
 from lptviz.draw.cells import Drawing, draw
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.scene import Scene, match_scene, node_scene, patch_scene
+from lptviz.draw.words import abridged
 from lptviz.tui.panes.example import example_lines
 from lptviz.tui.panes.lines import padded, plain, wrap
 from lptviz.tui.panes.pane import Framed
@@ -39,11 +40,11 @@ class Change(Framed):
         self._drawings, self._half = [], (width - 1) // 2
         self.hints = [("g", "Graphviz")]
         if subject is None:
-            self.heading = plain(f"Around {session.selected.name}")
+            self.heading = plain(f"Around {abridged(session.selected.name, width - 11)}")
             scene = node_scene(session.graph, session.selected, state.folds)
             return self._boxes(scene, width, height)
         if subject.patch is None:
-            self.heading = plain(f"Rejected: {subject.candidate.node} stays as it is")
+            self.heading = plain(f"Rejected: {abridged(subject.candidate.node, width - 20)} stays")
             return self._boxes(match_scene(subject.candidate, state.folds), width, height)
         self.hints[:0] = [
             (key, "boxes" if state.change == form else form)

@@ -12,7 +12,7 @@ from lpt.graph.text import format_value
 from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import listing
+from lptviz.draw.words import abridged, listing
 from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.pane import Framed
 from lptviz.tui.session import Session
@@ -94,5 +94,5 @@ class Inspector(Framed):
 
     def draw(self, width: int, height: int) -> list[Text]:
         session = self._state.session
-        self.heading = Text(shorten(printable(session.selected.name), width - 2))
+        self.heading = Text(abridged(session.selected.name, width - 2))
         return describe(session, width, self.palette)

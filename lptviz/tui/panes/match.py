@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from lpt.engine import Check
-from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import counted
+from lptviz.draw.words import abridged, counted
 from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.inspector import describe
 from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap
@@ -36,21 +35,24 @@ class MatchPane(Framed):
         if subject is None:
             return self._without_match(width)
         candidate = subject.candidate
-        name = shorten(printable(candidate.node), max(width - len(candidate.rule) - 6, 8))
+        name = abridged(candidate.node, max(width - len(candidate.rule) - 6, 8))
         self.heading = Text.assemble(plain(candidate.rule), (" at ", "not bold"), name)
         self.hints = [("w", "why"), ("l", "source")]
         palette, is_lesson = self.palette, self._ui.note.is_lesson
         standing = self._standing(subject, width)
         claim, worked = [], []
         if not (self._ui.note.display and self._ui.note.has_identity):
-            claim, worked = identity(subject, width), numbers(subject, width, palette)
+            claim = identity(subject, width)
+            # In a large model they come with the check, so that stepping does not wait for them.
+            if self._state.evidence or self._state.session.run.is_small:
+                worked = numbers(subject, width, palette)
         found = findings(subject, self._state.evidence, width, palette)
         checks = sorted(subject.checks, key=lambda each: bool(each.finding and each.finding.ok))
         checklist = [line for check in checks for line in self._check(check, width)]
         # What matters most comes first, since the rest may have to be scrolled to.
         if not candidate.accepted:
             parts = [standing, found, claim, checklist]
-        elif is_lesson or len(standing + claim + worked + found + checklist) <= height:
+        elif self._state.session.run.is_small:
             parts = [standing, claim + worked, found, checklist]
         else:
             parts = [standing, claim, found, checklist, worked]
@@ -103,7 +105,7 @@ class MatchPane(Framed):
         if self._ui.inspector.display:
             self.heading, self.hints = Text("No rule matches here"), [("w", "why")]
         else:
-            self.heading = Text(shorten(printable(node.name), width - 2))
+            self.heading = Text(abridged(node.name, width - 2))
             self.hints = [("w", "why"), ("i", "inspect"), ("=", "edit")]
             lines = [*describe(session, width, palette), Text()]
         misses = session.rewriter.pipeline.near_misses(session.graph, node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
@@ -87,14 +88,15 @@ class Pane(Widget):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._painted_for != (self.area, self.palette):
             self.update()
-        return super().render_lines(crop)
+        return [self._strip(y).crop(crop.x, crop.right) for y in crop.line_range]
 
-    def render_line(self, y: int) -> Strip:
+    def _strip(self, y: int) -> Strip:
         if y not in self._strips:
             base = Style(color=self.palette.text, bgcolor=self.palette.background)
             row = Text.assemble(*self._rows[y : y + 1])
-            strip = Strip(row.render(CONSOLE)).adjust_cell_length(self.size.width)
-            self._strips[y] = strip.apply_style(base)
+            segments = Segment.adjust_line_length([*row.render(CONSOLE)], self.size.width)
+            styled = Segment.apply_style(segments, base)
+            self._strips[y] = Strip(Segment.remove_color(styled) if self.app.no_color else styled)
         return self._strips[y]
 
     def on_click(self, event: events.Click) -> None:

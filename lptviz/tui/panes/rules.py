@@ -13,6 +13,8 @@ from lptviz.tui.panes.pane import Framed
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
+_NARROW = 24
+
 
 class Rules(Framed):
     PADDING = 0
@@ -30,10 +32,11 @@ class Rules(Framed):
         rules = session.rewriter.pipeline.rules.values()
         shown = [rule for rule in rules if rule.name in run.matched or rule.name == session.rule]
         is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
-        if not is_roomy and session.cursor < len(run.counts):
-            now = {rule for rule, _ in run.counts[session.cursor]} | {session.rule}
+        if not is_roomy and session.counts is not None:
+            now = {rule for rule, _ in session.counts} | {session.rule}
             shown = [rule for rule in shown if rule.name in now]
         self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
+        is_wordy = all(self._name_fits(rule.name, width) for rule in shown)
         lines: list[Text] = []
         self._listed = []
         for index, rule in enumerate(shown):
@@ -43,7 +46,7 @@ class Rules(Framed):
             if rule.name == session.rule and self._followed != (rule.name, len(lines), height):
                 self._followed = rule.name, len(lines), height
                 self.keep_in_sight(len(lines) - 1, len(lines))
-            lines.append(self._line(rule.name, width))
+            lines.append(self._line(rule.name, width, is_wordy))
             self._listed.append(rule.name)
         empty = "No rule matches." if run.is_counted else "Matching…"
         return lines or wrap(Text(empty, palette.muted), width, " ")
@@ -53,20 +56,26 @@ class Rules(Framed):
         """[ and ] reach them all, without a tab."""
         return super().more if self.is_active else []
 
-    def _line(self, rule: str, width: int) -> Text:
-        session, palette = self._state.session, self.palette
-        counts = session.run.counts[session.cursor : session.cursor + 1]
-        ready, rejected = (counts[0][rule, each] if counts else 0 for each in (True, False))
-        word = " ready" if width >= 28 else "✓"
-        right = Text.assemble(
-            (f" {ready}{word}" if ready else "", palette.added),
+    def _counts(self, rule: str, is_wordy: bool) -> Text:
+        counts, palette = self._state.session.counts, self.palette
+        if counts is None:
+            return Text(" …", palette.muted)
+        ready, rejected = counts[rule, True], counts[rule, False]
+        return Text.assemble(
+            (f" {ready}{' ready' if is_wordy else '✓'}" if ready else "", palette.added),
             (f" {rejected}✗" if rejected else "", palette.removed),
-            ("" if counts else " …", palette.muted),
-            " " * (width >= 28),
         )
+
+    def _name_fits(self, rule: str, width: int) -> bool:
+        return width > _NARROW and len(rule) + self._counts(rule, True).cell_len + 3 <= width
+
+    def _line(self, rule: str, width: int, is_wordy: bool) -> Text:
+        session, palette = self._state.session, self.palette
+        counts = self._counts(rule, is_wordy)
+        right = counts + " " * (width > _NARROW)
         name = shorten(printable(rule), width - right.cell_len - 2)
         if rule != session.rule:
-            left = Text(f"  {name}", palette.text if ready or rejected else palette.muted)
+            left = Text(f"  {name}", palette.text if counts else palette.muted)
             return spread(left, right, width)
         return self.highlighted(
             spread(Text(f"▸ {name}", f"bold {palette.focus}"), right, width), width

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _SHORTEST_BAR = 12
+_FEWEST_CHARTED = 3
 
 
 class Status(Pane):
@@ -87,6 +88,8 @@ class Status(Pane):
 
     def _chart(self) -> Text:
         session, palette = self._state.session, self.palette
+        if session.run.coverage[0].layers < _FEWEST_CHARTED:
+            return Text()
         coverages = (session.run.coverage[self._step_at(cell)] for cell in range(len(self._bar)))
         levels = "".join(_LEVELS[-(-7 * each.int8 // (each.layers or 1))] for each in coverages)
         past = self._cell_of(session.cursor) + 1

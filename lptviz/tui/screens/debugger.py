@@ -63,7 +63,7 @@ class Debugger(View):
         yield from (self._status, *self._rows, self.note, self.reader.listing)
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self.update)
+        self.call_after_refresh(self._ahead.catch_up)
 
     def perform(self, action: Action) -> None:
         if action.keys not in (each.keys for each in keys.PLAYING):
@@ -73,6 +73,11 @@ class Debugger(View):
     def update(self) -> None:
         self._ahead.catch_up()
         super().update()
+
+    def adopt(self, session: Session) -> None:
+        self.player.pause()
+        self.reader.close_all()
+        self.state.session = session
 
     def when_finished(self, then: Callable[[], object]) -> None:
         self.session.when_known(END, then)

@@ -1,0 +1,36 @@
+import gc
+
+import pytest
+
+from lpt.analysis.proof import Worker
+from lptviz.tui import ahead, state
+from lptviz.tui.app import Lptviz
+from tests.engine.graphs import two_branches
+from tests.tui.driver import written
+
+
+@pytest.fixture(scope="session")
+def worker():
+    with Worker() as worker:
+        yield worker
+
+
+@pytest.fixture(autouse=True)
+def quick_and_contained(monkeypatch, tmp_path, worker):
+    """One worker process serves all the apps, and whatever they save lands in a spare folder."""
+    monkeypatch.setattr(Lptviz, "process", lambda app, purpose: worker)
+    monkeypatch.setattr(ahead, "QUIET", 0.001)
+    # Under pytest a full collection takes longer than most of these tests do.
+    monkeypatch.setattr(state, "_free_earlier_runs", lambda: None)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("lptviz.export.show", lambda path: False)
+    monkeypatch.chdir(tmp_path)
+    for name in "NO_COLOR", "COLORFGBG":
+        monkeypatch.delenv(name, raising=False)
+    yield
+    gc.unfreeze()
+
+
+@pytest.fixture
+def net(tmp_path):
+    return written(tmp_path / "net.json", two_branches())
