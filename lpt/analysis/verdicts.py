@@ -98,7 +98,7 @@ class Judge:
             weights = Operand.of(match, 1)
             stored = weights.type if weights.dequantization else stored
         is_compressed = node.inputs[1].constant and stored in INTEGERS and TYPES[stored].bits <= 8
-        if is_compressed and node.op in self._target.compresses:
+        if is_compressed and self._target.compresses(match):
             return layer._replace(
                 verdict="weights-only", input_types=("f32", stored), obstacle=obstacle
             )

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
-from lpt.graph import Constant, Node, Tensor, Value
+from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import INTEGERS, limits, static
 from lpt.ops import fold
 from lpt.rules.constants import round_half_away, scalar_if_uniform
@@ -45,21 +47,43 @@ class Operand:
         """By how many steps the codes may miss the values."""
         self.rounded_by = 0.0
         """How far `centred` moved the zero point."""
-        if self.quantizer:
-            self.type = _type_for(match, self.quantizer)
-            zero_point, self.scale, self.error = split_for(self.quantizer, self.type)
-            self.zero_point = ZERO if zero_point is None else zero_point
-        else:
-            self.type, self.zero_point, self.scale = found.data.type, found.zero_point, found.scale
-            if self.type in WIDENED and self.is_constant and match.graph.producer(found.data):
-                self.type = WIDENED[self.type]
         self.stored = tensor
         """The tensor before any Reshape."""
-        self.stored_constants = {"scale": self.scale, "zero point": self.zero_point}
-        before, after = static(tensor.shape), static(self.tensor.shape)
-        if before and after and before != after:
-            moved = [reshaped(each, before, after) for each in (self.zero_point, self.scale)]
-            self.zero_point, self.scale = (np.asarray(each) for each in moved)
+        self._split: tuple[Array, Array] | None = None
+        if self.quantizer:
+            self.type = _type_for(match, self.quantizer)
+            zero_point, scale, self.error = split_for(self.quantizer, self.type)
+            self._split = ZERO if zero_point is None else zero_point, scale
+        else:
+            self.type = found.data.type
+            source = match.graph.producer(found.data) if self.type in WIDENED else None
+            if self.is_constant and source and source.op in ("FakeQuantize", "Convert"):
+                self.type = WIDENED[self.type]
+
+    @property
+    def stored_constants(self) -> dict[str, Array]:
+        """The scale and zero point as they lie over `stored`."""
+        zero_point, scale = self._split or (
+            self.dequantization.zero_point,
+            self.dequantization.scale,
+        )
+        return {"scale": scale, "zero point": zero_point}
+
+    def _reshaped(self, label: str) -> Array:
+        """On demand, since a scale for each block becomes as large as the weights."""
+        constant = self.stored_constants[label]
+        before, after = static(self.stored.shape), static(self.tensor.shape)
+        return (
+            reshaped(constant, before, after) if before and after and before != after else constant
+        )
+
+    @cached_property
+    def scale(self) -> Array:
+        return self._reshaped("scale")
+
+    @cached_property
+    def zero_point(self) -> Array:
+        return self._reshaped("zero point")
 
     @classmethod
     def of(cls, match: Match, port: int) -> Operand:

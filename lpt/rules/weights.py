@@ -163,7 +163,7 @@ def multiply_into_weights(match: Match) -> Patch:
     "no-weights",
     "no-rule",
     "rearranges quantized weights",
-    "it rearranges no quantized constant, or only splits weights into groups",
+    "it rearranges no quantized constant, splits it into groups, or joins its blocks",
 )
 def rearranges_quantized_weights(match: Match) -> bool:
     node, graph = match.node, match.graph
@@ -171,8 +171,14 @@ def rearranges_quantized_weights(match: Match) -> bool:
         return False
     if node.op == "Reshape" and any("Group" in each.op for each in graph.readers(node.output)):
         return False
-    source = graph.producer(node.inputs[0])
-    return bool(Quantizer.of(source)) or match.dequantization.is_low_precision
+    source, found = graph.producer(node.inputs[0]), match.dequantization
+    if source and Quantizer.of(source):
+        shapes = [each.shape or () for each in source.inputs[1:]]
+    elif found.is_low_precision:
+        shapes = [each.shape for each in found.constants.values()]
+    else:
+        return False
+    return node.op == "Transpose" or all(len(spanned_axes(shape, 0)) < 2 for shape in shapes)
 
 
 def follow_weights(node: Node, constant: Array) -> Array:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lpt.graph import Constant, Graph, Tensor
-from lpt.graph.types import INTEGERS, TYPES
+from lpt.graph import Constant, Graph, Node, Tensor
+from lpt.graph.types import INT8, INTEGERS, TYPES
 from lpt.rules import Finding, Match, condition
 from lpt.rules.convolution import OUTPUT_AXES
 
 LAYERS = (*OUTPUT_AXES, "MatMul")
+ACCUMULATOR = "i32"
 
 
 class Codes(NamedTuple):
@@ -21,11 +22,22 @@ class Codes(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, tensor: Tensor) -> Codes:
         node = graph.producer(tensor)
+        if tensor.type == ACCUMULATOR and node:
+            return cls._before_widening(graph, node) or cls(tensor, None)
         if node and node.op == "Subtract" and tensor.type not in INTEGERS:
             codes, zero_point = node.inputs
             if codes.type in INTEGERS and zero_point.constant:
                 return cls(codes, zero_point.constant)
         return cls(tensor, None)
+
+    @classmethod
+    def _before_widening(cls, graph: Graph, node: Node) -> Codes | None:
+        """ONNX's MatMulInteger and ConvInteger load with their inputs converted to 32 bits."""
+        is_centred = node.op == "Subtract"
+        convert = graph.producer(node.inputs[0]) if is_centred else node
+        if not convert or convert.op != "Convert" or convert.inputs[0].type not in INT8:
+            return None
+        return cls(convert.inputs[0], node.inputs[1].constant if is_centred else None)
 
 
 def codes_at(match: Match, port: int) -> Codes:

@@ -23,8 +23,8 @@ class Target(NamedTuple):
     """For each kind of layer, what it must meet once rewritten to run in int8."""
     skips: Callable[[Graph], str | None] = lambda graph: None
     """Why it would not rewrite this graph at all. The steps are shown, but no layer is int8."""
-    compresses: frozenset[str] = frozenset()
-    """The layers whose weights it keeps as integers when it computes in float."""
+    compresses: Callable[[Match], bool] = lambda match: False
+    """Whether it keeps a layer's integer weights as they are when it computes in float."""
     lacks: frozenset[str] = frozenset()
     """The rules that it does not have."""
     patterns: Mapping[str, tuple[Condition, ...]] = {}

@@ -6,7 +6,23 @@ from onnx import helper, numpy_helper
 
 from tests.agreement.net import Tensor
 
-OPSET = 21
+_SINCE = {"HardSwish": 14, "LayerNormalization": 17, "Gelu": 20}
+_AXES_ARE_INPUTS = 18
+
+
+def _opset(net):
+    """The one that the net asks for, or the first that has its operations and types."""
+    needed = [net.opset, *(_SINCE.get(op.kind, 0) for op in net.ops)]
+    for op in net.ops:
+        if op.kind.endswith("uantizeLinear"):
+            types = {x.dtype.name for x in op.inputs if isinstance(x, np.ndarray)}
+            types |= {net.inputs[x.name].dtype.name for x in op.inputs[:1] if _is_input(net, x)}
+            needed += [21 * any(name.endswith(("4", "16")) for name in types)]
+    return max(needed)
+
+
+def _is_input(net, x):
+    return isinstance(x, Tensor) and x.name in net.inputs
 
 
 def _attribute(value):
@@ -14,7 +30,7 @@ def _attribute(value):
 
 
 def save(net, path):
-    constants = []
+    constants, opset = [], _opset(net)
 
     def operand(x):
         if x is None or isinstance(x, Tensor):
@@ -22,16 +38,14 @@ def save(net, path):
         constants.append(numpy_helper.from_array(x, f"c{len(constants)}"))
         return constants[-1].name
 
-    nodes = [
-        helper.make_node(
-            op.kind,
-            map(operand, op.inputs),
-            [y.name for y in op.outputs],
-            op.name,
-            **{key: _attribute(value) for key, value in op.attrs.items()},
-        )
-        for op in net.ops
-    ]
+    def node(op):
+        inputs, attrs = op.inputs, {key: _attribute(value) for key, value in op.attrs.items()}
+        if op.kind in ("ReduceMax", "ReduceMin", "ReduceMean") and opset < _AXES_ARE_INPUTS:
+            inputs, attrs["axes"] = inputs[:1], inputs[1].tolist()
+        outputs = [y.name for y in op.outputs]
+        return helper.make_node(op.kind, map(operand, inputs), outputs, op.name, **attrs)
+
+    nodes = [node(op) for op in net.ops]
     inputs = [
         helper.make_tensor_value_info(
             name,
@@ -46,5 +60,5 @@ def save(net, path):
     ]
     graph = helper.make_graph(nodes, path.stem, inputs, outputs, constants)
     onnx.save(
-        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)]), path
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)]), path
     )

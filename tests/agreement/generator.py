@@ -21,6 +21,7 @@ SUFFIXES = {"onnx": ".onnx", "ir": ".xml"}
 SPACES = {(): 7, (8,): 10, (16,): 5, (6, 6): 30, (8, 8): 28, (4, 6): 8, (1, 1): 2, (4, 4, 4): 9}
 CHANNELS = {8: 10, 4: 4, 16: 4, 3: 1, 6: 1, 1: 0.3}
 HEADS = {"input": 78, "codes": 4, "layer": 9, "Relu": 6, "arithmetic": 3}
+OPSETS = {13: 3, 17: 2, 19: 1, 21: 4}
 STEP_COUNTS = {0: 20, 1: 40, 2: 25, 3: 15}
 TAILS = {"nothing": 55, "Relu": 8, "quantizer": 20, "Relu, quantizer": 7, "layer": 6, "step": 8}
 
@@ -62,6 +63,9 @@ def case(seed, index):
     net.say("→")
     y = _tail(net, layer(net, x, "target"))
     net.outputs = list({output.name: output for output in [y, *net.outputs]}.values())
+    if not net.is_ir:
+        net.opset = net.pick(OPSETS)
+        net.say(f"(opset {net.opset} if it can be)" * (net.opset != max(OPSETS)))
     return Case(f"{seed}-{index}{SUFFIXES[net.format]}", net)
 
 

@@ -35,6 +35,7 @@ class Net:
         self.dynamic = self.chance(0.12)
         self.is_compressed = format == "ir" and self.chance(0.08)
         """Whether its float constants are saved as f16."""
+        self.opset = None
         self.inputs = {}
         self.ops = []
         self.outputs = []

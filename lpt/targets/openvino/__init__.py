@@ -12,7 +12,7 @@ from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
 from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.gates import GATE, static_rank
-from lpt.targets.openvino.kernels import KERNELS, starts_lpt
+from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, starts_lpt
 from lpt.targets.target import Target
 
 _EITHER = ("u8", "i8")
@@ -60,11 +60,15 @@ OPENVINO = Target(
     ports=Ports(_port_types, frozenset({"Convolution", "ConvolutionBackpropData"})),
     kernels=KERNELS,
     skips=starts_lpt,
-    compresses=frozenset({"MatMul"}),
+    compresses=keeps_weights_compressed,
     lacks=layout.LACKS | {"group-deconvolution"},
-    patterns={**passes.PATTERNS, "add-constant": (operations.is_no_bias,)},
+    patterns={
+        **passes.PATTERNS,
+        "add-constant": (operations.is_no_bias, operations.is_done_or_matters),
+    },
     preconditions={
         "decompose": (quantizers.at_most_8_bits,),
+        "mat-mul": (layers.weights_not_reshaped,),
         "convolution": (layers.weights_not_rescaled,),
         "group-convolution": (layers.weights_not_rescaled,),
         "deconvolution": (layers.weights_not_rescaled,),
@@ -86,15 +90,15 @@ OPENVINO = Target(
             layers.can_split_second_input,
             layers.no_weights_zero_point,
             layers.zero_point_meets_constant,
-            layers.weights_not_reshaped,
+            layers.weights_precede_scale,
         ),
         "add": GATE,
-        "add-constant": (*GATE, operations.zero_point_is_float),
+        "add-constant": operations.ADD_CONSTANT,
         "multiply": GATE,
         "multiply-constant": GATE,
         "concat": (static_rank, operations.constants_lie_along_axis),
-        "max-pool": (*GATE, operations.no_dilation, operations.indices_are_unused),
-        "avg-pool": GATE,
+        "max-pool": (*GATE, *operations.POOLING, operations.indices_are_unused),
+        "avg-pool": (*GATE, *operations.POOLING),
         "relu": GATE,
         "prelu": GATE,
         "clamp": GATE,

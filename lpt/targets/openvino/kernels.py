@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 from lpt.graph import Graph
-from lpt.graph.types import INT8
+from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
-from lpt.targets.kernels import INT8_KERNEL, codes_at
+from lpt.rules.operands import Operand
+from lpt.targets.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
+
+_SHORTEST_COMPRESSED_SUM = 4
+
+
+@condition(
+    "integer-operation",
+    "no-kernel",
+    "is no MatMulInteger or ConvInteger",
+    "OpenVINO runs MatMulInteger and ConvInteger in f32; only quantizers with fixed ranges get int8",
+)
+def is_not_widened(match: Match) -> Finding:
+    types = [each.type for each in match.node.inputs[:2]]
+    return Finding(ACCUMULATOR not in types, port=None)
 
 
 @condition("activations-type", "no-kernel", "activations are u8 or i8", "no kernel reads this type")
@@ -67,13 +81,39 @@ def small_strides(match: Match) -> Finding:
     return Finding(fits, {"strides": strides, "kernel": kernel}, None)
 
 
-_ANY = (*INT8_KERNEL, eight_bit_activations, symmetric_i8_weights)
+@condition(
+    "variable-weights",
+    "no-kernel",
+    "weights are constant",
+    "the CPU's int8 transposed convolution takes only constant weights",
+)
+def stored_weights(match: Match) -> Finding:
+    return Finding(match.constant(1) is not None, port=1)
+
+
+_ANY = (*INT8_KERNEL, is_not_widened, eight_bit_activations, symmetric_i8_weights)
 KERNELS = {
     "Convolution": (*_ANY, zero_point_is_u8),
     "GroupConvolution": (*_ANY, zero_point_is_u8),
-    "ConvolutionBackpropData": (*_ANY, no_zero_point_in_front, small_strides),
+    "ConvolutionBackpropData": (*_ANY, no_zero_point_in_front, small_strides, stored_weights),
     "MatMul": (*_ANY, no_zero_point_in_front),
 }
+
+
+def keeps_weights_compressed(match: Match) -> bool:
+    """Only the kernel for one matrix of stored weights converts them as it goes."""
+    node = match.node
+    first, second = (each.shape or () for each in node.inputs[:2])
+    if node.op != "MatMul" or min(len(first), len(second)) < 2 or set(second[:-2]) - {1}:
+        return False
+    inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]
+    if inner < _SHORTEST_COMPRESSED_SUM or outer == 1:
+        return False
+    codes = codes_at(match, 1).tensor
+    if codes.type in INTEGERS:  # LPT has taken their scale away.
+        return codes.type not in INT8
+    source = match.graph.producer(Operand.of(match, 1).dequantization.data)
+    return source is None or (source.op == "Reshape" and bool(match.markup.fact(starts_lpt)))
 
 
 def starts_lpt(graph: Graph) -> str | None:

@@ -55,6 +55,19 @@ def constant_weights(match: Match) -> Finding:
 
 
 @condition(
+    "scale-first",
+    "target",
+    "the weights come before their scale",
+    "OpenVINO mistakes converted weights for the scale when the Multiply has them second",
+)
+def weights_precede_scale(match: Match) -> Finding:
+    found = match.input(1)
+    if not (found.multiply and found.convert and found.output.constant):
+        return Finding(True)
+    return Finding(found.multiply.inputs[1] is not found.convert.output, port=1)
+
+
+@condition(
     "weights-reshaped",
     "target",
     "weights come straight from their dequantization",
@@ -64,7 +77,8 @@ def weights_not_reshaped(match: Match) -> Finding:
     weights = Operand.of(match, 1)
     before, after = weights.stored.shape, weights.tensor.shape
     values = {"from": format_shape(before), "to": format_shape(after)}
-    return Finding(before == after or match.node.op == "GroupConvolution", values, 1)
+    is_followed = before == after or match.node.op == "GroupConvolution" or not weights.has_codes
+    return Finding(is_followed, values, 1)
 
 
 @condition(

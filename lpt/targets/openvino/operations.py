@@ -1,12 +1,13 @@
-"""OpenVINO's limits on Add, Concat and MaxPool."""
+"""OpenVINO's limits on Add, Concat and pooling."""
 
 from __future__ import annotations
 
 from lpt.graph.types import INT8
 from lpt.rules import Finding, Match, condition
-from lpt.rules.arithmetic import is_bias, scaled_input
+from lpt.rules.arithmetic import add_constant, is_bias, scaled_input
 from lpt.rules.concat import branches
 from lpt.rules.constants import spanned_axes
+from lpt.targets.openvino.gates import GATE
 
 
 @condition("bias", "target", "is no bias", "a bias is left for the layer's kernel to add")
@@ -28,6 +29,34 @@ def zero_point_is_float(match: Match) -> Finding:
 
 
 @condition(
+    "quantized-constant",
+    "target",
+    "the constant has no FakeQuantize",
+    "OpenVINO makes no zero point of a constant that passes a FakeQuantize",
+)
+def constant_is_folded(match: Match) -> Finding:
+    sources = (match.graph.producer(each) for each in match.node.inputs if each.constant)
+    return Finding(not any(each and each.op == "FakeQuantize" for each in sources), port=None)
+
+
+ADD_CONSTANT = (*GATE, zero_point_is_float, constant_is_folded)
+
+
+@condition(
+    "routine",
+    "target",
+    "can be done, or keeps codes from a layer",
+    "it cannot be done, and no layer loses codes by that",
+)
+def is_done_or_matters(match: Match) -> bool:
+    """Transformers are full of such Adds: on floats, or just before the next quantizer."""
+    reader = match.graph.sole_reader(match.node.output)
+    if scaled_input(match).is_low_precision and not (reader and reader.op == "FakeQuantize"):
+        return True
+    return all(each.check(match).ok for each in (*add_constant.requires, *ADD_CONSTANT))
+
+
+@condition(
     "varies-off-axis",
     "target",
     "constants vary only along the joined axis",
@@ -42,10 +71,25 @@ def constants_lie_along_axis(match: Match) -> Finding:
     return Finding(True, {"axis": axis})
 
 
-@condition("dilated", "target", "no dilation", "OpenVINO keeps a dilated MaxPool in float")
+@condition("dilated", "target", "no dilation", "OpenVINO keeps dilated pooling in float")
 def no_dilation(match: Match) -> Finding:
     dilations = match.node.attrs["dilations"]
     return Finding(set(dilations) <= {1}, {"dilations": dilations}, None)
+
+
+@condition(
+    "torch-rounding",
+    "target",
+    "rounds its size as in version 1",
+    "OpenVINO keeps pooling in float that rounds its size up as PyTorch and ONNX do",
+)
+def plain_rounding(match: Match) -> Finding:
+    rounding = match.node.attrs["rounding_type"]
+    return Finding(rounding != "ceil_torch", {"rounding": rounding}, None)
+
+
+POOLING = (no_dilation, plain_rounding)
+"""Its rules know only the first version of each pooling operation."""
 
 
 @condition(

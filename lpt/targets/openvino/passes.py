@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lpt.graph.types import static
+from lpt.graph.types import INT8, static
 from lpt.rules import Condition, Match, condition
 from lpt.rules.constants import is_uniform, spanned_axes
 from lpt.rules.weights import layer_before
@@ -64,7 +64,8 @@ def has_evident_layout(match: Match) -> bool:
     node, graph, found = match.node, match.graph, match.dequantization
     if found:
         is_single = all(each.size == 1 for each in found.constants.values())
-        return not graph.producer(found.data) or (node.op == "Transpose" and is_single)
+        is_stored = found.data.type in INT8 and not graph.producer(found.data)
+        return is_stored or (node.op == "Transpose" and is_single)
     bounds = [each.shape or () for each in graph.source(node.inputs[0]).inputs[1:]]
     lengths = {length for shape in bounds for length in shape} - {1}
     return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)
