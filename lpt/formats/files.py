@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeAlias
 
 from lpt.errors import ModelError
-from lpt.formats.limits import MAX_FILE_BYTES, MAX_ITEMS
+from lpt.formats.limits import MAX_FILE_BYTES, MAX_ITEMS, check_node_count
 from lpt.graph import Graph
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -29,13 +29,17 @@ def refuse_lfs_pointer(head: bytes, what: str) -> None:
         raise ModelError(f"{what} is only a Git LFS pointer; fetch it with `git lfs pull`")
 
 
-def read_whole(path: Path, brackets: bytes) -> bytes:
-    """Each of `brackets` opens something that a parser would hold in memory."""
+def read_whole(path: Path, node: bytes, brackets: bytes) -> bytes:
+    """The limits are checked before any parsing. Each node of the file has the text `node`, and
+    each of `brackets` opens something that a parser would hold in memory.
+    """
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
         raise ModelError(f"{size >> 20:,} MiB are over the limit of {MAX_FILE_BYTES >> 20} MiB")
     data = path.read_bytes()
-    if size > MAX_ITEMS and sum(map(data.count, brackets)) > MAX_ITEMS:
-        raise ModelError(f"the file is over the limit of {MAX_ITEMS:,} tags, lists and objects")
+    if size > MAX_ITEMS:
+        check_node_count(data.count(node))
+        if sum(map(data.count, brackets)) > MAX_ITEMS:
+            raise ModelError(f"the file is over the limit of {MAX_ITEMS:,} tags, lists and objects")
     return data
 
 

@@ -9,7 +9,7 @@ from lpt.graph.types import format_shape
 MAX_NODES = 500_000
 MAX_FILE_BYTES = 256 << 20
 """Of a graph file or an IR's XML, which are parsed whole. Weights have no limit."""
-MAX_ITEMS = 16_000_000
+MAX_ITEMS = 8_000_000
 """Of tags in XML, or of lists and objects in JSON."""
 MAX_NESTING = 64
 MAX_RANK = 32

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import mmap
 import os
+import weakref
 from collections.abc import Iterator, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,8 @@ from lpt.formats.packing import byte_count, pack, unpack
 from lpt.graph import Array, Constant
 
 _CHUNK = 1 << 20
-_READ_AHEAD = 1 << 16
-"""What the system maps around even the smallest read."""
-_RESIDENT = 16 << 20
-_LONGEST_POINTER = 1024
+_WINDOW = 4 << 20
+"""A file is mapped a few windows at a time, so that it costs neither memory nor addresses."""
 
 
 def beside(model: Path, location: str) -> Path:
@@ -40,23 +40,23 @@ class WeightsFile:
 
     def __init__(self, path: Path, hold: bool = True) -> None:
         self.path = path.absolute()
-        if not path.is_file():
-            raise ModelError(f"the weights file {path.name!r} is missing")
-        self._status = path.stat()
-        self.size = self._status.st_size
-        self._touched = 0
-        self._held = self._contents() if hold else None
-        if self.size < _LONGEST_POINTER:
-            refuse_lfs_pointer(bytes(self.read(0, self.size)), f"the weights file {path.name!r}")
-
-    def _contents(self) -> bytes | mmap.mmap:
+        what = f"the weights file {path.name!r}"
+        self._whole: bytes | None = None
+        self._descriptor: int | None = None
         try:
-            with self.path.open("rb") as file:
-                if self.size < _CHUNK:
-                    return file.read()
-                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if not path.is_file():
+                raise ModelError(f"{what} is missing")
+            with path.open("rb") as file:
+                self.size, _ = self._stamp = _stamp(file.fileno())
+                refuse_lfs_pointer(head := file.read(64), what)
+                if hold and self.size < _CHUNK:
+                    self._whole = head + file.read()
+                elif hold:
+                    self._descriptor = os.dup(file.fileno())
+                    weakref.finalize(self, os.close, self._descriptor)
+                    self._window = lru_cache(4)(partial(_mapped, self._descriptor))
         except OSError as error:
-            raise ModelError(f"the weights file {self.path.name!r}: {error.strerror}") from None
+            raise ModelError(f"{what}: {error.strerror}") from None
 
     def constant(
         self,
@@ -75,26 +75,36 @@ class WeightsFile:
         return Constant(element_type, shape, stored, (), name, meta)
 
     def read(self, offset: int, count: int) -> memoryview:
-        data = self._contents() if self._held is None else self._held
-        if not isinstance(self._held, bytes) and self._has_changed():
-            raise ModelError(f"{self.path} has changed since it was opened; open it again")
-        self._touched += count + _READ_AHEAD
-        # Pages that were read count as this process's memory until they are given back.
-        if self._touched > _RESIDENT and hasattr(data, "madvise"):
-            data.madvise(mmap.MADV_DONTNEED)
-            self._touched = count
-        return memoryview(data)[offset : offset + count]
+        if self._whole is not None:
+            return memoryview(self._whole)[offset : offset + count]
+        if self._descriptor is None:
+            again = WeightsFile(self.path)
+            self._check_unchanged(again._stamp)
+            return again.read(offset, count)
+        self._check_unchanged(_stamp(self._descriptor))
+        start = min(offset, self.size - 1) // _WINDOW * _WINDOW
+        if offset + count <= start + _WINDOW:
+            data = self._window(start, min(start + _WINDOW, self.size))
+        else:
+            data = _mapped(self._descriptor, start, min(offset + count, self.size))
+        return data[offset - start : offset - start + count]
 
-    def _has_changed(self) -> bool:
-        """A mapping outlives the file's name, but sees whatever is written into the file."""
-        before = self._status
-        try:
-            now = self.path.stat()
-        except OSError:
-            return False
-        if not os.path.samestat(before, now):
-            return self._held is None
-        return (now.st_size, now.st_mtime_ns) != (before.st_size, before.st_mtime_ns)
+    def _check_unchanged(self, stamp: tuple[int, int]) -> None:
+        if stamp != self._stamp:
+            raise ModelError(f"{self.path} has changed since it was opened; open it again")
+
+
+def _stamp(descriptor: int) -> tuple[int, int]:
+    status = os.fstat(descriptor)
+    return status.st_size, status.st_mtime_ns
+
+
+def _mapped(descriptor: int, start: int, stop: int) -> memoryview:
+    try:
+        data = mmap.mmap(descriptor, stop - start, access=mmap.ACCESS_READ, offset=start)
+    except OSError as error:
+        raise ModelError(f"the weights cannot be read: {error.strerror}") from None
+    return memoryview(data)
 
 
 class _Stored:

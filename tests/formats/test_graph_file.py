@@ -86,6 +86,11 @@ def test_spellings():
         ([node("a", "QuantizeLinear", "x", ["inf"])], "'a': its scale holds inf"),
         ([parameter("a", shape=[10**6, 10**6])], "'a'.*over the limit"),
         ([node("a", "Broadcast", 1, [10**6, 10**6])], "'a'.*limit"),
+        ([node("a", "Add", "x", constant("f32", 1, (10**10, 1, 1, 1, 1)))], "'a'.*limited"),
+        (
+            [node("a", "Loop", outputs=[], opaque={"format": "ir", "body": {"layers": 1}})],
+            "'layers'",
+        ),
         ([{"name": "a"}], "node 'a': it has no `op`"),
         ([{"op": "Relu"}], r"nodes\[1\]: it has no `name`"),
     ],
@@ -96,7 +101,12 @@ def test_mistakes(nodes, message):
 
 
 def test_an_infinite_mask_is_no_mistake(tmp_path):
-    model = graph(X, node("masked", "Add", "x", ["-inf"]))
+    model = graph(
+        X,
+        node("masked", "Add", "x", ["-inf"]),
+        node("ones", "Broadcast", 1, [4, 4]),
+        node("mask", "Multiply", "ones", ["-inf"]),
+    )
     save(model, tmp_path / "a.json")
     json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)
     assert load(tmp_path / "a.json")["masked"].inputs[1].array[0] == -np.inf

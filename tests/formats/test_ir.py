@@ -7,7 +7,7 @@ from lpt.errors import ModelError
 from lpt.formats import load, save
 from lpt.formats.packing import unpack
 from lpt.formats.reading import compatible
-from lpt.ops import evaluate, make_node
+from lpt.ops import OPS, evaluate, make_node
 from tests import corpus
 from tests.formats.helpers import SAVED, described, graph, node, parameter
 
@@ -84,6 +84,7 @@ def test_variation_changes_nothing(edited, replacements):
         ('offset="8"', 'offset="9000"', "'scale'.*'a.bin' is too short"),
         ('levels="256"', 'levels="many"', "'fq'.*levels must be a whole number"),
         ('levels="256"', 'level="256"', "'fq'.*did you mean 'levels'"),
+        ('type="Clamp"', 'type="Calmp"', "'clamp'.*did you mean 'Clamp'"),
         (r'shape="\?,2', 'shape="1000000,1000000', "'image'.*over the limit"),
         ("<net", '<!DOCTYPE net [<!ENTITY a "b">]><net', "line 2.*XML entities"),
         ("</net>", f"<rt_info>{'<a>' * 9999}{'</a>' * 9999}</rt_info></net>", "nesting"),
@@ -111,10 +112,11 @@ def test_a_form_that_is_not_modelled_is_opaque_and_saved_unchanged(
     edited, tmp_path, name, replacement
 ):
     model = edited(replacement)
-    assert [item.name for item in model if item.opaque] == [name]
+    assert [item.name for item in model if item.opaque] == [name] and model[name].op not in OPS
     save(model, tmp_path / "b.json")
     save(load(tmp_path / "b.json"), tmp_path / "b.xml")
-    assert load(tmp_path / "b.xml")[name].attrs == model[name].attrs
+    again = load(tmp_path / "b.xml")[name]
+    assert (again.op, again.attrs) == (model[name].op, model[name].attrs)
 
 
 def test_an_edited_input_shape_reaches_every_layer(edited):

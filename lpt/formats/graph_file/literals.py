@@ -13,6 +13,7 @@ from lpt.formats.limits import check_shape
 from lpt.formats.packing import pack, unpack
 from lpt.graph import Array
 from lpt.graph.types import TYPES, format_shape
+from lpt.ops import check_size
 
 NON_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 """JSON has no such numbers, so they are written as strings."""
@@ -32,6 +33,7 @@ def to_array(values: Any, element_type: str, shape: tuple[int, ...] | None) -> A
     if array.size == math.prod(shape):
         return array.reshape(shape)
     if array.size == 1:
+        check_size(shape)
         return np.broadcast_to(array.reshape(()), shape)
     raise ModelError(
         f"the shape {format_shape(shape)} takes {math.prod(shape):,} values or one, "

@@ -33,7 +33,7 @@ from lpt.ops import ATTR_ALIASES, OPS, fold, make_node
 
 
 def read(path: Path) -> Graph:
-    return build(parse(read_whole(path, b"[{")), path)
+    return build(parse(read_whole(path, b'"op"', b"[{")), path)
 
 
 def build(data: Any, path: Path | None) -> Graph:

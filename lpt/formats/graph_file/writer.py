@@ -144,11 +144,13 @@ def _present(**fields: Any) -> dict[str, Any]:
 
 
 def _attributes(node: Node) -> dict[str, Any]:
+    """Defaults are left out, except in a PowerIE, which is nothing but its three numbers."""
     definition = OPS[node.op]
+    defaults = {} if node.op == "PowerIE" else definition.defaults
     return {
         key: to_number(value) if isinstance(value, float) else value
         for key in definition.attrs
-        if (value := node.attrs.get(key)) is not None and value != definition.defaults.get(key)
+        if (value := node.attrs.get(key)) is not None and value != defaults.get(key)
     }
 
 

@@ -33,7 +33,7 @@ _NO_DATA = Element("data")
 
 
 def read(path: Path) -> Graph:
-    net = markup.parse(read_whole(path, b"<"))
+    net = markup.parse(read_whole(path, b"<layer ", b"<"))
     layers = layers_in_order(net)
     found = (file for suffix in (".bin", ".BIN") if (file := path.with_suffix(suffix)).is_file())
     weights = next(map(WeightsFile, found), None)
@@ -58,8 +58,7 @@ class _Reader:
         self.unread: dict[Tensor, None] = {}
         self.tensors: dict[Port, Tensor] = {}
         self.labels: dict[Tensor, tuple[str, ...]] = {}
-        """The tensor names of constants."""
-        self.producers: dict[str, Node] = {}
+        """What an output that reads the tensor may be called."""
         self.parameters: set[Tensor] = set()
         self.output_names = Names()
         self.alike: dict[object, Node] = {}
@@ -81,7 +80,7 @@ class _Reader:
             return
         inputs = self._inputs(layer, feeds)
         if op == "Result":
-            self._result(name, layer, inputs, feeds, meta)
+            self._result(name, layer, inputs, meta)
             return
         stated = tuple(map(_value, ports))
         node = Node(name, op or spelling, inputs, stated, {}, meta, None, layer.get("version"))
@@ -89,9 +88,9 @@ class _Reader:
             node = self._parameter(node, data, _only(ports))
         elif not (op in OPS and self._model(node, data)):
             node = self._opaque(node, layer, data)
-        for port, value in zip(ports, node.outputs, strict=True):
-            self.tensors[number, port.get("id", "")] = value
-        self.producers[number] = node
+        for index, value in enumerate(node.outputs):
+            self.tensors[number, ports[index].get("id", "")] = value
+            self.labels[value] = value.names or (f"{name}.{index}" if len(ports) > 1 else name,)
         self.nodes.append(node)
 
     def _inputs(self, layer: Element, feeds: dict[str, Port]) -> tuple[Tensor, ...]:
@@ -115,8 +114,7 @@ class _Reader:
         if (size := whole_number(data, "size")) < byte_count(kind, shape):
             raise ModelError(f"{size:,} bytes cannot hold {kind} of shape {format_shape(shape)}")
         constant = self._stored(kind, shape, whole_number(data, "offset"), name, meta)
-        if names := port.get("names"):
-            self.labels[constant] = split_names(names)
+        self.labels[constant] = split_names(port.get("names")) or (name,)
         return constant
 
     def _stored(
@@ -138,26 +136,12 @@ class _Reader:
         self.parameters.add(value)
         return node
 
-    def _result(
-        self,
-        name: str,
-        layer: Element,
-        inputs: tuple[Tensor, ...],
-        feeds: dict[str, Port],
-        meta: Any,
-    ) -> None:
+    def _result(self, name: str, layer: Element, inputs: tuple[Tensor, ...], meta: Any) -> None:
         """Of several names OpenVINO shows the first in the alphabet; of none, the layer's."""
         if len(inputs) != 1:
             raise ModelError(f"takes 1 input, not {len(inputs)}")
-        (tensor,), ((source, _),) = inputs, feeds.values()
-        if isinstance(tensor, Constant):
-            names = self.labels.get(tensor) or (tensor.name or name,)
-        else:
-            producer = self.producers[source]
-            port = f".{producer.outputs.index(tensor)}" if len(producer.outputs) > 1 else ""
-            names = tensor.names or (producer.name + port,)
-        output = self.output_names.unique(min(split_names(layer.get("output_names")) or names))
-        self.results.append(result(name, output, tensor, meta))
+        names = split_names(layer.get("output_names")) or self.labels[inputs[0]]
+        self.results.append(result(name, self.output_names.unique(min(names)), inputs[0], meta))
 
     def _model(self, node: Node, data: Element) -> bool:
         """Complete a node of an operation that lptviz knows, unless this form of it is unknown."""

@@ -21,8 +21,7 @@ _LARGE = 1 << 14
 _PLAIN_BYTES = ("onnx.TensorProto.raw_data", "onnx.TensorProto.float_data")
 _VARINT, _SIZED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
-_MOST_FIELDS = 4 * MAX_NODES
-"""Of one message. Protobuf reads the rest faster than this could search it."""
+_MOST_FIELDS = 3 * MAX_NODES
 
 
 def without_bulk(data: memoryview) -> bytes:
@@ -73,6 +72,7 @@ def _large_fields(data: memoryview, at: int, end: int) -> Iterator[tuple[int, in
             _, at = _varint(data, at)
         else:
             raise DecodeError
+    raise ModelError(f"the graph is over the limit of {_MOST_FIELDS:,} nodes and tensors")
 
 
 def _varint(data: memoryview, at: int) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 from lpt.errors import ModelError
@@ -55,11 +56,10 @@ class Expansion:
         self._asked: set[str] = set()
 
     def translate(self, inputs: list[Tensor | None]) -> Sequence[Tensor]:
-        translator = TRANSLATORS.get(self.operation.kind)
-        if translator is None:
-            if not self.operation.domain:
-                refuse_slip("operation", self.operation.op, TRANSLATORS)
-            raise InexpressibleError("the operation is not known")
+        if (translator := TRANSLATORS.get(self.operation.kind)) is None:
+            if self.operation.domain or not (op := _meant(self.operation.op)):
+                raise InexpressibleError("the operation is not known")
+            translator, self.operation = TRANSLATORS[op], self.operation._replace(op=op)
         while inputs and inputs[-1] is None:
             inputs.pop()
         _check_inputs(translator, inputs)
@@ -203,6 +203,15 @@ class Expansion:
         if values and not isinstance(values[0], kind):
             raise ModelError(f"the attribute {name} must be {noun}")
         return values
+
+
+@lru_cache(256)
+def _meant(spelling: str) -> str | None:
+    """The standard's operation with this name in another case."""
+    if op := next((op for op in TRANSLATORS if op.lower() == spelling.lower()), None):
+        return op
+    refuse_slip("operation", spelling, TRANSLATORS)
+    return None
 
 
 def _check_inputs(translator: Translator, inputs: list[Tensor | None]) -> None:

@@ -33,7 +33,7 @@ _FIELDS = {
 """Where values are if not raw. Other types have their bits in `int32_data`, packed ones a byte
 in each number."""
 _MAX_SPARSE_ELEMENTS = 1 << 28
-_MOST_FILES_HELD = 32
+_MOST_FILES_HELD = 16
 """A model may have a file for each tensor, and a process may keep only so many open."""
 
 

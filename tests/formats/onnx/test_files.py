@@ -5,10 +5,13 @@ import random
 import tracemalloc
 
 import numpy as np
+import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from lpt.errors import ModelError
+from lpt import ModelError, evaluate
+from lpt.formats.onnx.expansion import TRANSLATORS
+from lpt.formats.spelling import refuse_slip
 from tests.formats.onnx.models import build
 
 STORED = {
@@ -64,6 +67,40 @@ def test_external_data(load, tmp_path):
     assert graph.info["sources"] == [tmp_path / "é w" / "data"]
 
 
+def test_each_tensor_may_have_a_file_of_its_own(load, tmp_path):
+    names = [f"w{index}" for index in range(40)]
+    model = build("", f"y = Concat<axis=0>({', '.join(names)})")
+    for index, name in enumerate(names):
+        np.float32([index, 0]).tofile(tmp_path / name)
+        model.graph.initializer.append(external(name))
+        model.graph.initializer[-1].name = name
+    graph, stale = load(model), load(model)
+    assert evaluate(graph, {})["y"][::2].tolist() == list(range(40))
+    (tmp_path / names[-1]).write_bytes(b"shorter")
+    with pytest.raises(ModelError, match="w39 has changed"):
+        evaluate(stale, {})
+
+
+@pytest.mark.parametrize("place", ["raw", "typed", "node"])
+def test_large_tensors_inside_the_file_stay_there(load, tmp_path, place):
+    values = np.arange(300_000, dtype="f4")
+    tensor = helper.make_tensor("w", 1, values.shape, values, raw=place != "typed")
+    model = build("", "y = Identity(w)") if place == "node" else holding(tensor)
+    if place == "node":
+        model.graph.node.append(helper.make_node("Constant", [], ["w"], value=tensor))
+    weights = load(model).outputs["y"]
+    np.testing.assert_equal(weights.array, values)
+    (tmp_path / "model1.onnx").write_bytes(b"another model")
+    with pytest.raises(ModelError, match="has changed"):
+        np.asarray(weights.array)
+
+
+def test_a_file_that_is_cut_within_its_weights_says_where(load):
+    data = holding(numpy_helper.from_array(np.ones(9000, "f4"), "w")).SerializeToString()
+    with pytest.raises(ModelError, match="cut off: it has 20,000 bytes of at least 36,"):
+        load(data[:20_000])
+
+
 def test_external_weights_are_not_read(load, tmp_path):
     with (tmp_path / "data").open("wb") as file:
         file.truncate(1 << 26)
@@ -106,6 +143,9 @@ def test_bad_tensors(load, tmp_path, tensor, message):
         ("z = Relu(x)", "no node computes the output 'y'"),
         ("y = Relu(x, x)", "has 2 inputs, but takes 1"),
         ('y = Add("", x)', "input 0 is missing"),
+        ("y = Rleu(x)", "unknown operation 'Rleu'; did you mean 'Relu'"),
+        ("y = Softmax<axes=1>(x)", "unknown attribute 'axes'; did you mean 'axis'"),
+        ("y = Concat<axes=1>(x, x)", "unknown attribute 'axes'; did you mean 'axis'"),
         ("y = Concat(x, x)", "attribute axis is missing"),
         ('y = Softmax<axis="last">(x)', "attribute axis must be an integer"),
         ("y = Add(x, w)", r"^node 'y' \(Add\): the shapes 2×3 and 4 do not broadcast"),
@@ -114,6 +154,12 @@ def test_bad_tensors(load, tmp_path, tensor, message):
 def test_bad_graphs(load, body, message):
     with pytest.raises(ModelError, match=message):
         load(build("float[2,3] x", body, w=np.ones(4)))
+
+
+def test_no_operation_of_the_standard_is_taken_for_a_slip():
+    for schema in onnx.defs.get_all_schemas_with_history():
+        if schema.name not in TRANSLATORS:
+            refuse_slip("operation", schema.name, TRANSLATORS)
 
 
 def test_every_cut_off_file_is_refused(load):

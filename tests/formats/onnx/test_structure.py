@@ -7,8 +7,9 @@ import numpy as np
 import onnx
 import pytest
 
+from lpt.formats.lowering import lower
 from lpt.graph import Constant
-from lpt.ops import evaluate
+from lpt.ops import evaluate, evaluate_nodes
 from tests.formats.onnx.models import build, ops
 
 IMAGE = "float[1,4,6,6] x"
@@ -57,6 +58,17 @@ def test_names_are_distinct_and_those_of_the_file_come_first(load):
     found = {name: graph[name].op for name in ("x", "n", "n_2", "n/Add", "x_2", "y")}
     assert list(found.values()) == ["Parameter", "Add", "Relu", "Tanh", "Abs", "Exp"]
     assert len({node.name for node in graph}) == len(graph)
+
+
+def test_an_operation_may_be_in_another_case(load):
+    assert ops(load(build("float[2] x", "r = relu(x) y = ReLU(r)"))) == ["Relu", "Relu"]
+
+
+def test_a_scale_for_each_channel_of_unknown_rank_can_be_lowered(load):
+    graph = load(build("uint8[] x", "y = DequantizeLinear(x, s)", s=[0.5, 2.0]))
+    given = {graph["x"].output: np.full((1, 2, 2), 4, "u1")}
+    (y,) = evaluate_nodes(lower(graph["y"]), given, graph["y"].outputs)
+    assert y.tolist() == [[[2, 2], [8, 8]]]
 
 
 def test_nodes_may_come_in_any_order(load):
@@ -128,7 +140,12 @@ def test_an_input_of_unknown_rank(load):
     [
         ("y = LRN<size=2>(x)", "onnx.LRN", "no centre", []),
         ("y = Conv<future=1>(x, w)", "Conv", "future", [["y", "Convolution"]]),
-        ("y = Attention<softcap=2.0>(x, x, x)", "Attention", "caps its scores", [["y", "ScaledDotProductAttention"]]),
+        (
+            "y = Attention<softcap=2.0>(x, x, x)",
+            "Attention",
+            "caps its scores",
+            [["y", "ScaledDotProductAttention"]],
+        ),
     ],
 )
 def test_what_cannot_be_expressed_is_opaque_and_says_why(load, body, op, reason, layers):
@@ -151,6 +168,18 @@ def test_control_flow_reads_what_its_bodies_capture(load):
     assert list(graph.readers(graph["r"].output)) == [branch]
     assert branch.opaque.body["layers"] == [["inner", "Convolution"]]
     assert (branch.output.type, branch.output.shape) == ("f32", (1, 4, 6, 6))
+
+
+@pytest.mark.parametrize(("length", "expected"), [(1, (-1,)), (3, (-1, 3))])
+def test_an_if_that_the_shapes_decide_is_its_branch(load, length, expected):
+    body = """
+        s = Shape(x) n = Gather(s, one) c = Equal(n, one)
+        y = If(c) <
+            then_branch = t () => (float[] a) { k = Constant<value_ints=[1]>() a = Squeeze(x, k) },
+            else_branch = e () => (float[] b) { b = Identity(x) }>"""
+    graph = load(build(f"float[N,{length}] x", body, one=1))
+    assert not any(node.opaque for node in graph)
+    assert graph.outputs["y"].shape == expected
 
 
 def test_functions_are_inlined(load):
