@@ -149,3 +149,10 @@ def test_openvino_does_what_the_lessons_say():
         found = {each.name: compare(each.path, openvino=openvino) for each in samples()}
     assert [layer for each in found.values() for layer in each.layers if not layer.agrees] == []
     assert found["pad"].outputs[0].max_abs == pytest.approx(10)
+
+
+@pytest.mark.parametrize("name", [name for name, lesson in LESSONS.items() if lesson[2]])
+def test_a_float_layer_can_be_fixed(name, lptviz, tmp_path):
+    fixed = tmp_path / "fixed.json"
+    assert lptviz("fix", find_sample(name).path, "-o", fixed).status == 0
+    assert lptviz("report", fixed, "--min-int8", 100).status == 0
