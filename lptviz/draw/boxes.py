@@ -15,6 +15,7 @@ from lptviz.draw.palette import is_code
 from lptviz.draw.text import printable
 
 DEQUANTIZE = "Dequantize"
+MORE_READERS = "↓ readers not shown"
 MOST_CONSTANTS = 4
 _ROLES = {
     **dict.fromkeys(LAYERS, ("data", "weights")),
@@ -50,6 +51,7 @@ class Box(NamedTuple):
     notes: tuple[str, ...]
     """Its constants, and what the picture leaves out."""
     output: Tensor | None
+    """For a Result, what it reads."""
     inputs: tuple[Wire, ...]
     on_codes: bool
     """Whether it is in the int8 region: it gives codes, or is a layer that reads only codes."""
@@ -85,7 +87,8 @@ def make_boxes(
     }
     boxes = []
     for node, inputs in boxed.items():
-        found, wires, notes = folds.get(node), wiring[node], []
+        found, wires = folds.get(node), wiring[node]
+        notes = []
         if node in subject:
             notes += _constants(graph, node, found, {wire.tensor for wire in wires})
             notes += _left_out(graph, node, inputs, wires, drawn)
@@ -95,7 +98,7 @@ def make_boxes(
                 DEQUANTIZE if found else printable(node.op),
                 labels.formula(found) if found else labels.detail(node),
                 tuple(notes),
-                node.output if node.outputs else None,
+                next(iter(node.outputs or node.inputs), None),
                 wires,
                 works_on_codes(graph, node),
                 subject.get(node, ""),
@@ -189,7 +192,7 @@ def _left_out(
     if any(
         (value, reader) not in drawn for value in node.outputs for reader in graph.readers(value)
     ):
-        notes.append("↓ readers not shown")
+        notes.append(MORE_READERS)
     return notes
 
 

@@ -51,12 +51,9 @@ def _kept(scene: Scene, form: Form) -> Sequence[list[Box]]:
     subject = [box for side in scene.sides for box in side if not box.is_context]
     kept = {box.name for box in subject}
     if form.keeps == "operands":
-        kept |= {
-            wire.source
-            for box in subject
-            if any(wire.source in kept for wire in box.inputs)
-            for wire in box.inputs
-        }
+        # A box shows all of its operands or none, and then so does its other version.
+        partly = {box.name for box in subject if len({w.source in kept for w in box.inputs}) > 1}
+        kept |= {wire.source for box in subject if box.name in partly for wire in box.inputs}
     return [
         [
             box._replace(inputs=tuple(wire for wire in box.inputs if wire.source in kept))

@@ -9,7 +9,8 @@ from rich.cells import cell_len, set_cell_size
 
 from lpt.graph.types import format_shape
 from lptviz.draw.boxes import DEQUANTIZE, Box
-from lptviz.draw.text import printable, shorten
+from lptviz.draw.text import printable
+from lptviz.draw.words import abridged
 from lptviz.draw.wrapping import broken
 
 Face: TypeAlias = Literal["full", "notes", "detail", "headline", "flat"]
@@ -32,12 +33,15 @@ _SHORT_OPS = {
     # Their details are formulas, which say it all.
     **dict.fromkeys((DEQUANTIZE, "Add", "Subtract", "Multiply", "Divide"), ""),
 }
+_USUAL_LEVELS = r"^25[56] levels, "
 _CONDENSING = (
     (" … ", "…"),
-    (r"^25[56] levels, ", ""),
+    (_USUAL_LEVELS, ""),
     (" by channel| = .*", ""),
     (r"\[[^]]*\]", "[…]"),
-    (", .*| → .*", ""),
+    (" → ", "→"),
+    (".*→", "→"),
+    (", .*", ""),
     (" ([−+·]) ", r"\1"),
     (r"·[^·]+$", "·s"),
     (r"^\(([qx]).+\)", r"(\1−z)"),
@@ -108,6 +112,10 @@ def inside(box: Box, face: Face, width: int) -> Inside:
         found, on_border = [_headline(box, kind, width, named=face != "full")], ""
     elif face == "headline" or (face != "full" and cell_len(short) <= width):
         found, on_border = [_headline(box, "", width)], kind
+    elif face == "detail" and box.op == "FakeQuantize" and box.detail:
+        first, *rest = broken(re.sub(_USUAL_LEVELS, "", box.detail), width - len("FQ "))
+        found = [_line([("FQ", "op"), (f" {first}", "plain")], "", "plain", width)]
+        found, on_border = found + _paragraph(" ".join(rest), width), kind
     elif face == "full" or short != box.detail:
         op = box.op if cell_len(f"{box.op} {kind}") <= width else _SHORT_OPS.get(box.op) or box.op
         found, on_border = [_line([(op, "op")], kind, "type", width)], ""
@@ -188,11 +196,11 @@ def _cut(text: str, width: int) -> str:
 
 def _name(box: Box, width: int) -> str:
     """The user knows a Result by the name of its output."""
-    name = box.detail if box.op == "Result" else printable(box.name)
+    name = box.detail if box.op == "Result" else box.name
     most = max(width, 0)
-    while cell_len(shorten(name, most)) > width and most:
+    while cell_len(abridged(name, most)) > width and most:
         most -= 1
-    return shorten(name, most)
+    return abridged(name, most)
 
 
 def _type(box: Box) -> str:

@@ -42,7 +42,7 @@ def values_text(tensor: Tensor) -> str | None:
 
 
 def _rough(number: Any) -> str:
-    return format_number(number if abs(number) >= 100 else float(f"{number:.3g}"))
+    return format_number(number if abs(float(number)) >= 100 else float(f"{number:.3g}"))
 
 
 def _brief(tensor: Tensor) -> str:

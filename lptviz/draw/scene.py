@@ -20,7 +20,7 @@ from lpt.analysis.diff import (
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
 from lpt.rules.dequantization import Dequantization
-from lptviz.draw.boxes import Box, find_folds, make_boxes
+from lptviz.draw.boxes import MORE_READERS, Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
 
 REJECTED, FOCUS = "✗", "▶"
@@ -28,7 +28,7 @@ SIDES = "Before", "After"
 FAN = 4
 """How many inputs or readers of one node are followed."""
 MOST_PATCH_NODES = 24
-_DEQUANTIZING = ("Convert", "Subtract", "Multiply")
+_DEQUANTIZING = ("DequantizeLinear", "Convert", "Subtract", "Multiply")
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
 
 
@@ -70,6 +70,7 @@ def patch_scene(graph: Graph, patch: Patch, fold: bool = True) -> Scene:
         make_boxes(view, subject, context, its_folds, FAN)
         for view, subject, its_folds in zip(graphs, subjects, folds, strict=True)
     ]
+    sides = _without_dead_ends(*sides)
     return Scene(_in_rows(sides), f"{left_out:,} more nodes change" if left_out else "")
 
 
@@ -142,6 +143,16 @@ def _one_side(
     context = dict.fromkeys(node for node in near if node not in subject)
     folds = find_folds(graph, subject, context) if fold else {}
     return Scene(_in_rows([make_boxes(graph, subject, context, folds, most_wires)]))
+
+
+def _without_dead_ends(before: list[Box], after: list[Box]) -> list[list[Box]]:
+    """A shared dequantization that loses a reader stays for its others, and says so."""
+    was, now = ({wire.source for box in side for wire in box.inputs} for side in (before, after))
+    noted = [
+        box._replace(notes=(MORE_READERS,)) if box.is_context and box.name in was - now else box
+        for box in after
+    ]
+    return [before, noted]
 
 
 def _whole_folds(graph: Graph, nodes: list[Node]) -> list[Node]:

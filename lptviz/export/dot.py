@@ -16,6 +16,8 @@ _PNG_DPI = 192
 _PNG_PIXELS = 30_000
 """The longest side; Cairo draws no more than 32,767."""
 _POINTS_PER_INCH = 72
+_FEW_BOXES = 12
+"""Among more, keeping operands from left to right would cost crossings."""
 
 
 def figure(
@@ -31,9 +33,11 @@ def figure(
         _add_side(root, scene, 0)
         return str(root.source)
     # Laid out together, the sides may swap places. Packed, each is laid out by itself.
-    root.attr(pack="14", packmode="array_ti2", ranksep="0.06")
+    root.attr(pack="14", packmode="array_ti2", ranksep="0.08")
     # In packed graphs, Graphviz makes no ranks for the edges' labels, and would drop them.
     root.attr("edge", minlen="2")
+    # A curve's control points count towards a side's size, and would push it out of line.
+    root.attr(splines="polyline")
     for index, name in enumerate(SIDES):
         # Older versions take named subgraphs in any order, but nameless ones as they come.
         with root.subgraph() as nameless, nameless.subgraph(name=f"cluster_{name}") as side:
@@ -76,7 +80,8 @@ def _add_side(graph: Digraph, scene: Scene, side: int) -> None:
         for wire in box.inputs:
             graph.edge(ids[wire.source], ids[box.name], **looks.edge_look(wire))
     if len(scene.sides) == 1:
-        graph.attr(ordering="in")
+        if len(boxes) <= _FEW_BOXES:
+            graph.attr(ordering="in")
         return
     # An unseen ruler, the same in both sides, keeps their rows in line.
     heights, order = _row_heights(scene), left_to_right(scene.sides)[side]

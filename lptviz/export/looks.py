@@ -15,6 +15,7 @@ from lptviz.draw.labels import tensor_text
 from lptviz.draw.palette import LIGHT, is_code
 from lptviz.draw.scene import FOCUS, REJECTED, Scene
 from lptviz.draw.text import printable, shorten
+from lptviz.draw.words import abridged
 from lptviz.draw.wrapping import broken
 
 INT8_FILL = "#ddeeff"
@@ -26,6 +27,7 @@ _CAPTION_COLUMNS = 88
 _LINE_SPACING = 1.45
 """More than any font takes, so that the height of a row does not depend on the fonts at hand."""
 _BOX_PADDING = 14
+_LABEL_HEIGHT = 17
 
 
 class _Mark(NamedTuple):
@@ -95,16 +97,16 @@ def _lines(box: Box) -> Iterator[Line]:
     for note in box.notes:
         yield from (Line(part, 10, LIGHT.real) for part in broken(note, _NOTE_COLUMNS))
     if box.op != "Result":
-        yield Line(shorten(printable(box.name), _NOTE_COLUMNS), 9, LIGHT.muted)
+        yield Line(abridged(box.name, _NOTE_COLUMNS), 9, LIGHT.muted)
 
 
 def edge_look(wire: Wire) -> dict[str, str]:
     colour, on_codes = LIGHT.of_type(wire.tensor.type), is_code(wire.tensor.type)
     words = f"{'' if wire.port is None else f'#{wire.port} '}{tensor_text(wire.tensor)}"
     words += f" (output {wire.output})" if wire.output else ""
-    cell = Line(words, 10, colour, on_codes).cell('height="18"')
+    cell = Line(words, 10, colour, on_codes).cell()
     return {
-        "label": f"<{_table([_gap(4) + cell + _gap(4)])}>",
+        "label": f"<{_table([_gap(4, _LABEL_HEIGHT) + cell + _gap(4)])}>",
         "color": colour,
         "penwidth": "2.2" if on_codes else "1",
     }
@@ -112,7 +114,7 @@ def edge_look(wire: Wire) -> dict[str, str]:
 
 def blank_edge_label() -> str:
     """As high as the label of a real edge."""
-    return f"<{_table([_gap(1, 18)])}>"
+    return f"<{_table([_gap(1, _LABEL_HEIGHT)])}>"
 
 
 def side_label(name: str) -> str:
@@ -130,7 +132,7 @@ def heading(scene: Scene, title: str, captions: Iterable[Caption], region: str) 
 
 def _legend(scene: Scene, region: str) -> str:
     def chip(words: str, colour: str, look: str = 'border="1"') -> str:
-        return Line(f"  {words}  ", 10, colour).cell(f'{look} color="{colour}" cellpadding="2"')
+        return Line(f"\xa0{words}\xa0", 10, colour).cell(f'{look} color="{colour}" cellpadding="2"')
 
     boxes = [box for side in scene.sides for box in side]
     marks = {box.mark for box in boxes}

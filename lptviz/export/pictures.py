@@ -20,7 +20,7 @@ from lptviz.draw.labels import rounding_text
 from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, Scene, cut_scene, graph_scene, match_scene, patch_scene
-from lptviz.draw.text import shorten
+from lptviz.draw.words import abridged
 from lptviz.export import dot, engine
 from lptviz.export.looks import Caption
 
@@ -31,7 +31,7 @@ MOST_ROWS_SPANNED = 4000
 """Graphviz lays out one hidden node for each row that an edge passes, and slows down with them."""
 WHOLE_GRAPH_SECONDS = 10.0
 AROUND = 16
-CUT_TO = 40
+CUT_TO = 24
 _LONGEST_NAME = 48
 _ON_CODES = "on integer codes"
 
@@ -72,7 +72,7 @@ def save_match(
     """A match before and after its patch, or without one, as it stands. `number` is its step."""
     graph = candidate.match.graph
     kind = kind_of(path, graph)
-    title = f"{match_words(candidate)} {shorten(candidate.node, _LONGEST_NAME)}"
+    title = f"{match_words(candidate)} {abridged(candidate.node, _LONGEST_NAME)}"
     title = f"Step {number}: {title}" if number else title
     scene = patch_scene(graph, patch, fold) if patch else match_scene(candidate, fold)
     _save(path, dot.figure(scene, title, _captions(candidate, patch), _ON_CODES, kind), kind)

@@ -96,7 +96,7 @@ def _findings(event: Step | Rejection, evidence: Proof | Forced) -> Iterator[Ele
 
 
 def finding(tone: str, heading: str, text: str, anchor: str | None = None) -> Element:
-    way = [" ", tag("a", "Go there", href=f"#{anchor}")] if anchor else None
+    way = (" ", tag("a", "Go there", href=f"#{anchor}")) if anchor else None
     return tag(f"p.finding.{tone}", tag("b", heading), " ", text, way)
 
 
@@ -117,7 +117,7 @@ def _example(step: Step) -> Iterator[Element]:
     def side(title: str, rows: list[Row]) -> Element:
         cells = (
             (
-                [row.op, " ", tag("span.muted", row.name)],
+                (row.op, " ", tag("span.muted", row.name)),
                 tag("b.codes" if is_code(row.type) else "span", row.type),
                 row.text,
             )

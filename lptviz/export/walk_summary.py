@@ -60,8 +60,9 @@ def _tiles(diagnosis: Diagnosis, entries: list[Entry]) -> Iterator[Element]:
         ):
             yield tile(figure, words, tag("progress", value=str(part), max=str(whole or 1)))
     steps = sum(isinstance(entry.event, Step) for entry in entries)
-    yield tile(*counted(steps, "step").split())
-    yield tile(*counted(len(entries) - steps, "rejection").split())
+    for count, noun in (steps, "step"), (len(entries) - steps, "rejection"):
+        figure, words = counted(count, noun).split()
+        yield tile(figure, words)
 
 
 def _extent(shown: int, total: int) -> Element | None:

@@ -96,6 +96,12 @@ def test_the_smallest_pane_keeps_the_numbers_and_the_marks():
     assert "f32" in after and "(y  Result" in after
 
 
+@pytest.mark.parametrize("height", [3, 6, 7, 9])
+def test_a_quantizer_shows_its_new_output_range_at_any_height(height):
+    _, (before, after) = drawn(step_scene("fake-quantize", "decompose"), 45, height)
+    assert "0…255" in text_of(after).replace(" ", "") and "255" not in text_of(before)
+
+
 def test_an_add_keeps_both_operands_when_other_context_goes():
     _, drawings = drawn(step_scene("residual-add", "add"), *SMALLEST_PANE)
     assert all("▼0" in text_of(each) and "▼1" in text_of(each) for each in drawings)

@@ -73,6 +73,10 @@ def test_weights_are_not_read_for_a_label():
     assert labels.constant_text(weights) == "i8 512×512×3×3"
 
 
+def test_the_ends_of_a_type_are_listed_as_they_are():
+    assert labels.constant_text(Constant.of([-128, 127], "i8")) == "i8 [−128, 127]"
+
+
 def test_whatever_is_left_out_is_owned_up_to():
     model = graphs.wide_concat(30)
     for scene in cut_scene(model, model["x"], 20, ""), node_scene(model, model["join"]):

@@ -4,31 +4,41 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from lpt import ModelError
+from lpt import ModelError, Rewriter
+from lpt.analysis.causes import diagnose
 from lpt.analysis.why import find_node
-from lptviz import export
-from lptviz.cli.models import check_output, open_model
+from lptviz.cli.models import open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import counted
+from lptviz.export import save_match, save_picture, save_walk
+from lptviz.export.pictures import MOST_NODES, kind_of
 
 
 def run(arguments: Namespace) -> int:
     output, step = arguments.output, arguments.step
-    is_walk = output.suffix.lower() == ".html"
-    if is_walk and arguments.around:
-        raise ModelError("--around is for pictures; the walk-through shows every step")
-    rewriter = open_model(arguments, steps=step if is_walk else step or 0)
-    check_output(arguments, rewriter.graph)
+    rewriter = open_model(arguments, steps=step)
+    is_walk = kind_of(output, rewriter.graph, [*MOST_NODES, "html"]) == "html"
+    if is_walk and (arguments.around is not None or arguments.rewritten):
+        raise ModelError("--around and --rewritten are for pictures, not for the walk-through")
     if step and rewriter.cursor < step:
         steps = counted(rewriter.cursor, "step")
         raise ModelError(f"{arguments.model}: there is no step {step}; it has {steps}")
     with progress(f"Drawing {output.name}") as update:
         if is_walk:
-            export.save_walk(output, rewriter, arguments.model.name, until=step, progress=update)
-        elif step and not arguments.around:
-            export.save_step_picture(output, rewriter.steps[step - 1])
+            save_walk(output, rewriter, arguments.model.name, until=step, progress=update)
         else:
-            around = arguments.around and find_node(rewriter.graph, arguments.around).name
-            export.save_picture(output, rewriter.graph, around)
+            _draw(arguments, rewriter)
     say(f"Saved {output}.")
     return DONE
+
+
+def _draw(arguments: Namespace, rewriter: Rewriter) -> None:
+    graph, around, outcome = rewriter.graph, arguments.around, None
+    if arguments.step and around is None and not arguments.rewritten:
+        step = rewriter.steps[arguments.step - 1]
+        save_match(arguments.output, step.candidate, step.patch, number=step.number)
+        return
+    if arguments.step is None and not arguments.rewritten:
+        graph, outcome = rewriter.timeline.start, diagnose(rewriter)
+    name = None if around is None else find_node(graph, around).name
+    save_picture(arguments.output, graph, name, outcome)
