@@ -104,6 +104,6 @@ def reduce_sum(match: Match) -> Patch:
     """
     node, old, draft, move = match.node, match.dequantization, Draft(match), _reduced(match)
     sums = draft.change(node, {0: old.data}, type="f32").output
-    zero_point = np.asarray(move(old.zero_point) * (_terms(match) or 1)) if old.subtract else None
+    zero_point = np.asarray(move(old.zero_point) * (_terms(match) or 0)) if old.subtract else None
     draft.dequantize(sums, zero_point, move(old.scale), node.output, like=old)
     return draft.patch()

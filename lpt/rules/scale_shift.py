@@ -38,7 +38,7 @@ class Term(NamedTuple):
         data, other = node.inputs
         if data.constant and node.op != "Subtract":
             data, other = other, data
-        return cls(node, data, other.constant) if other.constant else None
+        return cls(node, data, other.constant) if other.constant and other.constant.size else None
 
 
 class Affine(NamedTuple):
@@ -86,11 +86,11 @@ def single_at(match: Match) -> Affine:
 
 def changes_nothing(match: Match, affine: Affine) -> bool:
     """Whether it is x·1 + 0, and can go without x becoming two things at once."""
-    node, graph = match.node, match.graph
-    if affine.enlarges or affine.data.type != node.output.type:
+    graph, data, output = match.graph, affine.data, match.node.output
+    if affine.enlarges or (data.type, data.shape) != (output.type, output.shape):
         return False
-    is_output = any(reader.op == "Result" for reader in graph.readers(node.output))
-    if is_output and graph.sole_reader(affine.data) is None:
+    is_output = any(reader.op == "Result" for reader in graph.readers(output))
+    if is_output and graph.sole_reader(data) is None:
         return False
     # 2020 dropped a factor near 1 too, but nothing bounds the error of that.
     return bool((affine.weights == 1).all() and (np.abs(affine.biases) < _TINY_SHIFT).all())
