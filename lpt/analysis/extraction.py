@@ -73,7 +73,7 @@ def _fate(explanation: Explanation) -> Hashable:
 
 
 def _description(explanation: Explanation) -> str:
-    if explanation.trace:
+    if explanation.chain:
         return " ← ".join(link.text for link in explanation.chain)
     if explanation.layer:
         return f"{explanation.node} runs in int8"

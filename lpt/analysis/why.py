@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from lpt.analysis.causes import Cause, Link, Trace, diagnose
-from lpt.analysis.verdicts import Layer, verdicts
+from lpt.analysis.causes import Cause, Link, Root, Trace, diagnose
+from lpt.analysis.causes.tracing import Tracer
+from lpt.analysis.verdicts import Layer, as_the_runtime_ends, verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node
@@ -20,8 +21,8 @@ KINDS = {
     "unknown": "The file does not tell.",
 }
 UNDER_IDEAL = {
-    True: "A runtime without limits (--target ideal) would succeed.",
-    False: "A runtime without limits (--target ideal) would fail too.",
+    True: "A runtime that only the maths limits (the target ideal) would find a way.",
+    False: "A runtime that only the maths limits (the target ideal) would fail too.",
 }
 
 
@@ -49,6 +50,8 @@ class Explanation(NamedTuple):
     cause: Cause | None
     """That of its own trace, or else of the first of those."""
     hazards: list[Hazard]
+    root: Root | None
+    """For a node that is no layer: why it is rejected, or why no codes reach it."""
 
     @property
     def kind(self) -> str | None:
@@ -60,7 +63,9 @@ class Explanation(NamedTuple):
 
     @property
     def chain(self) -> list[Link]:
-        return self.trace.chain if self.trace else []
+        if self.trace:
+            return self.trace.chain
+        return [self.root.link, *self.root.sources] if self.root else []
 
     @property
     def rejected(self) -> Candidate | None:
@@ -103,7 +108,8 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     cause = next((c for c in diagnosis.causes if leading and leading.layer.name in c.layers), None)
     hazards = [each for each in diagnosis.hazards if each.node == name]
     looks = _looks(rewriter, node)
-    return Explanation(name, node.op, layer, trace, looks, held_back, cause, hazards)
+    root = None if layer else Tracer(as_the_runtime_ends(rewriter)).root_at(name)
+    return Explanation(name, node.op, layer, trace, looks, held_back, cause, hazards, root)
 
 
 def _looks(rewriter: Rewriter, node: Node) -> list[Look]:
@@ -134,7 +140,7 @@ def _looks(rewriter: Rewriter, node: Node) -> list[Look]:
                 for rule, lack in rewriter.pipeline.near_misses(graph, version)
                 if rule.stage == stage and rule.name not in seen
             ]
-    return sorted(looks, key=lambda look: look.step)
+    return sorted(looks, key=lambda look: (look.outcome == "no match", look.step))
 
 
 def under_ideal(rewriter: Rewriter, explanation: Explanation) -> bool | None:

@@ -65,7 +65,8 @@ class Sources:
             node = graph.producer(tensor)
         if node and (quantizer := Quantizer.of(node)):
             interval = {"levels": quantizer.levels, "low": quantizer.low, "high": quantizer.high}
-            return [Link.about(graph, node, f"quantizes with {format_values(interval)}")]
+            link = Link.about(graph, node, f"quantizes with {format_values(interval)}")
+            return [link, *self._earlier(graph, node)]
         found = Dequantization.ending_in(graph, tensor)
         if not (node and found):
             return []
@@ -81,6 +82,22 @@ class Sources:
             links.append(Link.about(graph, source, "makes these codes"))
         return links
 
+    def _earlier(self, graph: Graph, quantizer: Node) -> list[Link]:
+        """What earlier stages did to a quantizer that the file does not show."""
+        links = []
+        for number in filter(None, map(graph.made_at, graph.versions(quantizer.name))):
+            step = self._rewriter.steps[number - 1]
+            node = step.candidate.match.node
+            if node.op == "Multiply" and node.origin != quantizer.origin:
+                factor = format_values(Dequantization.ending_in(step.before, node.output).constants)
+                text = f"was folded into {quantizer.origin[0]}, with {factor}"
+                links.append(Link.about(step.before, node, text, step.rule))
+            elif node.op == "FakeQuantize" and (passed := step.before.producer(node.inputs[0])):
+                if passed.op in ("Transpose", "Concat") and passed in step.patch.removed:
+                    text = f"was moved before {passed.origin[0]} by the rule {step.rule}"
+                    links.append(Link.about(step.before, node, text, step.rule))
+        return links
+
     def _quantizer_links(self, step: Step, found: Dequantization) -> list[Link]:
         node, markup = step.candidate.match.node, self._rewriter.markup
         text = f"became {found.data.type} with {format_values(found.constants)}"
@@ -92,6 +109,7 @@ class Sources:
             if old.op == "Multiply" and old.origin != node.origin and not old.output.constant
         ]
         links.append(Link.about(step.before, node, text, step.rule))
+        links += self._earlier(step.before, node)
         quantizer = Quantizer.of(node)
         assert quantizer
         own = node.output.type if step.rule == "retype" else quantizer.preferred_type
@@ -122,4 +140,8 @@ def _own_link(step: Step) -> list[Link]:
     if node.op not in ("Concat", "Add", "Multiply", "Subtract", "Divide", "Negative", "Pad"):
         return []
     after = format_values(Dequantization.ending_in(step.after, node.output).constants)
-    return [Link.about(step.before, node, f"({node.op}) leaves {after}", step.rule)]
+    return [
+        Link.about(
+            step.before, node, f"({node.op}) turns the dequantization into {after}", step.rule
+        )
+    ]

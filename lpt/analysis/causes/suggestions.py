@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lpt.analysis.causes.tracing import INTEGER_OPERATOR, Trace
+from lpt.analysis.causes.tracing import INTEGER_OPERATOR, Root, Trace
 
 
 class Remedy(NamedTuple):
     text: str
     signs: tuple[str, ...] = ()
-    """Parts of the codes of the conditions that it meets. Without any, it suits every trouble."""
+    """Parts of the `kind:code` of the troubles that it suits. Without any, it suits them all."""
 
-    def suits(self, code: str) -> bool:
-        return not self.signs or any(sign in code for sign in self.signs)
+    def suits(self, root: Root) -> bool:
+        return not self.signs or any(sign in f"{root.kind}:{root.code}" for sign in self.signs)
 
 
 QUANTIZED_WEIGHTS = Remedy("quantize the weights to i8", ("float",))
@@ -27,15 +27,15 @@ ONE_SCALE = Remedy(
     ("varies", "channel", "per-tensor", "single", "follow", "align"),
 )
 NO_ZERO_POINT = Remedy("quantize without a zero point", ("zero-point",))
-UNSIGNED = Remedy("use u8 in place of i8", ("activations-zero-point", "types", "shared-codes"))
+UNSIGNED = Remedy("use u8 in place of i8", ("no-kernel:activations", "types", "shared-codes"))
 EIGHT_BITS = Remedy("quantize to 8 bits", ("levels", "wide", "common-type"))
 POSITIVE_SCALE = Remedy("fold the sign in before the quantizer", ("negative",))
 ONE_NODE = Remedy("write the quantizing pair as one FakeQuantize", ("strided",))
 NEW_QUANTIZER = Remedy("add a quantizer before the layer")
 FOR_ACTIVATIONS = (
     ONE_SCALE,
-    NO_ZERO_POINT,
     UNSIGNED,
+    NO_ZERO_POINT,
     EIGHT_BITS,
     POSITIVE_SCALE,
     ONE_NODE,
@@ -60,4 +60,4 @@ def suggested(trace: Trace) -> list[Remedy]:
 
 
 def _suiting(remedies: Iterable[Remedy], trace: Trace) -> list[Remedy]:
-    return [remedy for remedy in remedies if remedy.suits(trace.root.code)]
+    return [remedy for remedy in remedies if remedy.suits(trace.root)]

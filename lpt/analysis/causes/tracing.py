@@ -9,6 +9,7 @@ from lpt.analysis.verdicts import Layer
 from lpt.engine import Candidate, Check, Rejection, Rewriter, Step
 from lpt.engine.pipeline import MAIN_STAGE
 from lpt.graph import Graph, Node, Tensor
+from lpt.graph.types import FLOATS
 from lpt.rules import Dequantization, Kind
 from lpt.targets.kernels import LAYERS, reads_codes
 
@@ -72,11 +73,11 @@ class Tracer:
         self._deleted = {
             (reader.name, step.candidate.match.node.inputs[0]): step
             for step in timeline.steps
-            if _deletes_wide_quantizer(step)
+            if _is_wide_quantizer(step.candidate.match.node) and step.node not in step.after
             for reader in step.patch.added
         }
         """By the nodes that read it, and what they read now."""
-        main = rewriter.pipeline.stages[MAIN_STAGE]
+        main = self._handled = rewriter.pipeline.stages[MAIN_STAGE]
         self._passes_codes = {op for op in main if any(rule.keeps_integers for rule in main[op])}
         self._passes_codes.add("AvgPool")
         self._roots: dict[Tensor, Root] = {}
@@ -87,6 +88,19 @@ class Tracer:
             port = 0
         on_weights = port is not None and bool(self._start[layer.node].inputs[port].constant)
         return Trace(layer, port, first, root, on_weights)
+
+    def root_at(self, name: str) -> Root | None:
+        """Why the dequantization did not pass a node for which there is a rule."""
+        node, rejection = self.graph.get(name), self._rejections.get(name)
+        if name in self._steps or node is None or node.op not in self._handled:
+            return None
+        if rejection and rejection.kind != "not-quantized":
+            return self._rejected(rejection)
+        floats = [t for t in node.inputs if not t.constant and t.type in FLOATS]
+        floats = [t for t in floats if not Dequantization.ending_in(self.graph, t).is_low_precision]
+        if not floats or node.op == "FakeQuantize":
+            return None
+        return self._deleted_before(node, floats[0]) or self._why_float(floats[0])
 
     def _trace(self, layer: Layer) -> tuple[Link | None, Root, int | None]:
         obstacle = layer.obstacle
@@ -145,7 +159,9 @@ class Tracer:
             if culprit.constant:
                 return self._rejected(rejection)
             return self._deleted_before(node, culprit) or culprit
-        if rejection and not step and (node.op == "FakeQuantize" or self._met_codes(graph, node)):
+        if _is_wide_quantizer(node):
+            return _too_wide(graph, node, "leaves its values as floats")
+        if rejection and (node.op == "FakeQuantize" or (not step and self._met_codes(graph, node))):
             return self._rejected(rejection)
         if step and self._met_codes(step.before, step.candidate.match.node):
             text = "turns the codes into floats, and no quantizer follows it"
@@ -192,10 +208,7 @@ class Tracer:
         step = self._deleted.get((reader.name, tensor))
         if step is None:
             return None
-        node = step.candidate.match.node
-        text = f"quantizes to 16 bits (levels {node.attrs['levels']}), so the runtime deletes it"
-        link = Link.about(step.before, node, text, step.rule)
-        return Root("too-wide", "target", link, node.op, "a 16-bit quantizer is deleted")
+        return _too_wide(step.before, step.candidate.match.node, "deletes it", step.rule)
 
     def _rejected(self, rejection: Rejection) -> Root:
         match = rejection.candidate.match
@@ -219,9 +232,17 @@ class Tracer:
         return Root(code, kind, link, node.op, summary, finding.port, tuple(sources), candidate)
 
 
-def _deletes_wide_quantizer(step: Step) -> bool:
-    node = step.candidate.match.node
-    return node.op == "FakeQuantize" and node.attrs["levels"] > 256 and node.name not in step.after
+def _is_wide_quantizer(node: Node) -> bool:
+    return node.op == "FakeQuantize" and node.attrs["levels"] > 256 and node.output.type in FLOATS
+
+
+def _too_wide(graph: Graph, node: Node, outcome: str, rule: str | None = None) -> Root:
+    levels = node.attrs["levels"]
+    text = (
+        f"quantizes to {(levels - 1).bit_length()} bits ({levels} levels), so the runtime {outcome}"
+    )
+    link = Link.about(graph, node, text, rule)
+    return Root("too-wide", "target", link, node.op, "a quantizer has more than 8 bits")
 
 
 def _multiplies_wide_integers(layer: Node) -> bool:

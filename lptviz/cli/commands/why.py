@@ -23,6 +23,10 @@ def run(arguments: Namespace) -> int:
         _print_chain(explanation.chain)
     else:
         _print_looks(explanation)
+    if explanation.root and not explanation.held_back:
+        say()
+        say("Why the codes do not pass it:", "bold")
+        _print_chain(explanation.chain)
     if explanation.kind:
         _print_judgement(rewriter, explanation)
     if held := explanation.held_back:
@@ -51,14 +55,10 @@ def run(arguments: Namespace) -> int:
 
 
 def _print_headline(explanation: Explanation) -> None:
-    headline = f"{explanation.node} ({explanation.op})"
+    headline = f"{explanation.node} · {explanation.op}"
     if layer := explanation.layer:
-        headline += {
-            "int8": f" runs in int8, on {' × '.join(layer.input_types)}.",
-            "weights-only": " computes in float, though its weights stay compressed.",
-            "float": " runs in float.",
-            "unknown": " may or may not run in int8.",
-        }[layer.verdict]
+        types = f" ({' × '.join(layer.input_types)})" if layer.verdict != "unknown" else ""
+        headline += f" · {layer.verdict}{types}"
     say(headline, "bold")
 
 
@@ -88,6 +88,6 @@ def _print_judgement(rewriter: Rewriter, explanation: Explanation) -> None:
     say()
     say(KINDS[explanation.kind])
     if forced:
-        say(forced.text, lead="Forced: ", lead_style="dim")
+        say(forced.text, lead="If forced: ", lead_style="dim")
     if ideal is not None:
         say(UNDER_IDEAL[ideal])
