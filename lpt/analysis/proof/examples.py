@@ -83,12 +83,15 @@ def _telling_element(side: Side, arrays: Mapping[Tensor, Array]) -> int:
     node = next((each for each in side.nodes if side.outputs[0] in each.outputs), None)
     telling = np.zeros((), bool)
     if node and node.op in ("Clamp", "PRelu"):
-        telling = output != arrays[node.inputs[0]]
+        lowered = output < arrays[node.inputs[0]]
+        telling = lowered if lowered.any() else output != arrays[node.inputs[0]]
     elif node and node.op == "Pad" and node.output.type in FLOATS:
         data, *others = (arrays[tensor] for tensor in node.inputs)
         telling = ~np.isnan(run(node, [np.full(data.shape, np.nan, np.float32), *others])[0])
     if not telling.any():
-        telling = (output > output.min()) & (output < output.max()) & (output != 0)
+        telling = output != 0
+        if node and node.op == "FakeQuantize":
+            telling &= (output > output.min()) & (output < output.max())
     return output.size - 1 - int(telling.ravel()[::-1].argmax())
 
 

@@ -66,7 +66,11 @@ class Sampler:
         if style == "counting":
             counting = (np.arange(np.prod(shape, dtype=int)) % 100 + 1.0).reshape(shape)
             return domain.nearest(counting)
-        if levels and style in ("low", "high"):
+        if levels and style == "readable":
+            # A term that is 0 or saturated shows nothing.
+            part = np.rint(random.uniform(0.05, 0.95, shape) * (levels - 1)) / (levels - 1)
+            return np.asarray(low + (high - low) * part)
+        if levels and style != "mixed":
             return np.broadcast_to(low if style == "low" else high, shape)
         if levels:
             part = np.rint(self._parts(shape, 0) * (levels - 1)) / (levels - 1)
@@ -78,7 +82,7 @@ class Sampler:
             ends = ranges[0].fitted(shape)
             if style == "readable":
                 drawn = ends.low + (ends.high - ends.low) * self._parts(shape, _BEYOND)
-                return np.clip(_to_few_digits(drawn), low, high)
+                return np.clip(_to_few_digits(drawn, 4 if ends.levels else 3), low, high)
             end = ends.low if style == "low" else ends.high
             return np.broadcast_to(np.clip(end, low, high), shape)
         parts, picks = self._parts(shape, _BEYOND), random.integers(len(ranges), size=shape)
@@ -118,8 +122,9 @@ class Sampler:
         return np.reshape([unknown if n is None else n for n in known], shape)
 
 
-def _to_few_digits(array: Array) -> Array:
-    unit = 10 ** (np.floor(np.log10(np.abs(array).max(initial=1e-30))) - 2)
+def _to_few_digits(array: Array, digits: int) -> Array:
+    """Before a quantizer it takes one more, or there would be nothing left to round."""
+    unit = 10 ** (np.floor(np.log10(np.abs(array).max(initial=1e-30))) + 1 - digits)
     return np.asarray(np.rint(array / unit) * unit)
 
 

@@ -8,7 +8,6 @@ from typing import get_args
 
 from lpt.analysis.proof import Outcome, Proof, Verification, verify
 from lpt.engine import Step
-
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
 from lptviz.draw.words import counted

@@ -27,7 +27,8 @@ def network(middle, zero_point=None, scale=0.5, shape=(1, 3, 3, 3)):
         dequantized("q", zero_point, scale),
         node("same", "Transpose", "dq", [0, 1, 2, 3]),
         middle,
-        node("fq", "FakeQuantize", "op", -12.8, 12.7, -12.8, 12.7, levels=256),
+        node("bent", "Tanh", "op"),
+        node("fq", "FakeQuantize", "bent", -12.8, 12.7, -12.8, 12.7, levels=256),
         convolution("fq", shape[1]),
     )
 
@@ -112,6 +113,32 @@ def test_scale_slightly_off_in_one_channel_of_a_large_tensor():
     )
     proof = assert_caught(model, "max-pool", altered("max-pool", "Multiply", 1, nudge), "pool")
     assert proof.worst.index[1] == 77 and proof.values == 128 * 28 * 28
+
+
+def test_wrong_only_at_the_top_code_of_a_large_tensor():
+    def pool(match):
+        draft, old = Draft(match), match.dequantization
+        capped = draft.add("Clamp", [old.data], {"min": 0, "max": 254})
+        return sink(match, keeps_integers=True, inputs={0: capped}, draft=draft)
+
+    model = graph(parameter("q", "u8", 1, 64, 112, 112), dequantized("q", 7, 0.5), max_pool())
+    worst = assert_caught(model, "max-pool", pool, "pool").worst
+    assert (worst.before, worst.after) == (124, 123.5)
+
+
+def test_wrong_only_in_the_padding_of_a_large_convolution():
+    def zero_point_after(match):
+        draft, codes, weights = Draft(match), match.input(0), match.input(1)
+        sums = draft.change(match.node, {0: codes.data, 1: weights.data}, type="f32").output
+        moved = codes.zero_point * weights.data.array.sum((1, 2, 3)).reshape(1, -1, 1, 1)
+        draft.dequantize(sums, moved, codes.scale * weights.scale, match.node.output)
+        return draft.patch()
+
+    model = graph(
+        parameter("q", "u8", 1, 16, 224, 224), dequantized("q", 1, 0.1), convolution("dq", 16)
+    )
+    worst = assert_caught(model, "convolution", zero_point_after, "conv").worst
+    assert {0, 223} & set(worst.index[2:])
 
 
 def test_quantizer_off_by_a_tenth_of_a_step_is_no_tie():

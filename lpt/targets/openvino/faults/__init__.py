@@ -5,23 +5,43 @@ Each fault has been seen in the version that the target models, and a test holds
 
 from __future__ import annotations
 
+from lpt.graph import Hazard, Patch
+from lpt.rules import Match
 from lpt.targets.openvino.faults import alignment, attributes, constants, padding, quantizers
+from lpt.targets.openvino.kernels import starts_lpt
 from lpt.targets.target import Fault
+
+
+def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
+    """These do no harm to a model on which OpenVINO does not run LPT."""
+
+    def guarded(fault: Fault) -> Fault:
+        def if_started(match: Match, patch: Patch | None) -> Hazard | None:
+            found = fault(match, patch)
+            return found if found and not match.markup.fact(starts_lpt) else None
+
+        return if_started
+
+    return tuple(map(guarded, faults))
+
 
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),
     "strip-quantizer": (quantizers.lost_clipping, quantizers.stripped_output),
     "absorb-convert": (quantizers.inverted_input,),
-    "decompose": (quantizers.inverted_input, quantizers.uneven_bounds, alignment.misaligned),
-    "retype": (alignment.misaligned,),
-    "pad": (padding.wrong_fill, padding.shared_zero_point),
-    "avg-pool": (padding.averaged_padding,),
-    "space-to-batch": (padding.padded_blocks,),
-    "clamp": (attributes.truncated_bounds,),
-    "mvn": (attributes.unscaled_epsilon,),
-    "normalize-l2": (attributes.unscaled_epsilon,),
-    "gather": (constants.stale_axis,),
-    "group-convolution": (constants.scale_per_group,),
-    "deconvolution": (constants.wrapped_weights,),
-    "mat-mul": (constants.repeated_zero_point,),
+    "decompose": (
+        quantizers.inverted_input,
+        *_in_lpt(quantizers.uneven_bounds, quantizers.narrowed, alignment.misaligned),
+    ),
+    "retype": _in_lpt(alignment.misaligned),
+    "pad": _in_lpt(padding.wrong_fill, padding.shared_zero_point),
+    "avg-pool": _in_lpt(padding.averaged_padding),
+    "space-to-batch": _in_lpt(padding.padded_blocks),
+    "clamp": _in_lpt(attributes.truncated_bounds),
+    "mvn": _in_lpt(attributes.unscaled_epsilon),
+    "normalize-l2": _in_lpt(attributes.unscaled_epsilon),
+    "gather": _in_lpt(constants.stale_axis),
+    "group-convolution": _in_lpt(constants.scale_per_group),
+    "deconvolution": _in_lpt(constants.wrapped_weights),
+    "mat-mul": _in_lpt(constants.repeated_zero_point, constants.repeated_scale),
 }

@@ -8,10 +8,11 @@ import numpy as np
 
 from lpt.graph import Hazard, Patch, Value
 from lpt.graph.text import format_number
-from lpt.graph.types import INTEGERS
+from lpt.graph.types import FLOATS, INTEGERS
 from lpt.rules import Match
 from lpt.rules.domains import domain_of
 from lpt.rules.normalization import divides, epsilon_power
+from lpt.rules.quantizer import Quantizer, code_range
 from lpt.targets.openvino.faults.wording import hazard, instead_of
 
 _SPREAD = 16
@@ -20,21 +21,35 @@ _NOTICEABLE = 0.01
 
 
 def truncated_bounds(match: Match, patch: Patch | None) -> Hazard | None:
+    """Even a bound that is meant to be whole: 6/s is 254.99999 for s = 6/255, and becomes 254."""
     old = match.dequantization
     if not (patch and old.data.type in INTEGERS and isinstance(old.data, Value)):
         return None
-    moved = next(node for node in patch.added if node.name == match.node.name)
-    codes = domain_of(match.graph, old.data).hull()
-    with np.errstate(over="ignore"):
-        bounds = np.array([moved.attrs["min"], moved.attrs["max"]], np.float32)
-    due, got = (np.clip([codes.low, codes.high], *each) for each in (bounds, np.trunc(bounds)))
-    if np.abs(due - got).max() < _NOTICEABLE:
+    zero_point, scale = _to_the_last_bit(match)
+    bounds = np.array([match.node.attrs["min"], match.node.attrs["max"]], np.float64)
+    truncated = (np.trunc(bounds / scale + zero_point) - zero_point) * scale
+    ends = (np.array(domain_of(match.graph, old.data).hull()[:2]) - zero_point) * scale
+    got, due = np.clip(ends, *truncated), np.clip(ends, *bounds)
+    if np.abs(got - due).max() < _NOTICEABLE * abs(scale):
         return None
-    wrong, right = ((each - old.zero_point.flat[0]) * old.scale.flat[0] for each in (got, due))
-    # A bound that is 0 should not be shown as the noise of working it out again.
-    right[np.abs(right) < _NOTICEABLE * abs(old.scale.flat[0])] = 0
-    text = f"truncates the bounds to whole codes: it clamps at {instead_of(wrong, right)}"
+    text = f"truncates the bounds to whole codes: it clamps at {instead_of(got, due)}"
     return hazard(match, "clamp-truncated", text)
+
+
+def _to_the_last_bit(match: Match) -> tuple[float, float]:
+    """The zero point and the scale. Where OpenVINO splits a quantizer, it works in f32."""
+    old = match.dequantization
+    ours = float(old.zero_point.flat[0]), float(old.scale.flat[0])
+    versions = match.graph.versions(old.nodes[-1].origin[0])
+    unsplit = [node for node in versions if node.outputs and node.output.type in FLOATS]
+    if old.subtract and unsplit and (quantizer := Quantizer.of(unsplit[-1])):
+        first, last = map(np.float32, code_range(quantizer.levels, old.data.type))
+        low, high = quantizer.low.flat[0], quantizer.high.flat[0]
+        with np.errstate(all="ignore"):
+            theirs = (first * high - last * low) / (high - low), (high - low) / (last - first)
+        if np.allclose(theirs, ours, 1e-5, 0):
+            return float(theirs[0]), float(theirs[1])
+    return ours
 
 
 def unscaled_epsilon(match: Match, patch: Patch | None) -> Hazard | None:

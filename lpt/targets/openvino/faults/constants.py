@@ -9,7 +9,7 @@ from lpt.graph.text import format_array
 from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
-from lpt.rules.constants import is_uniform, round_half_away, spanned_axes
+from lpt.rules.constants import is_uniform, round_half_away, spanned_axes, with_rank
 from lpt.rules.convolution import Layout
 from lpt.rules.operands import Operand
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
@@ -30,6 +30,9 @@ def stale_axis(match: Match, patch: Patch | None) -> Hazard | None:
         if any(m != DYNAMIC and 1 not in (n, m) and n != m for n, m in lengths):
             shapes = f"{format_shape(array.shape)}, does not fit the result, {format_shape(after)}"
             return fails_to_compile(match, "gather-stale-axis", f"the {label}, {shapes}")
+        if array.ndim > len(after):
+            text = f"gives the result {array.ndim} axes, as the {label} has, not {len(after)}"
+            return hazard(match, "gather-stale-axis", text)
         if not is_uniform(array):
             moved = spanned[0] + len(after) - len(before)
             text = (
@@ -45,7 +48,8 @@ def scale_per_group(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     weights, (groups, outputs) = Operand.of(match, 1), Layout.of(match).weights[:2]
     scales = (weights.quantizer.low if weights.quantizer else weights.dequantization.scale).size
-    if scales in (1, groups * outputs):
+    source = weights.quantizer.node.output if weights.quantizer else weights.dequantization.output
+    if source.shape != weights.tensor.shape or scales in (1, groups * outputs):
         return None
     reason = (
         f"the weights have {scales} scales, "
@@ -68,6 +72,22 @@ def repeated_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
         "as it is after a Concat, and that axis is not the summed one"
     )
     return fails_to_compile(match, "repeated-zero-point", reason)
+
+
+def repeated_scale(match: Match, patch: Patch | None) -> Hazard | None:
+    """Equal scales along the summed axis pass its check, and then meet those of the weights."""
+    old, shape = match.dequantization, match.node.output.shape
+    if not (patch and shape) or old.scale.size == 1 or old.rank < 2:
+        return None
+    summed = old.rank - 1 - match.node.attrs["transpose_a"]
+    count, other = with_rank(old.scale, old.rank).shape[summed], Operand.of(match, 1).scale.size
+    if count == 1 or other in (1, count):
+        return None
+    reason = (
+        f"the scale {format_array(old.scale)} is repeated {count} times along the summed axis, "
+        f"and does not fit the {other} scales of the second input"
+    )
+    return fails_to_compile(match, "repeated-scale", reason)
 
 
 def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:

@@ -6,11 +6,13 @@ import numpy as np
 
 from lpt.graph import Array, Hazard, Patch
 from lpt.graph.text import format_array, format_number
-from lpt.graph.types import TYPES
+from lpt.graph.types import INTEGERS, TYPES
 from lpt.rules import Draft, Match
 from lpt.rules.constants import is_uniform
 from lpt.rules.decomposition import chosen_type, emit_codes, quantizer_at, split_for
+from lpt.rules.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.stripping import as_a_whole, clipped_at, input_domain, strip_quantizer
+from lpt.targets.kernels import LAYERS
 from lpt.targets.openvino.faults.wording import (
     fails_to_compile,
     hazard,
@@ -18,6 +20,9 @@ from lpt.targets.openvino.faults.wording import (
     interval,
     off_by,
 )
+
+_FUSED = ("Add", "Multiply", "Relu", "PRelu", "Clamp", "Sigmoid", "Tanh", "HSwish", "Gelu")
+_MOST_FUSED = 4
 
 
 def negative_scale(match: Match, patch: Patch | None) -> Hazard | None:
@@ -34,7 +39,7 @@ def negative_scale(match: Match, patch: Patch | None) -> Hazard | None:
         f"cannot quantize with the negative scale {format_array(negative)}: whatever the input, "
         f"it gives code {format_number(lowest)}, {off_by(negative * (highest - lowest), True)}"
     )
-    return hazard(match, "inverted-quantizer", text)
+    return _inverted(match, text)
 
 
 def inverted_input(match: Match, patch: Patch | None) -> Hazard | None:
@@ -52,6 +57,17 @@ def inverted_input(match: Match, patch: Patch | None) -> Hazard | None:
         f"cannot quantize over the inverted interval {interval(first, last)}: whatever the input, "
         f"it gives {format_number(held)}, {off_by(other - held, True)}"
     )
+    return _inverted(match, text)
+
+
+def _inverted(match: Match, text: str) -> Hazard:
+    """Some kernels get it right when they have the quantizer fused in. Which, the CPU decides."""
+    source = match.graph.producer(match.node.inputs[0])
+    for _ in range(_MOST_FUSED):
+        if source and source.op in _FUSED:
+            source = match.graph.producer(source.inputs[0])
+    if source and source.op in LAYERS:
+        text += f", unless the kernel of {source.name} takes it in"
     return hazard(match, "inverted-quantizer", text)
 
 
@@ -70,14 +86,35 @@ def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     first: Array = np.asarray(high.array.flat[0], np.float32).reshape(low.shape)
     misread = quantizer_at(match)._replace(low=np.asarray(low.array, np.float32), high=first)
-    draft, integer_type = Draft(match), chosen_type(match, misread)
-    zero_point, scale, _ = split_for(misread, integer_type)
-    draft.dequantize(emit_codes(draft, misread, integer_type), zero_point, scale, match.node.output)
     text = (
         f"finds one lower output bound, and so takes only the first of {high.size} upper ones: "
         f"a channel ends at {instead_of(first, high.array)}"
     )
-    return hazard(match, "uneven-bounds", text, draft.patch())
+    return hazard(match, "uneven-bounds", text, _split(match, misread, chosen_type(match, misread)))
+
+
+def narrowed(match: Match, patch: Patch | None) -> Hazard | None:
+    """Where the readers leave it one type, it takes that without a look at the levels."""
+    levels = match.node.attrs["levels"]
+    if patch or BITS_FOR_LEVELS.get(levels, 0) <= 8 or not (whole := Quantizer.of(match.node)):
+        return None
+    allowed = match.markup.group(whole).allowed
+    if len(allowed) != 1 or whole.node.output.type in INTEGERS:
+        return None
+    narrow = whole._replace(levels=256)
+    step = np.abs(narrow.split(allowed[0])[1])
+    text = (
+        f"squeezes its {levels} levels into {allowed[0]}: with a step of {format_array(step)}, "
+        f"its values are {off_by(step / 2, True)}"
+    )
+    return hazard(match, "narrowed", text, _split(match, narrow, allowed[0]))
+
+
+def _split(match: Match, misread: Quantizer, integer_type: str) -> Patch:
+    draft = Draft(match)
+    zero_point, scale, _ = split_for(misread, integer_type)
+    draft.dequantize(emit_codes(draft, misread, integer_type), zero_point, scale, match.node.output)
+    return draft.patch()
 
 
 def lost_clipping(match: Match, patch: Patch | None) -> Hazard | None:

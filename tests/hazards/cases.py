@@ -1,0 +1,188 @@
+"""For each hazard: graphs on which OpenVINO goes wrong, and near twins on which it does not."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tests.rules.notation import Model, along, const, data, dq, fq, op
+
+CHANNELS = along(1, [1.0, 2, 3])
+
+
+class Case(NamedTuple):
+    code: str | None
+    expression: object
+    says: str = ""
+    inputs: object = None
+    """An array for the first input. Without it, all inputs are random."""
+    measured: bool = True
+    """Whether the largest error of the outputs is the one that the hazard states."""
+
+    def build(self):
+        model = Model(self.expression)
+        inputs = {name: 3 * array for name, array in model.inputs().items()}
+        if self.inputs is not None:
+            inputs["x"] = np.broadcast_to(np.float32(self.inputs), inputs["x"].shape)
+        return model.graph, inputs
+
+
+def sound(expression, **options):
+    return Case(None, expression, **options)
+
+
+def converted(zero_point, type="u8"):
+    return op.Convert(const(zero_point, type), type="f32")
+
+
+def pair(scale, zero_point=0, type="u8", *, of=None, stored=None, shape=(1, 3, 4, 4)):
+    """A quantizer and its dequantization, as ONNX's come out."""
+    first, last = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535)}[type]
+    bounds = ((code - zero_point) * scale for code in (first, last))
+    quantizer = op.FakeQuantize(
+        of or data(shape=shape), *bounds, first, last, levels=last - first + 1
+    )
+    stored = stored or (converted(zero_point, type) if zero_point else None)
+    return dq(scale, stored, of=op.Convert(quantizer, type=type))
+
+
+def weights(*shape, scale=0.01, zero_point=None, type="i8", around=0):
+    """Even and small, so that no CPU's int8 kernel loses anything."""
+    codes = around + 2 * np.random.default_rng(0).integers(-20, 20, shape)
+    return dq(scale, zero_point, of=const(codes, type))
+
+
+def padded(source, fill=0, axis=3):
+    pads = [int(each == axis) for each in range(4)]
+    return op.Pad(source, pads, pads, fill, pad_mode="constant")
+
+
+def averaged(source, exclude=False, pads=1):
+    attrs = {"pads_begin": [pads] * 2, "pads_end": [pads] * 2, "exclude-pad": exclude}
+    return op.AvgPool(source, kernel=[3, 3], **attrs)
+
+
+def blocks(source, pads):
+    return op.SpaceToBatch(source, [1, 1, 2, 2], [0, 0, pads, pads], [0, 0, pads, pads])
+
+
+def concatenated(*parts):
+    return handed_on(op.Concat(*parts, axis=1), 3 * len(parts))
+
+
+def handed_on(source, channels=3):
+    """By a convolution that gives its first three channels as they are."""
+    picks = const(2 * np.eye(3, channels).reshape(3, -1, 1, 1), "i8")
+    return op.Convolution(source, dq(0.5, of=picks))
+
+
+def twice_around_a_pad(share, then=lambda padded: padded):
+    zero_point = converted(128)
+    first = pair(0.5, 128, stored=zero_point)
+    return pair(0.5, 128, of=then(padded(first)), stored=zero_point if share else None)
+
+
+def per_channel(shape):
+    return fq(along(1, np.zeros(3), len(shape)), along(1, [1.0, 2, 3], len(shape)), shape=shape)
+
+
+def pooled(source):
+    return op.MaxPool(source, kernel=[2, 2])
+
+
+def normalized(high):
+    return op.NormalizeL2(fq(0, high, shape=(1, 1, 4, 4)), [1], eps=1e-3, eps_mode="add")
+
+
+def deconvolved(source, **options):
+    return op.ConvolutionBackpropData(source, weights(3, 2, 1, 1, **options))
+
+
+def grouped(scale):
+    return op.GroupConvolution(fq(), weights(3, 2, 1, 1, 1, scale=scale))
+
+
+def joined_for_a_product(second_zero_point, axis):
+    both = op.Concat(pair(0.02, 100), pair(0.02, second_zero_point), axis=axis)
+    return op.MatMul(both, weights(8 if axis == 3 else 4, 5))
+
+
+def repeated_for_a_product(scale):
+    return op.MatMul(fq(np.zeros(4), np.full(4, 2.55)), weights(4, 5, scale=scale))
+
+
+UNSIGNED = {"type": "u8", "around": 128, "zero_point": converted(128)}
+INVERTED = op.FakeQuantize(data(), 2, -2, 2, -2, levels=256)
+
+CASES = {
+    "pad, one cell": Case(
+        "pad-fill", padded(pair(0.5, 128, shape=(1, 1, 1, 1))), "−64 instead of 0"
+    ),
+    "pad, one cell and a fill": Case("pad-fill", padded(fq(shape=(1, 3, 4, 1)), 1), "0.01 instead"),
+    "pad, a fraction": Case("pad-fill", padded(fq(), 1.7), "1 instead of 1.7"),
+    "pad, a zero point": sound(padded(pair(0.5, 128))),
+    "pad, a whole fill": sound(padded(fq(-1, 1.55), 2)),
+    "pad, a fill that is no code": sound(padded(fq(), -1.7)),
+    "pad, two axes": sound(op.Pad(fq(-1, 1.55), *[[0, 0, 1, 1]] * 2, 0.5, pad_mode="constant")),
+    "pad, without LPT": sound(padded(dq(of=op.Convert(fq(0, 127, 128), type="u8")), 0.5)),
+    "pad, shared": Case("pad-shared-zero-point", twice_around_a_pad(True), "off by 64"),
+    "pad, shared further": Case(
+        "pad-shared-zero-point", twice_around_a_pad(True, pooled), "compile"
+    ),
+    "pad, equal but not shared": sound(twice_around_a_pad(False)),
+    "average": Case("avg-pool-padding", averaged(fq(-1, 1.55)), "5 of 9 cells"),
+    "average, padding excluded": sound(averaged(fq(-1, 1.55), exclude=True)),
+    "average, no padding": sound(averaged(fq(-1, 1.55), pads=0)),
+    "average, no zero point": sound(averaged(fq())),
+    "blocks": Case("space-to-batch-padding", blocks(fq(-1, 1.55), 1), "−1 instead of 0"),
+    "blocks, no padding": sound(blocks(fq(-1, 1.55), 0)),
+    "blocks, no zero point": sound(blocks(fq(), 1)),
+    "clamp": Case("clamp-truncated", op.Clamp(fq(), min=0.5, max=1.987), "1.98 instead of 1.987"),
+    "clamp, nearly whole": Case(
+        "clamp-truncated", op.Clamp(fq(0, 6), min=0, max=6), "instead of 6"
+    ),
+    "clamp, whole": sound(op.Clamp(fq(0, 63.75), min=0.5, max=2)),
+    "clamp, out of reach": sound(op.Clamp(fq(), min=-0.555, max=6.005)),
+    "epsilon": Case("epsilon-unscaled", normalized(0.255), "2.22 times", 0.016, measured=False),
+    "epsilon, negligible": sound(normalized(255), inputs=100),
+    "signed pairs": Case(
+        "misaligned", concatenated(pair(0.02, type="i8"), pair(0.02, type="i8")), "7 of 256 levels"
+    ),
+    "inverted output": Case(
+        "misaligned",
+        concatenated(op.FakeQuantize(data(), 0, 2, 4, 0, levels=256), fq(0, 2)),
+        "[0, 2]",
+        measured=False,
+    ),
+    "unsigned pairs": sound(concatenated(pair(0.02, 100), pair(0.02, 100))),
+    "bare quantizers": sound(concatenated(fq(), fq())),
+    "16 bits": Case("clipping-lost", op.Abs(fq(0, 6, 65536)), "12 instead of 6", 12),
+    "16-bit pair": Case("clipping-lost", op.Abs(pair(2**-10, 32768, "u16")), "of 31.999", 64),
+    "16 bits, clamped": sound(op.Abs(fq(0, 6, 65536, of=op.Clamp(data(), min=0, max=6)))),
+    "65535 levels": sound(op.Abs(fq(0, 6, 65535))),
+    "65535 levels, before a layer": Case(
+        "narrowed", handed_on(fq(0, 25.5, 65535, of=op.Abs(fq(-9, 9)))), "off by up to 0.05"
+    ),
+    "16 bits, alone": Case("stripped-output", fq(0, 6, 65536), "compile"),
+    "inverted input": Case("inverted-quantizer", INVERTED, "it gives 2"),
+    "inverted output alone": sound(op.FakeQuantize(data(), -2, 2, 2, -2, levels=256)),
+    "one lower bound": Case("uneven-bounds", fq(0, CHANNELS), "1 instead of 3"),
+    "as many lower bounds": sound(fq(0 * CHANNELS, CHANNELS)),
+    "gather": Case(
+        "gather-stale-axis", op.Gather(per_channel((3, 3, 3)), 1, 2), "", measured=False
+    ),
+    "gather, no fit": Case("gather-stale-axis", op.Gather(per_channel((2, 3, 4)), 1, 2), "compile"),
+    "gather, a list": sound(op.Gather(per_channel((3, 3, 3)), [1], 2)),
+    "gather, in front": sound(op.Gather(per_channel((3, 3, 3)), 1, 0)),
+    "deconvolution": Case(
+        "weights-wrap", deconvolved(fq(), **UNSIGNED), "off by 2.56", None, False
+    ),
+    "deconvolution, signed": sound(deconvolved(fq(), zero_point=converted(3, "i8"))),
+    "deconvolution, zero points": sound(deconvolved(fq(-1, 1.55), **UNSIGNED)),
+    "groups": Case("scale-per-group", grouped(along(0, [0.1, 0.2, 0.3], 5)), "compile"),
+    "groups, by channel": sound(grouped(np.arange(1, 7).reshape(3, 2, 1, 1, 1) / 100)),
+    "product": Case("repeated-zero-point", joined_for_a_product(100, 1), "compile"),
+    "product, unequal": sound(joined_for_a_product(90, 1)),
+    "product, summed axis": sound(joined_for_a_product(100, 3)),
+    "scales": Case("repeated-scale", repeated_for_a_product(np.arange(1, 6) / 100), "compile"),
+    "scales, one for the weights": sound(repeated_for_a_product(0.01)),
+}

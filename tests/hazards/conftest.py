@@ -1,0 +1,3 @@
+from tests.agreement.conftest import openvino
+
+__all__ = ["openvino"]

@@ -1,0 +1,81 @@
+"""Whether generated graphs, rewritten and saved as IR, give their originals' outputs in OpenVINO.
+
+python -m tests.hazards.round_trip --seed 1 --count 1000
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import lpt
+from lpt.analysis.compare import OpenVINO, OpenVINOError
+from lpt.analysis.compare.outputs import difference
+from lpt.analysis.proof import verify
+from lpt.targets import TARGETS
+from tests.agreement.generator import cases
+
+NOISE = 1e-4
+TIES = 0.02
+"""In relative L2: what a few values that land one step away can come to."""
+EQUAL, TIED, ROUNDED, DIFFERS = "equal", "equal but for ties", "rounded as stated", "differs"
+UNFIT = "left out: OpenVINO is wrong on the original too"
+
+
+def distance(found, expected):
+    """Outputs go by their order, since OpenVINO may pick another of a tensor's names."""
+    pairs = zip(found.values(), expected.values(), strict=True)
+    return max(difference("", one, other).relative_l2 for one, other in pairs)
+
+
+def outcomes(case, openvino, folder):
+    """For each target, one of the kinds above and the details. LPT is off throughout."""
+    path, saved = case.save(folder), Path(folder, "rewritten.xml")
+    graph = lpt.load(path)
+    original = lpt.evaluate(graph, case.inputs)
+
+    def off_by(model, expected):
+        try:
+            return distance(openvino.outputs(model, case.inputs, lpt=False), expected)
+        except OpenVINOError as error:
+            if error.kind in ("missing", "timeout"):
+                raise
+            return float("inf")
+
+    is_unfit = not case.sound or off_by(path, original) > TIES
+    for target in TARGETS:
+        rewriter = lpt.Rewriter(graph, target)
+        checked = verify(rewriter)
+        if not checked.passed:
+            yield target, DIFFERS, checked.text
+        elif is_unfit:
+            yield target, UNFIT, ""
+        else:
+            lpt.save(rewriter.run(), saved)
+            # `verify` has held each step to its stated rounding, so the last graph shows the sum.
+            rounds = any(step.patch.rounding for step in rewriter.steps)
+            error = off_by(saved, lpt.evaluate(rewriter.graph, case.inputs) if rounds else original)
+            kind = (
+                DIFFERS if error > TIES else ROUNDED if rounds else TIED if error > NOISE else EQUAL
+            )
+            yield target, kind, f"off by {error:.2g}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--count", type=int, default=1000)
+    options = parser.parse_args()
+    kinds = Counter()
+    with TemporaryDirectory() as folder, OpenVINO(timeout=120) as openvino:
+        for case in cases(options.seed, options.count):
+            for target, kind, detail in outcomes(case, openvino, folder):
+                kinds[target, kind] += 1
+                if kind == DIFFERS:
+                    print(f"{case.name}, {target}: {detail}\n    {case.recipe}", flush=True)
+    for (target, kind), count in sorted(kinds.items()):
+        print(f"{target:14}{count:6} {kind}")
+
+
+if __name__ == "__main__":
+    main()
