@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
+from lpt.analysis.diff import small_values
 from lpt.graph import Graph, Node, Patch, Tensor
-from lpt.graph.text import format_value
+from lpt.graph.text import LISTED_VALUES, format_number, format_value
 from lpt.graph.types import FLOATS, format_shape
 from lpt.rules.dequantization import is_widening
 from lptviz.draw.labels import attributes, values_text
@@ -121,6 +122,11 @@ def _data(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 
 
 def _constant(tensor: Tensor) -> _Term:
+    """A tiny matrix keeps its rows, since a product depends on them."""
+    array = small_values(tensor)
+    if array is not None and array.size <= LISTED_VALUES and array.squeeze().ndim == 2:
+        rows = (", ".join(map(format_number, row)) for row in array.squeeze())
+        return _Term(f"[{'; '.join(rows)}]")
     text = values_text(tensor) or f"[{format_shape(tensor.shape)}]"
     return _Term(text, _Binding.SUM if text.startswith("−") else _Binding.ATOM)
 

@@ -28,7 +28,7 @@ def equations(model, name, rules=()):
         ("clamp", "clamp", "clamp((q − 100)·0.1, 0, 6) = (clamp(q, 100, 160) − 100)·0.1"),
         ("fake-quantize", "fq", "FQ(x, −1 … 1.55) = (FQ(x, −1 … 1.55 → 0 … 255) − 100)·0.01"),
         ("concat", "narrow", "FQ(x, 0 … 5.1, 256 levels) ≈ FQ(x, 0 … 5.1 → 0 … 51, 52 levels)·0.1"),
-        ("concat", "conv", "(q·0.1) ∗ ([1, 2, 3, −1]·0.5) = (q ∗ [1, 2, 3, −1])·0.05"),
+        ("concat", "conv", "(q·0.1) ∗ ([1, 2; 3, −1]·0.5) = (q ∗ [1, 2; 3, −1])·0.05"),
         ("residual-add", "add", "q₁·0.2 + q₂·0.1 = (q₁·2 + q₂)·0.1"),
         ("mul-add", "plain", "x·2 + 1 = Power(x, scale 2, shift 1)"),
         ("pad", "pad", "pad((q − 100)·0.1, 0) = (pad(q, 100) − 100)·0.1"),

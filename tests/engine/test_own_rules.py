@@ -88,6 +88,7 @@ def test_a_rule_replaces_the_built_in_one_of_its_name(run):
             r"line \d: rule mine at abs never ends",
         ),
         (rule_with("return mine.rewrite(match)"), r"line \d: .* raised RecursionError"),
+        (rule_with("scale = match.dequantization.scale\nscale *= 2"), "line 5: .* read-only"),
         (rule_with("assert False"), "line 4: rule mine at abs raised AssertionError$"),
         (rule_with("return Draft(match)"), "it returned Draft, not a Patch"),
         (rule_with("return Draft(match).patch()"), "its patch replaces nothing"),
