@@ -150,6 +150,11 @@ class Spread(NamedTuple):
             raise CannotFollowError(f"it varies along axis {min(clash)}")
         return Spread(first_along(self.values, axes, self.rank), self.shape)
 
+    def simplified(self) -> Spread:
+        """With one element, if all are equal."""
+        is_one = self.values.size and is_uniform(self.values)
+        return self.without(range(self.rank)) if is_one else self
+
     def filled(self, axes: Iterable[int]) -> Spread:
         """With all its elements along these axes."""
         axes = set(axes)

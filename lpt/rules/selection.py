@@ -41,7 +41,7 @@ def strided_slice(match: Match, constant: Spread) -> Spread:
     node = match.node
     if any(node.attrs["shrink_axis_mask"]):
         known(node.inputs[1])
-    return _sliced(constant, strided_slice_index(node.inputs, node.attrs))
+    return _sliced(constant, strided_slice_index(node.inputs, node.attrs)).simplified()
 
 
 @moves_elements("split", at=("Split", "VariadicSplit"))
@@ -54,10 +54,10 @@ def split(match: Match, constant: Spread) -> list[Spread]:
     axis = known(node.inputs[1])[0] % constant.rank
     lengths = [value.shape[axis] if value.shape else -1 for value in node.outputs]
     if min(lengths) < 0:
-        return [constant.without([axis])] * len(lengths)
+        return [constant.without([axis]).simplified()] * len(lengths)
     whole = [slice(None)] * constant.rank
     return [
-        constant.index([*whole[:axis], slice(*ends), *whole[axis + 1 :]])
+        constant.index([*whole[:axis], slice(*ends), *whole[axis + 1 :]]).simplified()
         for ends in itertools.pairwise(itertools.accumulate(lengths, initial=0))
     ]
 

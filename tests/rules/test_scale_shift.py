@@ -63,7 +63,7 @@ test_mul_add = cases(
     accepts([op.Add(SHARED, 5), SHARED], "Multiply PowerIE"),
     accepts(pair(1, 0), ""),
     accepts(pair(1, 1e-6), "", rounds=True),
-    accepts(pair(1, 0 * CHANNELS, data(declared=[1, -1, 4, 4])), "ScaleShiftIE"),
+    rejects(pair(1, 0 * CHANNELS, data(declared=[1, -1, 4, 4])), "not-per-channel"),
     accepts(pair(1.000008, 0), "PowerIE"),
     accepts(pair(1, 0, data("u8")), "PowerIE"),
     accepts([pair(1, 0, SOURCE), op.Abs(SOURCE)], "PowerIE Abs"),
