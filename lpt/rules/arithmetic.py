@@ -8,7 +8,7 @@ import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Patch, Tensor
 from lpt.graph.types import FLOATS
-from lpt.rules.conditions import first_offender
+from lpt.rules.conditions import F32_MAX, first_offender
 from lpt.rules.constants import enlarges, scalar_if_uniform, spanned_axes
 from lpt.rules.dequantization import Dequantization, data_and_constant
 from lpt.rules.draft import Draft
@@ -17,7 +17,6 @@ from lpt.rules.rule import Condition, Finding, Match, condition, rule
 _HEAVY = ("Convolution", "GroupConvolution", "MatMul")
 _LAYERS = (*_HEAVY, "ConvolutionBackpropData", "GroupConvolutionBackpropData")
 _SMALLEST_SCALE = 1e-32
-_F32_MAX = float(np.finfo(np.float32).max)
 
 
 def is_bias(graph: Graph, node: Node) -> bool:
@@ -103,7 +102,7 @@ def _stays_finite(new_constants: Callable[[Match], tuple[Array, ...]]) -> Condit
     @condition("overflow", "math", "the new constants are finite", "a new constant would overflow")
     def is_finite(match: Match) -> Finding:
         largest = max(float(np.abs(each).max()) for each in new_constants(match))
-        return Finding(largest <= _F32_MAX, {"largest": largest}, None)
+        return Finding(largest <= F32_MAX, {"largest": largest}, None)
 
     return is_finite
 

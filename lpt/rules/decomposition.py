@@ -12,6 +12,9 @@ from lpt.rules.draft import Draft
 from lpt.rules.quantizer import Quantizer, code_range, integer_convert_after, types_for_levels
 from lpt.rules.rule import Finding, Match, condition, rule
 
+ALIGNS_SIGNED_PAIRS = "aligns-signed-pairs"
+"""An i8 pair is aligned even if it stays i8, as it would be on its way to u8."""
+
 
 def quantizer_at(match: Match) -> Quantizer:
     quantizer = match.remember("quantizer", lambda: Quantizer.of(match.node))
@@ -81,7 +84,22 @@ def has_another_type(match: Match) -> bool:
     if match.node.output.type not in INTEGERS or not (quantizer := Quantizer.of(match.node)):
         return False
     wanted = match.markup.group(quantizer).type
-    return wanted != match.node.output.type and wanted in types_for_levels(quantizer.levels)
+    if wanted not in types_for_levels(quantizer.levels):
+        return False
+    return wanted != match.node.output.type or _is_yet_to_be_aligned(match, quantizer)
+
+
+def _is_yet_to_be_aligned(match: Match, quantizer: Quantizer) -> bool:
+    if ALIGNS_SIGNED_PAIRS not in match.variants or match.node.output.type != "i8":
+        return False
+    if quantizer.levels != 256:  # It has been aligned, and lost levels by that.
+        return False
+    whole, after = quantizer.dequantized(match.graph)
+    interval = _shared_interval(match, whole) if after else None
+    if not interval:
+        return False
+    first, last = code_range(quantizer.levels, "i8")
+    return not np.allclose(after.scale, (interval[1] - interval[0]) / (last - first), 1e-5, 0)
 
 
 @condition(

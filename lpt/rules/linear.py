@@ -19,6 +19,8 @@ from lpt.rules.draft import Draft
 from lpt.rules.quantizer import WIDENED
 from lpt.rules.rule import Condition, Match, condition, rule
 
+ADDS_4_BIT_ZERO_POINTS = "adds-4-bit-zero-points"
+"""The zero point of a 4-bit pair is taken for plain arithmetic."""
 _MINUS_ONE = Constant.of(-1.0)
 
 
@@ -122,7 +124,8 @@ def shifts_real_values(match: Match) -> bool:
         return False
     codes = Dequantization.ending_in(graph, node.output).data
     is_4_bit = codes.type in WIDENED and not codes.constant and graph.source(codes).op == "Convert"
-    return is_4_bit or not spells_dequantization(graph, node)
+    is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.variants
+    return is_added or not spells_dequantization(graph, node)
 
 
 @rule(
@@ -131,7 +134,7 @@ def shifts_real_values(match: Match) -> bool:
 def subtract_to_add(match: Match) -> Patch:
     """x − c = x + (−c), and c − x = x·(−1) + c
 
-    A Subtract is then a zero point. That of a 4-bit quantizer goes too, and comes back later.
+    Each Subtract that is left is then a zero point.
     """
     (first, second), subtrahend, minuend = match.node.inputs, match.constant(1), match.constant(0)
     if subtrahend:

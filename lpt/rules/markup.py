@@ -141,7 +141,7 @@ class Markup:
     ) -> None:
         quantizers: dict[str, Quantizer] = {}
         source: dict[Tensor, str] = {}  # A quantizer whose codes a value would hold.
-        carrier: dict[Tensor, str] = {}  # The last node that handed them on.
+        carrier: dict[Tensor, str] = {}  # The last node that handed them on, if in a chain.
         families, chains = _Sets[str](), _Sets[str]()
         fed: list[tuple[str, str]] = []
         demands: list[tuple[str, Demand]] = []
@@ -158,15 +158,20 @@ class Markup:
                 source[node.output] = source[reached[0][1]]
             elif hands_on(node):
                 family = families.join(source[tensor] for _, tensor in reached)
-                chains.join([node.name, *(carrier[t] for _, t in reached if t in carrier)])
-                fed += [(source[t], node.name) for _, t in reached if t not in carrier]
+                upstream = [carrier[t] for _, t in reached if carrier.get(t)]
+                variables = [each for each in node.inputs if not each.constant]
+                # A chain begins only where all inputs come straight from quantizers.
+                is_chained = upstream or all(t in source and t not in carrier for t in variables)
+                if is_chained:
+                    chains.join([node.name, *upstream])
+                    fed += [(source[t], node.name) for _, t in reached if t not in carrier]
                 for value in node.outputs:
-                    source[value], carrier[value] = family, node.name
+                    source[value], carrier[value] = family, node.name if is_chained else ""
             elif takes_part(node):
                 for port, tensor in reached:
                     if types := self.ports.types(node, port):
                         demands.append((source[tensor], Demand(node.name, port, types)))
-                    if port == 0 and node.op in self.ports.per_tensor and tensor in carrier:
+                    if port == 0 and node.op in self.ports.per_tensor and carrier.get(tensor):
                         per_tensor.append((carrier[tensor], node.name))
 
         groups: dict[str, Group] = {}

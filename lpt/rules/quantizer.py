@@ -8,12 +8,12 @@ import numpy as np
 
 from lpt.graph import Array, Graph, Node
 from lpt.graph.types import INTEGERS
+from lpt.rules.conditions import F32_MAX
 from lpt.rules.dequantization import Dequantization, is_widening
 
 BITS_FOR_LEVELS = {15: 4, 16: 4, 255: 8, 256: 8, 65535: 16, 65536: 16, 2**32 - 1: 32, 2**32: 32}
 WIDENED = {"u4": "u8", "i4": "i8"}
 """A quantizer gives 4-bit codes a byte each."""
-_F32_MAX = float(np.finfo(np.float32).max)
 NEGLIGIBLE = 1e-6
 RATIO_TOLERANCE = 0.002
 """How far a signed interval may be from symmetric and still go without a zero point."""
@@ -107,10 +107,10 @@ class Quantizer(NamedTuple):
             return self, Dequantization(last.output)
         low, high = ((end.astype(np.float64) - after.zero_point) * after.scale for end in self[2:])
         # An attention mask is quantized down to the least f32, and rounding may just pass it.
-        if (largest := max(np.abs(low).max(), np.abs(high).max())) > _F32_MAX:
-            if largest > _F32_MAX * (1 + NEGLIGIBLE):
+        if (largest := max(np.abs(low).max(), np.abs(high).max())) > F32_MAX:
+            if largest > F32_MAX * (1 + NEGLIGIBLE):
                 return self, Dequantization(last.output)
-            low, high = (np.clip(end, -_F32_MAX, _F32_MAX) for end in (low, high))
+            low, high = (np.clip(end, -F32_MAX, F32_MAX) for end in (low, high))
         low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
         return self._replace(low=low, high=high), after
 

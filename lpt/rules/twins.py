@@ -32,7 +32,9 @@ def _twin(match: Match) -> Node | None:
     for other in islice(graph.readers(node.inputs[0]), _COMPARED_READERS):
         if other is node or other.op != node.op or other.output.type != node.output.type:
             continue
-        is_same = other.attrs == node.attrs and all(map(_are_equal, node.inputs, other.inputs))
+        is_same = (other.attrs, other.meta) == (node.attrs, node.meta) and all(
+            map(_are_equal, node.inputs, other.inputs)
+        )
         is_later = graph.position(node) < graph.position(other)
         if is_same and is_later and next(graph.readers(other.output), None):
             return other

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lpt.rules import Match, condition
+from lpt.rules.decomposition import ALIGNS_SIGNED_PAIRS
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
 from lpt.targets.kernels import INT8_KERNEL, LAYERS
@@ -30,5 +31,5 @@ IDEAL = Target(
     compresses=lambda match: True,
     lacks=frozenset({"multiply-into-weights", "convert-before-transpose"}),
     patterns={"drop-no-op": (is_in_the_way,)},
-    variants=frozenset({ZERO_POINT_AFTER}),
+    variants=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

@@ -6,6 +6,7 @@ from lpt.graph import Node
 from lpt.rules import Match, condition
 from lpt.rules.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
 from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
@@ -106,6 +107,7 @@ OPENVINO = Target(
     gate=(*GATE, _has_usable_weights),
     variants=layout.VARIANTS
     | {
+        ADDS_4_BIT_ZERO_POINTS,
         ROUNDS_ZERO_POINTS,
         ROUNDS_MAT_MUL_ZERO_POINTS,
         ZERO_POINT_AFTER,

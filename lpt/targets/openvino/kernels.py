@@ -15,7 +15,7 @@ _SHORTEST_COMPRESSED_SUM = 4
     "integer-operation",
     "no-kernel",
     "is no MatMulInteger or ConvInteger",
-    "OpenVINO runs MatMulInteger and ConvInteger in f32; only quantizers with fixed ranges get int8",
+    "OpenVINO runs MatMulInteger and ConvInteger in f32, as it widens their codes to 32 bits",
 )
 def is_not_widened(match: Match) -> Finding:
     types = [each.type for each in match.node.inputs[:2]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lpt.graph import DYNAMIC, Array
-from lpt.graph.types import format_shape, static
+from lpt.graph.types import INTEGERS, format_shape, limits, static
 from lpt.ops import integers
 from lpt.ops.interpolation import interpolate_version
 from lpt.rules import Condition, Finding, Match, condition
@@ -236,6 +236,20 @@ def pads_one_axis(match: Match) -> Finding:
 
 
 @condition(
+    "fill-out-of-range",
+    "target",
+    "the fill is in the range of the codes' type",
+    "OpenVINO pads codes with the fill itself, and that is outside their type",
+)
+def fill_fits_codes(match: Match) -> Finding:
+    fill, codes = fill_of(match), match.dequantization.data.type
+    values = {"fill": fill, "type": codes}
+    if codes not in INTEGERS or not filled_axes(match):
+        return Finding(True, values)
+    return Finding(limits(codes)[0] <= fill <= limits(codes)[1], values, None)
+
+
+@condition(
     "reflects-scale",
     "target",
     "no scale is reflected",
@@ -285,7 +299,7 @@ CONDITIONS: dict[str, tuple[Condition, ...]] = {
     "gather": (*GATE, gathers_by_list),
     "broadcast": (*GATE, broadcast_keeps_channels),
     "interpolate": (*GATE, stated_arguments, plain_resize),
-    "pad": (static_rank, stated_arguments, pads_one_axis, reflects_no_scale),
+    "pad": (static_rank, stated_arguments, pads_one_axis, fill_fits_codes, reflects_no_scale),
     "mvn": (*GATE, stated_arguments, no_subtract),
     "normalize-l2": (*GATE, normalizes_channels, uniform_constants),
     "reduce-max": _REDUCE,
