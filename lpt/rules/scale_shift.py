@@ -144,6 +144,12 @@ def ends_marked_dequantization(match: Match) -> bool:
     return is_marked(found.subtract) or is_marked(found.multiply)
 
 
+@condition("is-paired", "no-rule", "no constant is added next", "it is a pair for mul-add already")
+def has_no_partner(match: Match) -> bool:
+    reader = match.graph.sole_reader(match.node.output)
+    return not (reader and reader.op == "Add" and Term.of(reader))
+
+
 @condition("overflow", "math", "q·s and z·s are finite", "q·s or z·s alone would overflow")
 def products_are_finite(match: Match) -> Finding:
     found = Dequantization.ending_in(match.graph, match.node.output)
@@ -156,7 +162,7 @@ def products_are_finite(match: Match) -> Finding:
 @rule(
     "distribute",
     at="Multiply",
-    pattern=[ends_marked_dequantization],
+    pattern=[ends_marked_dequantization, has_no_partner],
     requires=[products_are_finite],
     stage=DISTRIBUTE,
 )

@@ -110,6 +110,7 @@ test_distribute = cases(
     ),
     ignores(dq(0.1, 10), "not-marked"),
     ignores(dq(0.1, meta=MARKED), "not-marked"),
+    ignores(op.Add(op.Multiply(dq(None, 9), 2, name="op", meta=MARKED), 5), "is-paired"),
     rejects(dq(2.6e36, 128, meta=MARKED), "overflow"),
     draws(lambda d: op.Clamp(d.quantized() if d.maybe() else fq(-1, 2), min=-1, max=1)),
 )
