@@ -11,7 +11,7 @@ from lptviz.cli.terminal import say
 
 
 def make_fixer(arguments: Namespace, rewriter: Rewriter, inputs: dict[str, Array] | None) -> Fixer:
-    percent = getattr(arguments, "max_error", None)
+    percent = arguments.max_error
     return Fixer(rewriter, inputs, None if percent is None else percent / 100)
 
 

@@ -92,10 +92,12 @@ class Sources:
                 factor = format_values(Dequantization.ending_in(step.before, node.output).constants)
                 text = f"was folded into {quantizer.origin[0]}, with {factor}"
                 links.append(Link.about(step.before, node, text, step.rule))
-            elif node.op == "FakeQuantize" and (passed := step.before.producer(node.inputs[0])):
-                if passed.op in ("Transpose", "Concat") and passed in step.patch.removed:
-                    text = f"was moved before {passed.origin[0]} by the rule {step.rule}"
-                    links.append(Link.about(step.before, node, text, step.rule))
+            elif node.op == "FakeQuantize":
+                links += [
+                    Link.about(step.before, node, f"was moved before {old.origin[0]}", step.rule)
+                    for old in step.patch.removed
+                    if old.op in ("Transpose", "Concat")
+                ]
         return links
 
     def _quantizer_links(self, step: Step, found: Dequantization) -> list[Link]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lpt.analysis.causes.tracing import INTEGER_OPERATOR, Root, Trace
+from lpt.analysis.causes.tracing import Root, Trace
 
 
 class Remedy(NamedTuple):
@@ -43,14 +43,17 @@ FOR_ACTIVATIONS = (
 )
 
 ORDINARY = Remedy("write it as an ordinary convolution with i8 weights")
-STATIC = Remedy("quantize the float model statically, with QuantizeLinear and DequantizeLinear")
+STATIC = Remedy(
+    "quantize the float model statically, with QuantizeLinear and DequantizeLinear",
+    ("integer-operation",),
+)
 
 
 def suggested(trace: Trace) -> list[Remedy]:
     """The likeliest first."""
     if trace.root.kind == "unknown":
         return []
-    if trace.root.code == INTEGER_OPERATOR:
+    if STATIC.suits(trace.root):
         return [STATIC]
     if trace.port is None:
         return [ORDINARY] if "Backprop" in trace.layer.op else []

@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from lpt.analysis.causes.sources import Link, Sources
 from lpt.analysis.verdicts import Layer
-from lpt.engine import Candidate, Check, Rejection, Rewriter, Step
+from lpt.engine import Candidate, Check, Rejection, Rewriter
 from lpt.engine.pipeline import MAIN_STAGE
 from lpt.graph import Graph, Node, Tensor
-from lpt.graph.types import FLOATS
+from lpt.graph.types import FLOATS, INTEGERS
 from lpt.rules import Dequantization, Kind
+from lpt.rules.dequantization import is_widening
+from lpt.rules.transposes import convert_before_transpose
 from lpt.targets.kernels import LAYERS, reads_codes
 
-INTEGER_OPERATOR = "integer-operator"
 _STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}
 
 
@@ -77,6 +78,9 @@ class Tracer:
             for reader in step.patch.added
         }
         """By the nodes that read it, and what they read now."""
+        self._parted = {
+            s.node: s for s in timeline.steps if s.rule == convert_before_transpose.name
+        }
         main = self._handled = rewriter.pipeline.stages[MAIN_STAGE]
         self._passes_codes = {op for op in main if any(rule.keeps_integers for rule in main[op])}
         self._passes_codes.add("AvgPool")
@@ -106,12 +110,6 @@ class Tracer:
         obstacle = layer.obstacle
         assert obstacle and obstacle.finding
         node = self.graph.get(layer.node) or self._start[layer.node]
-        if obstacle.condition.kind != "unknown" and _multiplies_wide_integers(
-            self._start[node.name]
-        ):
-            summary = "it multiplies 32-bit integers, as ONNX's MatMulInteger and ConvInteger do"
-            link = Link.about(self.graph, node, f"has no int8 kernel: {summary}")
-            return None, Root(INTEGER_OPERATOR, "no-kernel", link, node.op, summary), None
         if obstacle.condition is not reads_codes:
             step = self._steps.get(node.name)
             seen = (step.before, step.candidate.match.node) if step else (self.graph, node)
@@ -159,10 +157,16 @@ class Tracer:
             if culprit.constant:
                 return self._rejected(rejection)
             return self._deleted_before(node, culprit) or culprit
+        if is_widening(node) and node.inputs[0].type in INTEGERS:
+            return self._bare_convert(node)
         if _is_wide_quantizer(node):
             return _too_wide(graph, node, "leaves its values as floats")
         if rejection and (node.op == "FakeQuantize" or (not step and self._met_codes(graph, node))):
             return self._rejected(rejection)
+        if node.op == "FakeQuantize" and node.output.constant:
+            summary = "a quantized constant becomes codes only as a layer's second input"
+            link = Link.about(graph, node, f"gives floats: {summary}")
+            return Root("constant-operand", "no-rule", link, node.op, summary)
         if step and self._met_codes(step.before, step.candidate.match.node):
             text = "turns the codes into floats, and no quantizer follows it"
             link = self._link(step.before, step.candidate.match.node, text, step.rule)
@@ -204,6 +208,22 @@ class Tracer:
         link = Link.about(self.graph, node, f"{gives}, and no quantizer follows it")
         return Root("no-quantizer", "not-quantized", link, node.op, "an input is not quantized")
 
+    def _bare_convert(self, node: Node) -> Root:
+        """Codes become floats here, and no scale follows at once to make that a dequantization."""
+        if step := self._parted.get(node.name):
+            transpose = step.before.source(step.candidate.match.node.inputs[0])
+            summary = (
+                "the runtime moves a dequantization's Convert above a Transpose, which breaks it"
+            )
+            text = f"stands between a quantizer and its dequantization: {summary}"
+            link = Link.about(step.before, transpose, text, step.rule)
+            return Root("transposed-codes", "target", link, transpose.op, summary)
+        summary = (
+            "codes are made floats with no scale but 1, which the rules take for no dequantization"
+        )
+        link = self._link(self.graph, node, f"loses the codes: {summary}")
+        return Root("bare-convert", "no-rule", link, node.op, summary)
+
     def _deleted_before(self, reader: Node, tensor: Tensor) -> Root | None:
         step = self._deleted.get((reader.name, tensor))
         if step is None:
@@ -243,7 +263,3 @@ def _too_wide(graph: Graph, node: Node, outcome: str, rule: str | None = None) -
     )
     link = Link.about(graph, node, text, rule)
     return Root("too-wide", "target", link, node.op, "a quantizer has more than 8 bits")
-
-
-def _multiplies_wide_integers(layer: Node) -> bool:
-    return all(tensor.type == "i32" for tensor in layer.inputs[:2])

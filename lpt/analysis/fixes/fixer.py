@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from lpt.analysis.causes import Cause, Diagnosis, Trace, diagnose
 from lpt.analysis.causes.suggestions import STATIC
-from lpt.analysis.causes.tracing import INTEGER_OPERATOR
 from lpt.analysis.fixes.meter import Meter, Reading, error_between, without_rounding
 from lpt.analysis.fixes.search import Replay, Search
 from lpt.analysis.fixes.trials import NO_ERROR, Offer, Trial, percent
@@ -122,8 +121,8 @@ class Fixer:
             return Offer([], f"{remark} {_NOT_GUESSED}")
         if root.kind == "unknown":
             return Offer([], "Without a verdict there is nothing to try.")
-        if root.code == INTEGER_OPERATOR:
-            return Offer([], f"The file cannot be mended: {STATIC.text}.")
+        if STATIC.suits(root):
+            return Offer([], f"This cause cannot be removed from the file: {STATIC.text}.")
         search = Search(self._now, self._meter)
         trials: list[Trial] = []
         for replay in search.replays(traces):

@@ -23,6 +23,7 @@ Probe: TypeAlias = tuple[str, int] | Value
 Reading: TypeAlias = Mapping[Probe, Array]
 
 MOST_WATCHED_VALUES = 1 << 24
+OVERSHOOT = 1 / 8
 _CHOOSING = ("DetectionOutput", "NonMaxSuppression", "TopK", "NonZero")
 _RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Identity", "Convert")
 
@@ -95,11 +96,15 @@ class Meter:
         parameters = [Node(str(at), "Parameter", (), (value,)) for at, value in enumerate(sources)]
         others = [node for node in self._graph if node.inputs and not node.opaque]
         noise = sample_inputs(Graph([*parameters, *others]))
-        given = {node.output: self._as_tokens(node.output, noise[node.name]) for node in parameters}
+        given = {node.output: self._harder(node.output, noise[node.name]) for node in parameters}
         return given | (self._real or {})
 
-    def _as_tokens(self, value: Value, array: Array) -> Array:
-        """Attention does not matter among tokens that are all the same."""
+    def _harder(self, value: Value, array: Array) -> Array:
+        """Noise that a quantizer never clips would not show that a fix clips less, and attention
+        does not matter among tokens that are all the same.
+        """
+        if value.type in FLOATS and array.size:
+            return np.asarray(array + (array - array.mean()) * OVERSHOOT, array.dtype)
         rows = []
         for reader in self._graph.readers(value):
             if reader.op == "Gather" and reader.inputs[1] is value and reader.inputs[0].constant:

@@ -1,0 +1,190 @@
+"""Each remedy, on each form of quantizer: the layer becomes int8 and the numbers stay."""
+
+import numpy as np
+import pytest
+
+import lpt
+from lpt.analysis.causes import diagnose
+from lpt.analysis.causes import suggestions as remedies
+from lpt.analysis.fixes.changes import Change, Place
+from tests.analysis.fixes.graphs import (
+    FORMS,
+    all_int8,
+    codes,
+    dequantized,
+    error,
+    fixed,
+    layer,
+    offer,
+    quantized,
+    typed,
+)
+from tests.engine.graphs import graph, node, parameter, pool
+
+each_form = pytest.mark.parametrize("form", FORMS)
+each_pair = pytest.mark.parametrize("form", FORMS[1:])
+EXACT = 1e-5
+SCALES = np.array([0.02, 0.022, 0.024, 0.026])
+
+
+def mended(model, remedy, most_error=0.01):
+    """`report` names the remedy, and its trial is true."""
+    (cause,) = diagnose(lpt.Rewriter(model)).causes
+    assert remedy.text in cause.fixes
+    trial = next(t for t in offer(model).trials if t.changes[0].remedy == remedy)
+    after = trial.apply(model)
+    assert (trial.gained, trial.objection) == (("conv",), None)
+    assert all_int8(after)
+    assert error(model, after) < most_error
+    return after
+
+
+@each_form
+def test_one_scale(form):
+    scales = [0.02, 0.0202, 0.0204, 0.0206]
+    model = graph(parameter(), quantized(form, "in", "x", np.array(scales)), layer("in"))
+    after = mended(model, remedies.ONE_SCALE)
+    assert after["in"].op == model["in"].op
+
+
+@each_pair
+def test_codes_that_meet_get_one_scale(form):
+    model = graph(
+        parameter(shape=(1, 2, 6, 6)),
+        quantized(form, "a", "x", 0.02),
+        quantized(form, "b", "x", 0.0204),
+        node("both", "Concat", "a", "b", axis=1),
+        layer("both"),
+    )
+    mended(model, remedies.ONE_SCALE)
+
+
+@each_form
+def test_no_zero_point_on_either_side_of_a_product(form):
+    model = graph(
+        parameter("x", (6, 8)),
+        parameter("y", (8, 6)),
+        quantized(form, "a", "x", zero=131),
+        quantized(form, "b", "y", zero=124),
+        node("conv", "MatMul", "a", "b"),
+    )
+    after = mended(model, remedies.NO_ZERO_POINT, 0.02)
+    assert len(after) <= len(model)
+
+
+@each_form
+def test_a_range_that_stood_for_a_relu_still_clips(form):
+    model = graph(
+        parameter("x", (6, 8)),
+        parameter("y", (8, 6)),
+        quantized(form, "a", "x", zero=0),
+        quantized(form, "b", "y", 0.01, zero=0),
+        node("conv", "MatMul", "a", "b"),
+    )
+    mended(model, remedies.NO_ZERO_POINT)
+
+
+@each_pair
+def test_u8_in_place_of_i8(form):
+    model = graph(parameter(), quantized(form, "in", "x", zero=9, type="i8"), layer("in"))
+    after = Change(remedies.UNSIGNED, (Place("conv", 0),)).apply(model)
+    assert "u8" in {value.type for each in after for value in each.outputs}
+    assert all_int8(after)
+    assert error(model, after) < EXACT
+
+
+@each_form
+def test_eight_bits(form):
+    model = graph(parameter(), quantized(form, "in", "x", 1e-4, 32768, "u16"), layer("in"))
+    mended(model, remedies.EIGHT_BITS)
+
+
+@each_form
+@pytest.mark.parametrize(
+    "flip", [node("flip", "Multiply", "in", -1.5), node("flip", "Negative", "in")]
+)
+def test_a_sign_is_folded_in_before_the_quantizer(form, flip):
+    model = graph(parameter(), quantized(form, "in", "x"), flip, pool("p", "flip"), layer("p"))
+    mended(model, remedies.POSITIVE_SCALE, EXACT)
+
+
+@each_pair
+def test_a_pair_as_one_node(form):
+    strided = layer("in", shape=(4, 4, 1, 1), strides=[2, 2])
+    mended(graph(parameter(), quantized(form, "in", "x"), strided), remedies.ONE_NODE, EXACT)
+
+
+@each_form
+@pytest.mark.parametrize(("op", "most_error"), [("Relu", EXACT), ("Tanh", 0.01), ("Gelu", 0.02)])
+def test_a_new_quantizer(form, op, most_error):
+    model = graph(parameter(), quantized(form, "in", "x"), node("op", op, "in"), layer("op"))
+    mended(model, remedies.NEW_QUANTIZER, most_error)
+
+
+@each_pair
+def test_codes_that_come_from_outside_are_quantized_anew(form):
+    model = graph(parameter(type="u8"), dequantized(form, "in", "x", SCALES, 128), layer("in"))
+    outcome = fixed(model)
+    inputs = {"x": np.random.default_rng(0).integers(256, size=(1, 4, 6, 6))}
+    assert all_int8(outcome.graph)
+    assert error(model, outcome.graph, inputs) < 0.01
+
+
+def with_weights(*weights):
+    convolution = node("conv", "Convolution", "in", "w")
+    return graph(parameter(), quantized("chain", "in", "x"), *weights, convolution)
+
+
+@each_pair
+@pytest.mark.parametrize(
+    ("stored", "zero", "most_error"),
+    [(("i8",), [3, -4, 5, 0], EXACT), (("u8", 0, 256), 128, EXACT), (("u8", 0, 256), 90, 0.01)],
+)
+def test_symmetric_weights_round_nothing_where_the_old_codes_fit(form, stored, zero, most_error):
+    weights = dequantized(form, "w", codes((4, 4, 3, 3), *stored), SCALES, zero, stored[0], 0)
+    mended(with_weights(weights), remedies.SYMMETRIC_WEIGHTS, most_error)
+
+
+@each_form
+def test_weights_along_the_output_axis(form):
+    values = np.random.default_rng(0).uniform(-2, 2, (4, 4, 3, 3)).tolist()
+    mended(with_weights(quantized(form, "w", values, SCALES, 0, "i8")), remedies.OUTPUT_AXIS)
+
+
+def test_float_weights_with_a_dead_channel():
+    values = np.random.default_rng(0).normal(size=(4, 4, 3, 3))
+    values[2] = 0
+    weights = {"name": "w", "op": "Constant", **typed(values, "f32")}
+    mended(with_weights(weights), remedies.QUANTIZED_WEIGHTS)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_transposed_convolution_as_an_ordinary_one(seed):
+    rng = np.random.default_rng(seed)
+    rank, stride, grouped = rng.integers(1, 4), int(rng.integers(1, 4)), seed % 2
+
+    def draw(low, high):
+        return rng.integers(low, high, rank).tolist()
+
+    transposed = layer(
+        "x",
+        op="Group" * grouped + "ConvolutionBackpropData",
+        shape=((2, 2, 3) if grouped else (4, 3)) + tuple(draw(1, 5)),
+        strides=[stride] * rank,
+        dilations=draw(1, 3),
+        pads_begin=draw(0, 3),
+        pads_end=draw(0, 3),
+        output_padding=draw(0, stride),
+    )
+    model = graph(parameter(shape=(2, 4, *draw(5, 7))), transposed)
+    after = Change(remedies.ORDINARY, (Place("conv", 0),)).apply(model)
+    assert "Backprop" not in after["conv"].op
+    assert error(model, after) < EXACT
+
+
+def test_a_layer_without_an_int8_kernel_becomes_one_with():
+    transposed = layer(
+        "in", "conv", "GroupConvolutionBackpropData", (2, 2, 2, 2, 2), strides=[2, 2]
+    )
+    model = graph(parameter(), quantized("chain", "in", "x"), transposed)
+    mended(model, remedies.ORDINARY, EXACT)

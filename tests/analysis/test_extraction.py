@@ -1,0 +1,87 @@
+import pytest
+
+import lpt
+from lpt.analysis.causes import diagnose
+from lpt.analysis.extraction import extract
+from lpt.analysis.why import why
+from lpt.formats import from_dict
+from lpt.graph import Constant
+from tests import corpus
+from tests.analysis.fixes.graphs import layer, noise
+from tests.engine.graphs import graph, node, parameter, quantizer, relu_after_signed_codes
+
+
+def fate(model, name):
+    explanation = why(lpt.Rewriter(model), name)
+    return explanation.layer.verdict, explanation.cause and explanation.cause.code
+
+
+def largest_constant(model):
+    return max(t.size for each in model for t in each.inputs if isinstance(t, Constant))
+
+
+def reloaded(model, path):
+    lpt.save(model, path)
+    return lpt.load(path)
+
+
+@pytest.mark.parametrize("name", ["part.json", "part.xml"])
+def test_a_deep_wide_model_gives_a_small_one_that_runs(name, tmp_path):
+    nodes, data = [parameter(shape=(1, 64, 40, 40))], "x"
+    for at in range(20):
+        nodes += [
+            quantizer(f"q{at}", data),
+            node(f"op{at}", "Tanh" if at == 9 else "Relu", f"q{at}"),
+        ]
+        nodes += layer(f"op{at}", data := f"conv{at}", shape=(64, 64, 1, 1))
+    part = reloaded(extract(lpt.Rewriter(graph(*nodes)), "conv9"), tmp_path / name)
+    assert fate(part, "conv9") == ("float", "no-rule")
+    assert len(part) < 10
+    assert largest_constant(part) == 16 * 16
+    assert lpt.evaluate(part, noise(part))["conv9"].shape == (1, 16, 16, 16)
+
+
+def test_a_distant_layer_that_imposes_a_type_comes_along():
+    """`relu.side` is rejected only because `conv`, on another branch, wants u8."""
+    part = extract(lpt.Rewriter(from_dict(relu_after_signed_codes())), "relu.side")
+    assert "conv" in part
+    assert why(lpt.Rewriter(part), "relu.side").rejected.failure.condition.code == "zero-point"
+
+
+def test_the_channel_at_fault_is_not_cut_off():
+    scales = {"shape": [1, 64, 1, 1], "values": [0.1] * 63 + [0.2]}
+    bounds = [0, scales, 0, scales]
+    model = graph(
+        parameter(shape=(1, 64, 4, 4)),
+        node("in", "FakeQuantize", "x", *bounds, levels=256),
+        layer("in", shape=(32, 64, 1, 1)),
+    )
+    part = extract(lpt.Rewriter(model), "conv")
+    assert part["conv"].inputs[1].shape == (16, 64, 1, 1)
+    assert fate(part, "conv") == fate(model, "conv")
+
+
+def test_the_target_goes_with_it(tmp_path):
+    part = extract(lpt.Rewriter(from_dict(relu_after_signed_codes()), "ideal"), "conv")
+    assert fate(reloaded(part, tmp_path / "part.xml"), "conv") == ("int8", None)
+
+
+@pytest.mark.parametrize("name", ["shufflenet-nncf-unfolded.xml", "minilm-nncf.xml"])
+def test_each_cause_of_a_real_model(name, tmp_path):
+    rewriter = lpt.Rewriter(lpt.load(corpus.model(name)))
+    (cause,) = diagnose(rewriter).causes
+    found = cause.traces[-1].layer
+    part = reloaded(extract(rewriter, found.name), tmp_path / "part.xml")
+    assert fate(part, found.name) == (found.verdict, cause.code)
+    assert len(part) < 36
+    assert largest_constant(part) < 5000
+
+
+@pytest.mark.parametrize("index", range(30))
+def test_generated_graphs(index, tmp_path):
+    pytest.importorskip("openvino")
+    from tests.agreement.generator import case
+
+    model = lpt.load(case(5, index).save(tmp_path))
+    part = reloaded(extract(lpt.Rewriter(model), "target"), tmp_path / "part.json")
+    assert fate(part, "target") == fate(model, "target")
