@@ -88,7 +88,7 @@ def make_boxes(
     boxes = []
     for node, inputs in boxed.items():
         found, wires = folds.get(node), wiring[node]
-        notes = []
+        notes: list[str] = []
         if node in subject:
             notes += _constants(graph, node, found, {wire.tensor for wire in wires})
             notes += _left_out(graph, node, inputs, wires, drawn)
@@ -151,7 +151,7 @@ def _constants(
     else:
         roles = () if node.opaque else _ROLES.get(node.op, ())
         inputs, told = node.inputs, labels.told_by_detail(node)  # type: ignore[assignment]
-    notes = []
+    notes: list[str] = []
     for port, tensor in enumerate(inputs):
         if not (tensor and tensor.constant) or tensor in wired:
             continue

@@ -85,12 +85,17 @@ class _Plan:
         ]
         self.insides: dict[Slot, Inside] = {}
         self.tops, self.bottoms, self.height = [], [], 0
+        below_context = False
         for index, row in enumerate(zip(*self.rows, strict=True)):
             slots = [slot for side in row for slot in side]
             if index:
                 nets = [net for channels in self.channels for net in channels[index - 1]]
-                self.height += max((n.track + 1 for n in nets if n.track is not None), default=0)
-                self.height += any(s.box and s.takes and self.is_flat(s.box) for s in slots)
+                tracks = max((n.track + 1 for n in nets if n.track is not None), default=0)
+                arrows = any(s.box and s.takes and self.is_flat(s.box) for s in slots)
+                # Right below the context, a box without wires would seem to read it.
+                apart = below_context and any(s.box and not s.takes for s in slots)
+                self.height += max(tracks + arrows, apart)
+            below_context = any(slot.box and slot.box.is_context for slot in slots)
             self.tops.append(self.height)
             self.height += max(map(self._fill, slots), default=0)
             self.bottoms.append(self.height)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -78,11 +79,20 @@ def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_exampl
         "article",
         tag("p.facts", " · ".join(facts), tag("a", "link", href=f"#{entry.anchor}")),
         tag("h2", f"{match_words(event.candidate)} {event.node}"),
-        tag("div.identity", tag("p", rule.identity), (tag("p.numbers", each) for each in numbers)),
+        tag(
+            "div.identity",
+            _equation("p", rule.identity),
+            (_equation("p.numbers", each) for each in numbers),
+        ),
         tag("div.lesson", lesson) if lesson else None,
         tag("div.columns", change, aside),
         id=entry.anchor,
     )
+
+
+def _equation(selector: str, text: str) -> Element:
+    """A long one breaks between its sides first."""
+    return tag(selector, ((tag("span", side), " ") for side in re.split(" (?=[=≈] )", text)))
 
 
 def _findings(event: Step | Rejection, evidence: Proof | Forced) -> Iterator[Element]:

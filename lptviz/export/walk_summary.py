@@ -10,6 +10,7 @@ from lpt.analysis.causes.sources import Link
 from lpt.analysis.proof import Verification
 from lpt.analysis.why import KINDS
 from lpt.engine import Step
+from lptviz import __version__
 from lptviz.course import intro
 from lptviz.draw.words import counted, listing, share
 from lptviz.export.markup import Content, paragraphs, table, tag
@@ -32,7 +33,7 @@ def summary(
     lesson = paragraphs(intro(rewriter.timeline.start))
     return tag(
         "article",
-        tag("p.facts", f"Summary · target {rewriter.target.name}"),
+        tag("p.facts", f"Summary · target {rewriter.target.name} · lptviz {__version__}"),
         tag("h2", info.get("title") or name),
         paragraphs(info.get("description") or ""),
         tag("div.lesson", lesson) if lesson else None,

@@ -102,6 +102,15 @@ def test_a_quantizer_shows_its_new_output_range_at_any_height(height):
     assert "0…255" in text_of(after).replace(" ", "") and "255" not in text_of(before)
 
 
+def test_a_box_does_not_touch_context_that_it_does_not_read():
+    for scene in scenes("lessons"):
+        for boxes, drawing in zip(scene.sides, drawn(scene, *SMALLEST_PANE)[1], strict=True):
+            context = {box.name for box in boxes if box.is_context}
+            ends = {rows.stop for _, rows, name in drawing.areas if name in context}
+            fed = {name for _, readers in nets(drawing) for name, _ in readers}
+            assert all(name in fed for _, rows, name in drawing.areas if rows.start in ends)
+
+
 def test_an_add_keeps_both_operands_when_other_context_goes():
     _, drawings = drawn(step_scene("residual-add", "add"), *SMALLEST_PANE)
     assert all("▼0" in text_of(each) and "▼1" in text_of(each) for each in drawings)
