@@ -171,6 +171,6 @@ def test_nothing_recurses_over_a_deep_graph():
 
 
 def test_no_rule_can_write_into_a_constant():
-    quantizer = graphs.graph(graphs.parameter(), graphs.quantizer("fq", "x"))["fq"]
+    high = graph(parameter(), quantizer("fq", "x"))["fq"].inputs[2]
     with pytest.raises(ValueError, match="read-only"):
-        quantizer.inputs[2].array[...] = 0
+        high.array[...] = 0
