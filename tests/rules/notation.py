@@ -40,6 +40,7 @@ op = _Operations()
 
 def data(type="f32", shape=SHAPE, declared=...):
     """An input, fed with random values of `shape`. `declared` may be dynamic, or `None`."""
+    shape = tuple(shape)
 
     def feed(rng):
         kind = TYPES[type]

@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.rules.harness import OLD, TODAY, accepts, cases, draws, ignores, rejects
-from tests.rules.notation import along, const, data, dq, noise, op
+from tests.rules.notation import along, const, data, dq, fq, noise, op
 
 CHANNELS = along(1, [0.1, 0.2, 0.4])
 FLAT = (1, 1, 4, 4)
@@ -35,6 +35,8 @@ test_add_constant = cases(
     rejects(
         op.Add(dq(0.5, op.Convert(const(9, "u8"), type="f32")), 2), "integer-zero-point", TODAY
     ),
+    rejects(op.Add(dq(), fq(of=noise(3, 1, 1))), "quantized-constant", TODAY),
+    ignores(op.Add(dq(0, type="f32"), 2), "routine", TODAY),
     draws(lambda d: with_constant(d, op.Add)),
 )
 

@@ -63,7 +63,11 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
         draws(random_layer),
     ]
     rescaled = layer(op.Multiply(dq(shape=FOUR), 2))
+    reshaped = layer(second=op.Reshape(stored((12,)), weights))
     return table + in_openvino * [
+        accepts(reshaped, target=TODAY)
+        if grouped
+        else rejects(reshaped, "weights-reshaped", TODAY),
         rejects(rescaled, "weights-rescaled", TODAY, after="multiply-into-weights"),
         rejects(layer(dq(type="u16", shape=FOUR)), "too-wide", TODAY),
         rejects(layer(second=dq(type="i8", shape=weights)), "variable-weights", TODAY),
@@ -150,6 +154,7 @@ test_mat_mul = cases(
     ignores(op.MatMul(dq(None, 9, shape=A), noise(*B, type="i8"), type="f32"), "rewritten"),
     rejects(op.MatMul(dq(type="u16", shape=A), stored(B)), "too-wide", TODAY),
     rejects(op.MatMul(dq(shape=A), faked(B, levels=16)), "weights-not-per-output", TODAY),
+    rejects(op.MatMul(dq(shape=A), op.Multiply(0.5, stored(B, None))), "scale-first", TODAY),
     draws(random_mat_mul),
 )
 

@@ -42,6 +42,7 @@ test_pad = cases(
     rejects(pad(dq(), computed(WIDTH), mode="edge"), "computed-argument", TODAY),
     rejects(pad(dq(0.5, 128), BOTH), "pads-several-axes", TODAY),
     rejects(pad(dq(CHANNELS), CHANNEL, mode="reflect"), "reflects-scale", TODAY),
+    rejects(pad(dq(), WIDTH, -1), "fill-out-of-range", TODAY),
     draws(random_pad),
 )
 

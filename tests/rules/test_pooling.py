@@ -66,6 +66,7 @@ test_max_pool = cases(
     rejects(max_pool(dq(), pads_begin=[2, 0]), "empty-window"),
     rejects(max_pool(dq(), dilations=[2, 2]), "dilated", TODAY),
     rejects(with_indices(dq()), "indices-used", TODAY),
+    rejects(max_pool(dq(), rounding_type="ceil_torch"), "torch-rounding", TODAY),
     draws(random_max_pool),
 )
 
@@ -89,5 +90,7 @@ test_avg_pool = cases(
     accepts(convolved(avg_pool(dq(0.1, 9), name="op", exclude_pad=False, **PADDED)), rounds=True),
     accepts(avg_pool(dq(0.1, 100), **PAST_THE_END), reads="f32"),
     rejects(avg_pool(dq(ROWS)), "varies-in-window"),
+    rejects(avg_pool(dq(), dilations=[2, 2]), "dilated", TODAY),
+    rejects(avg_pool(dq(), rounding_type="ceil_torch"), "torch-rounding", TODAY),
     draws(random_avg_pool),
 )
