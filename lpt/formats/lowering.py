@@ -16,8 +16,8 @@ from lpt.formats.weights import reshaped
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, limits, size, static
 from lpt.ops import make_node
-
-_LARGEST = {"f8e4m3": 448.0, "f8e5m2": 57344.0, "f4e2m1": 6.0}
+from lpt.ops.inference import broadcast_all
+from lpt.ops.narrow_floats import LARGEST
 
 
 class Expansion:
@@ -66,11 +66,11 @@ class Expansion:
         own = dict(zip(results, self.node.outputs, strict=False))
         needed, nodes = set(results), []
         for node in reversed(self.nodes):
-            if node.name == self.node.name or needed.intersection(node.outputs):
+            if node.name == self.node.name or not needed.isdisjoint(node.outputs):
                 needed.update(node.inputs)
-                inputs = tuple(own.get(tensor, tensor) for tensor in node.inputs)
-                outputs = tuple(own.get(value, value) for value in node.outputs)
-                nodes.append(node.replace(inputs=inputs, outputs=outputs))
+                node.inputs = tuple([own.get(tensor, tensor) for tensor in node.inputs])
+                node.outputs = tuple([own.get(value, value) for value in node.outputs])
+                nodes.append(node)
         return nodes[::-1]
 
 
@@ -98,19 +98,20 @@ def _quantize(new: Expansion, node: Node) -> list[Tensor]:
         y = new.add("Round", y)
     if zero:
         y = new.add("Add", y, new.convert(zero[0], "f32"))
-    if kind in _LARGEST:
-        y = new.add("Clamp", y, min=-_LARGEST[kind], max=_LARGEST[kind])
+    if kind in LARGEST:
+        y = new.add("Clamp", y, min=-LARGEST[kind], max=LARGEST[kind])
     return [new.cast(y, kind)]
 
 
 def _bounds(parameters: tuple[Constant, ...], low: int, high: int) -> list[Constant]:
     """FakeQuantize needs its input interval upright, so a negative scale turns the codes over."""
-    shape = np.broadcast_shapes(*(constant.shape for constant in parameters))
     scales = parameters[0]
-    turned = scales.known and bool((scales.array < 0).any())
+    shape = broadcast_all(parameters) or ()
+    turned = scales.known and scales.array.min(initial=0) < 0
 
     def code(first: int, second: int) -> Constant:
-        return Constant.of(np.where(scales.array < 0, second, first) if turned else first, "f32")
+        values = np.where(scales.array < 0, second, first) if turned else first
+        return Constant.of(np.asarray(values, np.float32), "f32")
 
     def real(codes: Array, scale: Array, zero: Array | None = None) -> Array:
         centred = codes if zero is None else codes - zero.astype(np.float32)
@@ -155,6 +156,8 @@ def _in_blocks(node: Node) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
 
 def _spread(new: Expansion, parameter: Tensor, data: Tensor) -> Tensor:
     """A scale or zero point, in a shape that broadcasts against the data."""
+    if parameter.shape == ():
+        return parameter
     axis, block = new.node.attrs["axis"], new.node.attrs["block_size"]
     lacks_axis = data.shape is not None and not -len(data.shape) <= axis < len(data.shape)
     if size(parameter.shape) == 1 or lacks_axis:

@@ -10,14 +10,8 @@ import numpy as np
 
 from lpt.graph import Array
 from lpt.graph.types import TYPES
+from lpt.ops.narrow_floats import narrow_dtype
 
-_ML_DTYPES = {
-    "bf16": "bfloat16",
-    "f8e4m3": "float8_e4m3fn",
-    "f8e5m2": "float8_e5m2",
-    "f8e8m0": "float8_e8m0fnu",
-    "f4e2m1": "float4_e2m1fn",
-}
 _NF4 = (
     *(-1.0, -0.6961928009986877, -0.5250730514526367, -0.39491748809814453),
     *(-0.28444138169288635, -0.18477343022823334, -0.09105003625154495, 0.0),
@@ -62,12 +56,8 @@ def pack(values: Array, element_type: str) -> bytes:
 
 
 def _stored_dtype(element_type: str) -> np.dtype[Any]:
-    if element_type in _ML_DTYPES:
-        import ml_dtypes
-
-        dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _ML_DTYPES[element_type]))
-        return dtype
-    return TYPES[element_type].dtype
+    narrow = narrow_dtype(element_type)
+    return TYPES[element_type].dtype if narrow is None else narrow
 
 
 def _shifts(bits: int) -> Array:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Shape, Tensor
 from lpt.graph.types import format_shape
+from lpt.ops import cause_of
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -80,7 +81,7 @@ def at_node(node: Node) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        cause = str(error).removeprefix(f"{node.name} ({node.op}): ")
+        cause = cause_of(error, node.name, node.op)
         raise type(error)(f"node {node.name!r}: {cause}") from None
 
 

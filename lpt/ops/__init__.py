@@ -19,7 +19,7 @@ from lpt.ops import (  # noqa: F401
 from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, Op, opset
 from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
 from lpt.ops.inference import MAX_ELEMENTS, check_size, integers
-from lpt.ops.nodes import fold, make_node, run
+from lpt.ops.nodes import cause_of, fold, make_node, run
 from lpt.ops.quantization import fake_quantize, spread
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Attr",
     "Op",
     "bind_inputs",
+    "cause_of",
     "check_size",
     "evaluate",
     "evaluate_nodes",

@@ -9,30 +9,7 @@ from lpt.graph import Array, Node
 from lpt.graph.types import TYPES, UNKNOWN_TYPE
 from lpt.ops.definition import Arrays, Attr, define
 from lpt.ops.inference import same
-
-_NARROW_FLOATS = {
-    "bf16": "bfloat16",
-    "f8e4m3": "float8_e4m3fn",
-    "f8e5m2": "float8_e5m2",
-    "f8e8m0": "float8_e8m0fnu",
-    "f4e2m1": "float4_e2m1fn",
-}
-
-
-def round_to_float(array: Array, element_type: str, saturate: bool) -> Array:
-    """The nearest values of a float type that numpy lacks. Other types are left to `cast`."""
-    if element_type == "nf4":
-        raise ModelError("cannot convert to nf4")
-    if element_type not in _NARROW_FLOATS:
-        return array
-    import ml_dtypes
-
-    dtype = getattr(ml_dtypes, _NARROW_FLOATS[element_type])
-    array = array.astype(np.float32)
-    if saturate:
-        largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
-        array = np.clip(array, -largest, largest)
-    return array.astype(dtype).astype(np.float32)
+from lpt.ops.narrow_floats import round_to_float
 
 
 def _convert(node: Node, arrays: Arrays) -> list[Array]:

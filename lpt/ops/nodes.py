@@ -49,6 +49,11 @@ def _at(name: str, op: str, error: Exception) -> ModelError:
     return kind(f"{name} ({op}): {error}")
 
 
+def cause_of(error: ModelError, name: str, op: str) -> str:
+    """A node's error without the node, for a caller that names it in its own way."""
+    return str(error).removeprefix(f"{name} ({op}): ")
+
+
 def _completed(definition: Op, inputs: Inputs, given: Attrs | None) -> Attrs:
     least, most = definition.arity
     if not least <= len(inputs) <= most:

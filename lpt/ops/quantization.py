@@ -8,7 +8,6 @@ from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node, Shape
 from lpt.graph.types import FLOATS, format_shape, size
 from lpt.ops.arithmetic import AUTO_BROADCAST
-from lpt.ops.boundary import round_to_float
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, define
 from lpt.ops.inference import (
     agree,
@@ -19,6 +18,7 @@ from lpt.ops.inference import (
     float_type,
     with_length,
 )
+from lpt.ops.narrow_floats import round_to_float
 
 
 def fake_quantize(
@@ -33,8 +33,7 @@ def fake_quantize(
         y /= in_high - in_low
         y *= steps
         np.rint(y, out=y)
-        y /= steps
-        y *= out_high - out_low
+        y *= (out_high - out_low) / steps
         y += out_low
     for end, beyond in (
         (out_high, x > np.maximum(in_low, in_high)),

@@ -30,7 +30,7 @@ def contents(folder):
 def test_as_windows_saves_it(folder, suffix, encoding):
     path = folder / f"network{suffix}"
     expected = described(load(path))
-    text = path.read_text().replace("\n", "\r\n")
+    text = path.read_text().replace("\n", "\r\n").replace('"?>', '" encoding="UTF-8"?>')
     path = path.rename(path.with_suffix(suffix.upper()))
     path.write_bytes(text.encode(encoding))
     (folder / "network.bin").rename(folder / "network.BIN")

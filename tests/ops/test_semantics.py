@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from lpt.graph import Constant, Value
-from lpt.ops import make_node, opset, run
+from lpt.ops import fake_quantize, make_node, opset, run
 from tests.ops.cases import uses
 
 
@@ -114,3 +114,9 @@ def test_the_opset_is_the_file_s_unless_the_node_needs_a_later_one():
     dilated = {"kernel": (2,), "dilations": (2,)}
     assert opset(make_node("n", "MaxPool", x, dilated, version="opset1")) == "opset8"
     assert opset(make_node("n", "PowerIE", x)) is None
+
+
+def test_fake_quantize_onto_whole_numbers_gives_them_exactly():
+    codes = np.arange(200, dtype="f4")
+    ends = np.float32([0, 199, 0, 199])
+    assert fake_quantize(codes, *ends, 200).tolist() == codes.tolist()

@@ -29,7 +29,7 @@ from lpt.formats.spelling import element_type, known_op, opaque_op, unknown
 from lpt.formats.weights import beside
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
-from lpt.ops import ATTR_ALIASES, OPS, fold, make_node
+from lpt.ops import ATTR_ALIASES, OPS, cause_of, fold, make_node
 
 
 def read(path: Path) -> Graph:
@@ -120,8 +120,7 @@ class _Reader:
                 raise ModelError("only a Constant has values")
             node = self._operation(entry, op) if op else self._opaque(entry)
         except ModelError as error:
-            # `make_node` has put the node's name before its own messages.
-            cause = str(error).removeprefix(f"{entry.name} ({op}): ")
+            cause = cause_of(error, entry.name, op or entry.op)
             raise ModelError(f"node {entry.name!r} ({entry.op}): {cause}") from None
         self.tensors[entry.name] = node.outputs
         return node

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from typing import Any
 from xml.etree import ElementTree
@@ -31,9 +32,11 @@ class _PrologRead(Exception):
 
 
 def parse(data: bytes) -> Element:
+    # PowerShell writes UTF-16 and leaves the declared encoding as it was.
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
     try:
-        _refuse_doctype(data)
-        root = ElementTree.fromstring(data)
+        _refuse_doctype(data, encoding)
+        root = ElementTree.fromstring(data, ElementTree.XMLParser(encoding=encoding))
     except ElementTree.ParseError as error:
         line, column = error.position
         cause = expat.ErrorString(error.code)
@@ -48,7 +51,7 @@ def parse(data: bytes) -> Element:
     return root
 
 
-def _refuse_doctype(data: bytes) -> None:
+def _refuse_doctype(data: bytes, encoding: str | None) -> None:
     """Entities can be declared nowhere else."""
 
     def doctype(*_: object) -> None:
@@ -60,7 +63,7 @@ def _refuse_doctype(data: bytes) -> None:
     def stop(*_: object) -> None:
         raise _PrologRead
 
-    parser = expat.ParserCreate()
+    parser = expat.ParserCreate(encoding)
     parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, stop
     try:
         parser.Parse(data, True)

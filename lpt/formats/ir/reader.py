@@ -27,7 +27,7 @@ from lpt.formats.spelling import element_type, known_op, known_type, opaque_op
 from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import TYPES, UNKNOWN_TYPE, format_shape
-from lpt.ops import OPS, fold, make_node
+from lpt.ops import OPS, cause_of, fold, make_node
 
 _NO_DATA = Element("data")
 
@@ -191,7 +191,7 @@ class _Reader:
             try:
                 inferred = make_node(node.name, node.op, inputs, attrs, version=node.version)
             except ModelError as error:
-                raise ModelError(str(error).removeprefix(f"{node.name} ({node.op}): ")) from None
+                raise ModelError(cause_of(error, node.name, node.op)) from None
             if not OPS[node.op].indices and node.op != "Range":
                 self.alike[likeness] = inferred
         return inferred

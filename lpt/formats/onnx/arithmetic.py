@@ -16,6 +16,7 @@ from lpt.formats.onnx.expansion import (
 )
 from lpt.graph import Tensor
 from lpt.graph.types import FLOATS, INTEGERS, UNKNOWN_TYPE, limits, size
+from lpt.ops.narrow_floats import LARGEST
 
 _TRIGONOMETRY = ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan")
 _SAME_NAME = ("Abs", "Erf", "Exp", "Floor", "IsNaN", "Log", "Mish", "Relu", "Round", "Sigmoid")
@@ -40,7 +41,6 @@ _BINARY = {
 }
 _VARIADIC = {"Max": "Maximum", "Mean": "Add", "Min": "Minimum", "Sum": "Add"}
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
-_SATURATING = {"f8e4m3": 448.0, "f8e5m2": 57344.0}
 
 
 @translates(*_UNARY)
@@ -113,8 +113,8 @@ def _cast(node: Expansion, x: Tensor, to: str) -> Tensor:
     node.ignore("round_mode")
     if to in (UNKNOWN_TYPE, "f8e8m0"):
         raise InexpressibleError(f"lpt cannot round to {to}")
-    if node.flag("saturate", True) and to in _SATURATING and to != x.type:
-        x = node.add("Clamp", x, min=-_SATURATING[to], max=_SATURATING[to])
+    if node.flag("saturate", True) and to in LARGEST and to != x.type:
+        x = node.add("Clamp", x, min=-LARGEST[to], max=LARGEST[to])
     return node.convert(x, to)
 
 

@@ -14,7 +14,7 @@ from lpt.formats.onnx.tensors import Tensors, element_type
 from lpt.formats.spelling import refuse_slip
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
-from lpt.ops import make_node
+from lpt.ops import cause_of, make_node
 
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
 """Integers stand for an i64 constant, and `None` for a last input that is left out."""
@@ -91,8 +91,7 @@ class Expansion:
         try:
             node = make_node(name, op, inputs, attrs, type=type)
         except ModelError as error:
-            # The reader names the node, with the operation that it has in the file.
-            raise ModelError(str(error).removeprefix(f"{name} ({op}): ")) from None
+            raise ModelError(cause_of(error, name, op)) from None
         self.nodes.append(node)
         return node.outputs[0]
 

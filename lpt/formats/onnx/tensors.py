@@ -126,9 +126,12 @@ def _embedded(tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name
     field, dtype = _storage(kind)
     numbers = getattr(tensor, field)
     _check_length(len(numbers) * dtype.itemsize, kind, shape)
-    return Constant(
-        kind, shape, lambda: unpack(np.array(numbers).astype(dtype), kind, shape), (), name
-    )
+    wide = np.int64 if field == "int32_data" else dtype
+
+    def values() -> Array:
+        return unpack(np.array(numbers[:], wide).astype(dtype, copy=False), kind, shape)
+
+    return Constant(kind, shape, values, (), name)
 
 
 @functools.cache
