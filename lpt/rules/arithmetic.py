@@ -101,7 +101,8 @@ def scales_can_divide(match: Match) -> Finding:
 def _stays_finite(new_constants: Callable[[Match], tuple[Array, ...]]) -> Condition:
     @condition("overflow", "math", "the new constants are finite", "a new constant would overflow")
     def is_finite(match: Match) -> Finding:
-        largest = max(float(np.abs(each).max()) for each in new_constants(match))
+        with np.errstate(all="ignore"):  # The checklist asks even past a zero scale.
+            largest = max(float(np.abs(each).max()) for each in new_constants(match))
         return Finding(largest <= F32_MAX, {"largest": largest}, None)
 
     return is_finite

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import FLOATS, INT8, INTEGERS
+from lpt.graph.types import FLOATS, INT8, INTEGERS, TYPES
 from lpt.rules.constants import enlarges
 
 ONE: Array = np.ones((), np.float32)
@@ -139,7 +139,8 @@ def is_widening(node: Node) -> bool:
     """Whether `node` is a Convert to float that loses nothing worth having."""
     if node.op != "Convert" or node.output.type not in ("f32", "f16", "bf16"):
         return False
-    return node.inputs[0].type in INTEGERS or node.output.type == "f32"
+    source = node.inputs[0].type
+    return node.output.type == "f32" or (source in INTEGERS and TYPES[source].bits <= 8)
 
 
 def _before_convert(graph: Graph, tensor: Tensor) -> Constant | None:

@@ -23,6 +23,8 @@ class Ports(NamedTuple):
     per_tensor: frozenset[str]
     """The operations whose first input must have one scale."""
     default_types: tuple[str, ...] = ("u8", "i8")
+    sees_through_pools: bool = True
+    """Whether a wish for integers passes one AvgPool and reaches another."""
 
 
 class Demand(NamedTuple):
@@ -128,6 +130,7 @@ class Markup:
                 wanter = next((wanted_by[v] for v in node.outputs if v in wanted_by), None)
                 if wanter and node.op == "AvgPool":
                     self.integer_pools[node.name] = wanter
+                    wanter = wanter if self.ports.sees_through_pools else None
             else:
                 wanter = node.name if node.op != "FakeQuantize" and takes_part(node) else None
             if wanter:

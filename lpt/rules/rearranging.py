@@ -22,6 +22,13 @@ def order_of(node: Node) -> tuple[int, ...] | None:
     return order or tuple(reversed(range(len(shape))))
 
 
+def keeps_order(transpose: Node) -> bool:
+    """Whether it moves only axes of length 1."""
+    shape = transpose.inputs[0].shape or ()
+    longer = [axis for axis in order_of(transpose) or () if shape[axis] != 1]
+    return longer == sorted(longer)
+
+
 def _read_alone(graph: Graph, node: Node, *ops: str) -> Node | None:
     """The producer of `node`'s data, if it is one of `ops` and has no other reader."""
     source = graph.producer(node.inputs[0])
@@ -100,11 +107,10 @@ def merge_transposes(match: Match) -> Patch:
 )
 def moves_only_unit_axes(match: Match) -> bool:
     node = match.node
-    order, shape = order_of(node), node.inputs[0].shape
-    if not order or not shape or node.output.constant or not _can_be_asked_for(node):
+    order = order_of(node)
+    if not order or node.output.constant or not _can_be_asked_for(node):
         return False
-    longer = [axis for axis in order if shape[axis] != 1]
-    return longer == sorted(longer) and list(order) != sorted(order)
+    return keeps_order(node) and list(order) != sorted(order)
 
 
 @rule("transpose-to-reshape", at="Transpose", pattern=[moves_only_unit_axes], stage="simplify")

@@ -47,7 +47,8 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
     if not layer.inputs[1].type == layer.output.type == node.output.type in FLOATS:
         return None
     source = graph.producer(layer.inputs[1])
-    if source and source.op == "Convert":  # A scale in half precision cannot take the factor.
+    if source and source.output.constant and source.op in ("Convert", "Transpose"):
+        # The factor could not join the scale of the weights, and would hide it from the layer.
         return None
     moved = _per_output(layer, factor.array)
     return None if moved is None else (layer, moved)

@@ -48,7 +48,6 @@ _CONVOLUTION = (
     *GATE,
     layers.narrow_activations,
     layers.constant_weights,
-    layers.weights_not_reshaped,
     layers.eight_bit_weights,
     layers.weights_per_output_channel,
     layers.zero_points_are_codes,
@@ -58,7 +57,9 @@ OPENVINO = Target(
     name="openvino",
     description="OpenVINO 2026.5 on an x86 CPU with AVX-512 VNNI and no AMX",
     stages=("lower", "simplify", "fuse", "prepare", "main", "clean-up"),
-    ports=Ports(_port_types, frozenset({"Convolution", "ConvolutionBackpropData"})),
+    ports=Ports(
+        _port_types, frozenset({"Convolution", "ConvolutionBackpropData"}), sees_through_pools=False
+    ),
     kernels=KERNELS,
     skips=starts_lpt,
     compresses=keeps_weights_compressed,
@@ -70,9 +71,9 @@ OPENVINO = Target(
     preconditions={
         "decompose": (quantizers.at_most_8_bits,),
         "mat-mul": (layers.weights_not_reshaped,),
-        "convolution": (layers.weights_not_rescaled,),
+        "convolution": (layers.weights_not_rescaled, layers.weights_not_reshaped),
         "group-convolution": (layers.weights_not_rescaled,),
-        "deconvolution": (layers.weights_not_rescaled,),
+        "deconvolution": (layers.weights_not_rescaled, layers.weights_not_reshaped),
     },
     conditions={
         **layout.CONDITIONS,

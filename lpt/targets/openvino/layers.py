@@ -8,7 +8,7 @@ from lpt.graph.types import INT8, TYPES, format_shape
 from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.constants import spanned_axes
 from lpt.rules.convolution import OUTPUT_AXES
-from lpt.rules.dequantization import is_widening
+from lpt.rules.dequantization import data_and_constant, is_widening
 from lpt.rules.mat_mul import summed_axis
 from lpt.rules.operands import Operand
 from lpt.rules.quantizer import BITS_FOR_LEVELS, Quantizer
@@ -64,21 +64,21 @@ def weights_precede_scale(match: Match) -> Finding:
     found = match.input(1)
     if not (found.multiply and found.convert and found.output.constant):
         return Finding(True)
-    return Finding(found.multiply.inputs[1] is not found.convert.output, port=1)
+    is_swapped = data_and_constant(match.graph, found.multiply)[0] is found.multiply.inputs[1]
+    return Finding(not is_swapped or bool(found.zero_point.any()), port=1)
 
 
 @condition(
     "weights-reshaped",
     "target",
     "weights come straight from their dequantization",
-    "OpenVINO follows no Reshape of these weights, except into groups",
+    "OpenVINO follows no Reshape of these weights",
 )
 def weights_not_reshaped(match: Match) -> Finding:
     weights = Operand.of(match, 1)
     before, after = weights.stored.shape, weights.tensor.shape
     values = {"from": format_shape(before), "to": format_shape(after)}
-    is_followed = before == after or match.node.op == "GroupConvolution" or not weights.has_codes
-    return Finding(is_followed, values, 1)
+    return Finding(before == after or not weights.has_codes, values, 1)
 
 
 @condition(

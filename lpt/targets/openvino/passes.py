@@ -5,6 +5,7 @@ from __future__ import annotations
 from lpt.graph.types import INT8, static
 from lpt.rules import Condition, Match, condition
 from lpt.rules.constants import is_uniform, spanned_axes
+from lpt.rules.rearranging import keeps_order
 from lpt.rules.weights import layer_before
 from lpt.rules.with_quantizers import concat_before, quantizer_and_factor
 
@@ -65,7 +66,11 @@ def has_evident_layout(match: Match) -> bool:
     if found:
         is_single = all(each.size == 1 for each in found.constants.values())
         is_stored = found.data.type in INT8 and not graph.producer(found.data)
-        return is_stored or (node.op == "Transpose" and is_single)
+        if not is_stored:
+            return node.op == "Transpose" and is_single
+        before, after = node.inputs[0].shape or (), node.output.shape or ()
+        is_reshape = node.op == "Reshape" or keeps_order(node)
+        return is_single or not (is_reshape and before[:1] == (1,) != after[:1])
     bounds = [each.shape or () for each in graph.source(node.inputs[0]).inputs[1:]]
     lengths = {length for shape in bounds for length in shape} - {1}
     return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)

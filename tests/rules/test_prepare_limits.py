@@ -1,0 +1,58 @@
+"""OpenVINO's limits on the main rules that stem from what it does, or omits, before LPT."""
+
+from tests.rules.harness import TODAY, cases, ignores, rejects
+from tests.rules.notation import along, const, data, dq, fq, noise, op
+from tests.rules.test_layers import stored
+
+ROWS = along(2, [1, 2, 3, 4])
+
+
+def reshaped(*shape):
+    return op.Reshape(stored((9,)), shape)
+
+
+test_convolution = cases(
+    "convolution",
+    rejects(op.Convolution(dq(), reshaped(3, 3, 1, 1)), "weights-reshaped", TODAY, says="from 9"),
+)
+test_deconvolution = cases(
+    "deconvolution",
+    rejects(op.ConvolutionBackpropData(dq(), reshaped(3, 3, 1, 1)), "weights-reshaped", TODAY),
+)
+test_mat_mul = cases(
+    "mat-mul",
+    rejects(op.MatMul(dq(shape=(2, 3)), reshaped(3, 3)), "weights-reshaped", TODAY),
+    rejects(
+        op.MatMul(dq(), op.Multiply(0.5, op.Convert(noise(4, 4, type="i8"), type="f32"))),
+        "scale-first",
+        TODAY,
+    ),
+)
+test_add_constant = cases(
+    "add-constant",
+    rejects(op.Add(dq(), fq(of=noise(3, 1, 1))), "quantized-constant", TODAY),
+    ignores(op.Add(op.Multiply(op.Tanh(data()), ROWS), 1), "routine", TODAY),
+    ignores(
+        fq(of=op.Add(dq(0.1, op.Convert(const(3, "u8"), type="f32")), 1, name="op")),
+        "routine",
+        TODAY,
+    ),
+)
+test_max_pool = cases(
+    "max-pool",
+    rejects(op.MaxPool(dq(), kernel=[3, 3], rounding_type="ceil_torch"), "torch-rounding", TODAY),
+)
+test_avg_pool = cases(
+    "avg-pool",
+    rejects(op.AvgPool(dq(), kernel=[3, 3], rounding_type="ceil_torch"), "torch-rounding", TODAY),
+    rejects(op.AvgPool(dq(), kernel=[2, 2], dilations=[2, 2]), "dilated", TODAY),
+)
+test_pad = cases(
+    "pad",
+    rejects(
+        op.Pad(dq(), [0, 0, 1, 0], [0] * 4, -1, pad_mode="constant"),
+        "fill-out-of-range",
+        TODAY,
+        says="fill −1, type u8",
+    ),
+)
