@@ -6,7 +6,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import set_cell_size
 from rich.text import Text
 
 from lpt.analysis.diff import is_constant
@@ -17,13 +17,14 @@ from lptviz.draw.palette import Palette
 from lptviz.draw.rail_lanes import Cell, Lanes
 from lptviz.draw.rail_rows import Place, Row, Rows
 from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import abridged
+from lptviz.draw.words import abridged, short_op
 
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
 FOLDED_OP = "Dequantize"
 _MOST_CONSTANTS = 4
-_SHORT_OPS = {"Convolution": "Conv", "uantizeLinear": "uantLin", "BackpropData": "Backprop"}
+_ADDED_BY_RULES = 6
+_USUAL_LEVELS = "256 levels, "
 
 
 class Columns(NamedTuple):
@@ -43,7 +44,7 @@ class Columns(NamedTuple):
         forks = sum(not start.sole_reader(value) for node in nodes for value in node.outputs)
         return cls(
             lanes=min(forks + len(start.parameters), 4) or 1,
-            name=names[len(names) * 9 // 10] + len("/multiply"),
+            name=names[len(names) * 9 // 10] + _ADDED_BY_RULES,
             op=max([len(FOLDED_OP), *(len(node.op) for node in nodes)]),
             type=max([3, *(len(value.type) for node in nodes for value in node.outputs)]),
             shape=max((len(format_shape(shape)) for shape in shapes), default=0),
@@ -53,7 +54,7 @@ class Columns(NamedTuple):
         lanes, op = min(self.lanes, max(width, 0) // 24 + 1), min(self.op, 12 if width < 80 else 16)
         rest = width - 2 * lanes - op - self.type - 3
         name, shape = max(min(self.name, rest // 2), 4), min(self.shape, 14)
-        return Columns(lanes, name, op, self.type, shape if rest - name - shape >= 20 else 0)
+        return Columns(lanes, name, op, self.type, shape if rest - name - shape >= 24 else 0)
 
 
 class Remarks(NamedTuple):
@@ -107,23 +108,21 @@ class Rail:
         is_minor = row.dequantization or is_constant(node)
         is_int8 = said.verdict == "int8"
         colour = palette.muted if is_minor else palette.text
-        name = node.attrs["name"] if node.op == "Result" else node.name
         style = f"bold {palette.focus}" if said.is_highlighted else colour
-        line.append(_cell(abridged(name, columns.name), columns.name), style)
-        op = FOLDED_OP if row.dequantization else node.op
-        for word, short in _SHORT_OPS.items():
-            op = op.replace(word, short) if len(op) > columns.op else op
-        line.append(_cell(op, columns.op, cut_end=True), palette.integer if is_int8 else colour)
+        line.append(_cell(abridged(shown_name(node), columns.name), columns.name), style)
+        op = short_op(FOLDED_OP if row.dequantization else node.op, columns.op)
+        line.append(_cell(op, columns.op), palette.integer if is_int8 else colour)
         element_type = tensor.type if tensor else ""
-        line.append(_cell(element_type, columns.type, cut_end=True), palette.of_type(element_type))
+        line.append(_cell(element_type, columns.type), palette.of_type(element_type))
         if columns.shape:
             shape = format_shape(tensor.shape) if tensor and not row.dequantization else ""
-            line.append(_cell(shape, columns.shape), palette.muted)
-        tail = said.match or Text(self._details(row), palette.muted)
+            line.append(_cell(shape, columns.shape) + " ", palette.muted)
         room, verdict = width - line.cell_len, said.verdict and f" {said.verdict}"
-        if said.match and room - len(verdict) < min(tail.cell_len, 24):
+        if said.match and room - len(verdict) < min(said.match.cell_len, 24):
             verdict = ""
-        tail.truncate(max(room - len(verdict), 1), overflow="ellipsis", pad=True)
+        room = max(room - len(verdict), 1)
+        tail = said.match or Text(_within(self._details(row), room), palette.muted)
+        tail.truncate(room, overflow="ellipsis", pad=True)
         return line.append_text(tail).append(
             verdict, f"bold {palette.integer}" if is_int8 else palette.muted
         )
@@ -143,6 +142,11 @@ class Rail:
         return "  ".join(filter(None, [detail(node), *(f"‹{each}›" for each in constants)]))
 
 
+def shown_name(node: Node) -> str:
+    """An output goes by the name that the model gives it."""
+    return str(node.attrs["name"]) if node.op == "Result" else node.name
+
+
 def _wires(cells: list[Cell], width: int, palette: Palette) -> Text:
     line = Text()
     for glyph, element_type in cells:
@@ -150,8 +154,14 @@ def _wires(cells: list[Cell], width: int, palette: Palette) -> Text:
     return line.append(" " * (width - len(cells)))
 
 
-def _cell(text: str, width: int, cut_end: bool = False) -> str:
-    text = printable(text)
-    if cell_len(text) > width:
-        text = set_cell_size(text, width - 1) + "…" if cut_end else shorten(text, width)
-    return set_cell_size(text, width) + " "
+def _within(details: str, width: int) -> str:
+    """Cut between words, since part of a number would read as another."""
+    if len(details) > width:
+        details = details.removeprefix(_USUAL_LEVELS)
+    if len(details) <= width:
+        return details
+    return f"{details[: max(width - 1, 0)].rpartition(' ')[0].rstrip(' ,·…')} …".lstrip()
+
+
+def _cell(text: str, width: int) -> str:
+    return set_cell_size(shorten(printable(text), width), width) + " "

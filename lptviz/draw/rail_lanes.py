@@ -90,7 +90,7 @@ class Lanes:
             for wire in reads:
                 wire.last = index
             self._reads.append(reads)
-            wires.update((value, Wire(value, index)) for value in row.node.outputs[:MOST_INPUTS])
+            wires.update((value, Wire(value, index)) for value in self._given(index))
 
     def _prolong(self, kept: Mapping[Tensor, int]) -> None:
         """Let the wires that are read further down run on, the kept ones among them."""
@@ -122,7 +122,12 @@ class Lanes:
                 return
 
     def _outputs(self, index: int) -> list[Wire]:
-        return [self._wires[value] for value in self._rows[index].node.outputs[:MOST_INPUTS]]
+        return [self._wires[value] for value in self._given(index)]
+
+    def _given(self, index: int) -> list[Value]:
+        """Its first output, and the others that are read, as a MaxPool's indices seldom are."""
+        outputs = self._rows[index].node.outputs[:MOST_INPUTS]
+        return [*outputs[:1], *(each for each in outputs[1:] if any(self._graph.readers(each)))]
 
     def _place_node(self, index: int) -> int:
         """A node stands in the lane of its first output, straight below an input if it can."""

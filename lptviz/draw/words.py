@@ -5,6 +5,19 @@ from collections.abc import Sequence
 from lptviz.draw.text import printable, shorten
 
 _STOCK_PHRASES = {"_DequantizeLinear": "_DQ", "_QuantizeLinear": "_Q", "_output_0": "…"}
+_SHORT_OPS = {
+    "Convolution": "Conv",
+    "BackpropData": "Backprop",
+    "FakeQuantize": "FQ",
+    "uantizeLinear": "uantLin",
+}
+
+
+def short_op(op: str, most: int) -> str:
+    op = printable(op)
+    for word, short in _SHORT_OPS.items():
+        op = op.replace(word, short) if len(op) > most else op
+    return op if len(op) <= most else f"{op[: max(most - 1, 0)]}…"
 
 
 def abridged(name: str, most: int) -> str:

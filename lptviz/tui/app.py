@@ -14,13 +14,14 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from lptviz.tui.background import REPORTED, Task
+from lptviz.draw.palette import DARK, LIGHT
+from lptviz.tui.background import REPORTED, Task, finish_writing
 from lptviz.tui.screens.debugger import Debugger
 from lptviz.tui.screens.view import View
 from lptviz.tui.session import Bookmark, Session
 from lptviz.tui.setup import Options, Setup
 from lptviz.tui.state import State, start
-from lptviz.tui.theme import DARK_THEME, LIGHT_THEME, terminal_is_light
+from lptviz.tui.theme import THEMES, terminal_is_light
 
 if TYPE_CHECKING:
     from lpt.analysis.proof import Worker
@@ -33,9 +34,15 @@ def run(model: Path | None, options: Options, step: int) -> int:
     """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
     app = Lptviz(model, options, step)
     # Ctrl-C is a key here, so these come from outside. Leaving in order restores the terminal.
-    for each in signal.SIGINT, signal.SIGTERM:
-        signal.signal(each, lambda number, _: app.call_later(app.exit, None, 128 + number))
-    if error := app.run():
+    handlers = {
+        each: signal.signal(each, lambda number, _: app.call_later(app.exit, None, 128 + number))
+        for each in (signal.SIGINT, signal.SIGTERM)
+    }
+    error = app.run()
+    for each, handler in handlers.items():
+        signal.signal(each, handler)
+    finish_writing()
+    if error:
         raise error
     return app.return_code or 0
 
@@ -47,17 +54,18 @@ class Lptviz(App[BaseException]):
     CSS_PATH = "lptviz.tcss"
 
     def __init__(self, model: Path | None, options: Options, step: int = 0) -> None:
-        # Otherwise Textual would take NO_COLOR to mean shades of grey.
+        # Without `ansi_color`, Textual would take NO_COLOR to mean shades of grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.options = options
         self.debugger: Debugger | None = None
         self._model = model
         self._opening = model and Task(partial(self.opened, model, step))
         self._processes: dict[str, Worker] = {}
-        self.register_theme(DARK_THEME)
-        self.register_theme(LIGHT_THEME)
+        self.palette = LIGHT if terminal_is_light() else DARK
+        for theme in THEMES.values():
+            self.register_theme(theme)
         # Setting it the usual way would have the styles worked out twice before the first frame.
-        self.set_reactive(App.theme, (LIGHT_THEME if terminal_is_light() else DARK_THEME).name)
+        self.set_reactive(App.theme, THEMES[self.palette].name)
         if self._opening:
             self._opening.join(AT_ONCE)
 
@@ -109,7 +117,8 @@ class Lptviz(App[BaseException]):
         self.push_screen(self._gallery())
 
     def switch_theme(self) -> None:
-        self.theme = (LIGHT_THEME if self.current_theme.dark else DARK_THEME).name
+        self.palette = LIGHT if self.palette is DARK else DARK
+        self.theme = THEMES[self.palette].name
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, and not by bindings, so that they act in the order typed."""

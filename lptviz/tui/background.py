@@ -47,6 +47,13 @@ class Task(threading.Thread, Generic[Result]):
             self.is_abandoned = True
 
 
+def finish_writing() -> None:
+    for task in threading.enumerate():
+        if isinstance(task, Task) and not task.daemon:
+            task.is_abandoned = True
+            task.join()
+
+
 def note_progress(done: int = 0, total: int = 0) -> None:
     """For a task's work to call now and then. This is where an abandoned task stops."""
     task = threading.current_thread()

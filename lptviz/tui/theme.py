@@ -33,7 +33,7 @@ def _theme(name: str, palette: Palette) -> Theme:
     )
 
 
-DARK_THEME, LIGHT_THEME = _theme("lptviz-dark", DARK), _theme("lptviz-light", LIGHT)
+THEMES = {DARK: _theme("lptviz-dark", DARK), LIGHT: _theme("lptviz-light", LIGHT)}
 
 
 def terminal_is_light() -> bool:

@@ -67,7 +67,7 @@ async def monkey(model, seed, moves):
 
 
 @pytest.mark.parametrize(
-    ("seed", "name"), enumerate(["find-the-float-layer.json", "small-network.xml"])
+    ("seed", "name"), [(0, "find-the-float-layer.json"), (1, "small-network.xml")]
 )
 async def test_random_keys_clicks_and_sizes(seed, name):
     await monkey(SAMPLES / name, seed, MOVES)

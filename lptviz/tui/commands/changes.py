@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lpt.targets import TARGETS
-from lptviz.draw.words import counted
+from lptviz.draw.words import counted, listing
 from lptviz.tui.background import in_worker
 from lptviz.tui.pages.page import Choice, Option
 from lptviz.tui.question import Question
@@ -99,15 +99,19 @@ def edit(ui: Debugger) -> None:
     nodes = row.nodes if row else [ui.session.selected]
     names = dict.fromkeys(name for node in nodes for name in node.origin if name in graph)
     options = [
-        Option(field.label, f"{field.text}  at {name}".strip(), partial(_ask, ui, name, field))
+        Option(field.label, _about(field, name, len(names)), partial(_ask, ui, name, field))
         for name in names
         for field in editable(graph, name)
     ]
     ui.reader.close_all()
     if options:
-        ui.reader.open(Choice(ui, "Edit the model, and replay", options))
+        ui.reader.open(Choice(ui, f"Edit {listing(list(names))}, and replay", options))
     else:
         ui.say(f"{ui.session.selected.name} has no constant or attribute to edit.")
+
+
+def _about(field: Field, node: str, nodes: int) -> str:
+    return (field.text or "too many values to list") + f"  at {node}" * (nodes > 1)
 
 
 def _ask(ui: Debugger, node: str, field: Field) -> None:

@@ -35,7 +35,9 @@ def present(ui: Debugger) -> None:
 
 
 def escape(ui: Debugger) -> None:
-    if ui.abandon() or ui.session.goal:
+    if ui.abandon():
+        return
+    if ui.session.goal:
         ui.session.goal = None
         ui.say("Stopped.")
     elif ui.reader.page:

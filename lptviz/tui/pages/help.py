@@ -25,7 +25,7 @@ SIGNS = (
     ("! ↯", "A hazard; what forcing a rejected rewrite gives"),
 )
 _KEY_WIDTH = 10
-_LEAST_COLUMN = 50
+_LEAST_COLUMN = 47
 
 
 class Help(Page):

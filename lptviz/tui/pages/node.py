@@ -14,6 +14,7 @@ from lpt.analysis.diff import small_values
 from lpt.graph import Array, Constant, Node, Tensor
 from lpt.graph.text import format_array, format_number, format_value
 from lptviz.draw.labels import detail, fold_of
+from lptviz.draw.rail import shown_name
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.inspector import facts, input_text, meta, typed
 from lptviz.tui.panes.lines import plain
@@ -41,7 +42,7 @@ class NodePage(Page):
         return entries
 
     def _label(self, label: str) -> Text:
-        return plain(f"{label:<9} ", self.palette.muted)
+        return plain(f"{label:<12} ", self.palette.muted)
 
     def _go(self, node: Node | None) -> Callable[[], None] | None:
         return node and self.leave(partial(self.session.select, node))
@@ -67,7 +68,7 @@ class NodePage(Page):
             )
             for reader in islice(graph.readers(value), _MOST_PORTS):
                 text = Text.assemble(
-                    "→ ", plain(reader.name), plain(f"  {reader.op}", palette.muted)
+                    "→ ", plain(shown_name(reader)), plain(f"  {reader.op}", palette.muted)
                 )
                 entries.append(Entry(text, self._label(""), self._go(reader)))
         attributes = {key: format_value(value) for key, value in node.attrs.items()} | meta(node)

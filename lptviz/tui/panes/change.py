@@ -19,7 +19,10 @@ from lptviz.tui.panes.pane import Framed
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_EXAMPLE_LINES = 10
+_EXAMPLE_EXTRA = 3
+"""Lines of a worked example beyond one for each node: its heading and its inputs."""
+_PLAIN_BOX, _FULL_BOX = 4, 7
+"""Lines for a row of boxes. In a lesson, an example is worth more than the boxes' details."""
 
 
 class Change(Framed):
@@ -61,24 +64,22 @@ class Change(Framed):
         rule = "─" * (self._half - len("─ Before ")) + "┬─", f"not bold {self.frame_colour}"
         self.heading = Text.assemble("Before ", rule, " After")
         if state.change == "example":
-            return self._example()
+            return self._example(height)
         scene = patch_scene(subject.graph, subject.patch, state.folds)
         return self._with_example(scene, subject.patch, width, height)
 
     def _with_example(self, scene: Scene, patch: Patch, width: int, height: int) -> list[Text]:
         """The example's room is kept from the start, so that the boxes stay put when it comes."""
-        kept = min(max(len(patch.removed), len(patch.added)) + 3, _MOST_EXAMPLE_LINES)
+        kept = _EXAMPLE_EXTRA + max(len(patch.removed), len(patch.added))
         rows = len({box.row for side in scene.sides for box in side if not box.is_context})
-        is_small = self._state.session.run.is_small
-        if height - kept < rows * (3 if is_small else 7):
+        least = _PLAIN_BOX if self._state.session.run.is_small else _FULL_BOX
+        if height - kept < rows * least:
             return self._boxes(scene, width, height)
         title = Text(" Worked example ", f"bold {self.palette.muted}")
         rule = "─" * (self._half - title.cell_len - 1) + "┼" + "─" * (width - self._half - 1)
         divider = Text.assemble(("─", self.frame_colour), title, (rule, self.frame_colour))
-        example = self._example()
-        kept = max(kept, min(len(example) + 1, height - 3 * rows))
-        below = [divider, *example, *self._pair([Text()] * (kept - 1 - len(example)), [])]
-        return self._boxes(scene, width, height - kept) + below
+        example = self._example(kept - 1)
+        return [*self._boxes(scene, width, height - max(kept, len(example) + 1)), divider, *example]
 
     def _boxes(self, scene: Scene, width: int, height: int) -> list[Text]:
         palette = self.palette
@@ -90,13 +91,15 @@ class Change(Framed):
         before, after = (drawing.lines for drawing in self._drawings)
         return self._pair(before + [Text()] * (height - len(note) - len(before)), after) + note
 
-    def _example(self) -> list[Text]:
-        evidence = self._state.evidence
+    def _example(self, height: int) -> list[Text]:
+        evidence, right = self._state.evidence, []
         if evidence and evidence.example:
-            sides = example_lines(evidence.example, self._half - 1, self.palette)
-            return self._pair(*([Text.assemble(" ", line) for line in side] for side in sides))
-        text = "These nodes cannot be evaluated." if evidence else "…"
-        return self._pair(wrap(Text(text, self.palette.muted), self._half, " "), [])
+            sides = example_lines(evidence.example, self._half - 1, height, self.palette)
+            left, right = ([Text.assemble(" ", line) for line in side] for side in sides)
+        else:
+            text = "These nodes cannot be evaluated." if evidence else "…"
+            left = wrap(Text(text, self.palette.muted), self._half, " ")
+        return self._pair(left + [Text()] * (height - len(left)), right)
 
     def _pair(self, left: list[Text], right: list[Text]) -> list[Text]:
         return [

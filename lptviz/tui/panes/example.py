@@ -7,33 +7,43 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from lptviz.draw.palette import Palette
-from lptviz.tui.panes.lines import plain, wrap
+from lptviz.draw.words import abridged, short_op
+from lptviz.tui.panes.lines import wrap
 
 if TYPE_CHECKING:
     from lpt.analysis.proof import Example, Row
 
+_LABEL = 12
 
-def example_lines(example: Example, width: int, palette: Palette) -> list[list[Text]]:
-    """Before and after, with their results on the same line."""
-    sides = [
-        [_row(row, width, palette) for row in rows] for rows in (example.before, example.after)
-    ]
-    heights = [sum(map(len, side)) for side in sides]
-    for side, height in zip(sides, heights, strict=True):
-        side.insert(-1, [Text()] * (max(heights) - height))
+
+def example_lines(example: Example, width: int, height: int, palette: Palette) -> list[list[Text]]:
+    """Before and after, with their results on one line. Short of room, it lists fewer values."""
+    both = example.before, example.after
+    label = min(max(len(_label(row, _LABEL)) for rows in both for row in rows), width * 2 // 5)
+    for is_brief in False, True:
+        sides = [[_row(row, label, width, is_brief, palette) for row in rows] for rows in both]
+        heights = [sum(map(len, side)) for side in sides]
+        if max(heights) <= height:
+            break
+    for side, own in zip(sides, heights, strict=True):
+        side.insert(-1, [Text()] * (max(heights) - own))
         for line in side[-1]:
             line.stylize("bold")
     return [[line for row in side for line in row] for side in sides]
 
 
-def _row(row: Row, width: int, palette: Palette) -> list[Text]:
-    label = plain(row.name if row.op == "Input" else row.op, palette.muted)
-    label.truncate(13, overflow="ellipsis", pad=width >= 30)
+def _label(row: Row, width: int) -> str:
+    return abridged(row.name, width) if row.op == "Input" else short_op(row.op, width)
+
+
+def _row(row: Row, label: int, width: int, is_brief: bool, palette: Palette) -> list[Text]:
     colour = palette.of_type(row.type)
+    head = Text.assemble(
+        (f"{_label(row, label):<{label}}", palette.muted), (f" {row.type:3} ", colour)
+    )
+    while is_brief and len(row.values) > 1 and head.cell_len + len(row.text) > width:
+        row = row._replace(values=row.values[:-1], more=True)
     values = Text(row.text, colour if colour == palette.integer else palette.text)
-    if width >= 30:
-        return wrap(values, width, Text.assemble(label, (f" {row.type:4}", colour), " "))
-    head = Text.assemble(label, (f" {row.type} ", colour))
     if head.cell_len + values.cell_len <= width:
         return [head + values]
     return [head, *wrap(values, width, "  ")]

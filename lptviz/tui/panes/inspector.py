@@ -11,6 +11,7 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_value
 from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
+from lptviz.draw.rail import shown_name
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged, listing
 from lptviz.tui.panes.lines import plain, wrap
@@ -62,7 +63,7 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
     if len(node.inputs) > MOST_PORTS:
         rows.append(("", Text(f"and {len(node.inputs) - MOST_PORTS:,} more", palette.muted)))
     for value in node.outputs[:MOST_PORTS]:
-        readers = [each.name for each in islice(graph.readers(value), _MOST_READERS + 1)]
+        readers = [shown_name(each) for each in islice(graph.readers(value), _MOST_READERS + 1)]
         names = ", ".join(readers[:_MOST_READERS]) + ", …" * (len(readers) > _MOST_READERS)
         rows.append(("out", Text.assemble(typed(value, palette), plain(names and f" → {names}"))))
     rows += facts(session, palette)

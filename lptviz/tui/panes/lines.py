@@ -11,7 +11,7 @@ from rich.text import Text
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable
 
-CONSOLE = Console()
+_CONSOLE = Console()
 _BAR = 20
 
 
@@ -24,7 +24,7 @@ def wrap(text: Text, width: int, bullet: Text | str = "") -> list[Text]:
     """Lines of at most `width` cells, hanging from `bullet`."""
     bullet = Text(bullet) if isinstance(bullet, str) else bullet
     room = max(width - bullet.cell_len, 1)
-    lines = [text] if text.cell_len <= room else text.wrap(CONSOLE, room)
+    lines = [text] if text.cell_len <= room else text.wrap(_CONSOLE, room)
     indent = " " * bullet.cell_len
     return [Text.assemble(indent if index else bullet, line) for index, line in enumerate(lines)]
 

@@ -18,6 +18,8 @@ from lptviz.tui.session import Subject
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
+_SHORTEST_NAME = 8
+
 
 class MatchPane(Framed):
     """For a node without a match, it tells what the rules lack there."""
@@ -35,8 +37,9 @@ class MatchPane(Framed):
         if subject is None:
             return self._without_match(width)
         candidate = subject.candidate
-        name = abridged(candidate.node, max(width - len(candidate.rule) - 6, 8))
-        self.heading = Text.assemble(plain(candidate.rule), (" at ", "not bold"), name)
+        self.heading, room = plain(candidate.rule), width - len(candidate.rule) - len(" at  ")
+        if room >= min(len(candidate.node), _SHORTEST_NAME):
+            self.heading.append(" at ", "not bold").append(abridged(candidate.node, room))
         self.hints = [("w", "why"), ("l", "source")]
         palette, is_lesson = self.palette, self._ui.note.is_lesson
         standing = self._standing(subject, width)
@@ -47,8 +50,7 @@ class MatchPane(Framed):
             if self._state.evidence or self._state.session.run.is_small:
                 worked = numbers(subject, width, palette)
         found = findings(subject, self._state.evidence, width, palette)
-        checks = sorted(subject.checks, key=lambda each: bool(each.finding and each.finding.ok))
-        checklist = [line for check in checks for line in self._check(check, width)]
+        checklist = self._checklist(subject.checks, width)
         # What matters most comes first, since the rest may have to be scrolled to.
         if not candidate.accepted:
             parts = [standing, found, claim, checklist]
@@ -83,6 +85,18 @@ class MatchPane(Framed):
         )
         return wrap(line, width)
 
+    def _checklist(self, checks: list[Check], width: int) -> list[Text]:
+        """Those that fail, then what the maths demands, then what the runtime adds."""
+        held = [each for each in checks if each.finding and each.finding.ok]
+        limits = [each for each in held if each.condition.kind == "target"]
+        first = [each for each in checks if not (each.finding and each.finding.ok)]
+        first += [each for each in held if each.condition.kind != "target"]
+        lines = [line for check in first for line in self._check(check, width)]
+        if limits:
+            target = self._state.session.rewriter.target.name
+            lines += wrap(Text(f"{target} also asks:", f"italic {self.palette.muted}"), width)
+        return lines + [line for check in limits for line in self._check(check, width)]
+
     def _check(self, check: Check, width: int) -> list[Text]:
         palette, (condition, finding) = self.palette, check
         if finding is None:
@@ -90,7 +104,7 @@ class MatchPane(Framed):
         else:
             mark, colour = ("✓", palette.added) if finding.ok else ("✗", palette.removed)
         text = plain(condition.requirement, "" if mark == "✓" else colour)
-        if condition.kind == "target":
+        if condition.kind == "target" and mark != "✓":
             text.append(f" ({self._state.session.rewriter.target.name})", palette.muted)
         values = plain(finding.text if finding else "", palette.muted)
         bullet = Text(f"{mark} ", colour)

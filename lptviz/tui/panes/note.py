@@ -11,6 +11,7 @@ from lptviz.course import intro, note_on, notes_for
 from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.lines import padded, paragraphs, plain, spread, stacked, wrap
 from lptviz.tui.panes.pane import Framed
+from lptviz.tui.panes.strips import Row, row
 
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
@@ -92,13 +93,13 @@ class Note(Framed):
     def draw(self, width: int, height: int) -> list[Text]:
         return stacked(self._parts(width), height)
 
-    def paint(self, width: int, height: int) -> list[Text]:
+    def paint(self, width: int, height: int) -> list[Row]:
         colour = self.palette.focus if self.is_active else self.palette.integer
         rows = [Text.assemble((_BAR, colour), line) for line in self.window(*self.inside)]
         hint = self.key_line(width - 10, self.more, self.palette.focus)
         if hint:
             rows[-1] = spread(padded(rows[-1], width - 11), padded(hint, 10), width)
-        return rows
+        return [row(line, width) for line in rows]
 
     def click_at(self, x: int, y: int, times: int) -> None:
         self.view.activate(self)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
-from rich.segment import Segment
-from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.geometry import Region, Size
@@ -15,7 +13,8 @@ from textual.widget import Widget
 
 from lptviz.draw.palette import Palette
 from lptviz.tui.background import REPORTED
-from lptviz.tui.panes.lines import CONSOLE, padded, plain, wrap
+from lptviz.tui.panes.lines import padded, plain, wrap
+from lptviz.tui.panes.strips import Row, row, strip
 from lptviz.tui.theme import tint
 
 if TYPE_CHECKING:
@@ -32,8 +31,7 @@ class Pane(Widget):
     def __init__(self, view: View) -> None:
         super().__init__()
         self.view = view
-        self._rows: list[Text] = []
-        self._strips: dict[int, Strip] = {}
+        self._rows: list[Row] = []
         self._painted_for: tuple[Size, Palette] | None = None
         self._keys: list[tuple[range, str]] = []
         """The keys that the last row mentions, by their columns. A click presses them."""
@@ -52,8 +50,8 @@ class Pane(Widget):
     def clicked(self, x: int, line: int, times: int) -> None:
         pass
 
-    def paint(self, width: int, height: int) -> list[Text]:
-        return self._drawn(width, height)
+    def paint(self, width: int, height: int) -> list[Row]:
+        return [row(line, width) for line in self._drawn(width, height)]
 
     def _drawn(self, width: int, height: int) -> list[Text]:
         try:
@@ -73,31 +71,25 @@ class Pane(Widget):
     def update(self) -> None:
         (width, height), old = self.area, self._rows
         if not (width and height and self.display):
+            self._painted_for = None
             return
         self._rows = self.paint(width, height)[:height]
-        self._rows += [Text()] * (height - len(self._rows))
+        self._rows += [row(Text(), width)] * (height - len(self._rows))
         if self._painted_for != (self.area, self.palette):
-            self._painted_for, self._strips = (self.area, self.palette), {}
+            self._painted_for = self.area, self.palette
             self.refresh()
             return
         for y, (was, now) in enumerate(zip(old, self._rows, strict=True)):
-            if was != now or was.style != now.style:
-                self._strips.pop(y, None)
+            if was != now:
                 self.refresh(Region(0, y, width, 1))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._painted_for != (self.area, self.palette):
             self.update()
-        return [self._strip(y).crop(crop.x, crop.right) for y in crop.line_range]
-
-    def _strip(self, y: int) -> Strip:
-        if y not in self._strips:
-            base = Style(color=self.palette.text, bgcolor=self.palette.background)
-            row = Text.assemble(*self._rows[y : y + 1])
-            segments = Segment.adjust_line_length([*row.render(CONSOLE)], self.size.width)
-            styled = Segment.apply_style(segments, base)
-            self._strips[y] = Strip(Segment.remove_color(styled) if self.app.no_color else styled)
-        return self._strips[y]
+        palette, blank = self.palette, row(Text(), self.size.width)
+        base = None if self.app.no_color else f"{palette.text} on {palette.background}"
+        rows = (self._rows[y] if y < len(self._rows) else blank for y in crop.line_range)
+        return [strip(each, base).crop_extend(crop.x, crop.right, None) for each in rows]
 
     def on_click(self, event: events.Click) -> None:
         keys = [key for columns, key in self._keys if event.x in columns]
@@ -165,7 +157,7 @@ class Framed(Pane):
         lines = self.lines[self.first_line : self.first_line + height]
         return lines + [Text()] * (height - len(lines))
 
-    def paint(self, width: int, height: int) -> list[Text]:
+    def paint(self, width: int, height: int) -> list[Row]:
         inner, lines = self.inside.width, self.window(*self.inside)
         # Without colour, it is the weight of its frame that tells the active pane.
         glyphs = "┏┓┗┛━┃" if self.is_active and self.app.no_color else "╭╮╰╯─│"
@@ -175,11 +167,11 @@ class Framed(Pane):
         top = across * (width - 3 - heading.cell_len) + glyphs[1]
         keys = self._hint_line(width)
         bottom = glyphs[2] + across * (width - 3 - keys.cell_len)
-        left, right = (upright + gap, colour), (gap + upright, colour)
+        left, right = (upright + gap, (colour,)), (gap + upright, (colour,))
         return [
-            Text.assemble((glyphs[0] + across, colour), heading, (top, colour)),
-            *(Text.assemble(left, padded(line, inner), right) for line in lines),
-            Text.assemble((bottom, colour), keys, (across + glyphs[3], colour)),
+            row(Text.assemble((glyphs[0] + across, colour), heading, (top, colour)), width),
+            *((left, *row(line, inner), right) for line in lines),
+            row(Text.assemble((bottom, colour), keys, (across + glyphs[3], colour)), width),
         ]
 
     @property

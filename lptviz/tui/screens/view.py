@@ -6,16 +6,16 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.worker import Worker
 
-from lptviz.draw.palette import DARK, LIGHT, Palette
+from lptviz.draw.palette import Palette
 from lptviz.tui.action import Action
-from lptviz.tui.background import REPORTED, Task
+from lptviz.tui.background import REPORTED, Abandoned, Task
 from lptviz.tui.panes.footer import Footer, Message, choices
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.pane import Framed, Pane
@@ -30,6 +30,12 @@ _AT_ONCE = 0.05
 _TICK = 0.2
 
 
+class Slow(NamedTuple):
+    doing: str
+    worker: Worker[None]
+    task: Task[Any] | None
+
+
 class View(Screen[None], inherit_bindings=False):
     """A subclass gives `body`, `panes` and `actions`."""
 
@@ -39,7 +45,7 @@ class View(Screen[None], inherit_bindings=False):
         self.answer: Answer | None = None
         self.message = Message(self)
         self._footer = Footer(self)
-        self._slow: tuple[str, Worker[None]] | None = None
+        self._slow: Slow | None = None
 
     @property
     def lptviz(self) -> Lptviz:
@@ -47,7 +53,7 @@ class View(Screen[None], inherit_bindings=False):
 
     @property
     def palette(self) -> Palette:
-        return DARK if self.app.current_theme.dark else LIGHT
+        return self.lptviz.palette
 
     @property
     def actions(self) -> Sequence[Action]:
@@ -162,14 +168,14 @@ class View(Screen[None], inherit_bindings=False):
             if task.future.done():
                 then(task.future.result())
             else:
-                self.wait_for(doing, task.result, then, lambda: task.progress)
+                self.wait_for(doing, task.result, then, task)
 
     def wait_for(
         self,
         doing: str,
         work: Callable[[], Awaitable[Result]],
         then: Callable[[Result], object],
-        progress: Callable[[], tuple[int, int] | None] = lambda: None,
+        task: Task[Result] | None = None,
     ) -> None:
         """One at a time, with its progress in sight. Escape stops it."""
 
@@ -177,18 +183,19 @@ class View(Screen[None], inherit_bindings=False):
             future, began = asyncio.ensure_future(work()), time.monotonic()
             try:
                 while not (await asyncio.wait([future], timeout=_TICK))[0]:
-                    self._show_progress(doing, progress(), time.monotonic() - began)
+                    self._show_progress(doing, task and task.progress, time.monotonic() - began)
             finally:
                 future.cancel()
             self._slow = None
-            self.do(lambda: then(future.result()))
+            is_stopped = isinstance(future.exception(), Abandoned)
+            self.do(lambda: self.say("Stopped.") if is_stopped else then(future.result()))
 
         if self._is_free():
-            self._slow = doing, self.run_worker(wait)  # type: ignore[arg-type]
+            self._slow = Slow(doing, self.run_worker(wait), task)  # type: ignore[arg-type]
 
     def _is_free(self) -> bool:
         if self._slow:
-            self.say(f"{self._slow[0]} is not done yet. esc stops it.")
+            self.say(f"{self._slow.doing} is not done yet. esc stops it.")
         return self._slow is None
 
     def _show_progress(self, doing: str, progress: tuple[int, int] | None, seconds: float) -> None:
@@ -199,7 +206,13 @@ class View(Screen[None], inherit_bindings=False):
 
     def abandon(self) -> bool:
         """False if there was no task to stop."""
-        slow, self._slow = self._slow, None
-        if slow:
-            slow[1].cancel()
-        return slow is not None
+        if not (slow := self._slow):
+            return False
+        if slow.task:
+            slow.task.is_abandoned = True
+        # A file may get written all the same, and then the user has to hear of it.
+        if not slow.task or slow.task.daemon:
+            slow.worker.cancel()
+            self._slow = None
+            self.say("Stopped.")
+        return True

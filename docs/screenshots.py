@@ -1,0 +1,49 @@
+"""Makes the pictures in docs/images from the real app: python -m docs.screenshots"""
+
+import asyncio
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from docs.terminal_svg import to_svg
+from tests.corpus import SAMPLES
+from tests.tui.driver import running
+
+IMAGES = Path(__file__).parent / "images"
+
+
+class Shot(NamedTuple):
+    title: str
+    sample: str | None
+    size: tuple[int, int]
+    keys: tuple[str, ...] = ()
+    step: int = 0
+
+
+SHOTS = {
+    "debugger": Shot("A convolution becomes int8", "small-network.xml", (124, 42), step=5),
+    "gallery": Shot("The lessons", None, (100, 24), ("down",) * 3),
+    "why": Shot(
+        "Why a layer stays float", "find-the-float-layer.json", (100, 22), (*"/conv2", "enter", "w")
+    ),
+    "report": Shot("The report", "find-the-float-layer.json", (100, 22), ("end", "r")),
+    "presentation": Shot("The presentation view", "mat-mul.json", (100, 36), ("T", "p"), step=1),
+}
+
+
+async def take(shot: Shot) -> str:
+    model = SAMPLES / shot.sample if shot.sample else None
+    async with running(model, shot.size, step=shot.step) as driver:
+        await driver.press(*shot.keys)
+        return to_svg(driver.strips, shot.title, driver.app.palette.background)
+
+
+def main() -> None:
+    for name in "NO_COLOR", "COLORFGBG":
+        os.environ.pop(name, None)
+    for name, shot in SHOTS.items():
+        (IMAGES / f"{name}.svg").write_text(asyncio.run(take(shot)), "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()
