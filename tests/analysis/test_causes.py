@@ -31,6 +31,7 @@ def test_the_chain_leads_from_the_layer_to_the_demand_that_started_it():
     assert "accepts only u8" in demand
     assert all(link.at in rewriter.seek(link.step) for link in explanation.chain)
     assert under_ideal(rewriter, explanation) is True
+    assert explanation.cause.fixes == ["add a quantizer before the layer"]
 
 
 def test_why_answers_for_any_node():
@@ -83,6 +84,50 @@ def test_an_unknown_operation_stops_the_codes():
     mystery = {"name": "m", "op": "Mystery", "inputs": ["fq"], "type": "f32", "shape": [1, 4, 6, 6]}
     (cause,) = causes_of(graph(parameter(), quantizer("fq", "x"), mystery, convolution("c", "m")))
     assert (cause.code, cause.kind, cause.nodes) == ("no-rule", "no-rule", ["m"])
+
+
+def chain_of(*nodes):
+    return why(lpt.Rewriter(graph(parameter(), *nodes)), "conv").chain
+
+
+def test_a_factor_that_was_folded_into_the_quantizer_is_named():
+    chain = chain_of(
+        quantizer("fq", "x"),
+        node("flip", "Multiply", "fq", -2),
+        pool("pool", "flip"),
+        convolution("conv", "pool"),
+    )
+    assert [link.node for link in chain[:4]] == ["conv", "pool", "fq", "flip"]
+    assert "scale −2" in chain[3].text
+
+
+def test_a_quantizer_that_the_runtime_deletes_is_named():
+    wide = quantizer("wide", "x", levels=65536)
+    chain = chain_of(wide, pool("pool", "wide"), convolution("conv", "pool"))
+    assert (chain[-1].node, "16 bits" in chain[-1].text) == ("wide", True)
+
+
+def test_a_transpose_that_breaks_a_dequantization_is_named():
+    chain = chain_of(
+        node("q", "QuantizeLinear", "x", 0.1),
+        node("turn", "Transpose", "q", [0, 1, 3, 2]),
+        node("dq", "DequantizeLinear", "turn", 0.1),
+        convolution("conv", "dq"),
+    )
+    assert chain[-1].node == "turn"
+
+
+def test_any_node_knows_why_no_codes_pass_it_and_what_it_holds_back():
+    rewriter = lpt.Rewriter(from_dict(relu_after_signed_codes()))
+    assert [link.node for link in why(rewriter, "pool").chain] == ["relu", "fq", "conv"]
+    assert [trace.layer.name for trace in why(rewriter, "fq").held_back] == ["conv"]
+    assert why(rewriter, "relu.side").held_back == []
+
+
+def test_dynamic_quantization_is_told_to_become_static():
+    causes = causes_of(lpt.load(corpus.model("minilm-dynamic.onnx")))
+    assert (causes[0].code, len(causes[0].layers)) == ("integer-operation", 36)
+    assert "statically" in causes[0].fixes[0]
 
 
 def test_a_healthy_model_has_no_cause():

@@ -25,6 +25,8 @@ class Link(NamedTuple):
     at: str
     """The node's name at that step."""
     rule: str | None = None
+    demands: tuple[str, ...] = ()
+    """The types, if it is a layer that imposes them on a quantizer."""
 
     @classmethod
     def about(cls, graph: Graph, node: Node, text: str, rule: str | None = None) -> Link:
@@ -118,7 +120,8 @@ class Sources:
         for demand in markup.group(quantizer).demands:
             if own and own not in demand.types:
                 takes = f"accepts only {' or '.join(demand.types)} on this input, not {own}"
-                return [*links, Link.about(markup.graph, markup.graph[demand.layer], takes)]
+                link = Link.about(markup.graph, markup.graph[demand.layer], takes)
+                return [*links, link._replace(demands=demand.types)]
         return links
 
 

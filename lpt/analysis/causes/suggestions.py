@@ -59,7 +59,9 @@ def suggested(trace: Trace) -> list[Remedy]:
         return [ORDINARY] if "Backprop" in trace.layer.op else []
     if trace.on_weights:
         return _suiting(FOR_WEIGHTS, trace)[:1]
-    return _suiting(FOR_ACTIVATIONS, trace)
+    # A zero point that comes of a demand for u8 would come back.
+    is_imposed = any(link.demands == ("u8",) for link in trace.root.sources)
+    return [r for r in _suiting(FOR_ACTIVATIONS, trace) if not (is_imposed and r == NO_ZERO_POINT)]
 
 
 def _suiting(remedies: Iterable[Remedy], trace: Trace) -> list[Remedy]:

@@ -25,6 +25,7 @@ _ROLES = {
     "DequantizeLinear": _LINEAR,
 }
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)(?![\w.])", re.I)
+_SPACE = re.compile(r"(?<=[\d.])\s+(?=[-+.\d])")
 
 
 class Field(NamedTuple):
@@ -96,8 +97,8 @@ def _parsed(text: str, old: Constant) -> Constant:
     word, _, rest = text.partition(" ")
     type, numbers = (named, rest) if (named := known_type(word)) in TYPES else (old.type, text)
     assert type
-    spelt = _NUMBER.sub(_as_json, re.sub(r"(?<=[\d.])\s+(?=[-+.\d])", ",", numbers.strip()))
     try:
+        spelt = _NUMBER.sub(_as_json, _SPACE.sub(",", numbers.strip()))
         values = json.loads(spelt if spelt.startswith("[") else f"[{spelt}]")
     except (ValueError, RecursionError):
         values = None

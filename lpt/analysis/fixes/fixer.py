@@ -83,9 +83,11 @@ class Fixer:
                 offers = []
                 for part in parts:
                     offers.append(self._offer(part))
-                    if trial := offers[-1].best:
+                    trial = offers[-1].best
+                    allowed = self._most_error * len(part) / len(cause.traces)
+                    if trial and (part is cause.traces or trial.cost <= allowed):
                         return trial
-                # What is too costly for all the layers may be cheap for some.
+                # A few layers may be what costs too much. The others get their share of the limit.
                 parts = [
                     half
                     for part, offer in zip(parts, offers, strict=True)
@@ -136,7 +138,9 @@ class Fixer:
                 "so a new one there needs real inputs (--input)."
             )
         elif not any(trial.gained for trial in trials):
-            notes.append("No other quantization would remove this cause.")
+            notes.append("None of the known fixes removes this cause.")
+        elif self._inputs is None and trials[0].objection and trials[0].adds_quantizer:
+            notes.append("Real inputs (--input) may give a new quantizer a narrower range.")
         return Offer(trials[:MOST_OFFERED], " ".join(notes))
 
     def _judged(self, replay: Replay) -> Trial:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from lpt.analysis.causes.suggestions import NEW_QUANTIZER
 from lpt.analysis.fixes.changes import Change
 from lpt.graph import Graph
 
@@ -38,7 +39,7 @@ class Trial(NamedTuple):
     def result(self) -> str:
         parts = []
         if count := len(self.gained):
-            parts += [f"+{count} layer{'s' * (count > 1)}", f"+{percent(self.share)} of MACs"]
+            parts += [f"+{count} layer{'s' * (count > 1)} ({percent(self.share)} of MACs)"]
         if self.error is not None:
             parts.append(error_text(self.error))
             if self.is_drowned or self.layer_error > max(2 * self.error, 0.01):
@@ -48,10 +49,18 @@ class Trial(NamedTuple):
         return ", ".join(parts)
 
     @property
+    def adds_quantizer(self) -> bool:
+        return any(change.remedy == NEW_QUANTIZER for change in self.changes)
+
+    @property
+    def cost(self) -> float:
+        """The error that it is judged by."""
+        return max(0 if self.is_drowned else self.error or 0, self.layer_error)
+
+    @property
     def rank(self) -> tuple[bool, bool, float, int]:
         """The least error for each layer gained comes first. One run tells only its first digit."""
-        error = max(0 if self.is_drowned else self.error or 0, self.layer_error, 10 * NO_ERROR)
-        cost = float(f"{error / max(len(self.gained), 1):.0e}")
+        cost = float(f"{max(self.cost, 10 * NO_ERROR) / max(len(self.gained), 1):.0e}")
         return not self.gained, self.objection is not None, cost, len(self.changes)
 
 

@@ -64,6 +64,7 @@ def test_a_pair_keeps_sharing_its_constants_and_may_change_its_type():
         (("in", 1, ""), "neither a number"),
         (("in", 1, "abc"), "neither a number"),
         (("in", 1, "[" * 5000), "neither a number"),
+        (("in", 1, "1" * 5000), "neither a number"),
         (("in", 1, "[[1, 2], [3]]"), "differ in length"),
         (("in", 1, "1, 2, 3"), "takes 4 values"),
         (("in", 1, "inf"), "finite"),
