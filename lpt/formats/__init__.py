@@ -84,6 +84,8 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
             raise ModelError("a graph is saved as .json or .xml")
         plan: Plan = import_module(f"{__name__}.{_WRITERS[file.suffix.lower()]}").plan(graph, file)
     if plan.weights:
+        if file.is_symlink() and not plan.weights.is_symlink():
+            raise ModelError(f"{path}: is a link, whose target would be parted from its weights")
         refuse_overwrite(graph, plan.weights)
         check_writable(plan.weights)
     return plan

@@ -119,8 +119,14 @@ def test_nothing_is_written_over_the_input_or_its_weights(folder):
                 attempt(model, folder / name)
     with pytest.raises(ModelError):
         refuse_overwrite(model, folder / "network.bin")
-    check_savable(model, folder / "new.xml")
+    assert check_savable(model, folder / "new.xml") == [folder / "new.xml", folder / "new.bin"]
     assert contents(folder) == before
+
+
+def test_a_link_cannot_part_a_model_from_its_weights(folder):
+    (folder / "link.xml").symlink_to(folder / "network.xml")
+    with pytest.raises(ModelError, match="is a link"):
+        save(load(folder / "network.json"), folder / "link.xml")
 
 
 @both_formats

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from lpt import Rewriter
 from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.formats import load, save
 from lpt.ops import evaluate
@@ -150,6 +151,15 @@ def test_outputs_keep_their_names_whatever_they_are(openvino, tmp_path):
     outputs = {"b": "relu", "a,1": "relu", "input": "x", "fixed": [1.5, 2]}
     model = graph(parameter(), node("relu", "Relu", "x", meta={"a": 1}), outputs=outputs, title="T")
     assert_same_numbers(openvino, model, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["landmarks-regression-retail-0009.xml", "dup_qdq.onnx"])
+def test_a_run_can_be_saved_at_any_step(openvino, tmp_path, name):
+    rewriter = Rewriter(load(corpus.model(name)))
+    rewriter.run()
+    for step in rewriter.cursor, rewriter.cursor // 2, 0:
+        rewriter.seek(step)
+        assert_same_numbers(openvino, rewriter.graph, tmp_path, tolerance=0.02)
 
 
 @pytest.mark.parametrize("name", ["open-closed-eye-0001.xml", "face-detection-retail-0004.xml"])
