@@ -88,7 +88,7 @@ class Chance(random.Random):
         """A dequantization of a new input, or `of` codes of this type and shape."""
         shape = self.shape() if shape is None else shape
         type = type or self.choice(("u8", "u8", "u8", "i8", "i8", "u4", "i16", "f32", "f16"))
-        real = "f16" if type != "f32" and self.maybe(0.08) else "f32"
+        real = "f16" if type not in ("f32", "u16") and self.maybe(0.08) else "f32"
         result = of or data(type, shape, shape if static else self.declared(shape))
         if type != real and (type[0] == "f" or self.maybe(0.9)):
             result = self.sharable(op.Convert(result, type=real))

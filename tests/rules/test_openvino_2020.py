@@ -101,12 +101,22 @@ def test_a_shared_dequantization_is_copied_for_each_reader():
 def test_two_activations_have_no_kernel_with_a_zero_point(zero_point, verdict):
     model = Model(op.MatMul(dq(0.1, zero_point, shape=A), dq(type="i8", shape=B)))
     rewriter = lpt.Rewriter(model.graph, OLD)
-    graph, judge = rewriter.run(), Judge(rewriter)
+    assert verdicts(rewriter) == [verdict]
     assert "mat-mul" in [step.rule for step in rewriter.steps]
-    assert judge.judge(graph, judge.layers[0]).verdict == verdict
 
 
 test_drop_no_op = cases("drop-no-op", ignores(op.Reshape(dq(), [1, 3, 4, 4]), "left-for-2020", OLD))
+
+
+def verdicts(rewriter):
+    graph, judge = rewriter.run(), Judge(rewriter)
+    return [judge.judge(graph, layer).verdict for layer in judge.layers]
+
+
+@pytest.mark.parametrize("target", [OLD, IDEAL])
+@pytest.mark.parametrize("name", ["face-detection-retail-0005.xml", "shufflenet-nncf.xml"])
+def test_a_published_network_runs_in_int8(name, target):
+    assert set(verdicts(lpt.Rewriter(lpt.load(corpus.model(name)), target))) == {"int8"}
 
 
 @pytest.mark.parametrize("target", [OLD, IDEAL])
@@ -115,7 +125,6 @@ def test_every_step_on_a_real_network_keeps_the_numbers(target):
     (source,) = graph.parameters
     inputs = Model(op.Abs(data(shape=source.output.shape))).inputs()
     rewriter = lpt.Rewriter(graph, target)
-    end, judge = rewriter.run(), Judge(rewriter)
-    assert {judge.judge(end, layer).verdict for layer in judge.layers} == {"int8"}
+    assert set(verdicts(rewriter)) == {"int8"}
     for step in rewriter.steps:
         check_step(step, {source.name: inputs["x"]})

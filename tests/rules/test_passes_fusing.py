@@ -145,7 +145,7 @@ def random_quantized_concat(d):
     shape[axis] *= 2
     if d.maybe():
         return d.fq(shape, of=joined)
-    codes = op.Convert(op.FakeQuantize(joined, -1.3, 2.1, 0, 255, levels=256), type="u8")
+    codes = op.Convert(op.FakeQuantize(joined, -1.31, 2.1, 0, 255, levels=256), type="u8")
     return d.dq(shape, type="u8", of=codes)
 
 
