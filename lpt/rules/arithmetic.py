@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Patch, Tensor
-from lpt.graph.types import FLOATS
+from lpt.graph.types import FLOATS, TYPES
 from lpt.rules.conditions import F32_MAX, first_offender
 from lpt.rules.constants import enlarges, scalar_if_uniform, spanned_axes
 from lpt.rules.dequantization import Dequantization, data_and_constant
@@ -17,6 +17,8 @@ from lpt.rules.rule import Condition, Finding, Match, condition, rule
 _HEAVY = ("Convolution", "GroupConvolution", "MatMul")
 _LAYERS = (*_HEAVY, "ConvolutionBackpropData", "GroupConvolutionBackpropData")
 _SMALLEST_SCALE = 1e-32
+_WHOLE_F32 = 2.0**24
+"""Above it, an f32 no longer tells one step from the next."""
 
 
 def is_bias(graph: Graph, node: Node) -> bool:
@@ -72,7 +74,12 @@ def scaled_and_constant(match: Match) -> bool:
 def a_branch_has_codes(match: Match) -> bool:
     if any(tensor.constant for tensor in match.node.inputs) or match.node.output.type not in FLOATS:
         return False
-    return match.input(0).is_low_precision or match.input(1).is_low_precision
+    return _has_codes(match.input(0)) or _has_codes(match.input(1))
+
+
+def _has_codes(branch: Dequantization) -> bool:
+    """Wider integers are no codes, but masks, counts or sums."""
+    return branch.is_low_precision and TYPES[branch.data.type].bits <= 16
 
 
 @condition(
@@ -165,8 +172,8 @@ def integer_port(match: Match) -> int:
 def _choose_integer_port(match: Match) -> int:
     graph = match.graph
     branches = match.input(0), match.input(1)
-    if branches[0].is_low_precision != branches[1].is_low_precision:
-        return int(branches[1].is_low_precision)
+    if _has_codes(branches[0]) != _has_codes(branches[1]):
+        return int(_has_codes(branches[1]))
     sources = [graph.producer(branch.data) for branch in branches]
     quantized = [bool(source and source.op == "FakeQuantize") for source in sources]
     alone = [graph.sole_reader(branch.data) is not None for branch in branches]
@@ -212,11 +219,28 @@ def _restated(match: Match) -> tuple[Array, Array]:
     return match.remember("restated", work_out)
 
 
+@condition(
+    "swamped",
+    "math",
+    "the branches are of like size",
+    "the other branch would be lost in the rounding of so large a one, as beside a mask",
+)
+def branches_are_commensurate(match: Match) -> Finding:
+    zero_point, ratio = (np.abs(each) for each in _restated(match))
+    holds = zero_point.max() < _WHOLE_F32 and ratio.min() > _WHOLE_F32**-2
+    return Finding(bool(holds), {"ratio of the scales": ratio}, integer_port(match))
+
+
 @rule(
     "add",
     at="Add",
     pattern=[a_branch_has_codes],
-    requires=[scales_can_divide, constants_fit_both_branches, _stays_finite(_restated)],
+    requires=[
+        scales_can_divide,
+        constants_fit_both_branches,
+        _stays_finite(_restated),
+        branches_are_commensurate,
+    ],
 )
 def add(match: Match) -> Patch:
     """(q₁ − z₁)·s₁ + (q₂ − z₂)·s₂ = ((q₁ − z₁ − z₂·s₂/s₁)·s₁/s₂ + q₂)·s₂

@@ -31,7 +31,7 @@ def chosen_type(match: Match, quantizer: Quantizer) -> str:
 
 @condition("weights", "no-rule", "quantizes activations", "weights are left to their layer")
 def on_activations(match: Match) -> bool:
-    return match.node.inputs[0].constant is None
+    return match.node.inputs[0].constant is None and 0 not in (match.node.output.shape or ())
 
 
 @condition("already-split", "no-rule", "gives real values", "it has been split already")

@@ -97,13 +97,16 @@ def data_and_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None
     """Split an arithmetic node's inputs. No constant if it has none, or one that enlarges the data.
 
     Add and Multiply may have theirs first. Of two constants, the converted integers are the data.
+    An empty tensor has no scale, so that no rule needs to think of one.
     """
     data, other = node.inputs
     may_swap = node.op in ("Add", "Multiply") and data.constant is not None
     if may_swap and (other.constant is None or _before_dequantization(graph, other, data)):
         data, other = other, data
     constant = other.constant
-    return data, None if constant is None or enlarges(constant.shape, data.shape) else constant
+    if constant is None or enlarges(constant.shape, data.shape) or 0 in (node.output.shape or ()):
+        return data, None
+    return data, constant
 
 
 def data_and_plain_constant(graph: Graph, node: Node) -> tuple[Tensor, Constant | None]:

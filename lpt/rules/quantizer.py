@@ -43,7 +43,7 @@ class Quantizer(NamedTuple):
 
     @classmethod
     def of(cls, node: Node | None) -> Quantizer | None:
-        if node is None or node.op != "FakeQuantize":
+        if node is None or node.op != "FakeQuantize" or 0 in (node.output.shape or ()):
             return None
         _, input_low, input_high, low, high = (tensor.constant for tensor in node.inputs)
         if not (input_low and input_high and low and high and low.known and high.known):

@@ -38,6 +38,11 @@ test_add_constant = cases(
         TODAY,
     ),
 )
+test_add = cases(
+    "add",
+    rejects(op.Add(dq(0.1), dq(1e30, 255)), "swamped"),
+    ignores(op.Add(data(), dq(3e38, 1, type="i64")), "not-dequantized"),
+)
 test_max_pool = cases(
     "max-pool",
     rejects(op.MaxPool(dq(), kernel=[3, 3], rounding_type="ceil_torch"), "torch-rounding", TODAY),
