@@ -19,6 +19,7 @@ NOISE = 1e-4
 TIES = 0.02
 """In relative L2: what a few values that land one step away can come to."""
 EQUAL, TIED, ROUNDED, DIFFERS = "equal", "equal but for ties", "rounded as stated", "differs"
+OPENVINO_FAILS = "right as lpt evaluates the saved file, but not in OpenVINO"
 UNFIT = "left out: OpenVINO is wrong on the original too"
 
 
@@ -54,11 +55,13 @@ def outcomes(case, openvino, folder):
             lpt.save(rewriter.run(), saved)
             # `verify` has held each step to its stated rounding, so the last graph shows the sum.
             rounds = any(step.patch.rounding for step in rewriter.steps)
-            error = off_by(saved, lpt.evaluate(rewriter.graph, case.inputs) if rounds else original)
-            kind = (
-                DIFFERS if error > TIES else ROUNDED if rounds else TIED if error > NOISE else EQUAL
-            )
-            yield target, kind, f"off by {error:.2g}"
+            expected = lpt.evaluate(rewriter.graph, case.inputs) if rounds else original
+            error = off_by(saved, expected)
+            if error <= TIES:
+                yield target, ROUNDED if rounds else TIED if error > NOISE else EQUAL, ""
+            else:
+                is_right = distance(lpt.evaluate(lpt.load(saved), case.inputs), expected) <= TIES
+                yield target, OPENVINO_FAILS if is_right else DIFFERS, f"off by {error:.2g}"
 
 
 def main():
@@ -71,8 +74,8 @@ def main():
         for case in cases(options.seed, options.count):
             for target, kind, detail in outcomes(case, openvino, folder):
                 kinds[target, kind] += 1
-                if kind == DIFFERS:
-                    print(f"{case.name}, {target}: {detail}\n    {case.recipe}", flush=True)
+                if detail:
+                    print(f"{case.name}, {target}: {kind}, {detail}\n    {case.recipe}", flush=True)
     for (target, kind), count in sorted(kinds.items()):
         print(f"{target:14}{count:6} {kind}")
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
@@ -13,9 +15,11 @@ from lpt.analysis.proof.sizes import ENOUGH_VALUES, Shapes, definite_shapes, red
 from lpt.engine import Step
 from lpt.errors import ModelError
 from lpt.graph import Constant, Graph, Patch
-from lpt.graph.types import size
+from lpt.graph.types import cast, size, type_of
+from lpt.rules.constants import enlarges
 
 _MOST_REPEATS = 8
+_MODEST = 300
 
 
 def check_step(step: Step) -> Proof:
@@ -61,14 +65,31 @@ def trials(
         tried.append(shapes)
         try:
             _check_memory(region, shapes)
-            yield Trial.of(region, sampler.draw(shapes, length, first))
+            yield (trial := Trial.of(region, sampler.draw(shapes, length, first)))
         except ModelError as error:
             errors.append(error)
             continue
         for style in _further_styles(region, shapes):
             yield Trial.of(region, sampler.draw(shapes, length, style))
+        yield from _with_one_muted(region, trial)
         return
     raise errors[0]
+
+
+def _with_one_muted(region: Region, trial: Trial) -> Iterator[Trial]:
+    """An attention mask is 0 or huge. What is added to it matters only where it is 0."""
+    if len(region.inputs) != 2 or not any(node.op == "Add" for node in region.before.nodes):
+        return
+    for muted, other in region.inputs, region.inputs[::-1]:
+        codes, zero_point = trial.given[muted.value], trial.zero_point(region, muted.value)
+        if zero_point.any() and not enlarges(zero_point.shape, codes.shape):
+            rest = trial.given[other.value]
+            wanted = {
+                muted.value: muted.domain.nearest(np.broadcast_to(zero_point, codes.shape)),
+                other.value: other.domain.nearest(rest.astype(float).clip(-_MODEST, _MODEST)),
+            }
+            given = {value: cast(a, type_of(trial.given[value])) for value, a in wanted.items()}
+            yield Trial.of(region, given)._replace(one_is_muted=True)
 
 
 def _further_styles(region: Region, shapes: Shapes) -> list[Style]:

@@ -14,13 +14,14 @@ from lpt.analysis.proof.region import Region, Side
 from lpt.analysis.proof.sizes import definite_shapes
 from lpt.analysis.proof.tracing import Numbers, symbols, trace
 from lpt.errors import ModelError
-from lpt.graph import Array, Graph, Patch, Tensor
+from lpt.graph import Array, Constant, Graph, Patch, Tensor
 from lpt.graph.types import FLOATS
 from lpt.ops import run
+from lpt.targets.kernels import LAYERS
 
 
 class Row(NamedTuple):
-    """What one node gives. An input of the region has the operation `Input`."""
+    """What one node gives. An input of the region, and weights, have the operation `Input`."""
 
     name: str
     op: str
@@ -57,7 +58,7 @@ def example(region: Region) -> Example | None:
     was, now = region.before.outputs[0], region.after.outputs[0]
     try:
         with np.errstate(all="ignore"):
-            given, old = next(trials(region, definite_shapes(region), "readable"))
+            given, old, _ = next(trials(region, definite_shapes(region), "readable"))
             new = evaluate_side(region.after, given)
     except ModelError:
         return None
@@ -95,7 +96,18 @@ def _telling_element(side: Side, arrays: Mapping[Tensor, Array]) -> int:
     return output.size - 1 - int(telling.ravel()[::-1].argmax())
 
 
+def _stored_weights(side: Side) -> Constant | None:
+    tensor = next((node.inputs[1] for node in side.nodes if node.op in LAYERS), None)
+    for node in reversed(side.nodes):
+        if tensor in node.outputs and node.inputs:
+            tensor = node.inputs[0]
+    return tensor if isinstance(tensor, Constant) else None
+
+
 def _rows(region: Region, side: Side, traced: Mapping[Tensor, Numbers]) -> list[Row]:
-    sources = [(each.name, "Input", each.value) for each in region.inputs]
-    sources += [(node.name, node.op, value) for node in side.nodes for value in node.outputs]
+    sources: list[tuple[str, str, Tensor]] = [(e.name, "Input", e.value) for e in region.inputs]
+    weights = _stored_weights(side)
+    for node in side.nodes:
+        sources += [("weights", "Input", weights)] if weights and weights in node.inputs else []
+        sources += [(node.name, node.op, value) for value in node.outputs]
     return [Row(name, op, v.type, *traced[v][:2]) for name, op, v in sources if v in traced]

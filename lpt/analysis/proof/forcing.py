@@ -15,7 +15,6 @@ from lpt.analysis.proof.sizes import definite_shapes
 from lpt.analysis.proof.tracing import FIRST_OF_MANY, Numbers, format_symbols, trace
 from lpt.engine import Candidate
 from lpt.errors import MissingDataError, ModelError
-from lpt.graph import Tensor
 from lpt.graph.text import format_value
 from lpt.graph.types import cast, type_of
 from lpt.rules import Finding, Match
@@ -130,14 +129,7 @@ def _renumbered(region: Region, trial: Trial, worst: Worst) -> Iterator[Trial]:
 def _thinned(region: Region, trial: Trial, one_in: int) -> Iterator[Trial]:
     """The trial with most of its first input at the zero point."""
     first = region.inputs[0].value
-    data: Tensor = first
-    zero_point = np.zeros(())
-    for node in region.before.nodes:
-        if node.op == "Convert" and node.inputs[0] is data:
-            data = node.output
-        elif node.op == "Subtract" and node.inputs[0] is data:
-            zero_point = trial.arrays[node.inputs[1]]
-    array = trial.given[first]
+    array, zero_point = trial.given[first], trial.zero_point(region, first)
     kept = np.random.default_rng(0).integers(one_in, size=array.shape) == 0
     thinned = cast(np.where(kept, array, zero_point), type_of(array))
     if thinned.shape == array.shape:

@@ -13,12 +13,14 @@ from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.samples import Arrays
 from lpt.analysis.proof.tracing import format_symbols, symbols, trace
 from lpt.errors import ModelError
-from lpt.graph import Array, Tensor
+from lpt.graph import Array, Tensor, Value
 from lpt.graph.text import format_number
 from lpt.graph.types import format_shape, size
 
 _MOST_NOISE_GAIN = 1024
 """A rewrite that is this much noisier than the original has lost the numbers, and is wrong."""
+_MOST_NOISE_SHARE = 0.05
+"""And so has one whose noise is this much of all that an operand contributes."""
 
 
 class Trial(NamedTuple):
@@ -26,10 +28,22 @@ class Trial(NamedTuple):
 
     given: Arrays
     arrays: dict[Tensor, Array]
+    one_is_muted: bool = False
+    """One of two inputs stands for 0, so that it cannot drown what becomes of the other."""
 
     @classmethod
     def of(cls, region: Region, given: Arrays) -> Trial:
         return cls(given, evaluate_side(region.before, given))
+
+    def zero_point(self, region: Region, value: Value) -> Array:
+        """What the side before subtracts from an input."""
+        data: Tensor = value
+        for node in region.before.nodes:
+            if node.op == "Convert" and node.inputs[0] is data:
+                data = node.output
+            elif node.op == "Subtract" and node.inputs[0] is data:
+                return self.arrays[node.inputs[1]]
+        return np.zeros(())
 
 
 def judge(region: Region, trials: Iterable[Trial], earliest: bool = False) -> Proof:
@@ -76,7 +90,7 @@ class _Tally:
                 )
             if (gap := self._gap(output, old[was], new[now])) is not None:
                 gaps[output] = gap
-        return self._explain(gaps, old, new) if gaps else None
+        return self._explain(gaps, trial, new) if gaps else None
 
     def _gap(self, output: int, before: Array, after: Array) -> Array | None:
         """How far apart the elements are; `None` if by no more than their last places."""
@@ -95,10 +109,10 @@ class _Tally:
         return None if (gap <= last_places).all() else gap
 
     def _explain(
-        self, gaps: dict[int, Array], old: dict[Tensor, Array], new: dict[Tensor, Array]
+        self, gaps: dict[int, Array], trial: Trial, new: dict[Tensor, Array]
     ) -> Proof | None:
         """Put each difference down to noise, else to a tie, else to the stated rounding."""
-        before, after = self.region.before, self.region.after
+        before, after, old = self.region.before, self.region.after, trial.arrays
         was = noise_bounds(before, old, ties=False)
         if all((gap <= was[output]).all() for output, gap in gaps.items()):
             return None
@@ -106,6 +120,8 @@ class _Tally:
         for output, gap in gaps.items():
             floor = relative_noise(before.outputs[output].type) * self.largest[output]
             most = _MOST_NOISE_GAIN * was[output].max(initial=floor)
+            if trial.one_is_muted and (rest := np.abs(old[before.outputs[output]]).max()):
+                most = min(most, _MOST_NOISE_SHARE * rest)
             gaps[output] = gap - was[output] - np.minimum(now[output], most)
         if all((gap <= 0).all() for gap in gaps.values()):
             return None

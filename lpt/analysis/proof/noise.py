@@ -62,7 +62,8 @@ def noise_bounds(side: Side, arrays: Mapping[Tensor, Array], *, ties: bool) -> l
     for node in side.nodes:
         inputs = [arrays[tensor] for tensor in node.inputs]
         outputs = [arrays[value] for value in node.outputs]
-        if _only_scales(node) and inherited.keys().isdisjoint(node.inputs):
+        is_fresh = inherited.keys().isdisjoint(node.inputs)
+        if is_fresh and (_only_scales(node) or _centres_codes(node, inputs)):
             continue
         found = _through(node, inputs, [bound(tensor) for tensor in node.inputs], outputs, ties)
         inherited.update(zip(node.outputs, found, strict=False))
@@ -73,6 +74,13 @@ def _only_scales(node: Node) -> bool:
     """Such a node adds no more than the noise that every float has, which spares the weights."""
     fine = all(relative_noise(tensor.type) <= _F32 for tensor in node.inputs)
     return fine and node.op in ("Convert", "Multiply") and node.output.type in FLOATS
+
+
+def _centres_codes(node: Node, inputs: list[Array]) -> bool:
+    """A code minus a whole zero point is exact, above all where the two are equal."""
+    if node.op != "Subtract" or node.output.type != "f32" or inputs[1].size > inputs[0].size:
+        return False
+    return all(np.abs(a).max(initial=0) <= 2**16 and (a == np.rint(a)).all() for a in inputs[::-1])
 
 
 def _through(

@@ -141,6 +141,24 @@ def test_wrong_only_in_the_padding_of_a_large_convolution():
     assert {0, 223} & set(worst.index[2:])
 
 
+def test_scores_that_vanish_beside_an_attention_mask():
+    def add(match):
+        draft, mask = Draft(match), match.input(1)
+        scaled = draft.dequantize(mask.data, None, mask.scale)
+        total = draft.add("Add", [match.node.inputs[0], scaled])
+        draft.dequantize(total, mask.zero_point * mask.scale, None, match.node.output)
+        return draft.patch()
+
+    def masked(scale):
+        mask = [parameter("q", "i64", 1, 8), *dequantized("q", 1, scale)]
+        model = graph(parameter("x", "f32", 4, 8), mask, node("op", "Add", "x", "dq"))
+        planted = rule("planted", at="Add", pattern=[])(add)
+        return verify(lpt.Rewriter(model, rules=[planted], only=["planted"])).proofs[0]
+
+    assert masked(0.5).outcome == "exact"
+    assert masked(1e12).outcome == "wrong" and masked(1e12).worst.after == 0
+
+
 def test_quantizer_off_by_a_tenth_of_a_step_is_no_tie():
     model = graph(
         parameter("x", "f32", 1, 8),
