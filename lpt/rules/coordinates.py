@@ -128,9 +128,10 @@ class Spread(NamedTuple):
             self.shape[:axis] + chosen.shape + self.shape[axis + 1 :],
         )
 
-    def index(self, index: Sequence[Any]) -> Spread:
+    def indexed(self, index: Sequence[Any]) -> Spread:
         """As numpy does it: a slice or a position for each axis, and `None` for a new one."""
-        own, shape, axes = [], [], iter(zip(self.values.shape, self.shape, strict=True))
+        own: list[Any] = []
+        shape, axes = [], iter(zip(self.values.shape, self.shape, strict=True))
         for entry in index:
             spanned, length = (1, 1) if entry is None else next(axes)
             if isinstance(entry, slice):

@@ -54,7 +54,7 @@ def squeeze(match: Match, constant: Spread) -> Spread:
     shape = data.shape or ()
     named = {axis % len(shape) for axes in arguments for axis in known(axes)}
     gone = {axis for axis in named or range(len(shape)) if shape[axis] in (1, DYNAMIC)}
-    return constant.index([0 if axis in gone else slice(None) for axis in range(len(shape))])
+    return constant.indexed([0 if axis in gone else slice(None) for axis in range(len(shape))])
 
 
 @moves_elements("unsqueeze", at="Unsqueeze")
@@ -65,7 +65,7 @@ def unsqueeze(match: Match, constant: Spread) -> Spread:
     """
     rank = len(_output_shape(match))
     new = {axis % rank for axis in known(match.node.inputs[1])}
-    return constant.index([None if axis in new else slice(None) for axis in range(rank)])
+    return constant.indexed([None if axis in new else slice(None) for axis in range(rank)])
 
 
 @moves_elements("transpose", at="Transpose")

@@ -43,7 +43,8 @@ def _misses_data(node: Node, axis: int) -> bool:
         past_the_end = end + (stride - 1) * (attrs["rounding_type"] != "floor") >= window
     else:
         past_the_end = (count - 1) * stride >= begin + length
-    return begin >= window or past_the_end or (kernel > 1 and max(length, 1) < dilation)
+    straddles = kernel > 1 and max(length, 1) < dilation
+    return bool(begin >= window or past_the_end or straddles)
 
 
 def _missed_axes(node: Node) -> list[int]:

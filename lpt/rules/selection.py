@@ -20,7 +20,7 @@ def _sliced(constant: Spread, index: Sequence[Any] | None) -> Spread:
     entries = [entry for entry in index if entry is not None]
     # A step of 0 stands for bounds that are computed at run time.
     computed = [a for a, entry in enumerate(entries) if getattr(entry, "step", None) == 0]
-    return constant.without(computed).index(index)
+    return constant.without(computed).indexed(index)
 
 
 @moves_elements("slice", at="Slice")
@@ -57,7 +57,7 @@ def split(match: Match, constant: Spread) -> list[Spread]:
         return [constant.without([axis]).simplified()] * len(lengths)
     whole = [slice(None)] * constant.rank
     return [
-        constant.index([*whole[:axis], slice(*ends), *whole[axis + 1 :]]).simplified()
+        constant.indexed([*whole[:axis], slice(*ends), *whole[axis + 1 :]]).simplified()
         for ends in itertools.pairwise(itertools.accumulate(lengths, initial=0))
     ]
 
@@ -83,7 +83,7 @@ def gather(match: Match, constant: Spread) -> Spread:
             raise CannotFollowError("an index is out of range")
         return constant.pick(axis, lambda places: np.asarray(places[chosen]))
     whole = [slice(None)] * constant.rank
-    return constant.without([axis]).index([*whole[:axis], 0, *[None] * count, *whole[axis + 1 :]])
+    return constant.without([axis]).indexed([*whole[:axis], 0, *[None] * count, *whole[axis + 1 :]])
 
 
 @moves_elements("broadcast", at="Broadcast")
@@ -101,7 +101,7 @@ def broadcast(match: Match, constant: Spread) -> Spread:
     else:
         rank = len(node.output.shape)
         kept = [axis % rank for axis in known(node.inputs[2])]
-    return constant.index([slice(None) if axis in kept else None for axis in range(rank)])
+    return constant.indexed([slice(None) if axis in kept else None for axis in range(rank)])
 
 
 @moves_elements("tile", at="Tile")

@@ -14,6 +14,7 @@ test_relu = cases(
     accepts(op.Relu(dq(type="f32")), "Relu Multiply", type="f32"),
     ignores(op.Relu(data()), "not-dequantized"),
     ignores(op.Relu(dq(None)), "not-dequantized"),
+    ignores(op.Relu(op.Multiply(data("f64"), const(0.1, "f64"))), "not-dequantized"),
     rejects(op.Relu(dq(0.1, 128)), "zero-point", says="zero point 128"),
     rejects(op.Relu(dq(ONE_NEGATIVE)), "negative-scale", says="scale −0.2, in channel 1"),
     rejects(op.Relu(dq(declared=None)), "dynamic-rank", TODAY),

@@ -113,6 +113,7 @@ test_group_deconvolution = cases(
 )
 
 A, B = (2, 3), (3, 4)
+SHARED_B = fq(-1.28, 1.27, shape=B)
 COLUMNS = np.array([[1, 2, 3, 4]])
 
 
@@ -141,6 +142,7 @@ test_mat_mul = cases(
         zero_point=[[382.5] * 4],
     ),
     accepts(op.MatMul(dq([[2], [4]], shape=A), stored(B)), target=TODAY, scale=[[1], [2]]),
+    accepts([op.MatMul(dq(shape=A), SHARED_B), op.Abs(SHARED_B)], reads="u8 i8"),
     accepts(op.MatMul(dq(1, shape=[3]), stored(B, COLUMNS)), scale=COLUMNS[0]),
     accepts(op.MatMul(dq(1, 5, shape=A), dq(1, 7, shape=B)), "Subtract Subtract MatMul Multiply"),
     rejects(op.MatMul(dq(shape=A), data(shape=B)), "float-weights"),

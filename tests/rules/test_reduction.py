@@ -1,4 +1,4 @@
-from tests.rules.harness import TODAY, accepts, cases, draws, rejects
+from tests.rules.harness import TODAY, accepts, cases, draws, ignores, rejects
 from tests.rules.notation import along, computed, const, dq, op
 
 VALUES = [0.1, 0.2, 0.3]
@@ -17,6 +17,7 @@ def any_reduction(reduce, type):
         rejects(reduce(dq(CHANNELS), [1]), "varies-in-reduction", says="along axis 1"),
         rejects(reduce(dq(1, CHANNELS), computed([2])), "varies-in-reduction"),
         rejects(reduce(dq(), computed([2]), keep_dims=True), "computed-argument", TODAY),
+        ignores(reduce(dq(shape=(2, 0)), [1]), "not-dequantized"),
         draws(random_reduction),
     )
 
