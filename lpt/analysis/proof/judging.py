@@ -17,6 +17,8 @@ from lpt.graph import Array, Tensor, Value
 from lpt.graph.text import format_number
 from lpt.graph.types import format_shape, size
 
+_SUBNORMAL = np.finfo(np.float32).tiny
+"""Below it floats lose their digits, and a CPU may take them for 0."""
 _MOST_NOISE_GAIN = 1024
 """A rewrite that is this much noisier than the original has lost the numbers, and is wrong."""
 _MOST_NOISE_SHARE = 0.05
@@ -103,7 +105,7 @@ class _Tally:
         if (before == after).all():
             return None
         gap = np.nan_to_num(distance(before, after), nan=np.inf, posinf=np.inf)
-        gap = np.where(undefined, 0, gap)
+        gap = np.where(undefined | (gap < _SUBNORMAL), 0, gap)
         relative = relative_noise(self.region.before.outputs[output].type)
         last_places = np.nan_to_num(relative * np.abs(before, dtype=gap.dtype), posinf=0)
         return None if (gap <= last_places).all() else gap

@@ -111,8 +111,8 @@ class Sampler:
         if node.op.startswith("Gather") and port == 1:
             return self._random.integers(_gathered_length(node, length), size=shape)
         if node.op == "Transpose" or node.op.startswith(_WITH_AXES):
-            count = np.prod(shape, dtype=int)
-            return (count * (node.op == "Transpose") - 1 - np.arange(count)).reshape(shape)
+            count = int(np.prod(shape))
+            return np.reshape(count * (node.op == "Transpose") - 1 - np.arange(count), shape)
         unknown = {1: 0, 3: 1}.get(port, length) if node.op.endswith("Slice") else length
         known = list(value.partial or [None] * int(np.prod(shape)))
         if node.op == "VariadicSplit":

@@ -218,3 +218,12 @@ def test_a_region_holds_no_folded_weights():
 def test_no_false_alarm_on_real_models(name, target):
     result = verify(lpt.Rewriter(lpt.load(corpus.model(name)), target))
     assert result.steps and result.passed, result.text
+
+
+def test_subnormal_results_are_no_false_alarm():
+    model = graph(
+        parameter("x", "f32", 64),
+        node("shifted", "Add", "x", -0.00046705),
+        node("scaled", "Multiply", "shifted", 2.0154e-39),
+    )
+    assert check_step(first_step(model, only=["swap-add-multiply"])).outcome == "exact"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from operator import add
 
 import numpy as np
 
@@ -57,7 +59,7 @@ def unscaled_epsilon(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     epsilon, power = float(match.node.attrs["eps"]), epsilon_power(match)
     sizes = np.abs(match.dequantization.scale)
-    combine = max if match.node.attrs["eps_mode"] == "max" else lambda a, b: a + b
+    combine: Callable[[float, float], float] = max if match.node.attrs["eps_mode"] == "max" else add
 
     def gain(scale: float) -> float:
         due = combine(_SPREAD**power, epsilon / scale**power)

@@ -67,6 +67,8 @@ def repeated_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
     others = [axis for axis in spanned_axes(old.zero_point.shape, old.rank) if axis != summed]
     if not (others and is_uniform(old.zero_point) and old.zero_point.any()):
         return None
+    if (old.data.shape or ())[summed] == with_rank(old.zero_point, old.rank).shape[summed]:
+        return None
     reason = (
         f"the zero point {format_array(old.zero_point)} is repeated along axis {others[0]}, "
         "as it is after a Concat, and that axis is not the summed one"

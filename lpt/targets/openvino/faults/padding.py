@@ -9,7 +9,7 @@ import numpy as np
 
 from lpt.graph import DYNAMIC, Constant, Graph, Hazard, History, Node, Patch
 from lpt.graph.text import format_array, format_number
-from lpt.graph.types import INTEGERS, format_shape, limits
+from lpt.graph.types import INTEGERS, format_shape
 from lpt.rules import Match
 from lpt.rules.operands import WHOLE_WITHIN
 from lpt.rules.padding import fill_of, filled_axes, pads_a_zero_point
@@ -21,12 +21,7 @@ def wrong_fill(match: Match, patch: Patch | None) -> Hazard | None:
     if not (patch and (axes := filled_axes(match))):
         return None
     old, fill, shape = match.dequantization, fill_of(match), match.node.inputs[0].shape or ()
-    code = fill
-    if old.data.type in INTEGERS:
-        least, most = limits(old.data.type)
-        if not least <= fill <= most:
-            return None  # It leaves such a Pad in float.
-        code = math.trunc(fill)
+    code = np.trunc(fill) if old.data.type in INTEGERS else fill
     if shape[axes[0]] == 1:
         how = f"pads an axis of length 1 with code {format_number(code)}, and dequantizes that"
         held = (code - old.zero_point) * old.scale
