@@ -123,6 +123,14 @@ def test_an_edited_input_shape_reaches_every_layer(edited):
     assert edited((r'shape="\?,2', 'shape="5,2')).outputs["left"].shape == (5, 257)
 
 
+def test_axes_in_the_weights_file_are_checked(tmp_path):
+    model = graph(parameter(), node("a", "Relu", "x"), node("t", "Transpose", "a", [0, 1, 3, 2]))
+    save(model, tmp_path / "a.xml")
+    np.int64([0, 1, 9, 2]).tofile(tmp_path / "a.bin")
+    with pytest.raises(ModelError, match=r"layer 't' \(Transpose\)"):
+        load(tmp_path / "a.xml")
+
+
 def test_bounds_of_a_dimension_are_saved(edited, tmp_path):
     save(edited((r'shape="\?,2', 'shape="1..8,2')), tmp_path / "b.xml")
     assert 'shape="1..8,2,4,4"' in (tmp_path / "b.xml").read_text()

@@ -1,7 +1,7 @@
 """From an IR to a graph.
 
-A shape that takes the values of constants to infer is taken from the file. The others are
-inferred, once for all the layers that are alike: that costs no more than reading them, and it
+A shape that would take evaluating a subgraph to infer is taken from the file. The others are
+inferred, once for all the layers that are alike: that costs little more than reading them, and it
 checks the file. If they show that someone has edited it, all shapes are inferred from there on,
 as OpenVINO does.
 """
@@ -24,7 +24,7 @@ from lpt.formats.limits import check_shape
 from lpt.formats.packing import byte_count
 from lpt.formats.reading import Names, compatible, result
 from lpt.formats.spelling import element_type, known_op, known_type, opaque_op
-from lpt.formats.weights import WeightsFile
+from lpt.formats.weights import WeightsFile, identity
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Shape, Tensor, Value
 from lpt.graph.types import TYPES, UNKNOWN_TYPE, format_shape
 from lpt.ops import OPS, cause_of, fold, make_node
@@ -151,7 +151,7 @@ class _Reader:
         )
         if attrs is None or not node.outputs:
             return False
-        if definition.indices and self._can_trust(node, attrs):
+        if _has_computed_arguments(node, attrs) and self._can_trust(node, attrs):
             node.attrs = {**definition.defaults, **attrs}
         else:
             inferred = self._inferred(node, attrs)
@@ -187,12 +187,14 @@ class _Reader:
     def _inferred(self, node: Node, attrs: dict[str, Any]) -> Node:
         inputs = node.inputs
         likeness = (node.op, *attrs.items(), *[(tensor.type, tensor.shape) for tensor in inputs])
+        if OPS[node.op].indices:
+            likeness += tuple([identity(x) for x in inputs if isinstance(x, Constant)])
         if (inferred := self.alike.get(likeness)) is None:
             try:
                 inferred = make_node(node.name, node.op, inputs, attrs, version=node.version)
             except ModelError as error:
                 raise ModelError(cause_of(error, node.name, node.op)) from None
-            if not OPS[node.op].indices and node.op != "Range":
+            if not _has_computed_arguments(node, attrs) and node.op != "Range":
                 self.alike[likeness] = inferred
         return inferred
 
@@ -215,6 +217,15 @@ class _Reader:
             value.shape = value.shape or None
         op = "Const" if node.op == "Constant" else opaque_op(node.op, "ir")
         return node.replace(op=op, attrs=dict(data.attrib), opaque=Opaque("ir", body))
+
+
+def _has_computed_arguments(node: Node, attrs: dict[str, Any]) -> bool:
+    """Whether its shape may depend on the values that other nodes give it."""
+    definition = OPS[node.op]
+    if not definition.indices:
+        return False
+    indices = definition.index_inputs(len(node.inputs), {**definition.defaults, **attrs})
+    return any(type(tensor) is Value for tensor in node.inputs[0 not in indices :])
 
 
 def _ports(layer: Element, side: str) -> list[Element]:
