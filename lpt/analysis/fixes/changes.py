@@ -9,7 +9,7 @@ import numpy as np
 
 from lpt.analysis.causes import suggestions as remedies
 from lpt.analysis.causes.suggestions import Remedy
-from lpt.analysis.fixes.grids import Grid, quantized, requantized
+from lpt.analysis.fixes.grids import NOTICEABLE_WIDENING, Grid, quantized, requantized
 from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.fixes.revision import Revision
 from lpt.analysis.fixes.sites import Site, sites_above
@@ -61,6 +61,15 @@ class Change(NamedTuple):
                 made[tensor, place.port] = chain.tensor
                 revision.feed(layer, place.port, chain.tensor, chain.nodes)
         return revision.finish()
+
+    def clips_less(self, graph: Graph) -> bool:
+        """Whether channels lose ranges of their own, which a Clamp cannot keep."""
+        return self.remedy == remedies.ONE_SCALE and any(
+            np.ptp(site.low) + np.ptp(site.high)
+            > np.max(site.high - site.low) * NOTICEABLE_WIDENING
+            for layer, port, _ in self.places
+            for site in sites_above(graph, graph[layer].inputs[port])
+        )
 
     def describe(self, graph: Graph) -> str:
         """The remedy's words, with the nodes that it changes in `graph`."""

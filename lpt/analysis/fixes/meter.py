@@ -40,6 +40,7 @@ class Meter:
         """`layers` are watched too, as far as memory allows."""
         self._graph = graph
         self._real = None if inputs is None else bind_inputs(graph, inputs)
+        self.has_real_inputs = inputs is not None
         self._sources: list[Value] = []
         self._probes: list[Probe] = []
         self._cut: dict[str, None] = {}
@@ -48,8 +49,9 @@ class Meter:
             self._plan(node)
         room = MOST_WATCHED_VALUES
         for layer in filter(None, map(graph.get, layers)):
-            room -= size(layer.output.shape) or 0
-            if room >= 0 and self.reaches(layer.name):
+            count = size(layer.output.shape) or 0
+            if count <= room and self.reaches(layer.name):
+                room -= count
                 self._probes.append(layer.output)
 
     def _plan(self, node: Node) -> None:
@@ -81,7 +83,7 @@ class Meter:
     @property
     def method(self) -> str:
         where = f"before {' and '.join(self._cut)}" if self._cut else "at the outputs"
-        inputs = "the given inputs" if self._real else "seeded noise"
+        inputs = "the given inputs" if self.has_real_inputs else "seeded noise"
         return f"relative L2 {where}, on {inputs}"
 
     def reaches(self, layer: str) -> bool:
@@ -120,15 +122,17 @@ class Meter:
         ]
         return dict(zip(self._probes, evaluate_nodes(graph, self._given, tensors), strict=True))
 
-    def error_at(self, graph: Graph, layers: Collection[str], before: Reading) -> float:
-        """The worst that one layer adds itself, the watched ones above giving what they did."""
+    def error_at(self, graph: Graph, layers: Collection[str], before: Reading) -> float | None:
+        """The worst that one layer adds itself, the watched ones above giving what they did.
+        `None` if none of them is watched.
+        """
         pinned = {at: array for at, array in before.items() if isinstance(at, Value)}
         values = [value for name in layers if (value := self._graph[name].output) in pinned]
         twins = {graph.source(value): Value(value.type, value.shape) for value in values}
         nodes = (node.replace(outputs=(twins[node],)) if node in twins else node for node in graph)
         arrays = evaluate_nodes(nodes, self._given | pinned, list(twins.values()))
         errors = (difference("", a, pinned[v]) for a, v in zip(arrays, values, strict=True))
-        return max((each.relative_l2 for each in errors), default=0.0)
+        return max((each.relative_l2 for each in errors), default=None)
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
         """The ranges that the real inputs give. Noise gives none."""

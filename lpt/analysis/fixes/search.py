@@ -28,6 +28,7 @@ class Replay(NamedTuple):
     diagnosis: Diagnosis
     changes: tuple[Change, ...] = ()
     texts: tuple[str, ...] = ()
+    clips_less: bool = False
 
     @property
     def graph(self) -> Graph:
@@ -41,7 +42,12 @@ class Replay(NamedTuple):
         old = self.diagnosis.rewriter
         rewriter = Rewriter(change.apply(self.graph), old.target, rules=old.own_rules)
         texts = (*self.texts, change.describe(self.graph))
-        return Replay(diagnose(rewriter), (*self.changes, change), texts)
+        clips_less = self.clips_less or change.clips_less(self.graph)
+        return Replay(diagnose(rewriter), (*self.changes, change), texts, clips_less)
+
+    def new_hazard(self, before: Replay) -> str | None:
+        old, new = (Counter(h.code for h in each.diagnosis.hazards) for each in (before, self))
+        return next(iter(new - old), None)
 
 
 class Search:
@@ -91,6 +97,10 @@ class Search:
             if len(after.changes) < MOST_CHANGES and (uncovered := _uncovered(at, after)):
                 onward = [Place(trace.layer.name, trace.port or 0) for trace in uncovered]
                 deeper += filter(self._gains, self._follow(after, onward, suggested(uncovered[0])))
+            elif self._gains(after) and after.new_hazard(self._start):
+                # Most faults are in how a runtime treats the codes on their way to the layer.
+                onward = [Place(place.layer, 0) for place in change.places]
+                deeper += filter(self._gains, self._follow(after, onward, [remedies.NEW_QUANTIZER]))
             if not deeper or self._gains(after):
                 yield after
             yield from deeper

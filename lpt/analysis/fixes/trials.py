@@ -27,6 +27,8 @@ class Trial(NamedTuple):
     """The same of the worst of the layers gained, on its own."""
     is_drowned: bool = False
     """Whether the model's own rounding is so coarse that any change would show such an error."""
+    clips_less: bool = False
+    """Whether it lets larger values through than before, which noise may not have shown."""
     objection: str | None = "gains nothing"
     """Why `fix` would not apply it."""
 
@@ -44,6 +46,8 @@ class Trial(NamedTuple):
             parts.append(error_text(self.error))
             if self.is_drowned or self.layer_error > max(2 * self.error, 0.01):
                 parts[-1] += f" ({percent(self.layer_error)} at the layer{'s' * (count > 1)})"
+        if self.clips_less and not self.objection:
+            parts.append("perhaps more on values that the old ranges clipped")
         if self.objection:
             parts.append(f"but {self.objection}" if parts else self.objection)
         return ", ".join(parts)
@@ -58,10 +62,10 @@ class Trial(NamedTuple):
         return max(0 if self.is_drowned else self.error or 0, self.layer_error)
 
     @property
-    def rank(self) -> tuple[bool, bool, float, int]:
+    def rank(self) -> tuple[bool, bool, bool, float, int]:
         """The least error for each layer gained comes first. One run tells only its first digit."""
         cost = float(f"{max(self.cost, 10 * NO_ERROR) / max(len(self.gained), 1):.0e}")
-        return not self.gained, self.objection is not None, cost, len(self.changes)
+        return not self.gained, self.objection is not None, self.clips_less, cost, len(self.changes)
 
 
 class Offer(NamedTuple):

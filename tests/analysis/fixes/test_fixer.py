@@ -72,6 +72,14 @@ def test_a_fix_that_wrecks_the_outputs_is_shown_but_not_applied():
     assert wrecking not in fixed(model, inputs).applied
 
 
+def test_without_real_inputs_a_fix_that_clips_less_comes_last():
+    scales = np.array([0.02, 0.022, 0.024, 0.026])
+    wide = quantizer("wide", "x", -1, 1)
+    model = graph(parameter(), wide, quantized("chain", "in", "wide", scales), layer("in"))
+    assert [trial.clips_less for trial in offer(model).trials] == [False, True]
+    assert not any(trial.clips_less for trial in offer(model, inputs=noise(model)).trials)
+
+
 def test_the_limit_can_be_set():
     model = graph(*tanh_between())
     assert fixed(model, most_error=1e-4).applied == []
