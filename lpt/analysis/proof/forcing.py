@@ -79,7 +79,8 @@ def try_forced(forcing: Forcing) -> Forced:
         region = region._replace(admissions=())
         proof = check(region)
     if region and proof and proof.worst:
-        return Forced("wrong", _counterexample(forcing, *_simplest(region, proof.worst)), proof)
+        text = _counterexample(forcing, *_simplest(region, proof.worst))
+        return Forced("wrong", text if forcing.is_math else f"it would be wrong too: {text}", proof)
     if proof is None or proof.outcome == "wrong":
         values = f": {forcing.differing}" if forcing.differing else ""
         return Forced("unbuildable", f"the rewrite cannot even be built{values}", proof)

@@ -80,7 +80,11 @@ def _centres_codes(node: Node, inputs: list[Array]) -> bool:
     """A code minus a whole zero point is exact, above all where the two are equal."""
     if node.op != "Subtract" or node.output.type != "f32" or inputs[1].size > inputs[0].size:
         return False
-    return all(np.abs(a).max(initial=0) <= 2**16 and (a == np.rint(a)).all() for a in inputs[::-1])
+    return _are_codes(inputs[1]) and _are_codes(inputs[0])
+
+
+def _are_codes(array: Array) -> bool:
+    return bool(np.abs(array).max(initial=0) <= 2**16 and (array == np.rint(array)).all())
 
 
 def _through(
@@ -89,7 +93,12 @@ def _through(
     if node.op in LAYERS and node.output.type in FLOATS:
         return [_of_sums(node, inputs, noises)]
     if node.op in ("Add", "Subtract") and node.output.type in FLOATS:
-        return [np.asarray(noises[0] + noises[1])]
+        noise = noises[0] + noises[1]
+        if node.op == "Subtract" and _are_codes(inputs[0]):
+            # A zero point this close to a whole one is that one, but for the noise of its making.
+            miss = distance(inputs[1], np.rint(inputs[1]))
+            noise = noise + np.where(miss <= WHOLE_WITHIN, miss, 0)
+        return [np.asarray(noise)]
     if node.op == "FakeQuantize":
         return [_of_quantizer(node, inputs, noises, outputs[0], ties)]
     if not ties and (node.op in _STEPPING or node.output.type not in FLOATS):

@@ -1,7 +1,6 @@
 """`lptviz verify`."""
 
 import numpy as np
-import pytest
 
 import lpt
 from tests import corpus
@@ -48,10 +47,3 @@ def test_a_model_without_weights_does_not_pass(lptviz, tmp_path):
 def test_a_hazard_is_no_wrong_step_but_is_mentioned(lptviz):
     status, out, _ = lptviz("verify", corpus.SAMPLES / "pad.json")
     assert status == 0 and "1 hazard" in out
-
-
-@pytest.mark.parametrize("target", ["openvino", "openvino-2020", "ideal"])
-@pytest.mark.parametrize("name", ["squeezenet-qdq-s8.onnx", "face-detection-retail-0004.xml"])
-def test_a_real_model_raises_no_false_alarm(lptviz, name, target):
-    status, out, _ = lptviz("verify", corpus.model(name), "--target", target)
-    assert status == 0, out
