@@ -1,4 +1,4 @@
-"""How many matches each rule has at each step, found by looking only near each patch."""
+"""How many matches each rule has at a step, found by looking only near each patch."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TypeAlias
 
 from lpt.engine.timeline import Timeline
-from lpt.graph import Graph, Node, Tensor
+from lpt.graph import Graph, Node, Patch, Tensor
 
 Counts: TypeAlias = Counter[tuple[str, bool]]
 """By rule name and whether the matches are accepted."""
@@ -32,46 +32,46 @@ class _Watched(Graph):
         return super().readers(tensor)
 
 
-def count_matches(timeline: Timeline, counts: list[Counts]) -> Iterator[None]:
-    """Extend `counts`, which is indexed by step, to the timeline's end, pausing after each node.
+class MatchCounter:
+    """It moves to the step that is asked for, and matches again only what changed on the way."""
 
-    `counts` may begin with the steps that the timeline shares with the one it was forked from.
-    """
-    found: dict[str, list[tuple[str, bool]]] = {}
-    askers: dict[_Question, list[str]] = {}
-    total: Counts = Counter()
+    def __init__(self, timeline: Timeline) -> None:
+        self._timeline = timeline
+        self._step: int | None = None
+        self._stale: set[str] = set()
+        self._found: dict[str, list[tuple[str, bool]]] = {}
+        self._askers: dict[_Question, set[str]] = {}
+        self._total: Counts = Counter()
 
-    def rematch(graph: Graph, name: str) -> None:
-        total.subtract(found.pop(name, ()))
-        node = graph.get(name)
-        if node and node.op in timeline.pipeline.rules_at:
-            watched = _Watched(graph)
-            matches = timeline.pipeline.candidates(watched, node)
-            found[name] = [(each.rule, each.accepted) for each in matches]
-            total.update(found[name])
-            for question in set(watched.asked):
-                askers.setdefault(question, []).append(name)
-
-    stale: set[str] | None = None
-    while True:
-        step = len(counts)
-        while step > len(timeline.steps):
-            if timeline.finished:
-                return
-            timeline.advance()
-            yield
-        graph = timeline.graph_at(step)
-        if stale is None:
-            stale = {node.name for node in graph}
+    def work_towards(self, step: int) -> Counts | None:
+        """One small piece of work. Once none is left, it gives the counts at `step`."""
+        graph = self._timeline.graph_at(step)
+        if self._step is None:
+            self._step, self._stale = step, {node.name for node in graph}
+        elif self._step != step:
+            self._pass(self._timeline.steps[self._step - (step < self._step)].patch)
+            self._step += 1 if step > self._step else -1
+        elif self._stale:
+            self._rematch(graph, self._stale.pop())
         else:
-            patch = timeline.steps[step - 1].patch
-            for node in patch.removed + patch.added:
-                stale.add(node.name)
-                for value in node.outputs:
-                    stale.update(askers.pop(("producer", value), ()))
-                for tensor in node.inputs:
-                    stale.update(askers.pop(("readers", tensor), ()))
-        while stale:
-            rematch(graph, stale.pop())
-            yield
-        counts.append(+total)
+            return +self._total
+        return None
+
+    def _pass(self, patch: Patch) -> None:
+        for node in patch.removed + patch.added:
+            self._stale.add(node.name)
+            for value in node.outputs:
+                self._stale.update(self._askers.pop(("producer", value), ()))
+            for tensor in node.inputs:
+                self._stale.update(self._askers.pop(("readers", tensor), ()))
+
+    def _rematch(self, graph: Graph, name: str) -> None:
+        pipeline, node = self._timeline.pipeline, graph.get(name)
+        self._total.subtract(self._found.pop(name, ()))
+        if node and node.op in pipeline.rules_at:
+            watched = _Watched(graph)
+            found = [(each.rule, each.accepted) for each in pipeline.candidates(watched, node)]
+            self._found[name] = found
+            self._total.update(found)
+            for question in watched.asked:
+                self._askers.setdefault(question, set()).add(name)

@@ -10,7 +10,7 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from lpt.analysis.diff import is_constant
-from lpt.graph import Graph, Tensor
+from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import format_shape
 from lptviz.draw.labels import detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette

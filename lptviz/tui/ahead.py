@@ -36,6 +36,8 @@ class Ahead:
         if not ui.is_mounted:
             return
         self._quiet_until = time.monotonic() + QUIET
+        if session.cursor - 1 in run.counts or session.cursor + 1 in run.counts:
+            session.count(SLICE)  # One step on, this is nearly always enough.
         if session.has_work and not self._is_working:
             self._is_working = True
             ui.run_worker(self._work)  # type: ignore[arg-type]
@@ -60,13 +62,13 @@ class Ahead:
             await asyncio.sleep(max(quiet, 0.001))
             if quiet > 0 or session is not ui.session:
                 continue
-            is_due = time.monotonic() > redraw
+            is_due, was_counted = time.monotonic() > redraw, session.counts is not None
             if session.goal:
                 ui.say("")
             with ui.reporting():
                 is_due |= session.work(SLICE)
             gc.freeze()
-            if is_due or not session.has_work:
+            if is_due or not session.has_work or was_counted != (session.counts is not None):
                 ui.update()
                 self._quiet_until, redraw = 0, time.monotonic() + REDRAW
         self._is_working = False

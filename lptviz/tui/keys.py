@@ -119,7 +119,8 @@ _PAGE = (
 
 GROUPS = {**_DEBUGGER, "On a page, such as the report": _PAGE}
 DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
-LESSON = tuple(action._replace(rank=2) if action.label in ("play", "present") else action for action in DEBUGGER)
+_LESSON_RANKS = {"present": 2, "report": 3, "why": 3, "play": 4, "target": 5, "apply": 6, "rejection": 6}
+LESSON = tuple(action._replace(rank=_LESSON_RANKS.get(action.label, action.rank)) for action in DEBUGGER)
 PAGE = (
     *_PAGE, *MOVES, *_ENDS,
     FIX_ALL._replace(label="fix all", rank=2, when=lambda ui: ui.reader.page.best_fix),

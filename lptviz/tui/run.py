@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lpt import Graph, Rewriter, RuleError
 from lpt.analysis.verdicts import Coverage, Judge, Layer, coverage_by_step, verdicts
 from lpt.engine import Candidate, Step
-from lpt.engine.counts import Counts, count_matches
+from lpt.engine.counts import Counts, MatchCounter
 from lpt.graph import Node
 from lptviz.draw.rail import Columns
 from lptviz.draw.rail_rows import shown_slots
@@ -41,7 +41,8 @@ class Run:
         self.index = Index(self.start)
         self.coverage: list[Coverage] = []
         """By step, as far as the run is known."""
-        self.counts: list[Counts] = []
+        self.counts: dict[int, Counts] = {}
+        """For the steps that have been looked at."""
         self._judge = Judge(self.rewriter)
         self._layers = {layer.node: layer for layer in self._judge.layers}
         self._follow(0)
@@ -52,17 +53,17 @@ class Run:
         self._timeline = self.rewriter.timeline
         self.failure: str | None = None
         """What a rule did to stop the run."""
-        self.is_finished = self.is_counted = False
+        self.is_finished = False
         self.last_steps: dict[str, int] = {}
         """For each rule that has been applied, its last step."""
         self.applied_at: dict[tuple[str, str], int] = {}
         """By rule and node, the step."""
-        self.matched = {rule for counts in self.counts[: shared + 1] for rule, _ in counts}
-        """The rules that have a match at some step."""
+        self.counts = {step: each for step, each in self.counts.items() if step <= shared}
+        self.matched = {rule for counts in self.counts.values() for rule, _ in counts}
+        """The rules that are known to have a match at some step."""
         self.coverage = []
-        del self.counts[shared + 1 :]
         self._advancing = self._cover()
-        self._counting = count_matches(self._timeline, self.counts)
+        self._counter = MatchCounter(self._timeline)
 
     def _cover(self) -> Iterator[None]:
         timeline, coverages = self._timeline, coverage_by_step(self.rewriter)
@@ -88,14 +89,16 @@ class Run:
         except RuleError as error:
             self.failure, self.is_finished = str(error), True
 
-    def count(self) -> None:
-        """A small piece of work towards the counts of matches."""
-        known = len(self.counts)
+    def count(self, step: int) -> None:
+        """A small piece of work towards the counts of matches at `step`."""
         try:
-            self.is_counted = next(self._counting, True) is not None
+            counts = self._counter.work_towards(step)
         except RuleError as error:
-            self.failure, self.is_counted = self.failure or str(error), True
-        self.matched.update(rule for counts in self.counts[known:] for rule, _ in counts)
+            self.failure = self.failure or str(error)
+            return
+        if counts is not None:
+            self.counts[step] = counts
+            self.matched.update(rule for rule, _ in counts)
 
     @property
     def known(self) -> int:

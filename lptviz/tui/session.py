@@ -77,7 +77,7 @@ class Session:
     @property
     def counts(self) -> Counts | None:
         """Of the matches at this step, once they are worked out."""
-        return self.run.counts[self.cursor] if self.cursor < len(self.run.counts) else None
+        return self.run.counts.get(self.cursor)
 
     @property
     def next_step(self) -> Step | None:
@@ -95,7 +95,7 @@ class Session:
 
     @property
     def has_work(self) -> bool:
-        return not (self.run.is_finished and self.run.is_counted) or self.goal is not None
+        return not self.run.is_finished or self.counts is None or self.goal is not None
 
     def work(self, seconds: float, ahead: bool = True) -> bool:
         """Work towards the goal, or else `ahead`. True if the goal was reached."""
@@ -107,11 +107,16 @@ class Session:
                 return True
             if time.perf_counter() > deadline:
                 break
-            if run.is_finished or not (self.goal or run.counts or run.is_counted):
-                run.count()
+            if self.counts is None and not self.goal:
+                run.count(self.cursor)
             else:
                 run.advance()
         return False
+
+    def count(self, seconds: float) -> None:
+        deadline = time.perf_counter() + seconds
+        while self.counts is None and time.perf_counter() < deadline:
+            self.run.count(self.cursor)
 
     def _work_through(self, ahead: bool = False) -> None:
         """Only on a task's thread."""
@@ -293,7 +298,9 @@ class Session:
 
     def next_rejected(self, direction: int) -> bool:
         """Select the next match that is rejected in the graph as it stands, if there is one."""
-        rules = {rule for rule, is_accepted in self.counts or () if not is_accepted}
+        rules = set(self.rewriter.pipeline.rules)
+        if self.counts is not None:
+            rules = {rule for rule, is_accepted in self.counts if not is_accepted}
         return self._next_match(direction, rules, lambda match: not match.accepted)
 
     def _next_match(
@@ -337,6 +344,8 @@ class Session:
             with suppress(ValueError):
                 self.run.apply(step.candidate)
         # A user's rule may never end, which is better found out here than at a key press.
-        self._work_through(ahead=self.run.is_small or bool(self.rewriter.own_rules))
+        if self.run.is_small or self.rewriter.own_rules:
+            self.when_known(END, lambda: None)
+            self._work_through()
         self.seek(place.step, place.node, place.rule)
-        self._work_through()
+        self._work_through(ahead=self.run.is_small)

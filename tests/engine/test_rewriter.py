@@ -7,7 +7,7 @@ import pytest
 
 import lpt
 from lpt.analysis.verdicts import Coverage, coverage_by_step, verdicts
-from lpt.engine.counts import count_matches
+from lpt.engine.counts import MatchCounter
 from lpt.engine.validation import find_flaw
 from lpt.formats import from_dict
 from lpt.targets import TARGETS
@@ -124,11 +124,13 @@ def test_random_steps_undos_and_seeks_keep_a_valid_graph_with_the_same_numbers(s
 @pytest.mark.parametrize("name", [None, "landmarks-regression-retail-0009.xml", "qdq_convs.onnx"])
 def test_counts_and_coverage_kept_by_step_equal_those_counted_afresh(name):
     rewriter = lpt.Rewriter(lpt.load(corpus.model(name)) if name else from_dict(two_branches()))
-    counts = []
-    for _ in count_matches(rewriter.timeline, counts):
-        pass
-    assert len(counts) == len(rewriter.steps) + 1
-    for step, kept in enumerate(counts):
+    rewriter.run()
+    counter, last = MatchCounter(rewriter.timeline), len(rewriter.steps)
+    for step in [*range(last + 1), 0, last // 2, last, last - 1, 1]:
+        for _ in range(3):
+            counter.work_towards(last - step)
+        while (kept := counter.work_towards(step)) is None:
+            pass
         rewriter.seek(step)
         assert kept == Counter((each.rule, each.accepted) for each in rewriter.candidates())
     coverage = list(coverage_by_step(rewriter))

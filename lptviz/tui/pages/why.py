@@ -60,19 +60,22 @@ class Why(Page):
     def entries(self) -> list[Entry]:
         explanation = self._explanation
         entries = [Entry(self._headline()), Entry()]
-        entries += self._chain(explanation.chain) if explanation.trace else self._looks()
-        entries += self._judgement()
-        if held := explanation.held_back:
+        held = explanation.held_back
+        has_chain = explanation.trace or held
+        if explanation.trace or not held:
+            entries += self._chain(explanation.chain) if has_chain else self._looks()
+            entries += self._judgement() + [Entry()] * bool(held)
+        if held:
             names = listing([trace.layer.name for trace in held])
-            entries += self.section(f"It has a part in keeping {names} from int8")
-            entries += self._chain(held[0].chain)
+            entries += self.section(f"It has a part in keeping {names} from int8")[1:]
+            entries += self._chain(held[0].chain) + self._judgement() * (not explanation.trace)
         if explanation.hazards:
             entries += self.section("Hazards") + list(map(self.hazard, explanation.hazards))
         if cause := self._cause:
             layers = f" on the {counted(len(cause.layers), 'layer')} with this cause"
             entries += self.section(f"Fixes, each tried{layers * (len(cause.layers) > 1)}")
             entries += offer_entries(self, cause.layers[0])
-        if explanation.trace and explanation.looks:
+        if has_chain and explanation.looks:
             entries += self.section(f"The rules that looked at {explanation.node}") + self._looks()
         return entries
 

@@ -50,6 +50,7 @@ def findings(
         colour = palette.added if forced.outcome == "right" else palette.changed
         found.append(("↯ ", plain(forced.text, colour)))
     found += [("! ", plain(f"hazard: {each.message}", palette.changed)) for each in subject.hazards]
-    for each in subject.patch.rounding if subject.patch else ():
+    is_told = evidence and evidence.proof and evidence.proof.outcome == "rounds"
+    for each in subject.patch.rounding if subject.patch and not is_told else ():
         found.append(("≈ ", Text(rounding_text(each), palette.muted)))
     return [line for mark, text in found for line in wrap(text, width, Text(mark, text.style))]

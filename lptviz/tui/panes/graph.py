@@ -84,10 +84,11 @@ class GraphPane(Framed):
             )
             lines[index] = self.highlighted(line, width) if row == selected else line
         self.heading = Text.assemble(
-            "Graph", (f"  {len(session.graph):,} nodes", f"not bold {palette.muted}")
+            "Graph",
+            (f"  {len(session.graph):,} nodes{self._extent()}", f"not bold {palette.muted}"),
         )
         self.hints = [
-            ("↑ ↓", self._extent()),
+            ("↑ ↓", "select"),
             ("< >", "edges"),
             ("c", "unfold" if state.folds else "fold"),
             ("i", "inspect"),
@@ -115,9 +116,15 @@ class GraphPane(Framed):
             return ""
         more = next(islice(rail.rows.downwards(rail.shown[-1].place), 1, None), None)
         if not more and not rail.rows.moved(rail.top, -1):
-            return "select"
+            return ""
         share = 100 * rail.shown[-1].place.slot // len(self._state.session.run.slots)
-        return f"{share if more else 100}%"
+        return (
+            ", the start"
+            if not rail.rows.moved(rail.top, -1)
+            else f", {share}% down"
+            if more
+            else ", the end"
+        )
 
     def _made_by_last_step(self) -> dict[Node, str]:
         step = self._state.session.last_step

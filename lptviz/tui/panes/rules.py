@@ -23,6 +23,8 @@ class Rules(Framed):
         super().__init__(ui)
         self._state = ui.state
         self._followed: object = None
+        self._matching: set[str] = set()
+        """The rules with a match at the last step that was counted."""
         self._listed: list[str | None] = []
         self.heading = Text("Rules")
 
@@ -32,9 +34,10 @@ class Rules(Framed):
         rules = session.rewriter.pipeline.rules.values()
         shown = [rule for rule in rules if rule.name in run.matched or rule.name == session.rule]
         is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
-        if not is_roomy and session.counts is not None:
-            now = {rule for rule, _ in session.counts} | {session.rule}
-            shown = [rule for rule in shown if rule.name in now]
+        if session.counts is not None:
+            self._matching = {rule for rule, _ in session.counts}
+        if not is_roomy:
+            shown = [rule for rule in shown if rule.name in {*self._matching, session.rule}]
         self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
         is_wordy = all(self._name_fits(rule.name, width) for rule in shown)
         lines: list[Text] = []
@@ -48,7 +51,7 @@ class Rules(Framed):
                 self.keep_in_sight(len(lines) - 1, len(lines))
             lines.append(self._line(rule.name, width, is_wordy))
             self._listed.append(rule.name)
-        empty = "No rule matches." if run.is_counted else "Matching…"
+        empty = "No rule matches." if session.counts is not None else "Matching…"
         return lines or wrap(Text(empty, palette.muted), width, " ")
 
     @property
