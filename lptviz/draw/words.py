@@ -17,7 +17,11 @@ def short_op(op: str, most: int) -> str:
     op = printable(op)
     for word, short in _SHORT_OPS.items():
         op = op.replace(word, short) if len(op) > most else op
-    return op if len(op) <= most else f"{op[: max(most - 1, 0)]}…"
+    return cut_off(op, most)
+
+
+def cut_off(words: str, most: int) -> str:
+    return words if len(words) <= most else f"{words[: max(most - 1, 0)]}…"
 
 
 def abridged(name: str, most: int) -> str:
@@ -25,7 +29,7 @@ def abridged(name: str, most: int) -> str:
     name = printable(name)
     for phrase, short in _STOCK_PHRASES.items():
         name = name.replace(phrase, short) if len(name) > most else name
-    return shorten(name, most)
+    return shorten(name, most).replace("……", "…")
 
 
 def listing(names: Sequence[str], most: int = 3) -> str:

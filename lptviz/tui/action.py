@@ -42,5 +42,10 @@ class Action(NamedTuple):
         return ["+".join(_SHOWN.get(part, part) for part in key) for key in keys]
 
     @property
+    def is_a_command(self) -> bool:
+        """Nobody would look for these in the palette."""
+        return self.keys.split()[0] not in ("up", "down", "pageup", "pagedown", "ctrl+p")
+
+    @property
     def shown(self) -> str:
         return self.spelt[0]

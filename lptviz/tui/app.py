@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import gc
 import os
 import signal
@@ -33,11 +34,12 @@ AT_ONCE = 0.4
 def run(model: Path | None, options: Options, step: int) -> int:
     """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
     app = Lptviz(model, options, step)
+
+    def leave(number: int, _: object) -> None:
+        asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
+
     # Ctrl-C is a key here, so these come from outside. Leaving in order restores the terminal.
-    handlers = {
-        each: signal.signal(each, lambda number, _: app.call_later(app.exit, None, 128 + number))
-        for each in (signal.SIGINT, signal.SIGTERM)
-    }
+    handlers = {each: signal.signal(each, leave) for each in (signal.SIGINT, signal.SIGTERM)}
     error = app.run()
     for each, handler in handlers.items():
         signal.signal(each, handler)
@@ -135,8 +137,9 @@ class Lptviz(App[BaseException]):
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, View):
             for action in screen.actions:
-                keys = "Key: " + " or ".join(action.spelt).replace("[", r"\[")
-                yield SystemCommand(action.help, keys, partial(screen.perform, action))
+                if action.is_a_command:
+                    title = f"{action.help}  ({action.shown})".replace("[", r"\[")
+                    yield SystemCommand(title, "", partial(screen.perform, action))
 
     def on_unmount(self) -> None:
         for worker in self._processes.values():

@@ -108,6 +108,7 @@ _DEBUGGER = {
         THEME,
         PALETTE,
         HELP,
+        Action("ctrl+z", "Suspend, until the shell's fg", lambda ui: ui.app.action_suspend_process()),
         QUIT,
     ),
 }

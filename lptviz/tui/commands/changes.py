@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ from lptviz.tui.state import start
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Field, Trial
     from lptviz.tui.screens.debugger import Debugger
+
+_POLL = 0.05
 
 
 def _replay(
@@ -59,10 +62,20 @@ def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
 
 
 def apply_best_fix(ui: Debugger) -> None:
-    if trial := ui.reader.page and ui.reader.page.best_fix:
-        apply_fixes(ui, [trial])
-    else:
-        ui.say("This page has no tried fix that gains a layer.")
+    page = ui.reader.page
+    assert page
+
+    async def tried() -> None:
+        while ui.reader.page is page and page.untried and not page.best_fix:
+            await asyncio.sleep(_POLL)
+
+    def apply(_: None) -> None:
+        if trial := page.best_fix:
+            apply_fixes(ui, [trial])
+        elif ui.reader.page is page:
+            ui.say("This page has no fix that gains a layer.")
+
+    ui.wait_for("Trying fixes", tried, apply)
 
 
 def fix_all(ui: Debugger) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import time
 from functools import partial
 
 from rich.text import Text
 
-from lpt.analysis.fixes import Offer, Trial
+from lpt.analysis.fixes import Offer
 from lptviz.tui.background import REPORTED, in_worker
 from lptviz.tui.commands.changes import apply_fixes
 from lptviz.tui.pages.page import Page
@@ -14,26 +15,31 @@ from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
 
 
-async def try_fixes(page: Page, node: str) -> None:
-    run = page.session.run
-    if node not in run.offers:
-        job, worker = run.setup.job(run.rewriter.target.name), page.ui.lptviz.process("fixes")
-        try:
-            run.offers[node] = await in_worker(worker, job.offer, node, is_long=True)
-        except REPORTED as error:
-            run.offers[node] = Offer([], f"The fixes could not be tried: {error}")
+async def try_fixes(page: Page) -> None:
+    run, worker = page.session.run, page.ui.lptviz.process("fixes")
+    job, began = run.setup.job(run.rewriter.target.name), time.monotonic()
+
+    def tick() -> None:
+        page.seconds_tried = int(time.monotonic() - began)
         page.ui.update()
 
-
-def best_of(page: Page, node: str) -> Trial | None:
-    offer = page.session.run.offers.get(node)
-    return offer.best if offer else None
+    clock = page.ui.set_interval(1, tick)
+    try:
+        for layer in page.untried:
+            try:
+                run.offers[layer] = await in_worker(worker, job.offer, layer, is_long=True)
+            except REPORTED as error:
+                run.offers[layer] = Offer([], f"The fixes could not be tried: {error}")
+            page.ui.update()
+    finally:
+        clock.stop()
 
 
 def offer_entries(page: Page, node: str, indent: str = "", most: int | None = None) -> list[Entry]:
     palette, offer = page.palette, page.session.run.offers.get(node)
     if offer is None:
-        return [page.aside("Trying the fixes on a copy of the graph…", indent)]
+        so_far = f" {page.seconds_tried} s" * bool(page.seconds_tried)
+        return [page.aside(f"Trying the fixes on a copy of the graph…{so_far}", indent)]
     entries = []
     for trial in offer.trials[:most]:
         mark, colour = ("·", palette.muted) if trial.objection else ("✓", palette.added)

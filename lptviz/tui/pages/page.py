@@ -36,14 +36,23 @@ class Page:
         """The chosen link and the first line in sight."""
         self.node: str | None = None
         """The node that it is about."""
+        self.to_fix: list[str] = []
+        """One layer for each cause whose fixes it lists."""
+        self.seconds_tried = 0
 
     @property
     def palette(self) -> Palette:
         return self.ui.palette
 
     @property
+    def untried(self) -> list[str]:
+        return [layer for layer in self.to_fix if layer not in self.session.run.offers]
+
+    @property
     def best_fix(self) -> Trial | None:
-        return None
+        """Of the costliest cause that has one."""
+        offers = map(self.session.run.offers.get, self.to_fix)
+        return next((offer.best for offer in offers if offer and offer.best), None)
 
     def entries(self) -> list[Entry]:
         raise NotImplementedError

@@ -13,13 +13,12 @@ from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.verdicts import Layer
 from lptviz.draw.words import counted, listing, share
 from lptviz.tui.commands.views import why
-from lptviz.tui.pages.offers import best_of, offer_entries, try_fixes
+from lptviz.tui.pages.offers import offer_entries, try_fixes
 from lptviz.tui.pages.page import MOST_LISTED, Page
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
 
 if TYPE_CHECKING:
-    from lpt.analysis.fixes import Trial
     from lptviz.tui.screens.debugger import Debugger
 
 _MOST_TRIED = 8
@@ -33,15 +32,10 @@ class Report(Page):
         super().__init__(ui, "Report, at the end of the run")
         self._diagnosis = diagnosis
         causes = [] if diagnosis.remark else diagnosis.causes[:_MOST_TRIED]
-        self._tried = [cause.layers[0] for cause in causes]
+        self.to_fix = [cause.layers[0] for cause in causes if cause.kind != "unknown"]
 
     async def fill(self) -> None:
-        for layer in self._tried:
-            await try_fixes(self, layer)
-
-    @property
-    def best_fix(self) -> Trial | None:
-        return next(filter(None, (best_of(self, layer) for layer in self._tried)), None)
+        await try_fixes(self)
 
     def entries(self) -> list[Entry]:
         diagnosis = self._diagnosis
@@ -96,7 +90,7 @@ class Report(Page):
             Entry(plain(cause.message), "   "),
             Entry(plain(listing(cause.layers)), Text("   layers  ", palette.muted)),
         ]
-        if cause.layers[0] in self._tried:
+        if cause.layers[0] in self.to_fix:
             entries += offer_entries(self, cause.layers[0], "   ", _FIXES_SHOWN)
         elif cause.fixes:
             entries.append(

@@ -13,13 +13,12 @@ from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, Look, under_ideal
 from lptviz.draw.words import counted, listing
 from lptviz.tui.background import Task
 from lptviz.tui.evidence import gather
-from lptviz.tui.pages.offers import best_of, offer_entries, try_fixes
+from lptviz.tui.pages.offers import offer_entries, try_fixes
 from lptviz.tui.pages.page import MOST_LISTED, Page
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
 
 if TYPE_CHECKING:
-    from lpt.analysis.fixes import Trial
     from lptviz.tui.screens.debugger import Debugger
 
 
@@ -34,14 +33,10 @@ class Why(Page):
         self._under_ideal: bool | None = None
         cause = explanation.cause
         self._cause = cause if cause and cause.kind != "unknown" else None
-
-    @property
-    def best_fix(self) -> Trial | None:
-        return best_of(self, self._cause.layers[0]) if self._cause else None
+        self.to_fix = self._cause.layers[:1] if self._cause else []
 
     async def fill(self) -> None:
-        fixes = [try_fixes(self, self._cause.layers[0])] if self._cause else []
-        await asyncio.gather(self._force(), self._ask_ideal(), *fixes)
+        await asyncio.gather(self._force(), self._ask_ideal(), try_fixes(self))
 
     async def _force(self) -> None:
         rejected = self._explanation.rejected

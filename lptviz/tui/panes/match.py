@@ -68,7 +68,11 @@ class MatchPane(Framed):
             later = session.run.applied_at.get((subject.candidate.rule, subject.candidate.node), 0)
             aside = f"until step {later}" if later > session.cursor else failure.condition.kind
             kind = Text(f" · {aside}", f"not bold {palette.muted}")
-            words = plain(failure.condition.code, f"bold {palette.removed}") + kind
+            code = failure.condition.code
+            words = (
+                plain(code if len(code) + 2 <= width else "rejected", f"bold {palette.removed}")
+                + kind
+            )
             return wrap(words, width, Text("✗ ", palette.removed))
         stage = subject.candidate.definition.stage
         mark, words, aside = {

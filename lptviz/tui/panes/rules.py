@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from lptviz.draw.text import printable, shorten
+from lptviz.draw.text import printable
+from lptviz.draw.words import cut_off
 from lptviz.tui.panes.lines import spread, wrap
 from lptviz.tui.panes.pane import Framed
 
@@ -76,7 +77,7 @@ class Rules(Framed):
         session, palette = self._state.session, self.palette
         counts = self._counts(rule, is_wordy)
         right = counts + " " * (width > _NARROW)
-        name = shorten(printable(rule), width - right.cell_len - 2)
+        name = cut_off(printable(rule), width - right.cell_len - 2)
         if rule != session.rule:
             left = Text(f"  {name}", palette.text if counts else palette.muted)
             return spread(left, right, width)
