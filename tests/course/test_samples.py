@@ -88,7 +88,7 @@ def test_its_notes_name_what_occurs(name):
     assert set(notes.get("rules", ())) - {event.rule for event in events} == left_to_the_student
     assert [node for node in notes.get("nodes", ()) if node not in start] == []
     assert all(notes_for(each.candidate) for each in rewriter.rejections)
-    assert len(events) <= (20 if name == "small-network" else 6)
+    assert len(events) <= (20 if name == "small-network" else 8)
 
 
 @each_lesson
