@@ -95,7 +95,8 @@ class Constant:
                     continue
                 if top._compute is None:
                     raise MissingDataError(f"the values of {top.name or 'a constant'} are missing")
-                array = top._compute(*[arrays[source] for source in top._sources])
+                with np.errstate(all="ignore"):  # As at run time, overflow gives infinity.
+                    array = top._compute(*[arrays[source] for source in top._sources])
                 arrays[top] = array = _read_only(array)
                 if array.size <= KEPT_ELEMENTS:
                     top._array = array
