@@ -117,24 +117,33 @@ def _stays_finite(new_constants: Callable[[Match], tuple[Array, ...]]) -> Condit
 
 def _shifted_zero_point(match: Match) -> tuple[Array]:
     old, constant = _scaled_input_and_constant(match)
-    return (np.asarray(old.zero_point - constant / old.scale),)
+    shift = constant / old.scale
+    return (np.asarray(old.zero_point + (shift if match.node.op == "Subtract" else -shift)),)
 
 
-@rule(
-    "add-constant",
-    at="Add",
-    pattern=[scaled_and_constant],
-    requires=[scales_can_divide, _stays_finite(_shifted_zero_point)],
-)
+def _shift(match: Match) -> Patch:
+    old, draft = scaled_input(match), Draft(match)
+    zero_point = scalar_if_uniform(*_shifted_zero_point(match))
+    draft.dequantize(old.data, zero_point, old.scale, match.node.output, like=old)
+    return draft.patch()
+
+
+_CAN_SHIFT = (scales_can_divide, _stays_finite(_shifted_zero_point))
+
+
+@rule("add-constant", at="Add", pattern=[scaled_and_constant], requires=_CAN_SHIFT)
 def add_constant(match: Match) -> Patch:
     """(q − z)·s + b = (q − (z − b/s))·s
 
     The constant joins the zero point, so that the result is a dequantization again.
     """
-    old, draft = scaled_input(match), Draft(match)
-    zero_point = scalar_if_uniform(*_shifted_zero_point(match))
-    draft.dequantize(old.data, zero_point, old.scale, match.node.output, like=old)
-    return draft.patch()
+    return _shift(match)
+
+
+@rule("subtract-constant", at="Subtract", pattern=[scaled_and_constant], requires=_CAN_SHIFT)
+def subtract_constant(match: Match) -> Patch:
+    """(q − z)·s − c = (q − (z + c/s))·s"""
+    return _shift(match)
 
 
 def _joined_scale(match: Match) -> tuple[Array]:
@@ -157,7 +166,7 @@ def multiply_constant(match: Match) -> Patch:
     assert old.multiply
     draft = Draft(match)
     unscaled = data_and_constant(match.graph, old.multiply)[0]
-    scale = Constant.of(scalar_if_uniform(*_joined_scale(match)))
+    scale = Constant.of(*_joined_scale(match))
     draft.change(match.node, {0: unscaled, 1: scale})
     return draft.patch()
 
@@ -273,6 +282,30 @@ def integer_branch_has_no_zero_point(match: Match) -> Finding:
 
 def _both_scales(match: Match) -> tuple[Array]:
     return (np.asarray(match.input(0).scale.astype(np.float64) * match.input(1).scale),)
+
+
+@condition("float-input", "not-quantized", "both branches hold codes", "one branch is float")
+def both_branches_have_codes(match: Match) -> bool:
+    return a_branch_has_codes.check(match).ok and all(_has_codes(match.input(p)) for p in (0, 1))
+
+
+@rule(
+    "multiply-codes",
+    at="Multiply",
+    pattern=[both_branches_have_codes],
+    requires=[_stays_finite(_both_scales)],
+)
+def multiply_codes(match: Match) -> Patch:
+    """(q₁ − z₁)·s₁ · (q₂ − z₂)·s₂ = (q₁ − z₁)·(q₂ − z₂)·(s₁·s₂)
+
+    Both scales follow the product.
+    """
+    draft, centred = Draft(match), {}
+    for port, old in enumerate((match.input(0), match.input(1))):
+        centred[port] = old.subtract.output if old.subtract else old.data
+    product = draft.change(match.node, centred, type="f32").output
+    draft.dequantize(product, None, *_both_scales(match), match.node.output)
+    return draft.patch()
 
 
 @rule(

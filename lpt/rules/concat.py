@@ -92,7 +92,7 @@ def concat(match: Match) -> Patch:
     draft = Draft(match)
     codes = {port: part.data for port, part in enumerate(parts)}
     joined = draft.change(match.node, codes, type=parts[0].data.type)
-    stored_as = {part.zero_point_type for part in parts if part.subtract}
+    stored_as = {part.zero_point_type for part in parts if part.zero_point.any()}
     zero_points = [part.zero_point for part in parts]
     spelt_out = SPELLS_OUT_INTEGER_ZERO_POINTS in match.variants and "f32" not in stored_as
     draft.dequantize(

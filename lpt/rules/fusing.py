@@ -13,7 +13,7 @@ from lpt.rules.constants import combined, spanned_axes
 from lpt.rules.decomposition import joined, on_activations, quantizer_at
 from lpt.rules.dequantization import data_and_constant, is_widening
 from lpt.rules.draft import Draft
-from lpt.rules.quantizer import Quantizer
+from lpt.rules.quantizer import Quantizer, integer_convert_after
 from lpt.rules.rule import Match, condition, rule
 
 _INVERSES: dict[str, Callable[[Array, Array], Array]] = {
@@ -142,6 +142,30 @@ def recompose(match: Match) -> Patch:
         scale = stated.dequantized(match.graph)[1].scale
         draft.rounds("codes between the integers are no longer rounded", 0.5, scale)
     return joined(draft)
+
+
+@condition(
+    "not-constant",
+    "no-rule",
+    "gives a constant that is no codes",
+    "its input is not constant, or it begins a pair",
+)
+def gives_real_constant(match: Match) -> bool:
+    output = match.node.output
+    is_real = output.type in FLOATS and not integer_convert_after(match.graph, match.node)
+    return bool(output.constant and is_real and next(match.graph.readers(output), None))
+
+
+@rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant], stage="clean-up")
+def fold_quantizer(match: Match) -> Patch:
+    """FakeQuantize(a constant) = a constant
+
+    Weights that no layer has split into codes are rounded once, and stored as floats.
+    """
+    folded, draft = match.node.output.constant, Draft(match)
+    assert folded
+    draft.redirect(match.node.output, folded)
+    return draft.patch()
 
 
 @condition(

@@ -25,6 +25,8 @@ class Ports(NamedTuple):
     default_types: tuple[str, ...] = ("u8", "i8")
     sees_through_pools: bool = True
     """Whether a wish for integers passes one AvgPool and reaches another."""
+    avoids_zero_points: bool = False
+    """Whether a type is chosen so that a Relu meets no zero point, even against a pair's own."""
 
 
 class Demand(NamedTuple):
@@ -90,6 +92,7 @@ class Markup:
         self.graph = graph
         self.ports = ports
         self._groups: dict[str, Group] = {}
+        self._rectified: set[str] = set()
         self._facts: dict[object, Any] = {}
         self.aligned_for: Mapping[str, str] = {}
         """For each quantizer that is to share its scale, the layer that needs it so."""
@@ -161,6 +164,8 @@ class Markup:
                 source[node.output] = source[reached[0][1]]
             elif hands_on(node):
                 family = families.join(source[tensor] for _, tensor in reached)
+                if node.op == "Relu" and self.ports.avoids_zero_points:
+                    self._rectified.add(family)
                 upstream = [carrier[t] for _, t in reached if carrier.get(t)]
                 variables = [each for each in node.inputs if not each.constant]
                 # A chain begins only where all inputs come straight from quantizers.
@@ -215,7 +220,7 @@ class Markup:
     def _settle(self, group: Group) -> None:
         for demand in group.demands:
             group.allowed = tuple(each for each in group.allowed if each in demand.types)
-        for member in group.members:
+        for member in sorted(group.members, key=lambda m: m.node.name not in self._rectified):
             fitting = [each for each in group.allowed if each in types_for_levels(member.levels)]
             if len(fitting) == 1:
                 group.type = fitting[0]
@@ -223,6 +228,8 @@ class Markup:
                 convert = integer_convert_after(self.graph, member.node) or member.node
                 own = WIDENED.get(convert.output.type, convert.output.type)
                 wish = own if own in INTEGERS else member.preferred_type
+                if member.node.name in self._rectified:
+                    wish = member.dequantized(self.graph)[0].preferred_type or wish
                 group.type = wish if wish in fitting else fitting[0]
             if group.type:
                 return

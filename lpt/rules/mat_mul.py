@@ -115,7 +115,11 @@ def mat_mul(match: Match) -> Patch:
         data, zero_point = a.centred(draft), None
     sums = draft.change(match.node, {0: data, 1: weights}, type="f32").output
     rows, columns = (
-        _as_matrices(match, x.port, first_along(x.scale, [summed_axis(match, x.port)], x.rank))
+        _as_matrices(
+            match,
+            x.port,
+            first_along(scalar_if_uniform(x.scale), [summed_axis(match, x.port)], x.rank),
+        )
         for x in (a, b)
     )
     scale = scalar_if_uniform(_as_output(match, rows * columns))

@@ -1,4 +1,4 @@
-"""Moving a factor or a rearrangement into the weights of a layer."""
+"""Moving a factor into the weights of a layer."""
 
 from __future__ import annotations
 
@@ -7,13 +7,12 @@ import numpy as np
 from lpt.graph import Array, Constant, Node, Patch, Tensor, Value
 from lpt.graph.types import FLOATS, static
 from lpt.ops import fold
-from lpt.rules.constants import combined, spanned_axes, with_rank
+from lpt.rules.constants import combined, spanned_axes
 from lpt.rules.convolution import OUTPUT_AXES, Layout
 from lpt.rules.coordinates import reshaped
 from lpt.rules.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.draft import Draft
 from lpt.rules.quantizer import Quantizer
-from lpt.rules.rearranging import order_of
 from lpt.rules.rule import Match, condition, rule
 
 
@@ -157,64 +156,4 @@ def multiply_into_weights(match: Match) -> Patch:
     operands = [weights, Constant.of(factor, "f32")]
     scaled = draft.add("Multiply", operands, name=node.name, type=weights.type, like=node)
     draft.change(layer, {0: data, 1: scaled})
-    return draft.patch()
-
-
-@condition(
-    "no-weights",
-    "no-rule",
-    "rearranges quantized weights",
-    "it rearranges no quantized constant, splits it into groups, or joins its blocks",
-)
-def rearranges_quantized_weights(match: Match) -> bool:
-    node, graph = match.node, match.graph
-    if node.output.constant is None or node.output.type not in FLOATS:
-        return False
-    if node.op == "Reshape" and any("Group" in each.op for each in graph.readers(node.output)):
-        return False
-    source, found = graph.producer(node.inputs[0]), match.dequantization
-    if source and Quantizer.of(source):
-        shapes = [each.shape or () for each in source.inputs[1:]]
-    elif found.is_low_precision:
-        shapes = [each.shape for each in found.constants.values()]
-    else:
-        return False
-    return node.op == "Transpose" or all(len(spanned_axes(shape, 0)) < 2 for shape in shapes)
-
-
-def follow_weights(node: Node, constant: Array) -> Array:
-    """A constant that lies over the input of a Reshape or Transpose, as it lies over the output."""
-    before, after = node.inputs[0].shape or (), node.output.shape or ()
-    if constant.size == 1:
-        return constant.reshape(())
-    if node.op == "Reshape":
-        return reshaped(constant, before, after)
-    return with_rank(constant, len(before)).transpose(order_of(node))
-
-
-@rule(
-    "rearrange-weights",
-    at=("Reshape", "Transpose"),
-    pattern=[rearranges_quantized_weights],
-    stage="prepare",
-)
-def rearrange_weights(match: Match) -> Patch:
-    """transpose((w − z)·s) = (transpose(w) − transpose(z))·transpose(s), for constant w
-
-    The stored weights are rearranged once, so that their layer reads the dequantization itself.
-    """
-    node, draft = match.node, Draft(match)
-    source, old = match.graph.source(node.inputs[0]), match.dequantization
-    data = old.data if old else source.inputs[0]
-    outputs = (Value(data.type, node.output.shape),)
-    moved = draft.put(fold(node.replace(inputs=(data, *node.inputs[1:]), outputs=outputs))).output
-    if old:
-        zero_point = follow_weights(node, old.zero_point) if old.subtract else None
-        scale = follow_weights(node, old.scale)
-        stored_as = old.zero_point_type
-        draft.dequantize(moved, zero_point, scale, node.output, like=old, zero_point_type=stored_as)
-    else:
-        bounds = filter(None, (each.constant for each in source.inputs[1:]))
-        inputs = [moved, *(Constant.of(follow_weights(node, b.array), "f32") for b in bounds)]
-        draft.add("FakeQuantize", inputs, source.attrs, output=node.output, like=source)
     return draft.patch()

@@ -22,14 +22,21 @@ def is_in_the_way(match: Match) -> bool:
     return not (is_passed and match.dequantization)
 
 
+@condition(
+    "subtrahend", "no-rule", "the constant comes first", "a constant is subtracted in its own step"
+)
+def subtracts_from_constant(match: Match) -> bool:
+    return match.constant(1) is None
+
+
 IDEAL = Target(
     name="ideal",
     description="Every rule without any runtime's limits",
     stages=OPENVINO.stages,
-    ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor),
+    ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor, avoids_zero_points=True),
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=lambda match: True,
-    lacks=frozenset({"multiply-into-weights", "convert-before-transpose"}),
-    patterns={"drop-no-op": (is_in_the_way,)},
+    lacks=frozenset({"multiply-into-weights", "convert-before-transpose", "round-zero-point"}),
+    patterns={"drop-no-op": (is_in_the_way,), "subtract-to-add": (subtracts_from_constant,)},
     variants=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

@@ -65,7 +65,7 @@ test_negative_to_multiply = cases(
 
 test_subtract_to_add = cases(
     "subtract-to-add",
-    accepts(op.Subtract(real(), 3), "Abs Add", check=has_constant(-3)),
+    accepts(op.Subtract(real(), 3), "Abs Add", check=has_constant(-3), target=TODAY),
     accepts(op.Subtract(3, real()), "Abs Multiply Add", check=has_constant(3)),
     ignores(op.Subtract(INTEGERS, TWO), "not-real"),
     ignores(dq(None, 9), "no-shift"),

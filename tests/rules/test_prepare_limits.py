@@ -19,6 +19,14 @@ test_deconvolution = cases(
     "deconvolution",
     rejects(op.ConvolutionBackpropData(dq(), reshaped(3, 3, 1, 1)), "weights-reshaped", TODAY),
 )
+test_group_convolution = cases(
+    "group-convolution",
+    rejects(
+        op.GroupConvolution(dq(), op.Multiply(0.5, dq(None, of=noise(3, 1, 1, 1, 1, type="i8")))),
+        "scale-first",
+        TODAY,
+    ),
+)
 test_mat_mul = cases(
     "mat-mul",
     rejects(op.MatMul(dq(shape=(2, 3)), reshaped(3, 3)), "weights-reshaped", TODAY),

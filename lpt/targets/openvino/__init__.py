@@ -63,7 +63,7 @@ OPENVINO = Target(
     kernels=KERNELS,
     skips=starts_lpt,
     compresses=keeps_weights_compressed,
-    lacks=layout.LACKS | {"group-deconvolution"},
+    lacks=layout.LACKS | {"group-deconvolution", "multiply-codes", "subtract-constant"},
     patterns={
         **passes.PATTERNS,
         "add-constant": (operations.is_no_bias, operations.is_done_or_matters),
@@ -80,7 +80,7 @@ OPENVINO = Target(
         "decompose": (quantizers.supported_levels, quantizers.can_align),
         "retype": (quantizers.can_align,),
         "convolution": (*_CONVOLUTION, strides.keeps_its_strides),
-        "group-convolution": _CONVOLUTION,
+        "group-convolution": (*_CONVOLUTION, layers.weights_precede_scale),
         "deconvolution": (
             *_CONVOLUTION,
             layers.no_activation_zero_point,
@@ -102,7 +102,7 @@ OPENVINO = Target(
         "max-pool": (*GATE, *operations.POOLING, operations.indices_are_unused),
         "avg-pool": (*GATE, *operations.POOLING),
         "relu": GATE,
-        "prelu": GATE,
+        "prelu": (*GATE, layout.stated_arguments),
         "clamp": GATE,
     },
     gate=(*GATE, _has_usable_weights),

@@ -7,6 +7,7 @@ from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
 from lpt.rules.operands import Operand
 from lpt.targets.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
+from lpt.targets.openvino.layers import weights_precede_scale
 
 _SHORTEST_COMPRESSED_SUM = 4
 
@@ -107,13 +108,17 @@ def keeps_weights_compressed(match: Match) -> bool:
     if node.op != "MatMul" or min(len(first), len(second)) < 2 or set(second[:-2]) - {1}:
         return False
     inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]
-    if inner < _SHORTEST_COMPRESSED_SUM or outer == 1:
+    if inner < _SHORTEST_COMPRESSED_SUM or outer == 1 or not is_not_widened.check(match).ok:
         return False
-    codes = codes_at(match, 1).tensor
-    if codes.type in INTEGERS:  # LPT has taken their scale away.
-        return codes.type not in INT8
-    source = match.graph.producer(Operand.of(match, 1).dequantization.data)
-    return source is None or (source.op == "Reshape" and bool(match.markup.fact(starts_lpt)))
+    codes, is_untouched = codes_at(match, 1).tensor, bool(match.markup.fact(starts_lpt))
+    if codes.type in INTEGERS:  # The rewrite takes their scale away.
+        return is_untouched or codes.type not in INT8
+    found = Operand.of(match, 1).dequantization
+    source = match.graph.producer(found.data)
+    if source is None or source.op == "Reshape":
+        return is_untouched or (source is None and weights_precede_scale.check(match).ok)
+    # A pair goes back into its quantizer and is folded, unless something holds it apart.
+    return found.zero_point_type in INTEGERS or found.data.type not in INT8
 
 
 def starts_lpt(graph: Graph) -> str | None:

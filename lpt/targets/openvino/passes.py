@@ -66,11 +66,9 @@ def has_evident_layout(match: Match) -> bool:
     if found:
         is_single = all(each.size == 1 for each in found.constants.values())
         is_stored = found.data.type in INT8 and not graph.producer(found.data)
-        if not is_stored:
-            return node.op == "Transpose" and is_single
         before, after = node.inputs[0].shape or (), node.output.shape or ()
         is_reshape = node.op == "Reshape" or keeps_order(node)
-        return is_single or not (is_reshape and before[:1] == (1,) != after[:1])
+        return is_stored and (is_single or not (is_reshape and before[:1] == (1,) != after[:1]))
     bounds = [each.shape or () for each in graph.source(node.inputs[0]).inputs[1:]]
     lengths = {length for shape in bounds for length in shape} - {1}
     return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)
