@@ -168,7 +168,7 @@ CASES = {
     "one lower bound": Case("uneven-bounds", fq(0, CHANNELS), "1 instead of 3"),
     "as many lower bounds": sound(fq(0 * CHANNELS, CHANNELS)),
     "gather": Case(
-        "gather-stale-axis", op.Gather(per_channel((3, 3, 3)), 1, 2), "", measured=False
+        "gather-stale-axis", op.Gather(per_channel((3, 3, 3)), 1, 2), "along axis 0", measured=False
     ),
     "gather, no fit": Case("gather-stale-axis", op.Gather(per_channel((2, 3, 4)), 1, 2), "compile"),
     "gather, a list": sound(op.Gather(per_channel((3, 3, 3)), [1], 2)),

@@ -30,15 +30,15 @@ def stale_axis(match: Match, patch: Patch | None) -> Hazard | None:
         if any(m != DYNAMIC and 1 not in (n, m) and n != m for n, m in lengths):
             shapes = f"{format_shape(array.shape)}, does not fit the result, {format_shape(after)}"
             return fails_to_compile(match, "gather-stale-axis", f"the {label}, {shapes}")
-        if array.ndim > len(after):
-            text = f"gives the result {array.ndim} axes, as the {label} has, not {len(after)}"
-            return hazard(match, "gather-stale-axis", text)
         if not is_uniform(array):
             moved = spanned[0] + len(after) - len(before)
             text = (
                 f"applies the {label} along axis {moved} of the result, not axis {spanned[0]}: "
                 f"a code may get {instead_of(array.max(), array.min())}"
             )
+            return hazard(match, "gather-stale-axis", text)
+        if array.ndim > len(after):
+            text = f"gives the result {array.ndim} axes, as the {label} has, not {len(after)}"
             return hazard(match, "gather-stale-axis", text)
     return None
 
