@@ -17,23 +17,28 @@ class Shot(NamedTuple):
     sample: str | None
     size: tuple[int, int]
     keys: tuple[str, ...] = ()
-    step: int = 0
+    rule: str | None = None
+    """It opens just before this rule's first step."""
 
 
 SHOTS = {
-    "debugger": Shot("A convolution becomes int8", "small-network.xml", (124, 42), step=5),
+    "debugger": Shot(
+        "A dequantization passes a MaxPool", "small-network.xml", (128, 40), rule="max-pool"
+    ),
     "gallery": Shot("The lessons", None, (100, 24), ("down",) * 3),
     "why": Shot(
         "Why a layer stays float", "find-the-float-layer.json", (100, 22), (*"/conv2", "enter", "w")
     ),
     "report": Shot("The report", "find-the-float-layer.json", (100, 22), ("end", "r")),
-    "presentation": Shot("The presentation view", "mat-mul.json", (100, 36), ("T", "p"), step=1),
+    "presentation": Shot("The presentation view", "mat-mul.json", (100, 36), ("T", "p"), "mat-mul"),
 }
 
 
 async def take(shot: Shot) -> str:
     model = SAMPLES / shot.sample if shot.sample else None
-    async with running(model, shot.size, step=shot.step) as driver:
+    async with running(model, shot.size) as driver:
+        while shot.rule and driver.session.next_step.rule != shot.rule:
+            await driver.press("right")
         await driver.press(*shot.keys)
         return to_svg(driver.strips, shot.title, driver.app.palette.background)
 

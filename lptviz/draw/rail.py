@@ -17,7 +17,7 @@ from lptviz.draw.palette import Palette
 from lptviz.draw.rail_lanes import Cell, Lanes
 from lptviz.draw.rail_rows import Place, Row, Rows
 from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import abridged, short_op
+from lptviz.draw.words import abridged, cut_off, short_op
 
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
@@ -52,9 +52,10 @@ class Columns(NamedTuple):
 
     def within(self, width: int) -> Columns:
         lanes, op = min(self.lanes, max(width, 0) // 24 + 1), min(self.op, 12 if width < 80 else 16)
-        rest = width - 2 * lanes - op - self.type - 3
+        type_width = min(self.type, 4)
+        rest = width - 2 * lanes - op - type_width - 3
         name, shape = max(min(self.name, rest // 2), 4), min(self.shape, 14)
-        return Columns(lanes, name, op, self.type, shape if rest - name - shape >= 24 else 0)
+        return Columns(lanes, name, op, type_width, shape if rest - name - shape >= 24 else 0)
 
 
 class Remarks(NamedTuple):
@@ -113,7 +114,9 @@ class Rail:
         op = short_op(FOLDED_OP if row.dequantization else node.op, columns.op)
         line.append(_cell(op, columns.op), palette.integer if is_int8 else colour)
         element_type = tensor.type if tensor else ""
-        line.append(_cell(element_type, columns.type), palette.of_type(element_type))
+        line.append(
+            _cell(cut_off(element_type, columns.type), columns.type), palette.of_type(element_type)
+        )
         if columns.shape:
             shape = format_shape(tensor.shape) if tensor and not row.dequantization else ""
             line.append(_cell(shape, columns.shape) + " ", palette.muted)

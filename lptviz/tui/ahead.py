@@ -40,15 +40,15 @@ class Ahead:
             session.count(SLICE)  # One step on, this is nearly always enough.
         if session.has_work and not self._is_working:
             self._is_working = True
-            ui.run_worker(self._work)  # type: ignore[arg-type]
+            ui.in_background(self._work)
         if session.goal and not ui.message.text:
             ui.say(f"Working out the steps: {run.known:,} so far…  esc stops it")
         if session.subject is not self._subject:
             self._subject, ui.state.evidence = session.subject, None
-            ui.run_worker(self._examine, group="subject", exclusive=True)  # type: ignore[arg-type]
+            ui.in_background(self._examine, "subject")
         if run.is_finished and run.setup.rules and run.rewriter.timeline is not self._timeline:
             self._timeline = run.rewriter.timeline
-            ui.run_worker(self._check_own_steps, group="own", exclusive=True)  # type: ignore[arg-type]
+            ui.in_background(self._check_own_steps, "own")
         if run.failure and (run, run.failure) != self._told:
             self._told = run, run.failure
             ui.say(f"{run.failure}. R reloads.", is_error=True)

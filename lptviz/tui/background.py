@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import threading
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from lpt import ModelError, RuleError
@@ -15,7 +17,18 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 REPORTED = (ModelError, RuleError, OSError, MemoryError)
-"""The errors that the app shows and outlives."""
+"""The errors that are about the user's files or machine."""
+
+
+def explained(error: Exception) -> str:
+    """The app outlives its own faults too, since quitting would lose the user's edits."""
+    return (str(error) or "out of memory") if isinstance(error, REPORTED) else _fault(error)
+
+
+def _fault(error: Exception) -> str:
+    places = traceback.extract_tb(error.__traceback__)[-1:]
+    where = "".join(f" ({Path(each.filename).name}, line {each.lineno})" for each in places)
+    return f"a fault in lptviz itself: {type(error).__name__}: {error}{where}"
 
 
 class Abandoned(Exception):
@@ -67,13 +80,13 @@ async def in_worker(
     worker: Worker, function: Callable[..., Result], *arguments: Any, is_long: bool = False
 ) -> Result:
     """A long job is broken off when nobody waits for it. A short one is cheaper left to end."""
+    from lpt.analysis.proof import WorkerError
+
     job = worker.submit(function, *arguments)
     try:
         return await asyncio.wrap_future(job)
-    except REPORTED:
-        raise
-    except Exception as error:
-        raise ModelError(str(error) or type(error).__name__) from error
+    except WorkerError as error:
+        raise ModelError(str(error)) from error
     finally:
         if is_long and job.running():
             worker.interrupt()

@@ -17,7 +17,7 @@ from lpt.analysis.proof import (
 )
 from lpt.engine import Candidate, Step
 from lpt.graph import Patch
-from lptviz.tui.background import REPORTED, in_worker
+from lptviz.tui.background import explained, in_worker
 from lptviz.tui.run import Run
 
 
@@ -34,8 +34,8 @@ async def gather(worker: Worker, candidate: Candidate, patch: Patch | None) -> E
         if patch is None:
             return Evidence(forced=await in_worker(worker, try_forced, Forcing.of(candidate)))
         return await in_worker(worker, _examine, Region.of(candidate.match.graph, patch))
-    except REPORTED as error:
-        return Evidence(Proof.unchecked(error))
+    except Exception as error:
+        return Evidence(Proof.unchecked(explained(error)))
 
 
 def _examine(region: Region) -> Evidence:
@@ -46,7 +46,7 @@ async def prove(worker: Worker, run: Run, step: Step) -> Proof:
     if step.candidate not in run.proofs:
         try:
             proof = await in_worker(worker, check, Region.of(step.before, step.patch))
-        except REPORTED as error:
-            proof = Proof.unchecked(error)
+        except Exception as error:
+            proof = Proof.unchecked(explained(error))
         run.proofs[step.candidate] = proof
     return run.proofs[step.candidate]

@@ -59,8 +59,6 @@ class Run:
         self.applied_at: dict[tuple[str, str], int] = {}
         """By rule and node, the step."""
         self.counts = {step: each for step, each in self.counts.items() if step <= shared}
-        self.matched = {rule for counts in self.counts.values() for rule, _ in counts}
-        """The rules that are known to have a match at some step."""
         self.coverage = []
         self._advancing = self._cover()
         self._counter = MatchCounter(self._timeline)
@@ -76,7 +74,6 @@ class Run:
             step = timeline.steps[self.known]
             self.coverage.append(next(coverages))
             self.last_steps[step.rule] = self.applied_at[step.rule, step.node] = step.number
-            self.matched.add(step.rule)
             self.index.add(step)
         if any(hazard.runtime_patch for hazard in self.rewriter.hazards):
             self.coverage[-1] = Coverage.of(verdicts(self.rewriter))
@@ -98,7 +95,6 @@ class Run:
             return
         if counts is not None:
             self.counts[step] = counts
-            self.matched.update(rule for rule, _ in counts)
 
     @property
     def known(self) -> int:

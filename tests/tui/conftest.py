@@ -3,7 +3,7 @@ import gc
 import pytest
 
 from lpt.analysis.proof import Worker
-from lptviz.tui import ahead, state
+from lptviz.tui import ahead, background, state
 from lptviz.tui.app import Lptviz
 from tests.engine.graphs import two_branches
 from tests.tui.driver import written
@@ -18,7 +18,9 @@ def worker():
 @pytest.fixture(autouse=True)
 def quick_and_contained(monkeypatch, tmp_path, worker):
     """One worker process serves all the apps, and whatever they save lands in a spare folder."""
+    faults = []
     monkeypatch.setattr(Lptviz, "process", lambda app, purpose: worker)
+    monkeypatch.setattr(background, "_fault", lambda error: faults.append(error) or "a fault")
     monkeypatch.setattr(ahead, "QUIET", 0.001)
     # Under pytest a full collection takes longer than most of these tests do.
     monkeypatch.setattr(state, "_free_earlier_runs", lambda: None)
@@ -29,6 +31,8 @@ def quick_and_contained(monkeypatch, tmp_path, worker):
         monkeypatch.delenv(name, raising=False)
     yield
     gc.unfreeze()
+    if faults:
+        raise faults[0]
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def test_no_key_has_two_meanings_at_once(table):
 async def test_a_screenshot_holds_the_screen_and_none_fetches_anything():
     fresh = await screenshots.take(screenshots.SHOTS["debugger"])
     assert re.search(
-        r"step 5/\d+", " ".join("".join(ElementTree.fromstring(fresh).itertext()).split())
+        r"max-pool at pool", " ".join("".join(ElementTree.fromstring(fresh).itertext()).split())
     )
     saved = [(screenshots.IMAGES / f"{name}.svg").read_text("utf-8") for name in screenshots.SHOTS]
     for picture in fresh, *saved:

@@ -3,9 +3,11 @@ import re
 from textual import events
 
 from lptviz.draw.palette import DARK, LIGHT
-from lptviz.tui import keys
+from lptviz.tui import background, keys
 from tests.engine.graphs import document, node, parameter, pool, quantizer
 from tests.tui.driver import running, written
+
+FAULT = background._fault
 
 
 def backgrounds(app):
@@ -144,6 +146,16 @@ async def test_without_colour_the_signs_tell_everything(monkeypatch):
         assert "▸" in app.selected
         await app.press("tab")
         assert app.pane("graph").startswith("╭")
+
+
+async def test_a_fault_of_its_own_is_shown_and_the_app_lives_on(monkeypatch):
+    monkeypatch.setattr(background, "_fault", FAULT)
+    async with running("clamp") as app:
+        monkeypatch.setattr("lptviz.tui.panes.change.diff_lines", lambda *_: 1 / 0)
+        await app.press("d")
+        assert "a fault in lptviz itself: ZeroDivisionError" in app.words("change")
+        await app.press("d", "right")
+        assert app.step == "1/1"
 
 
 async def test_hostile_names_stay_text_on_every_page(tmp_path):

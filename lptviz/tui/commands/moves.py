@@ -77,20 +77,24 @@ def match(ui: Debugger, direction: int) -> None:
 
 def search(ui: Debugger) -> None:
     """It finds as one types, each time from where the search began."""
-    session, cursor = ui.session, ui.session.cursor
-    origin, subject, rule = session.selected, session.subject, session.rule
-    session.goal = None
+    first = ui.session
+    graph, origin, subject, rule = first.graph, first.selected, first.subject, first.rule
+    first.goal = None
+
+    def has_stayed() -> bool:
+        """A replay may end, or the timeline be clicked, while the question is open."""
+        return ui.session.graph is graph
 
     def go_back() -> None:
-        if session.cursor == cursor and origin in session.graph:
-            session.select(origin)
-            session.subject, session.rule = subject, rule
+        if has_stayed():
+            first.select(origin)
+            first.subject, first.rule = subject, rule
 
     def typed(query: str) -> None:
         ui.state.query = query = query.strip()
-        if exact := session.graph.get(query):
-            session.select(exact)
-        elif not (query and _find(ui, origin if origin in session.graph else None, 1)):
+        if exact := ui.session.graph.get(query):
+            ui.session.select(exact)
+        elif not (query and _find(ui, origin if has_stayed() else None, 1)):
             go_back()
 
     ui.ask(Question("Find a name or an operation", typed, typed=typed, cancelled=go_back))

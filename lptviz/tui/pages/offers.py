@@ -8,7 +8,7 @@ from functools import partial
 from rich.text import Text
 
 from lpt.analysis.fixes import Offer
-from lptviz.tui.background import REPORTED, in_worker
+from lptviz.tui.background import explained, in_worker
 from lptviz.tui.commands.changes import apply_fixes
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.lines import plain
@@ -28,8 +28,8 @@ async def try_fixes(page: Page) -> None:
         for layer in page.untried:
             try:
                 run.offers[layer] = await in_worker(worker, job.offer, layer, is_long=True)
-            except REPORTED as error:
-                run.offers[layer] = Offer([], f"The fixes could not be tried: {error}")
+            except Exception as error:
+                run.offers[layer] = Offer([], f"The fixes could not be tried: {explained(error)}")
             page.ui.update()
     finally:
         clock.stop()

@@ -50,7 +50,7 @@ class Reader:
         if page := self.page:
             listing.chosen, listing.first_line = page.place
             listing.heading = page.heading
-            ui.run_worker(page.fill, group="page")  # type: ignore[arg-type]
+            ui.in_background(page.fill, "page")
             if page.is_kept:
                 self._left = ui.session.rewriter.timeline, [p for p in pages if p.is_kept]
 

@@ -47,7 +47,7 @@ class Change(Framed):
             scene = node_scene(session.graph, session.selected, state.folds)
             return self._boxes(scene, width, height)
         if subject.patch is None:
-            self.heading = plain(f"Rejected: {abridged(subject.candidate.node, width - 20)} stays")
+            self.heading = plain(f"Rejected at {abridged(subject.candidate.node, width - 16)}")
             return self._boxes(match_scene(subject.candidate, state.folds), width, height)
         self.hints[:0] = [
             (key, "boxes" if state.change == form else form)

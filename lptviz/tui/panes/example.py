@@ -39,7 +39,7 @@ def _label(row: Row, width: int) -> str:
 def _row(row: Row, label: int, width: int, is_brief: bool, palette: Palette) -> list[Text]:
     colour = palette.of_type(row.type)
     head = Text.assemble(
-        (f"{_label(row, label):<{label}}", palette.muted), (f" {row.type:3} ", colour)
+        (_label(row, label).ljust(label), palette.muted), (f" {row.type:3} ", colour)
     )
     while is_brief and len(row.values) > 1 and head.cell_len + len(row.text) > width:
         row = row._replace(values=row.values[:-1], more=True)

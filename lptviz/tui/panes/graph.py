@@ -85,7 +85,7 @@ class GraphPane(Framed):
             lines[index] = self.highlighted(line, width) if row == selected else line
         self.heading = Text.assemble(
             "Graph",
-            (f"  {len(session.graph):,} nodes{self._extent()}", f"not bold {palette.muted}"),
+            (f"  {len(session.graph):,} nodes", f"not bold {palette.muted}"),
         )
         self.hints = [
             ("↑ ↓", "select"),
@@ -110,21 +110,15 @@ class GraphPane(Framed):
             line = height - 1 - margin if row in window + below else height // 3
         rail.top = ((line and rail.rows.moved(row.place, -line)) or row).place
 
-    def _extent(self) -> str:
-        rail = self.rail
-        if not rail.shown:
-            return ""
-        more = next(islice(rail.rows.downwards(rail.shown[-1].place), 1, None), None)
-        if not more and not rail.rows.moved(rail.top, -1):
-            return ""
-        share = 100 * rail.shown[-1].place.slot // len(self._state.session.run.slots)
-        return (
-            ", the start"
-            if not rail.rows.moved(rail.top, -1)
-            else f", {share}% down"
-            if more
-            else ", the end"
-        )
+    @property
+    def in_sight(self) -> tuple[float, float]:
+        rows, shown = self.rail.rows, self.rail.shown
+        if not shown:
+            return 0, 1
+        first, last, total = shown[0].place, shown[-1].place, rows.end.slot
+        has_more = any(islice(rows.downwards(last), 1, 2))
+        start = (first.slot + 0.5) / total if rows.moved(first, -1) else 0
+        return start, (last.slot + 0.5) / total if has_more else 1
 
     def _made_by_last_step(self) -> dict[Node, str]:
         step = self._state.session.last_step

@@ -70,8 +70,8 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
     lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
     for label, text in rows:
         lines += wrap(text, width, Text(label.ljust(_LABEL - 1), palette.muted))
-    for key, value in (attributes(node) | meta(node)).items():
-        lines += wrap(Text.assemble((f"{key} ", palette.muted), shorten(value, 200)), width)
+    for key, told in (attributes(node) | meta(node)).items():
+        lines += wrap(Text.assemble((f"{key} ", palette.muted), shorten(told, 200)), width)
     return lines
 
 

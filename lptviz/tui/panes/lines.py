@@ -44,7 +44,7 @@ def stacked(parts: Iterable[list[Text]], height: int) -> list[Text]:
 def equation(text: str, width: int, style: str = "italic") -> list[Text]:
     """Broken, where it must be, before an equals sign or a "where" rather than inside a term."""
     lines = [""]
-    for part in re.split(r"(?<=,) (?=where|when)| (?=[=≈] )", printable(text)):
+    for part in re.split(r"(?<=,) (?=where|when)|(?<!where \w) (?=[=≈] )", printable(text)):
         if lines[-1] and len(lines[-1]) + len(part) >= width >= len(part):
             lines.append(part)
         else:

@@ -68,12 +68,9 @@ class MatchPane(Framed):
             later = session.run.applied_at.get((subject.candidate.rule, subject.candidate.node), 0)
             aside = f"until step {later}" if later > session.cursor else failure.condition.kind
             kind = Text(f" · {aside}", f"not bold {palette.muted}")
-            code = failure.condition.code
-            words = (
-                plain(code if len(code) + 2 <= width else "rejected", f"bold {palette.removed}")
-                + kind
-            )
-            return wrap(words, width, Text("✗ ", palette.removed))
+            code, colour = failure.condition.code, palette.removed
+            named = plain(code if len(code) + 2 <= width else "rejected", f"bold {colour}")
+            return wrap(named + kind, width, Text("✗ ", colour))
         stage = subject.candidate.definition.stage
         mark, words, aside = {
             "next": ("▶", f"next, step {session.cursor + 1}", stage),

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from lptviz.draw.palette import Palette
-from lptviz.tui.background import REPORTED
+from lptviz.tui.background import explained
 from lptviz.tui.panes.lines import padded, plain, wrap
 from lptviz.tui.panes.strips import Row, row, strip
 from lptviz.tui.theme import tint
@@ -56,8 +56,8 @@ class Pane(Widget):
     def _drawn(self, width: int, height: int) -> list[Text]:
         try:
             return self.draw(width, height)
-        except REPORTED as error:
-            return wrap(plain(str(error), self.palette.removed), width, "✗ ")
+        except Exception as error:
+            return wrap(plain(explained(error), self.palette.removed), width, "✗ ")
 
     def key_line(self, start: int, keys: Iterable[tuple[str, str]], key_style: str) -> Text:
         """Keys with their words, for column `start` of the last row."""
@@ -168,11 +168,30 @@ class Framed(Pane):
         keys = self._hint_line(width)
         bottom = glyphs[2] + across * (width - 3 - keys.cell_len)
         left, right = (upright + gap, (colour,)), (gap + upright, (colour,))
+        thumb = gap + "┃█"[upright == "┃"], (colour if self.is_active else self.palette.muted,)
+        slider = self._slider(len(lines))
         return [
             row(Text.assemble((glyphs[0] + across, colour), heading, (top, colour)), width),
-            *((left, *row(line, inner), right) for line in lines),
+            *(
+                (left, *row(line, inner), thumb if y in slider else right)
+                for y, line in enumerate(lines)
+            ),
             row(Text.assemble((bottom, colour), keys, (across + glyphs[3], colour)), width),
         ]
+
+    @property
+    def in_sight(self) -> tuple[float, float]:
+        """From and to what share of the whole."""
+        total = max(len(self.lines), self.inside.height)
+        return self.first_line / total, (self.first_line + self.inside.height) / total
+
+    def _slider(self, height: int) -> range:
+        """The rows of the frame that stand for the part in sight, unless that is all."""
+        start, stop = self.in_sight
+        length = min(max(round((stop - start) * height), 1), height - 1)
+        hidden = 1 - (stop - start)
+        first = round(start / hidden * (height - length)) if hidden > 0 else height
+        return range(first, first + length)
 
     @property
     def more(self) -> list[tuple[str, str]]:

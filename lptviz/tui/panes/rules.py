@@ -1,4 +1,4 @@
-"""The rules that match somewhere in this run, with their counts at this step."""
+"""The rules that match at this step, with their counts. Given room, the run's other rules too."""
 
 from __future__ import annotations
 
@@ -33,12 +33,13 @@ class Rules(Framed):
         session, palette = self._state.session, self.palette
         run = session.run
         rules = session.rewriter.pipeline.rules.values()
-        shown = [rule for rule in rules if rule.name in run.matched or rule.name == session.rule]
-        is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
         if session.counts is not None:
             self._matching = {rule for rule, _ in session.counts}
+        now = {*self._matching, session.rule}
+        shown = [rule for rule in rules if rule.name in now or rule.name in run.last_steps]
+        is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
         if not is_roomy:
-            shown = [rule for rule in shown if rule.name in {*self._matching, session.rule}]
+            shown = [rule for rule in shown if rule.name in now]
         self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
         is_wordy = all(self._name_fits(rule.name, width) for rule in shown)
         lines: list[Text] = []

@@ -26,6 +26,8 @@ from lptviz.tui.state import State
 
 _MEDIUM, _WIDE, _TALL = 100, 150, 36
 _LEAST_UPPER, _LEAST_LOWER = 5, 8
+_GOOD_LOWER = 11
+"""Rows in which a step with two operands still gets boxes."""
 
 
 class Debugger(View):
@@ -132,7 +134,8 @@ class Debugger(View):
         upper, note = next(iter(self._rows)), 0
         if has_note:
             most = room - _LEAST_LOWER - _LEAST_UPPER * (not self.state.is_presenting)
-            wanted = self.note.wanted(width, room // 3, max(most, 1), width < _MEDIUM)
+            comfortable = min(room // 3, most - _GOOD_LOWER + _LEAST_LOWER)
+            wanted = self.note.wanted(width, comfortable, max(most, 1), width < _MEDIUM)
             note = room if self.is_zoomed else wanted
         self.note.display, self.note.styles.height = bool(note), note
         # A message must not cover the note's last line.
@@ -141,5 +144,6 @@ class Debugger(View):
         usual = room * (45 if room < _TALL else 50) // 100
         if (rows := self.graph.most_rows) is not None:
             usual = min(usual, max(rows + 2, room // 4, _LEAST_UPPER))
-        fitted = min(usual, max((room - note) * 42 // 100, _LEAST_UPPER)) if note else usual
+        spare = min(room * 38 // 100, room - note - _GOOD_LOWER)
+        fitted = min(usual, max(spare, _LEAST_UPPER)) if note else usual
         upper.styles.height = "1fr" if self.is_zoomed else fitted

@@ -16,7 +16,7 @@ from textual.worker import Worker
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import shorten
 from lptviz.tui.action import Action
-from lptviz.tui.background import REPORTED, Abandoned, Task
+from lptviz.tui.background import Abandoned, Task, explained
 from lptviz.tui.panes.footer import Footer, Message, choices
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.pane import Framed, Pane
@@ -84,7 +84,8 @@ class View(Screen[None], inherit_bindings=False):
         pass
 
     def update(self) -> None:
-        self.lay_out()
+        with self.reporting():
+            self.lay_out()
         for pane in (*self.panes(), self.message, self._footer):
             pane.update()
 
@@ -102,8 +103,8 @@ class View(Screen[None], inherit_bindings=False):
     def reporting(self) -> Iterator[None]:
         try:
             yield
-        except REPORTED as error:
-            self.say(str(error) or "out of memory", is_error=True)
+        except Exception as error:
+            self.say(explained(error), is_error=True)
 
     def say(self, message: str, is_error: bool = False) -> None:
         self.message.text, self.message.is_error = plain(message), is_error
@@ -156,6 +157,12 @@ class View(Screen[None], inherit_bindings=False):
 
     # Slow tasks
 
+    def in_background(
+        self, work: Callable[[], Awaitable[None]], group: str | None = None
+    ) -> Worker[None]:
+        """It takes the place of what its `group` was doing."""
+        return self.run_worker(work, group=group or "default", exclusive=bool(group))  # type: ignore[arg-type]
+
     def slowly(
         self,
         doing: str,
@@ -185,7 +192,9 @@ class View(Screen[None], inherit_bindings=False):
             future, began = asyncio.ensure_future(work()), time.monotonic()
             try:
                 while not (await asyncio.wait([future], timeout=_TICK))[0]:
-                    self._show_progress(doing, task and task.progress, time.monotonic() - began)
+                    self._show_progress(
+                        doing, task.progress if task else None, time.monotonic() - began
+                    )
             finally:
                 future.cancel()
             self._slow = None
@@ -193,7 +202,7 @@ class View(Screen[None], inherit_bindings=False):
             self.do(lambda: self.say("Stopped.") if is_stopped else then(future.result()))
 
         if self._is_free():
-            self._slow = Slow(doing, self.run_worker(wait), task)  # type: ignore[arg-type]
+            self._slow = Slow(doing, self.in_background(wait), task)
 
     def _is_free(self) -> bool:
         if self._slow:
