@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpt.graph import Array, Constant, Node, Patch, Value
+from lpt.graph import Array, Constant, Node, Patch, Tensor, Value
 from lpt.graph.types import FLOATS, INT8, limits
 from lpt.ops import fold
 from lpt.rules.constants import round_half_away, spanned_axes, with_rank
@@ -71,7 +71,10 @@ def rearrange_weights(match: Match) -> Patch:
         draft.dequantize(moved, zero_point, scale, node.output, like=old, zero_point_type=stored_as)
     else:
         bounds = filter(None, (each.constant for each in source.inputs[1:]))
-        inputs = [moved, *(Constant.of(_followed(node, b.array), "f32") for b in bounds)]
+        inputs: list[Tensor] = [
+            moved,
+            *(Constant.of(_followed(node, b.array), "f32") for b in bounds),
+        ]
         draft.add("FakeQuantize", inputs, source.attrs, output=node.output, like=source)
     return draft.patch()
 

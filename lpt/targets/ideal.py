@@ -6,6 +6,7 @@ from lpt.rules import Match, condition
 from lpt.rules.decomposition import ALIGNS_SIGNED_PAIRS
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
+from lpt.rules.with_quantizers import concat_before
 from lpt.targets.kernels import INT8_KERNEL, LAYERS
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.target import Target
@@ -29,6 +30,17 @@ def subtracts_from_constant(match: Match) -> bool:
     return match.constant(1) is None
 
 
+@condition(
+    "constant-part",
+    "no-rule",
+    "no part is constant",
+    "a quantizer on a constant part would give the Concat no codes",
+)
+def joins_only_activations(match: Match) -> bool:
+    concat = concat_before(match)
+    return bool(concat and not any(part.constant for part in concat.inputs))
+
+
 IDEAL = Target(
     name="ideal",
     description="Every rule without any runtime's limits",
@@ -37,6 +49,10 @@ IDEAL = Target(
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=lambda match: True,
     lacks=frozenset({"multiply-into-weights", "convert-before-transpose", "round-zero-point"}),
-    patterns={"drop-no-op": (is_in_the_way,), "subtract-to-add": (subtracts_from_constant,)},
+    patterns={
+        "drop-no-op": (is_in_the_way,),
+        "subtract-to-add": (subtracts_from_constant,),
+        "quantize-before-concat": (joins_only_activations,),
+    },
     variants=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

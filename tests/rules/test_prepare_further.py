@@ -47,3 +47,8 @@ test_round_zero_point = cases(
 test_prelu = cases(
     "prelu", rejects(op.PRelu(dq(), computed([0.1], "f32")), "computed-argument", TODAY)
 )
+
+test_quantize_before_concat = cases(
+    "quantize-before-concat",
+    ignores(fq(of=op.Concat(data(), noise(*SHAPE), axis=1)), "constant-part", IDEAL),
+)

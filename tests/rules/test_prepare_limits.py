@@ -29,6 +29,7 @@ test_group_convolution = cases(
 )
 test_mat_mul = cases(
     "mat-mul",
+    rejects(op.MatMul(dq(), fq(-1, 1, 15)), "unsupported-levels", TODAY, after="decompose"),
     rejects(op.MatMul(dq(shape=(2, 3)), reshaped(3, 3)), "weights-reshaped", TODAY),
     rejects(
         op.MatMul(dq(), op.Multiply(0.5, op.Convert(noise(4, 4, type="i8"), type="f32"))),

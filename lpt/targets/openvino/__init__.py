@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from lpt.graph import Node
-from lpt.rules import Match, condition
 from lpt.rules.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
-from lpt.rules.convolution import OUTPUT_AXES
 from lpt.rules.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.rules.markup import Ports
 from lpt.rules.mat_mul import ZERO_POINT_AFTER
@@ -32,16 +30,6 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
         return ("i8",)
     is_3d = node.op == "GroupConvolution" and len(node.output.shape or ()) == 5
     return _EITHER if is_3d else _ACTIVATION_TYPES[node.op]
-
-
-@condition(
-    "float-weights",
-    "target",
-    "a convolution has weights that it can use",
-    "a convolution without usable weights asks for no type",
-)
-def _has_usable_weights(match: Match) -> bool:
-    return match.node.op not in OUTPUT_AXES or layers.has_usable_weights(match)
 
 
 _CONVOLUTION = (
@@ -90,6 +78,7 @@ OPENVINO = Target(
             static_rank,
             layers.narrow_activations,
             layers.can_split_second_input,
+            layers.has_signed_codes,
             layers.no_weights_zero_point,
             layers.zero_point_meets_constant,
             layers.weights_precede_scale,
@@ -105,7 +94,7 @@ OPENVINO = Target(
         "prelu": (*GATE, layout.stated_arguments),
         "clamp": GATE,
     },
-    gate=(*GATE, _has_usable_weights),
+    gate=(*GATE, layers.has_usable_weights),
     variants=layout.VARIANTS
     | {
         ADDS_4_BIT_ZERO_POINTS,

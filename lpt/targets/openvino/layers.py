@@ -127,6 +127,18 @@ def can_split_second_input(match: Match) -> Finding:
 
 
 @condition(
+    "unsupported-levels",
+    "target",
+    "second input does not have 15 levels",
+    "OpenVINO has no signed codes for 15 levels",
+)
+def has_signed_codes(match: Match) -> Finding:
+    source = match.graph.producer(Operand.of(match, 1).dequantization.data)
+    levels = source.attrs["levels"] if source and source.op == "FakeQuantize" else None
+    return Finding(levels != 15, {"levels": levels} if levels else {}, 1)
+
+
+@condition(
     "zero-point-out-of-range",
     "target",
     "zero points are 8-bit codes",
@@ -180,8 +192,16 @@ def zero_point_meets_constant(match: Match) -> Finding:
     return _without_zero_point(match, 0)
 
 
+@condition(
+    "float-weights",
+    "target",
+    "a convolution has weights that it can use",
+    "a convolution without usable weights asks for no type",
+)
 def has_usable_weights(match: Match) -> bool:
-    """Whether a convolution asks for a type at all. The markup asks, so this must not use it."""
+    """The markup asks this, so it cannot use `Operand`, which asks the markup."""
+    if match.node.op not in OUTPUT_AXES:
+        return True
     graph = match.graph
     source = graph.producer(match.node.inputs[1])
     is_reshaped = bool(source and source.op == "Reshape" and match.node.op == "GroupConvolution")
