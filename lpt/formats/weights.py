@@ -27,8 +27,11 @@ def beside(model: Path, location: str) -> Path:
     """
     folder = model.parent
     path = folder / location
-    if "\0" not in location and not Path(location).anchor:
-        real = Path(os.path.realpath(path))
+    if not Path(location).anchor:
+        try:
+            real = Path(os.path.realpath(path))
+        except ValueError:
+            raise ModelError(f"{location!r} cannot be the name of a weights file") from None
         homes = (os.path.realpath(folder), Path(os.path.realpath(model)).parent)
         if any(real.is_relative_to(home) for home in homes):
             return path

@@ -10,7 +10,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Constant, Node, Tensor, Value
-from lpt.graph.types import INTEGERS, UNKNOWN_TYPE, cast, size, static
+from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE, cast, size, static
 from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
 from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
 
@@ -94,6 +94,8 @@ def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
 
 def _compute(node: Node, arrays: Sequence[Array]) -> list[Array]:
     """`arrays` are the values of the node's inputs, which are all constants."""
+    if len(node.outputs) == 1 and size(node.output.shape) == 0 and node.output.type in TYPES:
+        return [np.empty(node.output.shape or (), TYPES[node.output.type].dtype)]
     try:
         with np.errstate(all="ignore"):
             results = OPS[node.op].evaluate(node, arrays)

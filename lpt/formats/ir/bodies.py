@@ -48,6 +48,10 @@ def write_body(layer: Element, body: Any, store: Callable[[Constant], int]) -> N
         if "ports" in body:
             for port, number in zip(_ports(layer), body["ports"], strict=True):
                 port.set("id", str(number))
+            for ports in layer.findall("input"), layer.findall("output"):
+                numbers = [port.get("id") for holder in ports for port in holder]
+                if len(set(numbers)) < len(numbers):
+                    raise ValueError
         for data in _constant_data(layer):
             constant = body["constants"][whole_number(data, "offset")]
             data.set("offset", str(store(constant)))

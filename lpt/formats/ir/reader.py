@@ -186,7 +186,8 @@ class _Reader:
 
     def _inferred(self, node: Node, attrs: dict[str, Any]) -> Node:
         inputs = node.inputs
-        likeness = (node.op, *attrs.items(), *[(tensor.type, tensor.shape) for tensor in inputs])
+        kinds = [(tensor.type, tensor.shape) for tensor in inputs]
+        likeness: tuple[object, ...] = (node.op, *attrs.items(), *kinds)
         if OPS[node.op].indices:
             likeness += tuple([identity(x) for x in inputs if isinstance(x, Constant)])
         if (inferred := self.alike.get(likeness)) is None:

@@ -118,6 +118,7 @@ def test_external_weights_are_not_read(load, tmp_path):
     ("tensor", "message"),
     [
         (external("../data"), "outside the model's folder"),
+        (external("a\0b"), "(cannot be the name|is missing)"),
         (external("absent"), "'absent' is missing"),
         (external("data", offset=4), "too short"),
         (external("data", offset="four"), "no number"),
