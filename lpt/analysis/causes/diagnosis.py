@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from lpt.analysis.causes.suggestions import suggested
-from lpt.analysis.causes.tracing import Root, Trace, Tracer
+from lpt.analysis.causes.tracing import Trace, Tracer
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Rewriter
 from lpt.graph import Graph, Hazard, Tensor
@@ -111,27 +111,25 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
     tracer = Tracer(ended)
     traces = [tracer.trace(layer) for layer in stay_float]
     plain = _plain_case(rewriter.timeline.start, layers)
-    groups: dict[tuple[str, str, str], list[Trace]] = {}
+    groups: dict[tuple[str, str, str, bool], list[Trace]] = {}
     for trace in traces:
         root = trace.root
-        whole_model = plain if root.kind != "unknown" else None
-        key = (whole_model[0], "not-quantized", whole_model[1]) if whole_model else _key(root)
+        # Weights and activations take different fixes, even for the same trouble.
+        key: tuple[str, str, str, bool] = root.code, root.kind, root.summary, trace.on_weights
+        if plain and root.kind != "unknown":
+            key = plain, "not-quantized", _PLAIN[plain], False
         groups.setdefault(key, []).append(trace)
     causes = [
-        Cause(*key, key[2] if plain and key[0] == plain[0] else group[0].root.link.text, group)
-        for key, group in groups.items()
+        Cause(code, kind, summary, summary if code == plain else group[0].root.link.text, group)
+        for (code, kind, summary, _), group in groups.items()
     ]
     causes.sort(key=lambda cause: -cause.macs)
-    remark = plain[1] if plain and [cause.code for cause in causes] == [plain[0]] else None
+    remark = _PLAIN[plain] if plain and [cause.code for cause in causes] == [plain] else None
     return Diagnosis(rewriter, layers, causes, hazards, remark)
 
 
-def _key(root: Root) -> tuple[str, str, str]:
-    return root.code, root.kind, root.summary
-
-
-def _plain_case(start: Graph, layers: list[Layer]) -> tuple[str, str] | None:
-    """The code and the sentence for a model in which no activation is quantized."""
+def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
+    """The code for a model in which no activation is quantized."""
     quantizes_weights = False
     for node in start:
         widens_codes = node.op == "Convert" and _is_narrow(node.inputs[0])
@@ -145,8 +143,7 @@ def _plain_case(start: Graph, layers: list[Layer]) -> tuple[str, str] | None:
             quantizes_weights = True
     if any(layer.verdict == "int8" for layer in layers):
         return None
-    code = "weights-only" if quantizes_weights else "unquantized"
-    return code, _PLAIN[code]
+    return "weights-only" if quantizes_weights else "unquantized"
 
 
 def _is_narrow(tensor: Tensor) -> bool:

@@ -44,7 +44,8 @@ class Trial(NamedTuple):
             parts += [f"+{count} layer{'s' * (count > 1)} ({percent(self.share)} of MACs)"]
         if self.error is not None:
             parts.append(error_text(self.error))
-            if self.is_drowned or self.layer_error > max(2 * self.error, 0.01):
+            is_hidden = self.layer_error > max(3 * self.error, 10 * NO_ERROR)
+            if self.is_drowned or is_hidden:
                 parts[-1] += f" ({percent(self.layer_error)} at the layer{'s' * (count > 1)})"
         if self.clips_less and not self.objection:
             parts.append("perhaps more on values that the old ranges clipped")
