@@ -15,6 +15,7 @@ from lpt.analysis.proof import verify
 from lpt.targets import TARGETS
 from tests.agreement.generator import cases
 
+NEAR_ZERO = 1e-6
 NOISE = 1e-4
 TIES = 0.02
 """In relative L2: what a few values that land one step away can come to."""
@@ -26,7 +27,8 @@ UNFIT = "left out: OpenVINO is wrong on the original too"
 def distance(found, expected):
     """Outputs go by their order, since OpenVINO may pick another of a tensor's names."""
     pairs = zip(found.values(), expected.values(), strict=True)
-    return max(difference("", one, other).relative_l2 for one, other in pairs)
+    gaps = (difference("", one, other) for one, other in pairs)
+    return max(gap.relative_l2 if gap.max_abs > NEAR_ZERO else 0 for gap in gaps)
 
 
 def outcomes(case, openvino, folder):

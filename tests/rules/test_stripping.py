@@ -13,8 +13,9 @@ def clamped(low, high):
 
 test_strip_quantizer = cases(
     "strip-quantizer",
-    accepts(fq(0, 6, 65536, of=clamped(0, 6)), "Clamp", rounds=True),
-    accepts(pair(op.Tanh(data())), "Tanh", rounds=True),
+    accepts(fq(0, 6, 65536, of=clamped(0, 6)), "Clamp Identity", rounds=True),
+    accepts(pair(op.Tanh(data())), "Tanh Identity", rounds=True),
+    accepts(op.Multiply(fq(0, 6, 65536, of=clamped(0, 6), name="op"), 1000), rounds=True),
     ignores(fq(of=clamped(0, 1)), "not-16-bit"),
     ignores(op.FakeQuantize(clamped(0, 1), 0, 1, 0, 2, levels=65536), "rescales"),
     rejects(fq(0, 6, 65536, of=clamped(0, 7)), "clips", says="range [0, 6], input [0, 7]"),

@@ -75,7 +75,8 @@ class Tracer:
             (reader.name, step.candidate.match.node.inputs[0]): step
             for step in timeline.steps
             if _is_wide_quantizer(step.candidate.match.node) and step.node not in step.after
-            for reader in step.patch.added
+            for value in step.patch.boundary
+            for reader in step.after.readers(value)
         }
         """By the nodes that read it, and what they read now."""
         self._parted = {

@@ -55,7 +55,7 @@ def _to_the_last_bit(match: Match) -> tuple[float, float]:
 
 
 def unscaled_epsilon(match: Match, patch: Patch | None) -> Hazard | None:
-    if not (patch and divides(match)):
+    if not (patch and divides(match) and match.node.attrs["eps"] > 0):
         return None
     epsilon, power = float(match.node.attrs["eps"]), epsilon_power(match)
     sizes = np.abs(match.dequantization.scale)
