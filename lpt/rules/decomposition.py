@@ -52,9 +52,11 @@ def _convert(match: Match) -> bool:
     if not (convert and quantizer):
         return False
     least, most = limits(convert.output.type)
-    ends = np.stack([quantizer.low, quantizer.high])
-    whole = not (ends % 1).any() and not ((ends[1] - ends[0]) % (quantizer.levels - 1)).any()
-    return whole and bool(least <= ends.min() and ends.max() <= most)
+    return all(
+        low % 1 == 0 == (high - low) % (quantizer.levels - 1)
+        and least <= min(low, high) <= max(low, high) <= most
+        for low, high in quantizer.intervals
+    )
 
 
 @condition("computed-bounds", "no-rule", "bounds are constant", "its bounds are not constants")
@@ -111,7 +113,9 @@ def _is_yet_to_be_aligned(match: Match, quantizer: Quantizer) -> bool:
 def read_by_one_dequantization(match: Match) -> Finding:
     quantizer = quantizer_at(match)
     values = {"is": match.node.output.type, "wanted": match.markup.group(quantizer).type}
-    return Finding(bool(quantizer.dequantized(match.graph)[1]), values, None)
+    after = quantizer.dequantized(match.graph)[1]
+    is_whole = after.multiply or (after and match.graph.sole_reader(after.output))
+    return Finding(bool(is_whole), values, None)
 
 
 @condition("not-16-bit", "no-rule", "begins a 16-bit pair", "it begins no 16-bit pair")

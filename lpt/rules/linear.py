@@ -122,9 +122,10 @@ def shifts_real_values(match: Match) -> bool:
     node, graph = match.node, match.graph
     if not any(each.constant for each in node.inputs):
         return False
-    codes = Dequantization.ending_in(graph, node.output).data
+    found = Dequantization.ending_in(graph, node.output)
+    codes = found.data
     is_4_bit = codes.type in WIDENED and not codes.constant and graph.source(codes).op == "Convert"
-    is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.variants
+    is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.variants and found.zero_point.any()
     return is_added or not spells_dequantization(graph, node)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lpt.formats.lowering import lower
 from lpt.graph import Node, Patch
 from lpt.rules.draft import Draft
+from lpt.rules.quantizer import WIDENED
 from lpt.rules.rule import Match, condition, rule
 
 
@@ -36,7 +37,13 @@ def lower_quantize(match: Match) -> Patch:
 def lower_dequantize(match: Match) -> Patch:
     """DequantizeLinear(q, s, z) = (Convert(q) − z)·s"""
     node, zero_point = match.node, match.constant(2)
-    if zero_point and zero_point.known and not zero_point.array.any():
+    # OpenVINO keeps a 4-bit one, and its verdicts depend on that.
+    if (
+        zero_point
+        and zero_point.known
+        and zero_point.type not in WIDENED
+        and not zero_point.array.any()
+    ):
         node = node.replace(inputs=node.inputs[:2])
     return _lowered(match, node)
 

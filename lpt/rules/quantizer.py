@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -54,14 +55,18 @@ class Quantizer(NamedTuple):
         return cls(node, node.attrs["levels"], *bounds)
 
     @property
+    def intervals(self) -> Iterator[tuple[float, float]]:
+        """As plain floats: most quantizers have one channel, and numpy is slow on so little."""
+        return zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True)
+
+    @property
     def preferred_type(self) -> str | None:
         """The type that needs no zero point in any channel, if there is one."""
         unsigned_type, signed_type = types_for_levels(self.levels)
         levels = self.levels
         expected = -1 if levels % 2 or levels == 2 else -levels / (levels - 2)
         kinds = set()
-        # Plain floats: most quantizers have one channel, and numpy is slow on so little.
-        for low, high in zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True):
+        for low, high in self.intervals:
             if abs(low) < NEGLIGIBLE:
                 if abs(high) >= NEGLIGIBLE:
                     kinds.add(unsigned_type)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Patch, Tensor
+from lpt.graph.types import static
 from lpt.ops import integers
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Match, condition, rule
@@ -183,3 +184,24 @@ def recognise_shuffle(match: Match) -> Patch:
     assert found
     op, data, attrs = found
     return _become(match, op, data, **attrs)
+
+
+@condition(
+    "several-parts",
+    "no-rule",
+    "repeats one tensor along an axis of length 1",
+    "it does not repeat one tensor along an axis of length 1",
+)
+def repeats_one_slice(match: Match) -> bool:
+    node = match.node
+    first, *others = node.inputs
+    if not others or first.constant or any(each is not first for each in others):
+        return False
+    return bool(static(first.shape) and (first.shape or ())[node.attrs["axis"]] == 1)
+
+
+@rule("concat-to-broadcast", at="Concat", pattern=[repeats_one_slice], stage="simplify")
+def concat_to_broadcast(match: Match) -> Patch:
+    """concat(x, x, …) = broadcast(x), along an axis of length 1"""
+    shape = Constant.of(match.node.output.shape, "i64")
+    return _become(match, "Broadcast", match.node.inputs[0], shape)

@@ -85,6 +85,12 @@ PASSED = Finding(True)
 FAILED = Finding(False)
 
 
+def as_finding(found: Finding | bool) -> Finding:
+    if isinstance(found, Finding):
+        return found
+    return PASSED if found else FAILED
+
+
 class Condition(NamedTuple):
     code: str
     """Stable, lower case with hyphens. It names the failure: `negative-scale`."""
@@ -96,10 +102,7 @@ class Condition(NamedTuple):
     test: Callable[[Match], Finding | bool]
 
     def check(self, match: Match) -> Finding:
-        found = self.test(match)
-        if isinstance(found, Finding):
-            return found
-        return PASSED if found else FAILED
+        return as_finding(self.test(match))
 
     def message(self, finding: Finding) -> str:
         return f"{self.failure} ({finding.text})" if finding.values else self.failure

@@ -24,7 +24,7 @@ def _are_equal(one: Tensor, other: Tensor) -> bool:
     return first.size <= KEPT_ELEMENTS and np.array_equal(first.array, second.array)
 
 
-def _twin(match: Match) -> Node | None:
+def twin_of(match: Match) -> Node | None:
     """A later node with the same operation and inputs."""
     graph, node = match.graph, match.node
     if node.output.constant:
@@ -43,7 +43,7 @@ def _twin(match: Match) -> Node | None:
 
 @condition("no-twin", "no-rule", "a later node repeats it", "no later node repeats it")
 def is_repeated(match: Match) -> bool:
-    return _twin(match) is not None
+    return twin_of(match) is not None
 
 
 @rule(
@@ -58,7 +58,7 @@ def merge_twins(match: Match) -> Patch:
     Some tools give each reader of a quantizer its own dequantization. As one again, the pair can
     change its type.
     """
-    twin, draft = _twin(match), Draft(match)
+    twin, draft = twin_of(match), Draft(match)
     assert twin
     draft.put(match.node.replace(), revisit=True)
     draft.redirect(twin.output, match.node.output)

@@ -52,3 +52,14 @@ test_quantize_before_concat = cases(
     "quantize-before-concat",
     ignores(fq(of=op.Concat(data(), noise(*SHAPE), axis=1)), "constant-part", IDEAL),
 )
+
+ROW = data(shape=(2, 1, 3))
+test_concat_to_broadcast = cases(
+    "concat-to-broadcast",
+    accepts(op.Concat(ROW, ROW, ROW, axis=-2), "Broadcast"),
+    ignores(op.Concat(ROW, ROW, axis=0), "several-parts"),
+    ignores(op.Concat(ROW, data(shape=(2, 1, 3)), axis=1), "several-parts"),
+    draws(
+        lambda d: op.Concat(*[d.quantized((2, 1, 3))] * d.randint(2, 3), axis=d.choice((1, 1, 2)))
+    ),
+)

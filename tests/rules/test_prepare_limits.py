@@ -22,7 +22,9 @@ test_deconvolution = cases(
 test_group_convolution = cases(
     "group-convolution",
     rejects(
-        op.GroupConvolution(dq(), op.Multiply(0.5, dq(None, of=noise(3, 1, 1, 1, 1, type="i8")))),
+        op.GroupConvolution(
+            dq(), op.Reshape(op.Multiply(0.5, dq(None, of=noise(3, type="i8"))), [3, 1, 1, 1, 1])
+        ),
         "scale-first",
         TODAY,
     ),
@@ -51,6 +53,26 @@ test_add = cases(
     "add",
     rejects(op.Add(dq(0.1), dq(1e30, 255)), "swamped"),
     ignores(op.Add(data(), dq(3e38, 1, type="i64")), "not-dequantized"),
+)
+NIBBLES = op.FakeQuantize(data(), 0, 1, 0, 15, levels=16, name="op", type="u4")
+test_retype = cases(
+    "retype",
+    rejects(
+        op.Convolution(
+            dq(0.1, op.Convert(const(0, "u4"), type="f32"), of=NIBBLES), stored((2, 3, 1, 1))
+        ),
+        "4-bit-zero-point",
+        TODAY,
+    ),
+)
+CODES = op.Convert(data("i8"), type="f32")
+test_merge_twins = cases(
+    "merge-twins",
+    ignores(
+        [op.Subtract(CODES, op.Convert(const(3, "i8"), type="f32")) for _ in range(2)],
+        "own-zero-point",
+        TODAY,
+    ),
 )
 test_max_pool = cases(
     "max-pool",

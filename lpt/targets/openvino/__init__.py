@@ -66,7 +66,7 @@ OPENVINO = Target(
     conditions={
         **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
-        "retype": (quantizers.can_align,),
+        "retype": (quantizers.has_no_4_bit_zero_point, quantizers.can_align),
         "convolution": (*_CONVOLUTION, strides.keeps_its_strides),
         "group-convolution": (*_CONVOLUTION, layers.weights_precede_scale),
         "deconvolution": (

@@ -61,8 +61,14 @@ def constant_weights(match: Match) -> Finding:
     "OpenVINO mistakes converted weights for the scale when the Multiply has them second",
 )
 def weights_precede_scale(match: Match) -> Finding:
-    found = Operand.of(match, 1).dequantization
-    if not (found.multiply and found.convert) or match.graph.producer(found.data):
+    weights = Operand.of(match, 1)
+    found = weights.dequantization
+    is_put_in_order = match.node.op != "MatMul" and weights.stored.shape == weights.tensor.shape
+    if (
+        is_put_in_order
+        or not (found.multiply and found.convert)
+        or match.graph.producer(found.data)
+    ):
         return Finding(True)
     is_swapped = data_and_constant(match.graph, found.multiply)[0] is found.multiply.inputs[1]
     return Finding(not is_swapped or bool(found.zero_point.any()), port=1)

@@ -6,6 +6,7 @@ from lpt.graph.types import INT8, static
 from lpt.rules import Condition, Match, condition
 from lpt.rules.constants import is_uniform, spanned_axes
 from lpt.rules.rearranging import keeps_order
+from lpt.rules.twins import twin_of
 from lpt.rules.weights import layer_before
 from lpt.rules.with_quantizers import concat_before, quantizer_and_factor
 
@@ -74,7 +75,25 @@ def has_evident_layout(match: Match) -> bool:
     return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)
 
 
+@condition(
+    "own-zero-point",
+    "target",
+    "an integer zero point is one and the same constant",
+    "OpenVINO does not see that two zero points behind Converts are equal",
+)
+def shares_its_constants(match: Match) -> bool:
+    twin = twin_of(match)
+    assert twin
+    sources = [match.graph.producer(each.inputs[-1]) for each in (match.node, twin)]
+    stored = [each.inputs[0].constant for each in sources if each and each.op == "Convert"]
+    if match.node.op != "Subtract" or not any(each and each.type in INT8 for each in stored):
+        return True
+    identities = [each and (each.name or each) for each in stored]
+    return len(stored) == 2 and identities[0] == identities[1]
+
+
 PATTERNS: dict[str, tuple[Condition, ...]] = {
+    "merge-twins": (shares_its_constants,),
     "multiply-into-quantizer": (leaves_a_plain_quantizer,),
     "scale-into-weights": (factor_fits_weights,),
     "rearrange-weights": (has_evident_layout,),

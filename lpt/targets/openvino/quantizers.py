@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lpt.rules import Finding, Match, condition
 from lpt.rules.decomposition import quantizer_at
-from lpt.rules.quantizer import BITS_FOR_LEVELS
+from lpt.rules.quantizer import BITS_FOR_LEVELS, WIDENED
+from lpt.targets.openvino.strides import is_pointwise
 
 
 @condition(
@@ -27,6 +28,25 @@ def at_most_8_bits(match: Match) -> Finding:
 def supported_levels(match: Match) -> Finding:
     levels = match.node.attrs["levels"]
     return Finding(levels in BITS_FOR_LEVELS, {"levels": levels}, None)
+
+
+@condition(
+    "4-bit-zero-point",
+    "target",
+    "no zero point stays in 4 bits",
+    "OpenVINO takes this pair for compressed weights, and cannot then read its 4-bit zero point",
+)
+def has_no_4_bit_zero_point(match: Match) -> Finding:
+    quantizer = quantizer_at(match)
+    after = quantizer.dequantized(match.graph)[1]
+    stored_as = after.zero_point_type
+    if WIDENED.get(stored_as) != match.markup.group(quantizer).type:
+        return Finding(True)
+    looks_like_weights = all(
+        each.inputs[1] is after.output if each.op == "MatMul" else is_pointwise(each)
+        for each in match.graph.readers(after.output)
+    )
+    return Finding(not looks_like_weights, {"type": stored_as}, None)
 
 
 @condition(

@@ -17,7 +17,7 @@ _ELEMENTWISE = frozenset({*_ARITHMETIC, *_ACTIVATIONS})
 Strides = tuple[int, ...]
 
 
-def _is_pointwise(node: Node) -> bool:
+def is_pointwise(node: Node) -> bool:
     if node.op != "Convolution":
         return False
     data, weights = node.inputs[0].shape, node.inputs[1].shape
@@ -35,14 +35,14 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
     handed_up: dict[Node, Strides] = {}
     pooled: list[Node] = []
     for node in reversed(list(graph)):
-        if not handed_up and not (_is_pointwise(node) and set(node.attrs["strides"]) != {1}):
+        if not handed_up and not (is_pointwise(node) and set(node.attrs["strides"]) != {1}):
             continue
         if node.op == "Concat" and _stands_for_a_pair(graph, node):
             readers = list(graph.readers(node.output))
             pooled += readers if len({handed_up.get(each) for each in readers}) == 1 else ()
         elif node.op == "Convert" and node.inputs[0].type in INTEGERS and not node.output.constant:
             pooled += [each for each in graph.readers(node.output) if each.op in _ELEMENTWISE]
-        elif node.op in _ELEMENTWISE or _is_pointwise(node):
+        elif node.op in _ELEMENTWISE or is_pointwise(node):
             asked = {handed_up.get(reader) for reader in graph.readers(node.output)}
             strides = asked.pop() if len(asked) == 1 else None
             if own := node.attrs.get("strides"):
@@ -68,7 +68,7 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
     "and puts that inside the dequantization when nothing else reads it",
 )
 def keeps_its_strides(match: Match) -> Finding:
-    if not _is_pointwise(match.node):
+    if not is_pointwise(match.node):
         return Finding(True)
     strides = match.markup.fact(_broken_dequantizations).get(match.node.name)
     return Finding(strides is None, {"strides": strides or match.node.attrs["strides"]})
