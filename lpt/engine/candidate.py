@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lpt.errors import MissingDataError, ModelError, RuleError
 from lpt.graph import Patch
 from lpt.rules import Condition, Finding, Match, Rule
+from lpt.rules.rule import FAILED, as_finding
 
 
 class Check(NamedTuple):
@@ -24,12 +25,12 @@ class Check(NamedTuple):
 def first_failure(conditions: tuple[Condition, ...], match: Match) -> Check | None:
     for condition in conditions:
         try:
-            finding = condition.check(match)
+            found = condition.test(match)
         except MissingDataError:
-            return Check(VALUES_ARE_KNOWN, Finding(False))
+            return Check(VALUES_ARE_KNOWN, FAILED)
         except Exception as error:
             raise _reported(f"condition {condition.code}", match, error) from error
-        if not finding.ok:
+        if found is not True and not (finding := as_finding(found)).ok:
             return Check(condition, finding)
     return None
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -23,6 +25,7 @@ the node that they replace, so a step moves nothing outside the slots that it to
 """
 
 _ALIVE = sys.maxsize
+_by_birth = attrgetter("born")
 _by_position = attrgetter("position")
 
 
@@ -102,8 +105,12 @@ class History:
         index = len(patch.added)
         for node in reversed(patch.added):
             index -= 1
-            places = [vacated[value] for value in node.outputs if value in vacated]
-            places += [first_read[value] for value in node.outputs if value in first_read]
+            places = []
+            for value in node.outputs:
+                if value in vacated:
+                    places.append(vacated[value])
+                if value in first_read:
+                    places.append(first_read[value])
             place = min(places) if places else vacated.get(node.name) or max(vacated.values())
             positions[node] = (*place, index)
             for tensor in node.inputs:
@@ -132,12 +139,12 @@ class Graph:
         return self.history.info
 
     def _alive(self, lives: list[_Life] | None) -> Node | None:
-        if lives:
-            step = self.step
-            for life in reversed(lives):
-                if life.born <= step:
-                    return life.node if step < life.died else None
-        return None
+        if not lives:
+            return None
+        step, life = self.step, lives[-1]
+        if life.born > step:
+            life = lives[bisect_right(lives, step, key=_by_birth) - 1]
+        return life.node if life.born <= step < life.died else None
 
     def get(self, name: str) -> Node | None:
         return self._alive(self.history.named.get(name))
@@ -166,9 +173,12 @@ class Graph:
                 yield life.node
 
     def sole_reader(self, tensor: Tensor) -> Node | None:
-        readers = self.readers(tensor)
-        first = next(readers, None)
-        return first if next(readers, None) is None else None
+        found = None
+        for reader in self.readers(tensor):
+            if found:
+                return None
+            found = reader
+        return found
 
     def position(self, node: Node) -> Position:
         """Where `node` stands, or stood at another step."""
@@ -188,17 +198,19 @@ class Graph:
 
     def slot(self, index: int) -> list[Node]:
         """The nodes that now stand where node `index` of step 0 stood, in order."""
+        return self._in_order(self.history.slots[index])
+
+    def _in_order(self, lives: Iterable[_Life]) -> list[Node]:
         step = self.step
-        lives = [life for life in self.history.slots[index] if life.born <= step < life.died]
-        if len(lives) > 1:
-            lives.sort(key=_by_position)
-        return [life.node for life in lives]
+        alive = [life for life in lives if life.born <= step < life.died]
+        alive.sort(key=_by_position)
+        return [life.node for life in alive]
 
     def __iter__(self) -> Iterator[Node]:
         """The nodes from producers to consumers."""
         if self.step == 0:
             return iter(self.history.initial)
-        return (node for index in range(self.slot_count) for node in self.slot(index))
+        return iter(self._in_order(chain.from_iterable(self.history.slots)))
 
     @property
     def parameters(self) -> list[Node]:

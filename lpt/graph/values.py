@@ -79,8 +79,19 @@ class Constant:
 
     @property
     def array(self) -> Array:
-        return self._array if self._array is not None else self._evaluate()
+        if self._array is not None:
+            return self._array
+        return self._evaluate() if self._sources else self._computed_from([])
 
+    def _computed_from(self, arrays: list[Array]) -> Array:
+        if self._compute is None:
+            raise MissingDataError(f"the values of {self.name or 'a constant'} are missing")
+        array = _read_only(self._compute(*arrays))
+        if array.size <= KEPT_ELEMENTS:
+            self._array = array
+        return array
+
+    @np.errstate(all="ignore")  # As at run time, overflow gives infinity.
     def _evaluate(self) -> Array:
         """Work from the sources down with a stack, since a chain can be as long as the graph."""
         arrays: dict[Constant, Array] = {}
@@ -93,13 +104,7 @@ class Constant:
                 if waiting := [source for source in top._sources if source not in arrays]:
                     stack += waiting
                     continue
-                if top._compute is None:
-                    raise MissingDataError(f"the values of {top.name or 'a constant'} are missing")
-                with np.errstate(all="ignore"):  # As at run time, overflow gives infinity.
-                    array = top._compute(*[arrays[source] for source in top._sources])
-                arrays[top] = array = _read_only(array)
-                if array.size <= KEPT_ELEMENTS:
-                    top._array = array
+                arrays[top] = top._computed_from([arrays[source] for source in top._sources])
             stack.pop()
         return arrays[self]
 
