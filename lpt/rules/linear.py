@@ -126,7 +126,7 @@ def shifts_real_values(match: Match) -> bool:
     codes = found.data
     is_4_bit = codes.type in WIDENED and not codes.constant and graph.source(codes).op == "Convert"
     is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.variants and found.zero_point.any()
-    return is_added or not spells_dequantization(graph, node)
+    return bool(is_added) or not spells_dequantization(graph, node)
 
 
 @rule(

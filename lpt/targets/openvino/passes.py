@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8, static
 from lpt.rules import Condition, Match, condition
 from lpt.rules.constants import is_uniform, spanned_axes
@@ -84,12 +85,18 @@ def has_evident_layout(match: Match) -> bool:
 def shares_its_constants(match: Match) -> bool:
     twin = twin_of(match)
     assert twin
-    sources = [match.graph.producer(each.inputs[-1]) for each in (match.node, twin)]
-    stored = [each.inputs[0].constant for each in sources if each and each.op == "Convert"]
-    if match.node.op != "Subtract" or not any(each and each.type in INT8 for each in stored):
+    if twin.op != "Subtract":
         return True
-    identities = [each and (each.name or each) for each in stored]
-    return len(stored) == 2 and identities[0] == identities[1]
+    return _stored_zero_point(match.graph, match.node) is _stored_zero_point(match.graph, twin)
+
+
+def _stored_zero_point(graph: Graph, subtract: Node) -> Tensor | None:
+    """The 8-bit constant of the file that a Subtract reads through a Convert."""
+    convert = graph.producer(subtract.inputs[1])
+    if not convert or convert.op != "Convert" or convert.inputs[0].type not in INT8:
+        return None
+    lowered = (each for each in graph.versions(subtract.origin[0]) if each.op == "DequantizeLinear")
+    return next((each.inputs[-1] for each in lowered), convert.inputs[0])
 
 
 PATTERNS: dict[str, tuple[Condition, ...]] = {
