@@ -6,12 +6,14 @@ import os
 import pty
 import re
 import select
+import signal
 import statistics
 import subprocess
 import sys
 import termios
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +61,7 @@ class Terminal:
             stdout=inside,
             stderr=inside,
             env=ENVIRONMENT | {"TERM": "xterm-256color", "COLORTERM": "truecolor"},
+            start_new_session=True,
         )
         os.close(inside)
 
@@ -66,8 +69,10 @@ class Terminal:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self._terminal)
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        os.close(self._terminal)
 
     def read_until(self, pattern: bytes) -> re.Match[bytes]:
         seen = b""

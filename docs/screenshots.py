@@ -10,6 +10,7 @@ from tests.corpus import SAMPLES
 from tests.tui.driver import running
 
 IMAGES = Path(__file__).parent / "images"
+_TROUBLE = "not checked", "cannot be evaluated", "could not be tried", "a fault in", "WRONG"
 
 
 class Shot(NamedTuple):
@@ -23,7 +24,7 @@ class Shot(NamedTuple):
 
 SHOTS = {
     "debugger": Shot(
-        "A dequantization passes a MaxPool", "small-network.xml", (128, 40), rule="max-pool"
+        "A dequantization passes a MaxPool", "small-network.xml", (132, 41), rule="max-pool"
     ),
     "gallery": Shot("The lessons", None, (100, 24), ("down",) * 3),
     "why": Shot(
@@ -40,6 +41,8 @@ async def take(shot: Shot) -> str:
         while shot.rule and driver.session.next_step.rule != shot.rule:
             await driver.press("right")
         await driver.press(*shot.keys)
+        if trouble := [each for each in _TROUBLE if each in driver.words()]:
+            raise RuntimeError(f"{shot.title}: the screen says {trouble[0]!r}")
         return to_svg(driver.strips, shot.title, driver.app.palette.background)
 
 

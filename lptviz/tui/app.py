@@ -34,6 +34,8 @@ AT_ONCE = 0.4
 def run(model: Path | None, options: Options, step: int) -> int:
     """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
     app = Lptviz(model, options, step)
+    if app.opening and app.opening.future.done():
+        app.opening.future.result()  # A bad file need not make the screen flash.
 
     def leave(number: int, _: object) -> None:
         asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
@@ -61,15 +63,15 @@ class Lptviz(App[BaseException]):
         self.options = options
         self.debugger: Debugger | None = None
         self._model = model
-        self._opening = model and Task(partial(self.opened, model, step))
+        self.opening = model and Task(partial(self.opened, model, step))
         self._processes: dict[str, Worker] = {}
         self.palette = LIGHT if terminal_is_light() else DARK
         for theme in THEMES.values():
             self.register_theme(theme)
         # Setting it the usual way would have the styles worked out twice before the first frame.
         self.set_reactive(App.theme, THEMES[self.palette].name)
-        if self._opening:
-            self._opening.join(AT_ONCE)
+        if self.opening:
+            self.opening.join(AT_ONCE)
 
     def process(self, purpose: Literal["checks", "fixes"]) -> Worker:
         """Trying fixes takes seconds, in which the checks should go on."""
@@ -81,18 +83,18 @@ class Lptviz(App[BaseException]):
         return start(Setup.read(model, self.options), Bookmark(step))
 
     def get_default_screen(self) -> View:
-        if not (self._model and self._opening):
+        if not (self._model and self.opening):
             return self._gallery()
-        if self._opening.future.done() and not self._opening.future.exception():
-            self.debugger = Debugger(State(self._opening.future.result()))
+        if self.opening.future.done() and not self.opening.future.exception():
+            self.debugger = Debugger(State(self.opening.future.result()))
             return self.debugger
         from lptviz.tui.screens.loading import Loading
 
-        self.run_worker(self._show_first(self._opening))
+        self.run_worker(self._show_first(self.opening))
         return Loading(self._model)
 
     def on_mount(self) -> None:
-        self._opening = None
+        self.opening = None
         self.call_after_refresh(gc.enable)
 
     async def _show_first(self, opening: Task[Session]) -> None:

@@ -1,3 +1,4 @@
+import asyncio
 import threading
 
 import pytest
@@ -6,6 +7,7 @@ import lpt
 from lpt import ModelError
 from lptviz.tui import app as app_module
 from lptviz.tui.background import note_progress
+from lptviz.tui.screens import loading
 from lptviz.tui.setup import Setup
 from tests.tui.driver import running
 
@@ -109,12 +111,18 @@ async def test_a_long_load_shows_progress_and_can_be_stopped(net, monkeypatch):
             ended.append(gate.is_set())
         return read(*arguments)
 
+    monkeypatch.setattr(loading, "_TICK", 0.01)
     monkeypatch.setattr(app_module, "AT_ONCE", 0)
     monkeypatch.setattr(Setup, "read", staticmethod(slow_read))
     async with running(net, settle=False) as app:
         await app.see("Opening net.json")
         gate.set()
         await app.see("step 0/")
+        await app.settle()
+        frames = []
+        monkeypatch.setattr(loading.Waiting, "update", lambda pane: frames.append(pane))
+        await asyncio.sleep(0.05)
+        assert not frames
         gate.clear()
         app.send("R")
         await app.see("Reloading…  ━━━━━━━━━━──────────")

@@ -38,7 +38,7 @@ class Rules(Framed):
         now = {*self._matching, session.rule}
         shown = [rule for rule in rules if rule.name in now or rule.name in run.last_steps]
         is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
-        if not is_roomy:
+        if len(shown) > height:
             shown = [rule for rule in shown if rule.name in now]
         self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
         is_wordy = all(self._name_fits(rule.name, width) for rule in shown)

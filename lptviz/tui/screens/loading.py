@@ -45,8 +45,12 @@ class Loading(View):
         return [Action("q escape", "Quit", lambda view: view.app.exit(), "quit")]
 
     def body(self) -> ComposeResult:
-        self.set_interval(_TICK, self.update)
+        self._clock = self.set_interval(_TICK, self.update)
         yield self._waiting
+
+    def on_screen_suspend(self) -> None:
+        """It stays beneath the debugger, which each tick would have drawn anew."""
+        self._clock.stop()
 
     def panes(self) -> Sequence[Pane]:
         return [self._waiting]
