@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import gc
 from argparse import Namespace
+from pathlib import Path
 
+from lpt import ModelError
 from lpt.targets import find_target
 from lptviz.cli.terminal import DONE, is_interactive, say, table
 
@@ -12,6 +14,8 @@ from lptviz.cli.terminal import DONE, is_interactive, say, table
 def run(arguments: Namespace) -> int:
     if arguments.target:
         find_target(arguments.target)
+    if arguments.model and not arguments.model.exists():
+        _refuse_sample_name(arguments.model)
     if is_interactive():
         gc.disable()  # Until the first frame: all that is made by then is kept.
         from lptviz.tui import app
@@ -25,6 +29,16 @@ def run(arguments: Namespace) -> int:
 
     options = {"models": [str(arguments.model)], "json": False, "min_int8": None}
     return report.run(Namespace(**vars(arguments), **options))
+
+
+def _refuse_sample_name(missing: Path) -> None:
+    """An installed copy has the samples, but not at the paths that the manual gives."""
+    from lptviz.course import samples
+
+    if any(sample.name == missing.stem for sample in samples()):
+        raise ModelError(
+            f"{missing}: no such file; the sample opens as: lptviz demo {missing.stem}"
+        )
 
 
 def _list_samples() -> None:

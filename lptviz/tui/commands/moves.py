@@ -67,7 +67,9 @@ def rejection(ui: Debugger, direction: int) -> None:
     if found := session.rejection(direction):
         session.seek(found.step, found.node, found.rule)
     elif not session.next_rejected(direction):
-        ui.say("No match is rejected " + ("in this run." if session.run.is_finished else "so far."))
+        run, end = session.run, session.run.coverage[-1]
+        others = " r says why some layers are not int8." * (end.int8 < end.layers)
+        ui.say(f"No match is rejected {f'in this run.{others}' if run.is_finished else 'so far.'}")
 
 
 def match(ui: Debugger, direction: int) -> None:

@@ -34,19 +34,20 @@ class Help(Page):
 
     def entries(self) -> list[Entry]:
         width = self.ui.reader.listing.inside.width - 2
-        columns = 2 if width >= 2 * _LEAST_COLUMN else 1
-        width //= columns
+        count = max(width // _LEAST_COLUMN, 1)
+        width //= count
         tables = {
             title: [(action.shown, action.help) for action in actions]
             for title, actions in keys.GROUPS.items()
         } | {"Signs": list(SIGNS)}
         groups = [self._group(title, rows, width - 1) for title, rows in tables.items()]
-        left: list[Text] = []
-        while groups and (columns == 1 or len(left) < sum(map(len, groups[1:]))):
-            left += groups.pop(0)
-        right = [line for group in groups for line in group]
-        pairs = list(zip_longest(left, right, fillvalue=Text()))[:-1]
-        return [Entry(Text.assemble(padded(one, width), other)) for one, other in pairs]
+        columns: list[list[Text]] = [[] for _ in range(count)]
+        done, total = 0, sum(map(len, groups))
+        for group in groups:
+            columns[(done + len(group) // 2) * count // total] += group
+            done += len(group)
+        rows = list(zip_longest(*columns, fillvalue=Text()))[:-1]
+        return [Entry(Text.assemble(*(padded(each, width) for each in row))) for row in rows]
 
     def _group(self, title: str, rows: list[tuple[str, str]], width: int) -> list[Text]:
         lines = [Text(title, "bold")]
