@@ -21,8 +21,8 @@ KINDS = {
     "unknown": "The file does not tell.",
 }
 UNDER_IDEAL = {
-    True: "A runtime that only the maths limits (the target ideal) would find a way.",
-    False: "A runtime that only the maths limits (the target ideal) would fail too.",
+    True: "Without the runtime's limits (the target ideal) there is a way.",
+    False: "Even without the runtime's limits (the target ideal) it fails.",
 }
 
 
@@ -90,7 +90,8 @@ def find_node(graph: Graph, name: str) -> Node:
             known |= {node.name: source, node.attrs["name"]: source}
     if name in known:
         return known[name]
-    raise unknown("node", name, [*(node.name for node in graph if node.op != "Result"), *known])
+    nodes = [node.name for node in graph if node.op != "Result"]
+    raise unknown("node", name, nodes + [each for each in known if each not in graph])
 
 
 def why(rewriter: Rewriter, name: str) -> Explanation:

@@ -53,7 +53,8 @@ def _infer_reshape(inputs: Inputs, attrs: Attrs) -> Inferred:
         if total != DYNAMIC and len(open_axes) == 1 and given and total % given == 0:
             shape[open_axes[0]] = total // given
         elif total not in (DYNAMIC, given) and None not in target:
-            raise ModelError(f"cannot reshape {format_shape(data)} to {list(target)}")
+            hint = "; a 0 copies a length only with special_zero" * (0 in target and not copied)
+            raise ModelError(f"cannot reshape {format_shape(data)} to {list(target)}{hint}")
     return [(inputs[0].type, tuple(shape))]
 
 

@@ -46,7 +46,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         parser.epilog = _EXIT
         _add_options(parser, command)
         parser.set_defaults(command=command)
-        return parser.parse_intermixed_args(argv[1:])
+        # Intermixed, options may stand between the models, but a -- before a name is lost.
+        return (parser.parse_args if "--" in argv else parser.parse_intermixed_args)(argv[1:])
     listing = "\n".join(f"  {name:<9}{summary}" for name, summary in _SUMMARIES.items())
     parser = _Parser(
         "lptviz",
@@ -58,6 +59,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"lptviz {__version__}")
     _add_options(parser, "debug")
     parser.set_defaults(command="debug")
+    if argv and argv[0] == "help":
+        return parse([*argv[1:2], "--help"])
+    for word in argv:
+        if word in _SUMMARIES and not Path(word).is_file():
+            parser.error(f"the command comes first: lptviz {word} ...")
     if argv and argv[0].isalpha() and not Path(argv[0]).exists():
         from difflib import get_close_matches
 
@@ -105,7 +111,7 @@ def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
         "--max-error",
         type=_percent,
         metavar="PERCENT",
-        help="refuse a fix that takes the outputs further off than this",
+        help="refuse a fix that takes the outputs further off than this; by default 5",
     )
     add("rules", "--markdown", action="store_true", help="write the whole reference as Markdown")
     add(

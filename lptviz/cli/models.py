@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import gc
 from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import lpt
@@ -12,6 +13,7 @@ from lpt.graph import Array
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
 from lptviz.cli.terminal import progress
+from lptviz.draw.text import printable
 
 
 def own_rules(arguments: Namespace) -> list[Rule]:
@@ -39,6 +41,24 @@ def open_model(
             rewriter.seek(steps)
         gc.freeze()
     return rewriter
+
+
+@contextmanager
+def naming_the_model(arguments: Namespace) -> Iterator[None]:
+    """For work on a graph, whose errors know nothing of its file."""
+    try:
+        yield
+    except lpt.ModelError as error:
+        place = f"{arguments.model}: "
+        raise lpt.ModelError(place + str(error).removeprefix(place)) from None
+
+
+def node_name(arguments: Namespace, graph: lpt.Graph) -> str:
+    """A name that cannot be printed may be given as it was shown."""
+    name: str = arguments.node
+    if name in graph:
+        return name
+    return next((node.name for node in graph if printable(node.name) == name), name)
 
 
 def real_inputs(arguments: Namespace, graph: lpt.Graph) -> dict[str, Array] | None:

@@ -13,6 +13,7 @@ from lptviz.draw.text import printable
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _WIDEST = 110
+_LINES = 24
 
 
 def tolerate_any_encoding() -> None:
@@ -36,7 +37,13 @@ def styled(text: str, style: str | None) -> str:
 def say(
     text: str = "", style: str | None = None, lead: str = "", lead_style: str | None = None
 ) -> None:
-    """Print one paragraph. In a terminal it is wrapped, hanging after `lead`."""
+    print(paragraph(text, style, lead, lead_style))
+
+
+def paragraph(
+    text: str = "", style: str | None = None, lead: str = "", lead_style: str | None = None
+) -> str:
+    """In a terminal it is wrapped, hanging after `lead`."""
     lines = [printable(text)]
     if sys.stdout.isatty():
         import shutil
@@ -45,7 +52,20 @@ def say(
         room = max(min(shutil.get_terminal_size().columns, _WIDEST) - len(lead), 20)
         lines = textwrap.wrap(lines[0], room, break_on_hyphens=False) or [""]
     body = ("\n" + " " * len(lead)).join(styled(line, style) for line in lines)
-    print(styled(printable(lead), lead_style) + body)
+    return styled(printable(lead), lead_style) + body
+
+
+def fits_the_screen(text: str) -> bool:
+    """With a line left for the prompt. Without a terminal, the screen has 24 endless lines."""
+    lines = text.split("\n")
+    if not sys.stdout.isatty():
+        return len(lines) < _LINES
+    import re
+    import shutil
+
+    columns, rows = shutil.get_terminal_size()
+    widths = (len(re.sub(r"\x1b\[\d+m", "", line)) for line in lines)
+    return sum(-(-width // columns) or 1 for width in widths) < rows
 
 
 def table(rows: Sequence[Sequence[str]], styles: Sequence[str | None]) -> None:

@@ -75,7 +75,7 @@ def test_spellings():
         ([node("a", "Clamp", "x", attrs={"min": 0})], "'a'.*needs the attribute max"),
         ([node("a", "Convert", "x")], "'a'.*needs 'type'"),
         ([node("a", "Convert", "x", type="flaot32")], "did you mean 'float32'"),
-        ([node("a", "Relu", {"node": "x", "port": 1})], "'x' has 1 outputs.*no port 1"),
+        ([node("a", "Relu", {"node": "x", "port": 1})], "'x' has no port 1; its last is 0"),
         ([node("a", "Add", "x", constant("u8", 256))], "256 does not fit the type u8"),
         ([node("a", "Add", "x", constant("i4", 0.5))], "0.5 does not fit the type i4"),
         ([node("a", "Add", "x", constant("f16", 1e6))], "does not fit the type f16"),

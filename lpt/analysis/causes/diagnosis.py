@@ -10,12 +10,15 @@ from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_ve
 from lpt.engine import Rewriter
 from lpt.graph import Graph, Hazard, Tensor
 from lpt.graph.types import INTEGERS, TYPES
+from lpt.targets.kernels import LAYERS
 
 REPORT_VERSION = 1
 _PLAIN = {
     "weights-only": "Only the weights are quantized, so every layer computes in float.",
     "unquantized": "The model is not quantized, so every layer runs in float.",
+    "unknown-quantizers": "No rule knows this model's kind of quantizer, so no layer gets codes.",
 }
+_READ_CODES = ("Convert", "Subtract", "Multiply", *LAYERS)
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
 
 
@@ -43,6 +46,8 @@ class Cause(NamedTuple):
 
     @property
     def fixes(self) -> list[str]:
+        if self.code == "unknown-quantizers":
+            return ["export the model with QuantizeLinear and DequantizeLinear"]
         if self.code in _PLAIN:
             return ["quantize the activations too, on real inputs"]
         return [remedy.text for remedy in suggested(self.traces[0])]
@@ -132,17 +137,14 @@ def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
     """The code for a model in which no activation is quantized."""
     quantizes_weights = False
     for node in start:
-        widens_codes = node.op == "Convert" and _is_narrow(node.inputs[0])
-        if (
-            node.op in _QUANTIZERS
-            or widens_codes
-            or (node.op in ("Subtract", "Multiply") and _is_narrow(node.inputs[0]))
-        ):
+        if node.op in _QUANTIZERS or (node.op in _READ_CODES and _is_narrow(node.inputs[0])):
             if node.inputs and node.inputs[0].constant is None:
                 return None
             quantizes_weights = True
     if any(layer.verdict == "int8" for layer in layers):
         return None
+    if any(node.opaque and "quant" in node.op.lower() for node in start):
+        return "unknown-quantizers"
     return "weights-only" if quantizes_weights else "unquantized"
 
 

@@ -70,7 +70,7 @@ def compare(
     with ExitStack() as stack:
         if isinstance(model, Graph) or Path(model).suffix.lower() == ".json":
             model = Path(stack.enter_context(TemporaryDirectory()), "model.xml")
-            save(graph, model)
+            _save_for_openvino(graph, model)
         openvino = openvino or stack.enter_context(OpenVINO())
         runtime, runs = openvino.runtime(), openvino.layers(model)
         layers = compare_layers(Rewriter(graph, target, rules=rules), runs, runtime)
@@ -81,6 +81,14 @@ def compare(
             return Comparison(runtime, layers, [], error)
     outputs = [difference(_output_name(graph, name), on[name], off[name]) for name in on]
     return Comparison(runtime, layers, outputs, None)
+
+
+def _save_for_openvino(graph: Graph, path: Path) -> None:
+    try:
+        save(graph, path)
+    except ModelError as error:
+        cause = str(error).removeprefix(f"{path}: ")
+        raise ModelError(f"cannot be handed to OpenVINO: {cause}") from None
 
 
 def compare_layers(

@@ -194,7 +194,7 @@ class _Reader:
         if isinstance(given, Operand) and given != Operand(node=name, port=port):
             raise ModelError("'node' goes only with 'port'")
         if port >= len(tensors := self.tensors[name]):
-            raise ModelError(f"{name!r} has {len(tensors)} outputs, so it has no port {port}")
+            raise ModelError(f"{name!r} has no port {port}; its last is {len(tensors) - 1}")
         self.read.add(name)
         return tensors[port]
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 import lpt
 from lpt.analysis.compare import Comparison, OpenVINOError, compare
-from lptviz.cli.models import own_rules, real_inputs
+from lptviz.cli.models import naming_the_model, own_rules, real_inputs
 from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, progress, say, table
 
 _NOTABLE = 0.05
@@ -16,7 +16,7 @@ _MARKS = {True: ("✓", None), False: ("✗", "red"), None: ("?", "dim")}
 def run(arguments: Namespace) -> int:
     inputs = real_inputs(arguments, lpt.load(arguments.model)) if arguments.input else None
     try:
-        with progress("Asking OpenVINO"):
+        with progress("Asking OpenVINO"), naming_the_model(arguments):
             result = compare(
                 arguments.model, arguments.target, rules=own_rules(arguments), inputs=inputs
             )
@@ -55,9 +55,9 @@ def _print_outputs(result: Comparison) -> None:
     if result.outputs_error:
         say(f"The outputs could not be compared: {result.outputs_error}", "yellow")
     for name, relative, largest in result.outputs:
+        gap = f"differs by {relative:.2%} (relative L2), at most by {largest:.3g}"
         say(
-            f"{name}: with LPT, OpenVINO's result differs from that without it by {relative:.2%} "
-            f"(relative L2), at most by {largest:.3g}.",
+            f"{name}: with LPT on and off, OpenVINO's result {gap if largest else 'is the same'}.",
             "yellow" if relative > _NOTABLE else None,
         )
     runs_int8 = any(each.actual.verdict == "int8" for each in result.layers)

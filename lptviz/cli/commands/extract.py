@@ -6,7 +6,7 @@ from argparse import Namespace
 
 import lpt
 from lpt.analysis.extraction import extract
-from lptviz.cli.models import check_output, open_model
+from lptviz.cli.models import check_output, naming_the_model, node_name, open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import counted
 
@@ -16,7 +16,8 @@ def run(arguments: Namespace) -> int:
     whole = rewriter.timeline.start
     check_output(arguments, whole)
     with progress(f"Cutting out {arguments.node}"):
-        part = extract(rewriter, arguments.node)
+        with naming_the_model(arguments):
+            part = extract(rewriter, node_name(arguments, whole))
         lpt.save(part, arguments.output)
     say(part.info["description"])
     say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(whole):,}.")

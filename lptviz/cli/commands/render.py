@@ -7,7 +7,7 @@ from argparse import Namespace
 from lpt import ModelError, Rewriter
 from lpt.analysis.causes import diagnose
 from lpt.analysis.why import find_node
-from lptviz.cli.models import open_model
+from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import counted
 from lptviz.export import save_match, save_picture, save_walk
@@ -40,5 +40,6 @@ def _draw(arguments: Namespace, rewriter: Rewriter) -> None:
         return
     if arguments.step is None and not arguments.rewritten:
         graph, outcome = rewriter.timeline.start, diagnose(rewriter)
-    name = None if around is None else find_node(graph, around).name
+    with naming_the_model(arguments):
+        name = None if around is None else find_node(graph, around).name
     save_picture(arguments.output, graph, name, outcome)

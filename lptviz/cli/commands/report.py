@@ -6,18 +6,37 @@ import gc
 import json
 from argparse import Namespace
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from lpt import ModelError, RuleError
+from lpt import ModelError, Rewriter, RuleError
 from lpt.analysis.causes import Cause, Diagnosis, diagnose
 from lpt.graph import Hazard
+from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model
-from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, say, styled
+from lptviz.cli.terminal import (
+    BAD_INPUT,
+    CHECK_FAILED,
+    DONE,
+    complain,
+    fits_the_screen,
+    paragraph,
+    say,
+    styled,
+)
 from lptviz.draw.words import counted, listing, share
 
-_CAUSES_IN_FULL = 3
-_MOST_CAUSES = 6
-_MOST_HAZARDS = 3
 _BAR = 24
+_NAMES_WIDTH = 68
+
+
+class _Room(NamedTuple):
+    causes: int
+    in_full: int
+    hazards: int
+
+
+_ROOMS = [*(_Room(6, in_full, 3) for in_full in range(6, 0, -1)), _Room(3, 1, 2), _Room(1, 1, 1)]
 
 
 def run(arguments: Namespace) -> int:
@@ -43,7 +62,7 @@ def _report(arguments: Namespace, model: str) -> int:
     if arguments.json:
         print(json.dumps(diagnosis.as_json(model)))
     else:
-        print_report(model, diagnosis)
+        print(_fitted(arguments, model, diagnosis))
     int8, layers, *_ = diagnosis.coverage
     if arguments.min_int8 is not None and 100 * int8 < arguments.min_int8 * layers:
         complain(f"{model}: int8 {int8}/{layers} is below {arguments.min_int8:g}%")
@@ -51,60 +70,90 @@ def _report(arguments: Namespace, model: str) -> int:
     return DONE
 
 
-def print_report(model: str, diagnosis: Diagnosis) -> None:
+def _fitted(arguments: Namespace, model: str, diagnosis: Diagnosis) -> str:
+    """The fullest report that one screen holds."""
+    for room in _ROOMS:
+        text = "\n".join(_paragraphs(arguments, model, diagnosis, room))
+        if fits_the_screen(text):
+            break
+    return text
+
+
+def _paragraphs(
+    arguments: Namespace, model: str, diagnosis: Diagnosis, room: _Room
+) -> Iterator[str]:
+    rewriter, causes = diagnosis.rewriter, diagnosis.causes
+    steps = counted(len(rewriter.steps), "step")
+    yield paragraph(f"{model} · {rewriter.target.name} · {steps}", "bold")
+    yield _coverage(diagnosis)
+    ask_about = None
+    if not diagnosis.layers:
+        yield from _events(rewriter, room.causes)
+        rejected = (each.node for each in rewriter.rejections)
+        ask_about = next((name for name in rejected if name in rewriter.timeline.start), None)
+    elif diagnosis.remark:
+        yield paragraph(diagnosis.remark)
+    elif causes:
+        yield from _causes(causes, diagnosis.coverage.macs, room)
+        ask_about = next((each.layers[0] for each in causes if each.kind != "unknown"), None)
+    yield from _hazards(diagnosis.hazards, room.hazards)
+    if ask_about:
+        yield ""
+        yield next_command(arguments, "why", model, ask_about)
+
+
+def _coverage(diagnosis: Diagnosis) -> str:
     int8, layers, int8_macs, macs = diagnosis.coverage
-    rewriter = diagnosis.rewriter
-    say(f"{model} · {rewriter.target.name} · {counted(len(rewriter.steps), 'step')}", "bold")
     if not layers:
-        say("int8 0/0 layers: the graph has no convolution or MatMul.")
-    else:
-        filled = _BAR * int8 // layers
-        others = Counter(each.verdict for each in diagnosis.layers if each.verdict != "int8")
-        rest = ", ".join(f"{count} {verdict}" for verdict, count in others.items())
-        print(
-            f"int8 {int8}/{layers} layers, {share(int8_macs, macs)} of MACs ",
-            styled("█" * filled, "green") + styled("░" * (_BAR - filled), "dim"),
-            *([f" {rest}"] if rest else []),
-        )
-    if diagnosis.remark:
-        say(diagnosis.remark)
-    elif diagnosis.causes:
-        _print_causes(diagnosis.causes, macs)
-    if not layers and rewriter.rejections:
-        say()
-        for each in rewriter.rejections[:_MOST_CAUSES]:
-            say(f"{each.rule} at {each.node}: {each.message}", lead=" ✗ ", lead_style="red")
-    _print_hazards(diagnosis.hazards)
-    if diagnosis.causes and not diagnosis.remark and diagnosis.causes[0].kind != "unknown":
-        say()
-        say(f"Next: lptviz why {model} {diagnosis.causes[0].layers[0]}", "dim")
+        return paragraph("int8 0/0 layers: the graph has no convolution or MatMul.")
+    filled = _BAR * int8 // layers
+    bar = styled("█" * filled, "green") + styled("░" * (_BAR - filled), "dim")
+    others = Counter(each.verdict for each in diagnosis.layers if each.verdict != "int8")
+    rest = ", ".join(f"{count} {verdict}" for verdict, count in others.items())
+    return f"int8 {int8}/{layers} layers, {share(int8_macs, macs)} of MACs  {bar}  {rest}".rstrip()
 
 
-def _print_causes(causes: list[Cause], macs: int) -> None:
-    say()
-    for number, cause in enumerate(causes[:_MOST_CAUSES], 1):
+def _events(rewriter: Rewriter, most: int) -> Iterator[str]:
+    """Without a layer, the steps and the rejections are all there is to tell."""
+    steps = [f"{each.rule} at {each.node}" for each in rewriter.steps]
+    rejections = [f"{each.rule} at {each.node}: {each.message}" for each in rewriter.rejections]
+    for texts, mark, colour in (steps, " ✓ ", "green"), (rejections, " ✗ ", "red"):
+        if texts:
+            yield ""
+        yield from (paragraph(text, lead=mark, lead_style=colour) for text in texts[:most])
+        if len(texts) > most:
+            yield paragraph(f"and {len(texts) - most:,} more", "dim", "   ")
+
+
+def _causes(causes: list[Cause], macs: int, room: _Room) -> Iterator[str]:
+    yield ""
+    for number, cause in enumerate(causes[: room.causes], 1):
+        what = cause.code if cause.code == cause.kind else f"{cause.code} ({cause.kind})"
         cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, macs)} of MACs"
-        heading = f"{cost}: {cause.code} ({cause.kind})"
-        if number > _CAUSES_IN_FULL:
-            say(f"{heading} at {listing(cause.nodes, 1)}", lead=f"{number:>2} ")
+        if number > room.in_full:
+            yield paragraph(f"{what} at {listing(cause.nodes, 1)}: {cost}", lead=f"{number}. ")
             continue
-        say(heading, "bold", f"{number:>2} ")
-        say(cause.message, lead="   ")
-        say(listing(cause.layers), lead="   layers: ", lead_style="dim")
+        yield paragraph(f"{what}: {cost}", "bold", f"{number}. ")
+        yield paragraph(cause.message, lead="   ")
+        layers = listing(cause.layers)
+        layers = layers if len(layers) <= _NAMES_WIDTH else listing(cause.layers, 1)
+        yield paragraph(layers, lead="   layers: ", lead_style="dim")
         if cause.fixes:
-            say("; or ".join(cause.fixes[:2]), lead="   try: ", lead_style="dim")
-    if rest := causes[_MOST_CAUSES:]:
-        say(f"and {counted(len(rest), 'more cause')}; --json lists them all", "dim", "   ")
+            yield paragraph("; or ".join(cause.fixes[:2]), lead="   try: ", lead_style="dim")
+    if rest := causes[room.causes :]:
+        more = counted(len(rest), "more cause")
+        yield paragraph(f"and {more}; --json lists them all", "dim", "   ")
 
 
-def _print_hazards(hazards: list[Hazard]) -> None:
+def _hazards(hazards: list[Hazard], most: int) -> Iterator[str]:
     by_code: dict[str, list[Hazard]] = {}
     for hazard in hazards:
         by_code.setdefault(hazard.code, []).append(hazard)
     if by_code:
-        say()
-    for code, (first, *others) in list(by_code.items())[:_MOST_HAZARDS]:
+        yield ""
+    for code, (first, *others) in list(by_code.items())[:most]:
         where = first.node + (f" and {len(others)} more" if others else "")
-        say(f"hazard {code} at {where}: {first.message}", lead=" ! ", lead_style="yellow")
-    if len(by_code) > _MOST_HAZARDS:
-        say(f"and {counted(len(by_code) - _MOST_HAZARDS, 'more kind')} of hazard", "dim", "   ")
+        text = f"hazard {code} at {where}: {first.message}"
+        yield paragraph(text, lead=" ! ", lead_style="yellow")
+    if rest := list(by_code)[most:]:
+        yield paragraph(f"more hazards, which --json lists: {', '.join(rest)}", "dim", "   ")

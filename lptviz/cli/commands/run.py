@@ -7,6 +7,9 @@ from argparse import Namespace
 import lpt
 from lpt.formats import check_savable
 from lpt.formats.spelling import unknown
+from lpt.graph.types import INT8
+from lpt.targets import TARGETS
+from lpt.targets.kernels import LAYERS
 from lptviz.cli.models import open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import counted
@@ -14,12 +17,50 @@ from lptviz.draw.words import counted
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments, only=arguments.only, steps=arguments.steps)
-    known = [rule.name for rule in rewriter.target.rules(rewriter.own_rules)]
     for name in arguments.only or ():
-        if name not in known:
-            raise unknown(f"{rewriter.target.name} rule", name, known)
+        _check_rule(rewriter, name)
     check_savable(rewriter.graph, arguments.output)
     with progress(f"Saving {arguments.output.name}"):
         lpt.save(rewriter.graph, arguments.output)
     say(f"Saved {arguments.output} after {counted(rewriter.cursor, 'step')}.")
+    if arguments.only and arguments.steps is None:
+        _print_idle(rewriter, arguments.only)
+    if arguments.output.suffix.lower() == ".xml" and _has_rewritten_layer(rewriter):
+        say(
+            "IR cannot mix types, so OpenVINO runs the rewritten layers of this file in float. "
+            "Deploy the original, or what lptviz fix saves.",
+            "dim",
+        )
     return DONE
+
+
+def _check_rule(rewriter: lpt.Rewriter, name: str) -> None:
+    known = [rule.name for rule in rewriter.target.rules(rewriter.own_rules)]
+    if name in known:
+        return
+    for other in TARGETS.values():
+        if any(rule.name == name for rule in other.rules(())):
+            lack = f"the target {rewriter.target.name} has no rule {name}"
+            raise lpt.ModelError(f"{lack}; add --target {other.name}")
+    raise unknown(f"{rewriter.target.name} rule", name, known)
+
+
+def _print_idle(rewriter: lpt.Rewriter, names: list[str]) -> None:
+    """Why each rule that was asked for made no step."""
+    reasons = {each.rule: f"it rejects {each.node}: {each.message}" for each in rewriter.rejections}
+    unmatched = "nothing matches it. A FakeQuantize is split only with --only decompose"
+    if "decompose" in names or not any(node.op == "FakeQuantize" for node in rewriter.graph):
+        unmatched = "nothing matches it"
+    applied = {step.rule for step in rewriter.steps}
+    for name in dict.fromkeys(names):
+        if name not in applied:
+            say(f"{name} made no step: {reasons.get(name, unmatched)}.", "yellow")
+
+
+def _has_rewritten_layer(rewriter: lpt.Rewriter) -> bool:
+    return any(
+        node.op in LAYERS
+        and node not in rewriter.timeline.start
+        and any(tensor.type in INT8 for tensor in node.inputs[:2])
+        for node in rewriter.graph
+    )

@@ -8,6 +8,7 @@ from typing import get_args
 
 from lpt.analysis.proof import Outcome, Proof, Verification, verify
 from lpt.engine import Step
+from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
 from lptviz.draw.words import counted
@@ -34,7 +35,7 @@ def run(arguments: Namespace) -> int:
     if wrong := result.first_wrong:
         say(f"{result.tally}. The first wrong one is step {wrong.number}.", "red")
         say(f"Its rule, {wrong.rule}, is in {wrong.candidate.definition.place}", "dim")
-        say(f"Next: open the model with --step {wrong.number}", "dim")
+        print(next_command(arguments, None, arguments.model, options=("--step", wrong.number - 1)))
     else:
         say(result.tally, "green" if result.passed else "yellow")
     if hazards := rewriter.hazards:

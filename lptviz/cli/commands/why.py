@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 
-from lpt import Rewriter
+from lpt import Graph, Rewriter
 from lpt.analysis.causes import Link
 from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, under_ideal, why
-from lptviz.cli.models import open_model, real_inputs
+from lptviz.cli.hints import next_command
+from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import counted, listing
 
@@ -17,7 +19,8 @@ _MARKS = {"applied": (" ✓ ", "green"), "rejected": (" ✗ ", "red"), "no match
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
     inputs = real_inputs(arguments, rewriter.timeline.start)
-    explanation = why(rewriter, arguments.node)
+    with naming_the_model(arguments):
+        explanation = why(rewriter, node_name(arguments, rewriter.timeline.start))
     _print_headline(explanation)
     if explanation.trace:
         _print_chain(explanation.chain)
@@ -50,8 +53,16 @@ def run(arguments: Namespace) -> int:
         print_offer(offer)
         if offer.best:
             say()
-            say(f"Next: lptviz fix {arguments.model} -o fixed.xml", "dim")
+            output = "-o", _fixed_name(arguments.model, rewriter.graph)
+            keeps = "input", "max_error"
+            print(next_command(arguments, "fix", arguments.model, options=output, keeps=keeps))
     return DONE
+
+
+def _fixed_name(model: Path, graph: Graph) -> str:
+    """IR, which OpenVINO runs, unless an operation that lptviz does not know may prevent it."""
+    fits_ir = model.suffix.lower() == ".xml" or not any(node.opaque for node in graph)
+    return f"{model.stem.lstrip('-')}-fixed.{'xml' if fits_ir else 'json'}"
 
 
 def _print_headline(explanation: Explanation) -> None:
