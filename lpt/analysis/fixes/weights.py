@@ -13,6 +13,8 @@ from lpt.rules.constants import scalar_if_uniform
 from lpt.rules.convolution import OUTPUT_AXES
 
 _REARRANGE = ("Reshape", "Transpose", "Convert", "Squeeze", "Unsqueeze")
+LARGEST_NEW_CODE = 63
+"""Without VNNI a CPU adds two products in 16 bits, and with larger codes those can saturate."""
 
 
 def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]:
@@ -25,7 +27,7 @@ def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]
     outputs = _output_axes(layer, port, weights.ndim)
     summed = tuple(axis for axis in range(weights.ndim) if axis not in outputs)
     largest = np.abs(weights).max(summed, keepdims=True)
-    step = np.where(largest > 0, largest, largest.max() or 1) / np.float32(127)
+    step = np.where(largest > 0, largest, largest.max() or 1) / np.float32(LARGEST_NEW_CODE)
     old = _old_step(graph, tensor)
     if old is not None and old.size and step.size % old.size == 0:
         # Where the old codes only need shifting or widening, nothing is rounded again.

@@ -155,7 +155,14 @@ def test_float_weights_with_a_dead_channel():
     values = np.random.default_rng(0).normal(size=(4, 4, 3, 3))
     values[2] = 0
     weights = {"name": "w", "op": "Constant", **typed(values, "f32")}
-    mended(with_weights(weights), remedies.QUANTIZED_WEIGHTS)
+    mended(with_weights(weights), remedies.QUANTIZED_WEIGHTS, 0.015)
+
+
+def test_weights_that_are_rounded_anew_saturate_on_no_cpu():
+    values = np.random.default_rng(0).normal(size=(4, 4, 3, 3))
+    model = with_weights({"name": "w", "op": "Constant", **typed(values, "f32")})
+    stored = lpt.Rewriter(offer(model).trials[0].apply(model)).run()["conv"].inputs[1].constant
+    assert 2 * 255 * int(np.abs(stored.array).max()) in range(2**14, 2**15)
 
 
 @pytest.mark.parametrize("seed", range(40))
