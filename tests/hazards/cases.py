@@ -110,6 +110,10 @@ def repeated_for_a_product(scale):
     return op.MatMul(fq(np.zeros(4), np.full(4, 2.55)), weights(4, 5, scale=scale))
 
 
+def with_operand(operation, *shape):
+    return operation(pair(0.02), pair(0.01, 100, of=const(np.random.default_rng(0).random(shape))))
+
+
 UNSIGNED = {"type": "u8", "around": 128, "zero_point": converted(128)}
 INVERTED = op.FakeQuantize(data(), 2, -2, 2, -2, levels=256)
 
@@ -178,6 +182,10 @@ CASES = {
     ),
     "deconvolution, signed": sound(deconvolved(fq(), zero_point=converted(3, "i8"))),
     "deconvolution, zero points": sound(deconvolved(fq(-1, 1.55), **UNSIGNED)),
+    "operand": Case("quantized-operand", with_operand(op.Add, 4), "compile"),
+    "operand, a factor": Case("quantized-operand", with_operand(op.Multiply, 4), "compile"),
+    "operand, by channel": sound(with_operand(op.Add, 3, 1, 1)),
+    "operand, as codes": sound(op.Add(pair(0.02), weights(4))),
     "groups": Case("scale-per-group", grouped(along(0, [0.1, 0.2, 0.3], 5)), "compile"),
     "groups, by channel": sound(grouped(np.arange(1, 7).reshape(3, 2, 1, 1, 1) / 100)),
     "product": Case("repeated-zero-point", joined_for_a_product(100, 1), "compile"),

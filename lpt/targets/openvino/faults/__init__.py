@@ -40,6 +40,8 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "clamp": _in_lpt(attributes.truncated_bounds),
     "mvn": _in_lpt(attributes.unscaled_epsilon),
     "normalize-l2": _in_lpt(attributes.unscaled_epsilon),
+    "add-constant": _in_lpt(constants.quantized_operand),
+    "multiply-constant": _in_lpt(constants.quantized_operand),
     "gather": _in_lpt(constants.stale_axis),
     "group-convolution": _in_lpt(constants.scale_per_group),
     "deconvolution": _in_lpt(constants.wrapped_weights),

@@ -92,6 +92,27 @@ def repeated_scale(match: Match, patch: Patch | None) -> Hazard | None:
     return fails_to_compile(match, "repeated-scale", reason)
 
 
+def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
+    """It folds a pair on a constant, and then takes the result for a scale or a zero point."""
+    ports = [port for port, tensor in enumerate(match.node.inputs) if tensor.constant]
+    if len(ports) != 1:
+        return None
+    operand, other = match.input(ports[0]), match.input(1 - ports[0])
+    source = match.graph.producer(operand.data)
+    if source and source.op == "Convert":
+        source = match.graph.producer(source.inputs[0])
+    if not (operand and other.is_low_precision and source and source.op == "FakeQuantize"):
+        return None
+    shape = operand.output.shape or ()
+    if not (others := [axis for axis in spanned_axes(shape, other.rank) if axis != 1]):
+        return None
+    reason = (
+        f"its constant, {format_shape(shape)}, is quantized by a pair and lies along axis "
+        f"{others[-1]}, not the channels; stored as codes it would do"
+    )
+    return fails_to_compile(match, "quantized-operand", reason)
+
+
 def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:
     """It declines weights with a zero point, and then folds q − z in the type of q."""
     activations, weights = match.dequantization, match.input(1)
