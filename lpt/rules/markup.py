@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from lpt.graph import Graph, Node, Tensor
@@ -42,6 +42,8 @@ class Alignment(NamedTuple):
     """The same of their output bounds as written, which before a dequantization are codes."""
     narrowest: Quantizer
     level_counts: frozenset[int]
+    starved: tuple[Quantizer, ...]
+    """The pairs that change type, and would keep at most two levels of the stated interval."""
 
 
 class Group:
@@ -92,6 +94,8 @@ class Markup:
         self.graph = graph
         self.ports = ports
         self._groups: dict[str, Group] = {}
+        self.read_by: dict[str, Group] = {}
+        """For each layer, the group whose codes are its first input."""
         self._rectified: set[str] = set()
         self._facts: dict[object, Any] = {}
         self.aligned_for: Mapping[str, str] = {}
@@ -189,6 +193,8 @@ class Markup:
             self._groups[name] = group
         for name, demand in demands:
             self._groups[name].demands.append(demand)
+            if demand.port == 0:
+                self.read_by[demand.layer] = self._groups[name]
         for group in groups.values():
             self._settle(group)
         if any(node.op == "Concat" for node in nodes):
@@ -199,7 +205,7 @@ class Markup:
                 if chains.find(reader) in needs and _is_per_tensor(quantizers[name])
             }
             for group in {self._groups[name] for name in self.aligned_for}:
-                group.alignment = _align(self.graph, group)
+                group.alignment = _align(self.graph, group, self.aligned_for)
 
     def _is_in_pair(self, node: Node) -> bool:
         """Whether `node` is part of the Convert and dequantization that follow a quantizer."""
@@ -239,14 +245,25 @@ def _is_per_tensor(quantizer: Quantizer) -> bool:
     return is_uniform(quantizer.low) and is_uniform(quantizer.high)
 
 
-def _align(graph: Graph, group: Group) -> Alignment:
+def _align(graph: Graph, group: Group, aligned: Container[str]) -> Alignment:
     stated = [member for member in group.members if _is_per_tensor(member)]
     real = [member.dequantized(graph)[0] for member in stated]
     lows, highs = [m.low.min() for m in stated], [m.high.max() for m in stated]
     bounds = [float(end) for m in real for b in (m.low, m.high) for end in (b.min(), b.max())]
+    low, high = float(min(lows)), float(max(highs))
+
+    def is_starved(member: Quantizer) -> bool:
+        own = (integer_convert_after(graph, member.node) or member.node).output.type
+        if own not in INTEGERS or own == group.type or member.node.name not in aligned:
+            return False
+        ends = (float(end.flat[0]) for end in (member.low, member.high))
+        first, last = (round((end - low) / (high - low or 1) * (member.levels - 1)) for end in ends)
+        return abs(last - first) < 2
+
     return Alignment(
         (min(bounds), max(bounds)),
-        (float(min(lows)), float(max(highs))),
+        (low, high),
         min(stated, key=lambda member: abs(member.high.flat[0] - member.low.flat[0])),
         frozenset(member.levels for member in stated),
+        tuple(filter(is_starved, real)),
     )

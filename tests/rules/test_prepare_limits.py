@@ -11,8 +11,19 @@ def reshaped(*shape):
     return op.Reshape(stored((9,)), shape)
 
 
+def narrow_pair():
+    return dq(0.002, of=op.FakeQuantize(data(), -0.256, 0.254, -128, 127, levels=256, type="i8"))
+
+
 test_convolution = cases(
     "convolution",
+    rejects(
+        op.Convolution(op.Concat(narrow_pair(), narrow_pair(), axis=1), stored((2, 6, 1, 1))),
+        "cannot-align",
+        TODAY,
+        after="concat",
+        says="range [−0.256, 0.254]",
+    ),
     rejects(op.Convolution(dq(), reshaped(3, 3, 1, 1)), "weights-reshaped", TODAY, says="from 9"),
 )
 test_deconvolution = cases(

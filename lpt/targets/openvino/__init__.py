@@ -67,7 +67,7 @@ OPENVINO = Target(
         **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
         "retype": (quantizers.has_no_4_bit_zero_point, quantizers.can_align),
-        "convolution": (*_CONVOLUTION, strides.keeps_its_strides),
+        "convolution": (*_CONVOLUTION, strides.keeps_its_strides, quantizers.reads_no_starved_pair),
         "group-convolution": (*_CONVOLUTION, layers.weights_precede_scale),
         "deconvolution": (
             *_CONVOLUTION,

@@ -63,6 +63,8 @@ def can_align(match: Match) -> Finding:
         return Finding(True, {"aligned": False})
     narrowest = alignment.narrowest
     blamed = (narrowest.node.name, layer)
+    if any(each.node.name == match.node.name for each in alignment.starved):
+        return Finding(False, {"shared interval": list(alignment.stated_interval)}, None, (layer,))
     if len(alignment.level_counts) > 1:
         return Finding(False, {"levels": sorted(alignment.level_counts)}, None, blamed)
     low, high = alignment.stated_interval
@@ -70,3 +72,21 @@ def can_align(match: Match) -> Finding:
     kept = round(share * (quantizer.levels - 1)) + 1
     values = {"shared interval": [low, high], f"levels left to {narrowest.node.name}": kept}
     return Finding(kept > 2, values, None, blamed)
+
+
+@condition(
+    "cannot-align",
+    "target",
+    "no pair before it is too narrow to align",
+    "OpenVINO aligns an i8 pair to the range of its codes, and leaves so narrow a one in float",
+)
+def reads_no_starved_pair(match: Match) -> Finding:
+    """We leave such a pair as it is, so its codes arrive here, though OpenVINO's do not."""
+    group = match.markup.read_by.get(match.node.name)
+    if not (group and group.alignment and group.alignment.starved):
+        return Finding(True)
+    source, pair = match.graph.producer(match.dequantization.data), group.alignment.starved[0]
+    is_another = bool(source and source.op == "FakeQuantize" and source.name != pair.node.name)
+    return Finding(
+        is_another, {"range": [pair.low.flat[0], pair.high.flat[0]]}, 0, (pair.node.name,)
+    )
