@@ -110,7 +110,7 @@ def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
         f"its constant, {format_shape(shape)}, is quantized by a pair and lies along axis "
         f"{others[-1]}, not the channels; stored as codes it would do"
     )
-    return fails_to_compile(match, "quantized-operand", reason)
+    return hazard(match, "quantized-operand", f"often fails to compile such a model: {reason}")
 
 
 def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:
