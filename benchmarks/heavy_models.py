@@ -1,8 +1,8 @@
-"""One chain of MatMuls with weights of any size, as IR and as ONNX."""
+"""One chain of MatMuls with weights of any size, as sparse IR and ONNX files."""
 
 from __future__ import annotations
 
-import re
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +10,18 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 import lpt
+from lpt.formats.ir.writer import plan
 
 LAYERS = 64
-TINY, HEAVY = 67, 8192
+TINY, HEAVY = 64, 8192
 """Widths: 64 layers of 8,192 × 8,192 codes are 4 GiB."""
 
 
 def as_onnx(width: int, folder: Path) -> Path:
     path = folder / f"mat-muls-{width}.onnx"
-    weights = _empty_weights(path.with_suffix(".data"), LAYERS * width * width)
+    weights = path.with_suffix(".data")
+    with weights.open("wb") as file:
+        file.truncate(LAYERS * width * width)
     tensors = [
         numpy_helper.from_array(np.array(0.02, np.float32), "scale"),
         numpy_helper.from_array(np.array(0, np.uint8), "zero"),
@@ -51,34 +54,15 @@ def as_onnx(width: int, folder: Path) -> Path:
 
 
 def as_ir(width: int, folder: Path) -> Path:
-    """The tiny model is saved and then widened as text, since saving would write every byte."""
+    """As `lpt.save` writes it, but with holes for the zeros."""
     path = folder / f"mat-muls-{width}.xml"
-    lpt.save(lpt.load(as_onnx(TINY, folder)), path)
-    text = re.sub(rf'(?<=[>", ]){TINY}(?=[<",])(?!" (name|to-|from-|type))', "@", path.read_text())
-    text = re.sub(r'(id|layer|offset)="@"', rf'\1="{TINY}"', text)
-    content, offset = [], 0
-    old = path.with_suffix(".bin").read_bytes()
-
-    def relocate(found: re.Match[str]) -> str:
-        nonlocal offset
-        shape, start, size = found["shape"], int(found["offset"]), int(found["size"])
-        values = old[start : start + size]
-        wide = size * width ** shape.count("@") // TINY ** shape.count("@")
-        if shape.count("@") < 2:
-            content.append((offset, (values * (wide // size + 1))[:wide]))
-        offset += wide
-        return f'shape="{shape}" offset="{offset - wide}" size="{wide}"'
-
-    place = r'shape="(?P<shape>[^"]*)" offset="(?P<offset>\d+)" size="(?P<size>\d+)"'
-    path.write_text(re.sub(place, relocate, text).replace("@", str(width)))
-    with _empty_weights(path.with_suffix(".bin"), offset).open("r+b") as file:
-        for start, values in content:
-            file.seek(start)
-            file.write(values)
-    return path
-
-
-def _empty_weights(path: Path, size: int) -> Path:
-    with path.open("wb") as file:
-        file.truncate(size)
+    planned = plan(lpt.load(as_onnx(width, folder)), path)
+    path.write_bytes(planned.text)
+    with path.with_suffix(".bin").open("wb") as file:
+        for chunk in planned.chunks:
+            if np.frombuffer(chunk, np.uint8).any():
+                file.write(chunk)
+            else:
+                file.seek(len(chunk), os.SEEK_CUR)
+        file.truncate()
     return path
