@@ -9,14 +9,14 @@ import sys
 from collections.abc import Sequence
 
 from lptviz.cli.arguments import parse
-from lptviz.cli.terminal import BAD_INPUT, complain, tolerate_any_encoding
+from lptviz.cli.terminal import BAD_INPUT, complain, tolerate_any_stream
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    tolerate_any_encoding()
+    tolerate_any_stream()
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
@@ -53,5 +53,5 @@ def _run(argv: Sequence[str]) -> int:
 
 def _abandon_output() -> None:
     """Python would try to flush it again on the way out, and print a traceback."""
-    if sys.stdout is not None and sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

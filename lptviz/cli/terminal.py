@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import sys
@@ -14,12 +15,30 @@ DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _WIDEST = 110
 _LINES = 24
+_IN_ASCII = dict(zip("█░✓✗•·×−≈∗", "#.+x**x-~*", strict=True)) | {
+    "←": "<-",
+    "→": "->",
+    "≤": "<=",
+    "≥": ">=",
+    "…": "...",
+}
 
 
-def tolerate_any_encoding() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+def tolerate_any_stream() -> None:
+    """One may be closed, or have an old encoding, as a redirected one has on Windows."""
+    codecs.register_error("lptviz", _spelt_in_ascii)
+    for name in "stdout", "stderr":
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, io.StringIO())
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="lptviz")
+
+
+def _spelt_in_ascii(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_IN_ASCII.get(char) or ascii(char)[1:-1] for char in lacking), error.end
 
 
 def is_interactive() -> bool:

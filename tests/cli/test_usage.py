@@ -1,3 +1,5 @@
+import io
+import json
 import os
 import signal
 import subprocess
@@ -99,3 +101,27 @@ def test_a_console_without_unicode_gets_the_report(troubled):
     environment = {**os.environ, "PYTHONIOENCODING": "ascii"}
     out = subprocess.check_output([*COMMAND, "report", troubled], env=environment, cwd=ROOT)
     assert b"int8 0/1" in out
+
+
+def test_signs_that_an_old_encoding_lacks_are_spelt_in_ascii(lptviz, troubled, monkeypatch):
+    written = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written, "cp1252"))
+    assert lptviz("report", troubled).status == lptviz("why", troubled, "conv").status == 0
+    text = written.getvalue().decode("cp1252")
+    assert " <- relu" in text
+    assert "\\u" not in text
+
+
+def test_a_closed_output_leaves_the_exit_status(lptviz, troubled, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert lptviz("report", troubled).status == 0
+    assert lptviz("report", troubled, "--min-int8", 50).status == 1
+
+
+def test_what_a_rule_prints_stays_out_of_the_json(lptviz, troubled, tmp_path):
+    rules = tmp_path / "rules.py"
+    rules.write_text(
+        "from lpt.rules import rule\nprint('loading')\nmine = rule('mine', at='Abs')(lambda m: m)"
+    )
+    status, out, err = lptviz("report", troubled, "--json", "--rules", rules)
+    assert (status, json.loads(out)["version"], err) == (0, 1, "loading\n")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gc
 import json
+import sys
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import NamedTuple
 
 from lpt import ModelError, Rewriter, RuleError
@@ -53,7 +55,9 @@ def run(arguments: Namespace) -> int:
 
 def _report(arguments: Namespace, model: str) -> int:
     try:
-        diagnosis = diagnose(open_model(arguments, model))
+        # What a user's rule prints must not spoil the JSON.
+        with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+            diagnosis = diagnose(open_model(arguments, model))
     except (ModelError, RuleError) as error:
         if arguments.json:
             print(json.dumps({"model": model, "error": str(error)}))
