@@ -26,6 +26,7 @@ _HEAD = """\
 | Note | A lesson's words for this step |
 
 `?` lists the keys in the app, and the last line and the frames name those that matter now.
+On a page, a key that has no meaning there closes the page and acts as usual.
 """
 _TAIL = """\
 ## The mouse

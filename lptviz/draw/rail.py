@@ -51,10 +51,13 @@ class Columns(NamedTuple):
         )
 
     def within(self, width: int) -> Columns:
-        lanes, op = min(self.lanes, max(width, 0) // 24 + 1), min(self.op, 12 if width < 80 else 16)
-        type_width = min(self.type, 4)
+        """Short of room, long names count for more than the details, which other panes repeat."""
+        lanes, type_width = min(self.lanes, max(width, 0) // 24 + 1), min(self.type, 4)
+        is_tight = width < 70 and self.name > 24
+        op = min(self.op, 8 if is_tight else 12 if width < 80 else 16)
         rest = width - 2 * lanes - op - type_width - 3
-        name, shape = max(min(self.name, rest // 2), 4), min(self.shape, 14)
+        name = max(min(self.name, rest - 14 if is_tight else rest // 2), 4)
+        shape = min(self.shape, 14)
         return Columns(lanes, name, op, type_width, shape if rest - name - shape >= 24 else 0)
 
 

@@ -10,6 +10,8 @@ _SHORT_OPS = {
     "BackpropData": "Backprop",
     "FakeQuantize": "FQ",
     "uantizeLinear": "uantLin",
+    "Dequantize": "Dequant",
+    "GroupConv": "GrpConv",
 }
 
 

@@ -35,6 +35,9 @@ class Action(NamedTuple):
     when: Callable[[Any], object] = lambda screen: True
     """Whether the footer offers it now. Of two actions on one key, this picks the one."""
 
+    def is_on(self, key: str, character: str | None) -> bool:
+        return not {key, character}.isdisjoint(self.keys.split())
+
     @property
     def spelt(self) -> list[str]:
         """Its keys as they are written for people."""

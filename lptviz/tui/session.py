@@ -119,7 +119,7 @@ class Session:
             self.run.count(self.cursor)
 
     def _work_through(self, ahead: bool = False) -> None:
-        """Only on a task's thread."""
+        """For a task's thread: it returns only when all is done."""
         while self.goal or (ahead and self.has_work):
             note_progress()
             self.work(PATIENCE, ahead)
@@ -298,9 +298,7 @@ class Session:
 
     def next_rejected(self, direction: int) -> bool:
         """Select the next match that is rejected in the graph as it stands, if there is one."""
-        rules = set(self.rewriter.pipeline.rules)
-        if self.counts is not None:
-            rules = {rule for rule, is_accepted in self.counts if not is_accepted}
+        rules = {rule for rule, is_accepted in self.counts or () if not is_accepted}
         return self._next_match(direction, rules, lambda match: not match.accepted)
 
     def _next_match(

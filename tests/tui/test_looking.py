@@ -28,6 +28,16 @@ async def test_search_finds_as_one_types_by_name_or_operation(net):
         assert "No node has 'nothing'" in app.text
 
 
+async def test_a_key_without_meaning_on_a_page_closes_it_and_acts(net):
+    async with running(net) as app:
+        await app.press("r")
+        await app.press(*"/last", "enter")
+        assert "last" in app.selected
+        await app.press("?", "right")
+        assert app.step.startswith("1/")
+        assert "Before" in app.text
+
+
 async def test_edges_are_followed_with_a_choice_where_they_fork(net):
     async with running(net) as app:
         await app.press(">")

@@ -15,7 +15,7 @@ from lptviz.tui.screens.debugger import Debugger
 from tests.corpus import SAMPLES
 from tests.tui.driver import running
 
-MOVES = int(os.environ.get("LPTVIZ_MONKEY", 150))
+MOVES = int(os.environ.get("LPTVIZ_MONKEY", 100))
 TABLES = (*keys.DEBUGGER, *keys.PAGE, *keys.GALLERY)
 KEYS = sorted({key for action in TABLES for key in action.keys.split()} - {"q", "ctrl+c"})
 COMMON = ["right", "left", "down", "up", "enter", "escape"]

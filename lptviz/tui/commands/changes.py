@@ -54,9 +54,8 @@ def switch_target(ui: Debugger) -> None:
 def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
     """Then go to the end, where the gain can be seen."""
     gained = [name for trial in trials for name in trial.gained]
-    what = f"{counted(len(trials), 'fix')}, +{counted(len(gained), 'layer')}"
-    what = f"{trials[0].text}: {trials[0].result}" if len(trials) == 1 else what
-    done = f"Applied: {what}. u takes it back, S saves the fixed model."
+    result = trials[0].result if len(trials) == 1 else f"+{counted(len(gained), 'layer')}"
+    done = f"Applied {counted(len(trials), 'fix')}: {result}. u takes it back, S saves the fixed model."
     place = Bookmark(END, next(iter(gained), None))
     _replay(ui, "Replaying", partial(ui.state.setup.changed, *trials), done, place)
 

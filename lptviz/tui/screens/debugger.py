@@ -67,6 +67,14 @@ class Debugger(View):
     def on_mount(self) -> None:
         self.call_after_refresh(self._ahead.catch_up)
 
+    def action_for(self, key: str, character: str | None) -> Action | None:
+        """A key that means nothing on a page closes it, and does what it does beneath."""
+        action = super().action_for(key, character)
+        if action is None and any(each.is_on(key, character) for each in keys.DEBUGGER):
+            self.reader.close_all()
+            return super().action_for(key, character)
+        return action
+
     def perform(self, action: Action) -> None:
         if action.keys not in (each.keys for each in keys.PLAYING):
             self.player.pause()

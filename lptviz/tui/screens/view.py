@@ -111,15 +111,15 @@ class View(Screen[None], inherit_bindings=False):
 
     # Keys
 
-    def press(self, key: str, character: str | None) -> bool:
-        """False if the key means nothing here."""
+    def press(self, key: str, character: str | None) -> None:
         if answer := self.answer:
             self.do(lambda: self._type(answer, key, character))
-            return True
-        found = [each for each in self.actions if {key, character} & {*each.keys.split()}]
-        if found:
-            self.perform(max(found, key=lambda each: bool(each.when(self))))
-        return bool(found)
+        elif action := self.action_for(key, character):
+            self.perform(action)
+
+    def action_for(self, key: str, character: str | None) -> Action | None:
+        found = [each for each in self.actions if each.is_on(key, character)]
+        return max(found, key=lambda each: bool(each.when(self)), default=None)
 
     def press_as_shown(self, shown: str) -> None:
         keys = {"⏎": "enter", "esc": "escape"}
