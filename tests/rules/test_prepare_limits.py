@@ -103,3 +103,13 @@ test_pad = cases(
         says="fill −1, type u8",
     ),
 )
+
+
+def reduces_equal_scales(reduce):
+    return rejects(reduce(dq(along(1, [0.1] * 3)), [1]), "spans-reduced-axis", TODAY)
+
+
+test_reduce_max = cases("reduce-max", reduces_equal_scales(op.ReduceMax))
+test_reduce_min = cases("reduce-min", reduces_equal_scales(op.ReduceMin))
+test_reduce_mean = cases("reduce-mean", reduces_equal_scales(op.ReduceMean))
+test_reduce_sum = cases("reduce-sum", reduces_equal_scales(op.ReduceSum))

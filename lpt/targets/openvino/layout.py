@@ -273,12 +273,24 @@ def normalizes_channels(match: Match) -> Finding:
     return Finding(axes in ((1,), (1, 2, 3)), {"axes": axes}, None)
 
 
+@condition(
+    "spans-reduced-axis",
+    "target",
+    "no constant lies along a reduced axis",
+    "OpenVINO reduces no axis along which a scale or zero point lies, not even equal ones",
+)
+def spans_no_reduced_axis(match: Match) -> Finding:
+    rank = match.dequantization.rank
+    reduced = {axis % rank for axis in integers(match.node.inputs[1]) or () if rank}
+    return _every_constant(match, lambda array: reduced.isdisjoint(spanned_axes(array.shape, rank)))
+
+
 def _has_single_zero_point_and_scale(match: Match) -> bool:
     return len(match.dequantization.constants) == 2 and _are_single(match)
 
 
 _RESHAPE_LIMITS = (has_channels, keeps_batch, splits_channels, varies_before_change)
-_REDUCE = (static_rank, stated_arguments)
+_REDUCE = (static_rank, stated_arguments, spans_no_reduced_axis)
 
 CONDITIONS: dict[str, tuple[Condition, ...]] = {
     "reshape": (

@@ -85,8 +85,11 @@ def reads_no_starved_pair(match: Match) -> Finding:
     group = match.markup.read_by.get(match.node.name)
     if not (group and group.alignment and group.alignment.starved):
         return Finding(True)
-    source, pair = match.graph.producer(match.dequantization.data), group.alignment.starved[0]
-    is_another = bool(source and source.op == "FakeQuantize" and source.name != pair.node.name)
-    return Finding(
-        is_another, {"range": [pair.low.flat[0], pair.high.flat[0]]}, 0, (pair.node.name,)
-    )
+    graph, starved = match.graph, {each.node.name: each for each in group.alignment.starved}
+    source = graph.producer(match.dequantization.data)
+    while source and source.op not in ("FakeQuantize", "Concat") and source.inputs:
+        source = graph.producer(source.inputs[0])
+    if not source or (source.op != "Concat" and source.name not in starved):
+        return Finding(True)
+    pair = starved.get(source.name, group.alignment.starved[0])
+    return Finding(False, {"range": [pair.low.flat[0], pair.high.flat[0]]}, 0, (pair.node.name,))
