@@ -55,7 +55,7 @@ def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
     """Then go to the end, where the gain can be seen."""
     gained = [name for trial in trials for name in trial.gained]
     result = trials[0].result if len(trials) == 1 else f"+{counted(len(gained), 'layer')}"
-    done = f"Applied {counted(len(trials), 'fix')}: {result}. u takes it back, S saves the fixed model."
+    done = f"Applied {counted(len(trials), 'fix')}: {result}. u takes it back, S saves the model."
     place = Bookmark(END, next(iter(gained), None))
     _replay(ui, "Replaying", partial(ui.state.setup.changed, *trials), done, place)
 
