@@ -48,7 +48,14 @@ IDEAL = Target(
     ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor, avoids_zero_points=True),
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=lambda match: True,
-    lacks=frozenset({"multiply-into-weights", "convert-before-transpose", "round-zero-point"}),
+    lacks=frozenset(
+        {
+            "multiply-into-weights",
+            "convert-before-transpose",
+            "round-zero-point",
+            "multiply-to-group-convolution",
+        }
+    ),
     patterns={
         "drop-no-op": (is_in_the_way,),
         "subtract-to-add": (subtracts_from_constant,),

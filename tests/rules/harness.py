@@ -171,10 +171,11 @@ class draws(NamedTuple):
     """
 
     make: object
+    target: object = None
     label = "random"
 
     def run(self, rule):
-        targets, applied, seed = _targets_with(rule), 0, 0
+        targets, applied, seed = [self.target] if self.target else _targets_with(rule), 0, 0
         while seed < DRAWS or (not applied and seed < 200):
             applied += self.run_one(rule, seed, targets[seed % len(targets)])
             seed += 1

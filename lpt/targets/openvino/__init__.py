@@ -55,6 +55,7 @@ OPENVINO = Target(
     patterns={
         **passes.PATTERNS,
         "add-constant": (operations.is_no_bias, operations.is_done_or_matters),
+        "multiply-to-group-convolution": (operations.is_switched_on,),
     },
     preconditions={
         "decompose": (quantizers.at_most_8_bits,),

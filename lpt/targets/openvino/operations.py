@@ -10,6 +10,11 @@ from lpt.rules.constants import spanned_axes
 from lpt.targets.openvino.gates import GATE
 
 
+@condition("switched-off", "target", "the rule is switched on", "the x86 plug-in switches it off")
+def is_switched_on(match: Match) -> bool:
+    return False
+
+
 @condition("bias", "target", "is no bias", "a bias is left for the layer's kernel to add")
 def is_no_bias(match: Match) -> bool:
     return not is_bias(match.graph, match.node)
