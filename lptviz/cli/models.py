@@ -70,8 +70,15 @@ def real_inputs(arguments: Namespace, graph: lpt.Graph) -> dict[str, Array] | No
 
 
 def check_output(arguments: Namespace, graph: lpt.Graph) -> None:
-    """Refuse before the work, not after it."""
-    from lpt.formats import check_writable, refuse_overwrite
+    """Refuse before the work, not after it. Only OUT was named, so it alone may be replaced,
+    with the weights that belong to it.
+    """
+    from lpt.formats import check_savable
 
-    refuse_overwrite(graph, arguments.output)
-    check_writable(arguments.output)
+    output, *beside = check_savable(graph, arguments.output)
+    for weights in beside:
+        if weights.suffix == ".bin" and weights.exists() and not output.exists():
+            raise lpt.ModelError(
+                f"{weights}: is another file's, and the weights of {output.name} would replace it; "
+                "choose another name"
+            )

@@ -47,3 +47,14 @@ def test_no_command_writes_over_its_input(lptviz, troubled, command):
     status, _, err = lptviz(command[0], troubled, *command[1:], "-o", troubled)
     assert (status, troubled.read_bytes()) == (2, before)
     assert "choose another name" in err
+
+
+@pytest.mark.parametrize("command", [("run",), ("fix",), ("extract", "conv")])
+def test_a_strangers_bin_is_not_replaced(lptviz, troubled, tmp_path, command):
+    def save(name):
+        return lptviz(command[0], troubled, *command[1:], "-o", tmp_path / name)
+
+    (tmp_path / "other.bin").write_text("precious")
+    assert save("other.xml").status == 2
+    assert (tmp_path / "other.bin").read_text() == "precious"
+    assert save("own.xml").status == save("own.xml").status == 0

@@ -91,6 +91,8 @@ def test_spellings():
             [node("a", "Loop", outputs=[], opaque={"format": "ir", "body": {"layers": 1}})],
             "'layers'",
         ),
+        ([node("a", "Clamp", "x", min=0)], "'a': 'min' is an attribute, which goes inside 'attrs'"),
+        ([parameter("a", shape=["?", 3])], r"'a', shape\[0]: .*-1 if it is dynamic"),
         ([{"name": "a"}], "node 'a': it has no `op`"),
         ([{"op": "Relu"}], r"nodes\[1\]: it has no `name`"),
     ],

@@ -12,6 +12,7 @@ from msgspec import UNSET, Meta, UnsetType
 from lpt.errors import ModelError
 from lpt.formats.limits import check_nesting, check_node_count, too_deep
 from lpt.formats.spelling import nearest, unknown
+from lpt.ops import OPS
 
 VERSION = 1
 
@@ -199,6 +200,12 @@ def _explained(message: str, data: dict[str, Any]) -> ModelError:
     if key := re.fullmatch(r"Object contains unknown field `(.*)`", cause, re.DOTALL):
         record = next(kind for where, kind in _RECORD_AT.items() if re.fullmatch(where, path))
         cause = str(unknown("key", key[1], record.__struct_encode_fields__))
+        if record is Entry and any(key[1] in op.attrs for op in OPS.values()):
+            cause = f"{key[1]!r} is an attribute, which goes inside 'attrs'"
+    elif re.search(r"shape\[\d+]$", path):
+        cause = "a length is a whole number, or -1 if it is dynamic"
+    elif cause == "Expected `array` of length >= 1":
+        cause = "the list is empty"
     else:
         cause = cause.replace("Object missing required field", "it has no")
         cause = cause[0].lower() + cause[1:]

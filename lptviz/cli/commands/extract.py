@@ -6,18 +6,18 @@ from argparse import Namespace
 
 import lpt
 from lpt.analysis.extraction import extract
+from lpt.graph.text import counted
 from lptviz.cli.models import check_output, naming_the_model, node_name, open_model
 from lptviz.cli.terminal import DONE, progress, say
-from lptviz.draw.words import counted
 
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
     whole = rewriter.timeline.start
-    check_output(arguments, whole)
     with progress(f"Cutting out {arguments.node}"):
         with naming_the_model(arguments):
             part = extract(rewriter, node_name(arguments, whole))
+        check_output(arguments, part)
         lpt.save(part, arguments.output)
     say(part.info["description"])
     say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(whole):,}.")

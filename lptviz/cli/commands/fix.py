@@ -7,18 +7,18 @@ from argparse import Namespace
 import lpt
 from lpt.analysis.fixes import Outcome
 from lpt.analysis.fixes.trials import error_text
-from lpt.formats import check_savable
-from lptviz.cli.models import open_model, real_inputs
+from lpt.graph.text import counted
+from lptviz.cli.models import check_output, open_model, real_inputs
 from lptviz.cli.offers import make_fixer, print_offer, print_trial
 from lptviz.cli.terminal import DONE, progress, say
-from lptviz.draw.words import counted, listing, share
+from lptviz.draw.words import listing, share
 
 _MOST_LEFT = 3
 
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
-    check_savable(rewriter.timeline.start, arguments.output)
+    check_output(arguments, rewriter.timeline.start)
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with progress("Trying fixes") as update:
         outcome = make_fixer(arguments, rewriter, inputs).fix_all(update)

@@ -5,21 +5,20 @@ from __future__ import annotations
 from argparse import Namespace
 
 import lpt
-from lpt.formats import check_savable
 from lpt.formats.spelling import unknown
+from lpt.graph.text import counted
 from lpt.graph.types import INT8
 from lpt.targets import TARGETS
 from lpt.targets.kernels import LAYERS
-from lptviz.cli.models import open_model
+from lptviz.cli.models import check_output, open_model
 from lptviz.cli.terminal import DONE, progress, say
-from lptviz.draw.words import counted
 
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments, only=arguments.only, steps=arguments.steps)
     for name in arguments.only or ():
         _check_rule(rewriter, name)
-    check_savable(rewriter.graph, arguments.output)
+    check_output(arguments, rewriter.graph)
     with progress(f"Saving {arguments.output.name}"):
         lpt.save(rewriter.graph, arguments.output)
     say(f"Saved {arguments.output} after {counted(rewriter.cursor, 'step')}.")
