@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lpt.rules import Condition, Rule
-from lpt.targets import TARGETS
+from lpt.targets import STAGES, TARGETS
 
 
 class Imposed(NamedTuple):
@@ -29,7 +29,6 @@ def rule_entries(own_rules: Iterable[Rule] = ()) -> dict[str, RuleEntry]:
     for target in TARGETS.values():
         for rule in target.rules(own_rules):
             versions.setdefault(rule.name, {})[target.name] = rule
-    stages = list(dict.fromkeys(stage for target in TARGETS.values() for stage in target.stages))
     entries = [
         RuleEntry(
             next(iter(rules.values())),
@@ -39,7 +38,7 @@ def rule_entries(own_rules: Iterable[Rule] = ()) -> dict[str, RuleEntry]:
         )
         for rules in versions.values()
     ]
-    entries.sort(key=lambda entry: (stages.index(entry.rule.stage), entry.rule.name))
+    entries.sort(key=lambda entry: (STAGES.index(entry.rule.stage), entry.rule.name))
     return {entry.rule.name: entry for entry in entries}
 
 

@@ -124,9 +124,7 @@ def as_the_runtime_ends(rewriter: Rewriter) -> Rewriter:
     """The finished run that the verdicts are read from. It is `rewriter`, whose cursor stays,
     unless a fault of the runtime changes a verdict.
     """
-    cursor = rewriter.cursor
-    rewriter.run()
-    rewriter.seek(cursor)
+    rewriter.work_out()
     if not any(hazard.runtime_patch for hazard in rewriter.hazards):
         return rewriter
     start = rewriter.timeline.start

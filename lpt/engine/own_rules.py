@@ -24,7 +24,7 @@ from lpt.graph import Node, Patch, Rounding
 from lpt.ops import OPS
 from lpt.rules import Condition, Finding, Kind, Match, Rule, built_in_rules
 from lpt.rules.rule import rules_in
-from lpt.targets import TARGETS
+from lpt.targets import STAGES
 
 Result = TypeVar("Result")
 PATIENCE = 3.0
@@ -75,9 +75,8 @@ def _mistakes(rule: Rule, counts: Counter[str]) -> Iterator[str]:
     if not rule.at:
         yield "at= names no operation"
     yield from (str(unknown("operation", str(op), OPS)) for op in rule.at if str(op) not in OPS)
-    stages = list(dict.fromkeys(stage for each in TARGETS.values() for stage in each.stages))
-    if rule.stage not in stages:
-        yield f"the stages are {', '.join(stages)}"
+    if rule.stage not in STAGES:
+        yield f"the stages are {', '.join(STAGES)}"
     for condition in rule.pattern + rule.requires:
         if not isinstance(condition, Condition):
             yield "a condition needs @condition(...), and stands in a list: requires=[...]"

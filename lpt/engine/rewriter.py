@@ -74,7 +74,7 @@ class Rewriter:
 
     def peek(self) -> Step | None:
         """The next step, without moving the cursor; `None` at the end."""
-        self._work_out(self.cursor + 1)
+        self.work_out(self.cursor + 1)
         return self.steps[self.cursor] if self.cursor < len(self.steps) else None
 
     def step(self, candidate: Candidate | None = None) -> Step | None:
@@ -102,7 +102,7 @@ class Rewriter:
 
     def seek(self, step: int) -> Graph:
         """Go to a step, or as near to it as there are steps."""
-        self._work_out(step)
+        self.work_out(step)
         self.cursor = max(0, min(step, len(self.steps)))
         return self.graph
 
@@ -110,7 +110,8 @@ class Rewriter:
         """Go to the end."""
         return self.seek(sys.maxsize)
 
-    def _work_out(self, steps: int) -> None:
+    def work_out(self, steps: int = sys.maxsize) -> None:
+        """Find this many steps, or all, without moving the cursor."""
         timeline = self.timeline
         with collector_paused():
             while len(timeline.steps) < steps and not timeline.finished:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Constant, Graph, Node, Patch, Shape, Tensor, Value
-from lpt.graph.types import format_shape
+from lpt.graph import Constant, Graph, Node, Patch, Tensor, Value
+from lpt.graph.types import compatible, format_shape
 from lpt.ops import OPS, make_node
 
 
@@ -69,14 +69,6 @@ def _misfits(node: Node) -> Iterator[str]:
         yield str(error)
         return
     for inferred, stated in zip(fresh.outputs, node.outputs, strict=False):
-        if not _agree(inferred.shape, stated.shape):
+        if not compatible(inferred.shape, stated.shape):
             shapes = format_shape(inferred.shape), format_shape(stated.shape)
             yield f"{node.name} would give the shape {shapes[0]} in place of {shapes[1]}"
-
-
-def _agree(one: Shape, other: Shape) -> bool:
-    if one is None or other is None:
-        return True
-    return len(one) == len(other) and all(
-        a == b or DYNAMIC in (a, b) for a, b in zip(one, other, strict=True)
-    )

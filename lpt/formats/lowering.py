@@ -14,7 +14,7 @@ import numpy as np
 from lpt.formats.limits import MAX_RANK
 from lpt.formats.weights import reshaped
 from lpt.graph import Array, Constant, Node, Tensor, Value
-from lpt.graph.types import FLOATS, INTEGERS, TYPES, limits, size, static
+from lpt.graph.types import FLOATS, INTEGERS, TYPES, is_code, limits, size, static
 from lpt.ops import make_node
 from lpt.ops.inference import broadcast_all
 from lpt.ops.narrow_floats import LARGEST
@@ -87,7 +87,7 @@ def _quantize(new: Expansion, node: Node) -> list[Tensor]:
     x = new.convert(node.inputs[0], "f32")
     scale, *zero = (_spread(new, tensor, x) for tensor in node.inputs[1:])
     constants = tuple(filter(None, (tensor.constant for tensor in (scale, *zero))))
-    if kind in INTEGERS and TYPES[kind].bits <= 16 and len(constants) == 1 + len(zero):
+    if is_code(kind) and len(constants) == 1 + len(zero):
         low, high = limits(kind)
         bounds = _bounds(constants, low, high)
         return [

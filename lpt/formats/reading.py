@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Node, Shape, Tensor
-from lpt.graph.types import format_shape
+from lpt.graph import Node, Shape, Tensor
+from lpt.graph.types import compatible, format_shape
 from lpt.ops import cause_of
 
 Key = TypeVar("Key", bound=Hashable)
@@ -58,15 +58,6 @@ def _cycle(path: list[Key], start: Key, names: Mapping[Key, str] | None) -> Mode
     if len(members) > 8:
         members[5:-2] = ["…"]
     return ModelError(f"the graph has a cycle: {' ← '.join(members)}")
-
-
-def compatible(first: Shape, second: Shape) -> bool:
-    """Whether one tensor could have both shapes."""
-    if first == second or first is None or second is None:
-        return True
-    return len(first) == len(second) and all(
-        a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True)
-    )
 
 
 def check_stated(stated: Shape, inferred: Shape) -> None:

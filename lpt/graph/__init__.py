@@ -1,6 +1,6 @@
 """Immutable nodes and values, the patches that replace them, and the graph at any step."""
 
-from lpt.graph.graph import Graph, History, Position
+from lpt.graph.graph import Graph, History
 from lpt.graph.node import Node, Opaque
 from lpt.graph.patch import Hazard, Patch, Rounding
 from lpt.graph.types import DYNAMIC, Array, Shape
@@ -16,7 +16,6 @@ __all__ = [
     "Node",
     "Opaque",
     "Patch",
-    "Position",
     "Rounding",
     "Shape",
     "Tensor",

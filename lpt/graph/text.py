@@ -10,11 +10,20 @@ import numpy as np
 from lpt.graph.types import Array, format_shape
 
 LISTED_VALUES = 4
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def format_number(number: Any) -> str:
     whole = abs(float(number)) < 1e15 and number == int(number)
     return (str(int(number)) if whole else f"{number:.5g}").replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
+
+
+def subscript(number: int) -> str:
+    return str(number).translate(_SUBSCRIPTS)
 
 
 def format_array(array: Array) -> str:

@@ -46,6 +46,11 @@ INT8 = frozenset({"u8", "i8"})
 _NATIVE = {kind.dtype: name for name, kind in TYPES.items() if kind.bits == kind.dtype.itemsize * 8}
 
 
+def is_code(element_type: str) -> bool:
+    """Whether a tensor holds quantized codes, as against real values, shapes or indices."""
+    return element_type in INTEGERS and TYPES[element_type].bits <= 16
+
+
 def type_of(array: Array) -> str:
     return _NATIVE[array.dtype]
 
@@ -76,6 +81,15 @@ def static(shape: Shape) -> tuple[int, ...] | None:
 def size(shape: Shape) -> int | None:
     known = static(shape)
     return None if known is None else math.prod(known)
+
+
+def compatible(first: Shape, second: Shape) -> bool:
+    """Whether one tensor could have both shapes."""
+    if first == second or first is None or second is None:
+        return True
+    return len(first) == len(second) and all(
+        a == b or DYNAMIC in (a, b) for a, b in zip(first, second, strict=True)
+    )
 
 
 def format_shape(shape: Shape) -> str:

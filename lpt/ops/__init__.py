@@ -16,18 +16,16 @@ from lpt.ops import (  # noqa: F401
     reshaping,
     sampling,
 )
-from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, Op, opset
+from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, opset
 from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
-from lpt.ops.inference import MAX_ELEMENTS, check_size, integers
+from lpt.ops.inference import check_size, integers
 from lpt.ops.nodes import cause_of, fold, make_node, run
 from lpt.ops.quantization import fake_quantize, spread
 
 __all__ = [
     "ATTR_ALIASES",
-    "MAX_ELEMENTS",
     "OPS",
     "Attr",
-    "Op",
     "bind_inputs",
     "cause_of",
     "check_size",

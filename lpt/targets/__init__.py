@@ -8,10 +8,11 @@ from lpt.targets.openvino import OPENVINO
 from lpt.targets.openvino_2020 import OPENVINO_2020
 from lpt.targets.target import Target
 
-__all__ = ["DEFAULT_TARGET", "TARGETS", "Target", "find_target"]
+__all__ = ["DEFAULT_TARGET", "STAGES", "TARGETS", "Target", "find_target"]
 
 TARGETS = {target.name: target for target in (OPENVINO, OPENVINO_2020, IDEAL)}
 DEFAULT_TARGET = OPENVINO.name
+STAGES = tuple(dict.fromkeys(stage for target in TARGETS.values() for stage in target.stages))
 
 
 def find_target(name: str) -> Target:

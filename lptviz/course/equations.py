@@ -5,14 +5,13 @@ Nothing here knows any rule, so a user's rules get their equations too.
 
 from __future__ import annotations
 
-import string
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from lpt.analysis.diff import small_values
 from lpt.graph import Graph, Node, Patch, Tensor
-from lpt.graph.text import LISTED_VALUES, format_number, format_value
+from lpt.graph.text import LISTED_VALUES, format_number, format_value, subscript
 from lpt.graph.types import FLOATS, format_shape
 from lpt.rules.dequantization import is_widening
 from lptviz.draw.labels import attributes, values_text
@@ -59,7 +58,6 @@ _FUNCTIONS = {
     "PowerIE": "Power",
 }
 _INDICES = ("i32", "i64")
-_SUBSCRIPTS = str.maketrans(string.digits, "₀₁₂₃₄₅₆₇₈₉")
 
 
 def with_numbers(graph: Graph, patch: Patch) -> list[str]:
@@ -88,8 +86,8 @@ def _symbols(region: Region) -> dict[Tensor, _Term]:
     inputs = [each.value for each in region.inputs]
     symbols: dict[Tensor, _Term] = {}
     for number, value in enumerate(inputs, 1):
-        subscript = str(number).translate(_SUBSCRIPTS) if len(inputs) > 1 else ""
-        symbols[value] = _Term(("x" if value.type in FLOATS else "q") + subscript)
+        index = subscript(number) if len(inputs) > 1 else ""
+        symbols[value] = _Term(("x" if value.type in FLOATS else "q") + index)
     return symbols
 
 

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import compress, count, islice
 from typing import NamedTuple
 
 from lpt.graph import Graph, Node, Tensor
-from lpt.graph.types import format_shape, size
+from lpt.graph.text import counted
+from lpt.graph.types import format_shape, is_code, size
 from lpt.rules.dequantization import Dequantization
 from lpt.targets.kernels import LAYERS, Codes
 from lptviz.draw import labels
-from lptviz.draw.palette import is_code
+from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
 
-DEQUANTIZE = "Dequantize"
 MORE_READERS = "↓ readers not shown"
 MOST_CONSTANTS = 4
 _ROLES = {
@@ -145,23 +145,19 @@ def _wires(inputs: tuple[Tensor, ...], sources: Mapping[Tensor, Node]) -> Iterat
 def _constants(
     graph: Graph, node: Node, found: Dequantization | None, wired: set[Tensor]
 ) -> list[str]:
+    inputs: tuple[Tensor | None, ...]
     if found:
         roles: tuple[str, ...] = ("q", "zero point", "scale")
         inputs, told = (found.data, *labels.constants_of(found)), range(1, 3)
     else:
         roles = () if node.opaque else _ROLES.get(node.op, ())
-        inputs, told = node.inputs, labels.told_by_detail(node)  # type: ignore[assignment]
+        inputs, told = node.inputs, labels.told_by_detail(node)
     notes: list[str] = []
     for port, tensor in enumerate(inputs):
         if not (tensor and tensor.constant) or tensor in wired:
             continue
-        role = (
-            roles[port]
-            if port < len(roles)
-            else "data"
-            if told and not port
-            else _unnamed(port, inputs)
-        )
+        is_data = len(inputs) == 1 or (told and not port)
+        role = roles[port] if port < len(roles) else "data" if is_data else f"input {port}"
         if len(notes) == MOST_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:
@@ -175,10 +171,6 @@ def _constants(
     return notes
 
 
-def _unnamed(port: int, inputs: Sized) -> str:
-    return f"input {port}" if len(inputs) > 1 else "data"
-
-
 def _left_out(
     graph: Graph,
     node: Node,
@@ -188,7 +180,7 @@ def _left_out(
 ) -> list[str]:
     hidden = sum(tensor.constant is None for tensor in inputs)
     hidden -= sum(wire.tensor.constant is None for wire in wires)
-    notes = [f"↑ {hidden:,} input{'s' * (hidden > 1)} not shown"] if hidden else []
+    notes = [f"↑ {counted(hidden, 'input')} not shown"] if hidden else []
     if any(
         (value, reader) not in drawn for value in node.outputs for reader in graph.readers(value)
     ):

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from lpt.graph.types import is_code
 from lptviz.draw import faces
 from lptviz.draw.boxes import Box
 from lptviz.draw.faces import FORMS, Form, Inside, Line
 from lptviz.draw.layout import GUTTER, Net, Slot, arrange, route, wires_by_value
-from lptviz.draw.palette import Palette, is_code
+from lptviz.draw.palette import Palette
 from lptviz.draw.scene import Scene
 
 _UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple, TypeAlias
 from rich.cells import cell_len, set_cell_size
 
 from lpt.graph.types import format_shape
-from lptviz.draw.boxes import DEQUANTIZE, Box
+from lptviz.draw.boxes import Box
+from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
 from lptviz.draw.words import abridged
 from lptviz.draw.wrapping import broken

@@ -15,6 +15,8 @@ from lpt.ops import OPS
 from lpt.rules.dequantization import Dequantization
 from lptviz.draw.text import printable, shorten
 
+DEQUANTIZE = "Dequantize"
+"""The operation shown for the nodes of a dequantization when they are folded into one."""
 _SIGNS = {"Add": "+", "Subtract": "−", "Multiply": "·", "Divide": "/", "Power": "^"}
 _LONGEST_LIST = 8
 _LONGEST_DETAIL = 80

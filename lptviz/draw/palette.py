@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lpt.graph.types import INTEGERS, TYPES
+from lpt.graph.types import is_code
 
 
 class Palette(NamedTuple):
@@ -25,11 +25,6 @@ class Palette(NamedTuple):
     def of_mark(self, mark: str) -> str:
         marks = {"−": self.removed, "✗": self.removed, "+": self.added, "~": self.changed}
         return marks.get(mark, self.focus)
-
-
-def is_code(element_type: str) -> bool:
-    """Whether a tensor holds quantized codes, as against real values, shapes or indices."""
-    return element_type in INTEGERS and TYPES[element_type].bits <= 16
 
 
 LIGHT = Palette(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from rich.cells import set_cell_size
 from rich.text import Text
 
-from lpt.analysis.diff import is_constant
+from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import format_shape
-from lptviz.draw.labels import detail, formula, in_place_text, told_by_detail
+from lptviz.draw.labels import DEQUANTIZE, detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail_lanes import Cell, Lanes
 from lptviz.draw.rail_rows import Place, Row, Rows
@@ -21,7 +21,6 @@ from lptviz.draw.words import abridged, cut_off, short_op
 
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
-FOLDED_OP = "Dequantize"
 _MOST_CONSTANTS = 4
 _ADDED_BY_RULES = 6
 _USUAL_LEVELS = "256 levels, "
@@ -45,7 +44,7 @@ class Columns(NamedTuple):
         return cls(
             lanes=min(forks + len(start.parameters), 4) or 1,
             name=names[len(names) * 9 // 10] + _ADDED_BY_RULES,
-            op=max([len(FOLDED_OP), *(len(node.op) for node in nodes)]),
+            op=max([len(DEQUANTIZE), *(len(node.op) for node in nodes)]),
             type=max([3, *(len(value.type) for node in nodes for value in node.outputs)]),
             shape=max((len(format_shape(shape)) for shape in shapes), default=0),
         )
@@ -114,7 +113,7 @@ class Rail:
         colour = palette.muted if is_minor else palette.text
         style = f"bold {palette.focus}" if said.is_highlighted else colour
         line.append(_cell(abridged(shown_name(node), columns.name), columns.name), style)
-        op = short_op(FOLDED_OP if row.dequantization else node.op, columns.op)
+        op = short_op(DEQUANTIZE if row.dequantization else node.op, columns.op)
         line.append(_cell(op, columns.op), palette.integer if is_int8 else colour)
         element_type = tensor.type if tensor else ""
         line.append(

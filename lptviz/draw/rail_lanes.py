@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from itertools import count
 from typing import NamedTuple
 
-from lpt.analysis.diff import is_constant
+from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Tensor, Value
-from lptviz.draw.palette import is_code
+from lpt.graph.types import is_code
 from lptviz.draw.rail_rows import Row
 
 MOST_INPUTS = 32

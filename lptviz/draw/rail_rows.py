@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from lpt.analysis.diff import is_constant
+from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Node, Tensor
 from lpt.rules import Dequantization
 from lptviz.draw.labels import folded_at, is_folded_away

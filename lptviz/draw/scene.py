@@ -7,16 +7,8 @@ from graphlib import TopologicalSorter
 from operator import attrgetter
 from typing import NamedTuple
 
-from lpt.analysis.diff import (
-    ADDED,
-    CHANGED,
-    REMOVED,
-    Preview,
-    downstream,
-    is_constant,
-    neighbourhood,
-    upstream,
-)
+from lpt.analysis.diff import ADDED, CHANGED, REMOVED, Preview
+from lpt.analysis.neighbours import downstream, is_constant, neighbourhood, upstream
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
 from lpt.rules.dequantization import Dequantization
@@ -98,16 +90,16 @@ def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:
     return _one_side(graph, subject, _whole_folds(graph, beyond), fold)
 
 
-def graph_scene(graph: Graph, fold: bool = True) -> Scene:
+def graph_scene(graph: Graph) -> Scene:
     subject = {node: "" for node in graph if not is_constant(node)}
-    return _one_side(graph, subject, [], fold, most_wires=None)
+    return _one_side(graph, subject, [], fold=True, most_wires=None)
 
 
-def cut_scene(graph: Graph, centre: Node, size: int, mark: str, fold: bool = True) -> Scene:
+def cut_scene(graph: Graph, centre: Node, size: int, mark: str) -> Scene:
     """About `size` nodes around one, for a picture that has more room than a terminal."""
     near = _whole_folds(graph, neighbourhood(graph, centre, size, FAN + 2))
     subject = dict.fromkeys(near, "") | {centre: mark}
-    sides = _one_side(graph, subject, [], fold, most_wires=size).sides
+    sides = _one_side(graph, subject, [], fold=True, most_wires=size).sides
     is_cut = any(node not in subject and not is_constant(node) for node in graph)
     return Scene(sides, f"Cut to {len(subject)} of {len(graph):,} nodes." if is_cut else "")
 

@@ -1,4 +1,4 @@
-"""Counts, shares and lists of names, as every view words them."""
+"""Names, lists of names and shares, as every view words them."""
 
 from collections.abc import Sequence
 
@@ -37,10 +37,6 @@ def abridged(name: str, most: int) -> str:
 def listing(names: Sequence[str], most: int = 3) -> str:
     rest = len(names) - most
     return ", ".join(names[:most]) + f" and {rest} more" if rest > 1 else ", ".join(names)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
 def share(part: int, whole: int) -> str:

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lpt.analysis.diff import ADDED, CHANGED, REMOVED
+from lpt.graph.types import is_code
 from lptviz.draw.boxes import Box, Wire
 from lptviz.draw.labels import tensor_text
-from lptviz.draw.palette import LIGHT, is_code
+from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, REJECTED, Scene
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lpt import ModelError
 from lpt.analysis.causes import Diagnosis
-from lpt.analysis.diff import is_constant
+from lpt.analysis.neighbours import is_constant
 from lpt.analysis.proof import force
 from lpt.engine import Candidate
 from lpt.formats import check_writable, refuse_overwrite, write_atomically

@@ -12,10 +12,11 @@ from lpt.analysis.verdicts import Coverage
 from lpt.analysis.why import KINDS
 from lpt.engine import Check, Rejection, Step
 from lpt.graph import Hazard
+from lpt.graph.types import is_code
 from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
-from lptviz.draw.palette import LIGHT, is_code
+from lptviz.draw.palette import LIGHT
 from lptviz.export.markup import paragraphs, table, tag
 from lptviz.export.pictures import match_words
 

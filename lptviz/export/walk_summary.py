@@ -10,9 +10,10 @@ from lpt.analysis.causes.sources import Link
 from lpt.analysis.proof import Verification
 from lpt.analysis.why import KINDS
 from lpt.engine import Step
+from lpt.graph.text import counted
 from lptviz import __version__
 from lptviz.course import intro
-from lptviz.draw.words import counted, listing, share
+from lptviz.draw.words import listing, share
 from lptviz.export.markup import Content, paragraphs, table, tag
 from lptviz.export.walk_events import Entry, finding
 
@@ -74,7 +75,7 @@ def _extent(shown: int, total: int) -> Element | None:
 
 
 def _numbers(checked: Verification) -> Element:
-    step = checked.first_wrong or next(iter(checked.unchecked), None)
+    step = checked.first_not_passed
     tone = "bad" if checked.first_wrong else "warn" if step else "good"
     return finding(tone, "Numeric check", checked.text, step and f"step-{step.number}")
 

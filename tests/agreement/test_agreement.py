@@ -9,7 +9,7 @@ import pytest
 
 import lpt
 from lpt.analysis.compare import OpenVINOError
-from lpt.analysis.compare.outputs import difference
+from lpt.analysis.distances import relative_l2
 from lpt.analysis.verdicts import verdicts
 from tests.agreement.answers import Answers
 from tests.agreement.generator import case, cases
@@ -77,9 +77,7 @@ def test_rewritten_graphs_keep_their_outputs(openvino, tmp_path):
         if actual:
             is_rounded = any(step.patch.rounding for step in rewriter.steps)
             expected = lpt.evaluate(end if is_rounded else rewriter.timeline.start, each.inputs)
-            errors[each.name] = max(
-                difference(name, actual[name], expected[name]).relative_l2 for name in expected
-            )
+            errors[each.name] = max(relative_l2(actual[name], expected[name]) for name in expected)
     assert len(errors) > COUNT // 5
     # A value on a tie may fall to the other code.
     assert {name: error for name, error in errors.items() if error > 0.01} == {}

@@ -8,7 +8,8 @@ import onnx
 import pytest
 
 from lpt.analysis.compare import compare
-from lpt.analysis.compare.outputs import difference, sample_inputs
+from lpt.analysis.distances import distances
+from lpt.analysis.sample_inputs import sample_inputs
 from lpt.formats import from_dict, load, save
 from tests import corpus
 
@@ -100,4 +101,4 @@ def test_sample_inputs_span_the_quantizer():
     ],
 )
 def test_difference(on, off, expected):
-    assert difference("y", np.array(on), np.array(off))[1:] == pytest.approx(expected)
+    assert distances(np.array(on), np.array(off)) == pytest.approx(expected)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from lpt.analysis.diff import Preview, changes, neighbourhood
+from lpt.analysis.diff import Preview, changes
+from lpt.analysis.neighbours import neighbourhood
 from lptviz.draw.diff_text import MOST_CHANGES, diff_lines
 from lptviz.draw.palette import DARK
 from lptviz.draw.text import printable

@@ -6,7 +6,7 @@ import pytest
 from lpt.errors import ModelError
 from lpt.formats import load, save
 from lpt.formats.packing import unpack
-from lpt.formats.reading import compatible
+from lpt.graph.types import compatible
 from lpt.ops import OPS, evaluate, make_node
 from tests import corpus
 from tests.formats.helpers import SAVED, described, graph, node, parameter

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import lpt
 from lpt.analysis.compare import OpenVINO, OpenVINOError
-from lpt.analysis.compare.outputs import difference
+from lpt.analysis.distances import distances
 from lpt.analysis.proof import verify
 from lpt.targets import TARGETS
 from tests.agreement.generator import cases
@@ -27,8 +27,8 @@ UNFIT = "left out: OpenVINO is wrong on the original too"
 def distance(found, expected):
     """Outputs go by their order, since OpenVINO may pick another of a tensor's names."""
     pairs = zip(found.values(), expected.values(), strict=True)
-    gaps = (difference("", one, other) for one, other in pairs)
-    return max(gap.relative_l2 if gap.max_abs > NEAR_ZERO else 0 for gap in gaps)
+    gaps = (distances(one, other) for one, other in pairs)
+    return max(relative if largest > NEAR_ZERO else 0 for relative, largest in gaps)
 
 
 def outcomes(case, openvino, folder):

@@ -8,8 +8,8 @@ from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.causes.tracing import Trace, Tracer
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Rewriter
-from lpt.graph import Graph, Hazard, Tensor
-from lpt.graph.types import INTEGERS, TYPES
+from lpt.graph import Graph, Hazard
+from lpt.graph.types import is_code
 from lpt.targets.kernels import LAYERS
 
 REPORT_VERSION = 1
@@ -137,7 +137,7 @@ def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
     """The code for a model in which no activation is quantized."""
     quantizes_weights = False
     for node in start:
-        if node.op in _QUANTIZERS or (node.op in _READ_CODES and _is_narrow(node.inputs[0])):
+        if node.op in _QUANTIZERS or (node.op in _READ_CODES and is_code(node.inputs[0].type)):
             if node.inputs and node.inputs[0].constant is None:
                 return None
             quantizes_weights = True
@@ -146,7 +146,3 @@ def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
     if any(node.opaque and "quant" in node.op.lower() for node in start):
         return "unknown-quantizers"
     return "weights-only" if quantizes_weights else "unquantized"
-
-
-def _is_narrow(tensor: Tensor) -> bool:
-    return tensor.type in INTEGERS and TYPES[tensor.type].bits <= 16

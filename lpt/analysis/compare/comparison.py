@@ -10,8 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from lpt.analysis.compare.answers import LayerRun, OpenVINOError, Runtime
-from lpt.analysis.compare.outputs import OutputDifference, difference, sample_inputs
 from lpt.analysis.compare.process import OpenVINO
+from lpt.analysis.distances import distances
+from lpt.analysis.sample_inputs import sample_inputs
 from lpt.analysis.verdicts import Layer, verdicts
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
@@ -36,6 +37,14 @@ class LayerComparison(NamedTuple):
         if self.predicted.verdict == "unknown" or self.actual.verdict in ("hidden", "absent"):
             return None
         return (self.predicted.verdict == "int8") == (self.actual.verdict == "int8")
+
+
+class OutputDifference(NamedTuple):
+    """OpenVINO's output with LPT on, against the same with LPT off. Either may be the wrong one."""
+
+    name: str
+    relative_l2: float
+    max_abs: float
 
 
 class Comparison(NamedTuple):
@@ -79,7 +88,9 @@ def compare(
             on, off = (openvino.outputs(model, inputs, lpt=lpt) for lpt in (True, False))
         except (OpenVINOError, ModelError) as error:
             return Comparison(runtime, layers, [], error)
-    outputs = [difference(_output_name(graph, name), on[name], off[name]) for name in on]
+    outputs = [
+        OutputDifference(_output_name(graph, name), *distances(on[name], off[name])) for name in on
+    ]
     return Comparison(runtime, layers, outputs, None)
 
 

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import signal
-import subprocess
-import sys
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, cast
 
 from numpy.typing import NDArray
 
+from lpt.analysis.child_process import CHILD_IS_GONE, Child, end_child, start_child
 from lpt.analysis.compare.answers import LayerRun, OpenVINOError, Runtime
 from lpt.errors import ModelError
 
-# Not `multiprocessing`, which would run the caller's main script again in the child.
-_START = (
-    "import sys; sys.path[:] = sys.argv[1:]; from lpt.analysis.compare.child import serve; serve()"
-)
+_SERVER = f"{__package__}.child"
 _ENVIRONMENT = {
     "CI": "true",  # OpenVINO sends telemetry without it.
     "ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI",  # With AMX it would follow other rules.
@@ -36,7 +30,7 @@ class OpenVINO:
 
     def __init__(self, timeout: float = 600) -> None:
         self.timeout = timeout
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
 
     def runtime(self) -> Runtime:
         return cast(Runtime, self._ask("runtime"))
@@ -53,7 +47,7 @@ class OpenVINO:
         return cast(dict[str, NDArray[Any]], answer)
 
     def _ask(self, *question: object) -> object:
-        child = self._child = self._child or _start()
+        child = self._child = self._child or start_child(_SERVER, _ENVIRONMENT)
         assert child.stdin and child.stdout
         late = threading.Event()
 
@@ -67,7 +61,7 @@ class OpenVINO:
             pickle.dump(question, child.stdin)
             child.stdin.flush()
             answer = pickle.load(child.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
+        except CHILD_IS_GONE:
             status = child.wait()
             self.close()
             if late.is_set():
@@ -86,24 +80,13 @@ class OpenVINO:
     def close(self) -> None:
         child, self._child = self._child, None
         if child:
-            with suppress(OSError), child:
-                child.kill()
+            end_child(child)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _start() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-c", _START, *sys.path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | _ENVIRONMENT,
-    )
 
 
 def _ending(status: int) -> str:

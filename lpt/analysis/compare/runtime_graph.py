@@ -13,21 +13,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lpt.analysis.compare.answers import Execution, LayerRun
+from lpt.analysis.verdicts import FUSED_ATTENTION
 from lpt.formats import load
+from lpt.graph.types import INT8
+from lpt.targets.kernels import LAYERS
 
 _NUMBER = re.compile(r"<(\d+)>")
-_ATTENTION = "ScaledDotProductAttention"
-_LAYERS = {
-    "Convolution",
-    "GroupConvolution",
-    "ConvolutionBackpropData",
-    "GroupConvolutionBackpropData",
-    "MatMul",
-    _ATTENTION,
-}
+_LAYERS = {*LAYERS, FUSED_ATTENTION}
 _KERNELS = {"Convolution", "Deconvolution", "FullyConnected", "MatMul"}
-_FUSED = {"Subgraph", _ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
-_BYTES = {"u8", "i8"}
+_FUSED = {"Subgraph", FUSED_ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
 _PLAIN_FLOATS = {"f64", "f32", "f16", "bf16", "i32"}
 
 
@@ -106,7 +100,7 @@ class _RuntimeNode:
         if self.kind in _FUSED:
             return "hidden"
         data, weights = self.types[:2]
-        if data in _BYTES and weights in _BYTES:
+        if data in INT8 and weights in INT8:
             return "int8"
         compressed = self.kind == "FullyConnected" and weights not in _PLAIN_FLOATS
         return "weights-only" if compressed else "float"

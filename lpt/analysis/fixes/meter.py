@@ -8,11 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lpt.analysis.compare.outputs import difference, sample_inputs
+from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes.grids import Chain
 from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.fixes.revision import Revision
 from lpt.analysis.fixes.sites import site_ending_in
+from lpt.analysis.sample_inputs import sample_inputs
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Node, Tensor, Value
 from lpt.graph.types import FLOATS, size
@@ -131,8 +132,8 @@ class Meter:
         twins = {graph.source(value): Value(value.type, value.shape) for value in values}
         nodes = (node.replace(outputs=(twins[node],)) if node in twins else node for node in graph)
         arrays = evaluate_nodes(nodes, self._given | pinned, list(twins.values()))
-        errors = (difference("", a, pinned[v]) for a, v in zip(arrays, values, strict=True))
-        return max((each.relative_l2 for each in errors), default=None)
+        errors = (relative_l2(a, pinned[v]) for a, v in zip(arrays, values, strict=True))
+        return max(errors, default=None)
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
         """The ranges that the real inputs give. Noise gives none."""
@@ -151,8 +152,8 @@ class Meter:
 
 def error_between(before: Reading, after: Reading) -> float:
     """At the worst of the outputs."""
-    errors = (difference("", after[at], before[at]) for at in before if isinstance(at, tuple))
-    return max((each.relative_l2 for each in errors), default=0.0)
+    errors = (relative_l2(after[at], before[at]) for at in before if isinstance(at, tuple))
+    return max(errors, default=0.0)
 
 
 def without_rounding(graph: Graph) -> Graph:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import Array, Graph, Node, Tensor
-from lpt.graph.types import FLOATS, INTEGERS, TYPES, limits
+from lpt.graph.types import FLOATS, INTEGERS, is_code, limits
 from lpt.ops import spread
 from lpt.rules.dequantization import ONE, ZERO, Dequantization, data_and_constant
 from lpt.rules.quantizer import Quantizer
@@ -102,7 +102,7 @@ def _dequantized(graph: Graph, node: Node) -> Site | None:
     else:
         found = Dequantization.ending_in(graph, node.output)
         codes, constants = found.data, (found.scale, found.zero_point) if found else None
-    if not constants or codes.type not in INTEGERS or TYPES[codes.type].bits > 16:
+    if not constants or not is_code(codes.type):
         return None
     maker = graph.producer(codes)
     if maker and maker.op == "Convert":

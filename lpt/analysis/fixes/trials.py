@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lpt.analysis.causes.suggestions import NEW_QUANTIZER
 from lpt.analysis.fixes.changes import Change
 from lpt.graph import Graph
+from lpt.graph.text import counted
 
 NO_ERROR = 1e-5
 """Sums in another order differ by this much."""
@@ -41,7 +42,7 @@ class Trial(NamedTuple):
     def result(self) -> str:
         parts = []
         if count := len(self.gained):
-            parts += [f"+{count} layer{'s' * (count > 1)} ({percent(self.share)} of MACs)"]
+            parts += [f"+{counted(count, 'layer')} ({percent(self.share)} of MACs)"]
         if self.error is not None:
             parts.append(error_text(self.error))
             is_hidden = self.layer_error > max(3 * self.error, 10 * NO_ERROR)

@@ -4,7 +4,7 @@ from lpt.analysis.proof.activations import Activations, load_inputs
 from lpt.analysis.proof.checking import check, check_patch, check_step
 from lpt.analysis.proof.examples import Example, Row, example, worked_example
 from lpt.analysis.proof.forcing import Forced, Forcing, force, try_forced
-from lpt.analysis.proof.proofs import Outcome, Proof, Worst
+from lpt.analysis.proof.proofs import Outcome, Proof
 from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.verification import Verification, verify
 from lpt.analysis.proof.worker import Worker, WorkerError
@@ -21,7 +21,6 @@ __all__ = [
     "Verification",
     "Worker",
     "WorkerError",
-    "Worst",
     "check",
     "check_patch",
     "check_step",

@@ -14,7 +14,7 @@ from lpt.analysis.proof.samples import Arrays
 from lpt.analysis.proof.tracing import format_symbols, symbols, trace
 from lpt.errors import ModelError
 from lpt.graph import Array, Tensor, Value
-from lpt.graph.text import format_number
+from lpt.graph.text import counted, format_number
 from lpt.graph.types import format_shape, size
 
 _SUBNORMAL = np.finfo(np.float32).tiny
@@ -157,7 +157,7 @@ class _Tally:
             return Proof.unchecked("the graph gives NaN here even before this step")
         if not self.values and any(size(t.shape) != 0 for t in self.region.before.outputs):
             return Proof.unchecked("no inputs were found that give any output")
-        extent = f"on {self.values:,} value{'s' * (self.values != 1)}"
+        extent = f"on {counted(self.values, 'value')}"
         if self.undefined:
             extent += f"; {self.undefined:,} more are NaN even before this step"
         if self.rounded_by:

@@ -14,7 +14,7 @@ from lpt.analysis.proof.region import Region, Side
 from lpt.analysis.proof.sizes import ELEMENTWISE, LINEAR_QUANTIZERS
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Node, Tensor, Value
-from lpt.graph.text import format_number
+from lpt.graph.text import format_number, subscript
 from lpt.graph.types import INTEGERS
 from lpt.ops import OPS, run, spread
 from lpt.targets.kernels import LAYERS
@@ -36,7 +36,6 @@ _SYMBOLS = {
     "PRelu": ("w", "slope"),
 }
 """What a constant is called, by the operation and the input that read it."""
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 class Numbers(NamedTuple):
@@ -159,7 +158,7 @@ def symbols(region: Region, traced: Mapping[Tensor, Numbers]) -> dict[str, Numbe
             if letter == "z" and not any(numbers.values):
                 continue
             if len(operands) > 1 and letter not in ("w", "b"):
-                letter += str(number).translate(_SUBSCRIPTS)
+                letter += subscript(number)
             while letter in found:
                 letter += "′"
             found[letter] = numbers

@@ -12,6 +12,7 @@ from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import cut_out
 from lpt.engine import Rewriter, Step
 from lpt.errors import ModelError
+from lpt.graph.text import counted
 
 _COUNTED_AS = {
     "exact": "exact",
@@ -38,6 +39,11 @@ class Verification(NamedTuple):
         return [step for step in self.steps if self.proof_of(step).outcome == "unchecked"]
 
     @property
+    def first_not_passed(self) -> Step | None:
+        """The first step that is wrong, or else the first that was not checked."""
+        return self.first_wrong or next(iter(self.unchecked), None)
+
+    @property
     def passed(self) -> bool:
         return not self.lacks_values and all(proof.passed for proof in self.proofs)
 
@@ -51,13 +57,12 @@ class Verification(NamedTuple):
             return "not checked: the model's weights are missing"
         counts = Counter[str](proof.outcome for proof in self.proofs)
         parts = [f"{counts[key]:,} {words}" for key, words in _COUNTED_AS.items() if counts[key]]
-        total = f"{len(self.steps):,} step{'s' * (len(self.steps) != 1)}"
+        total = counted(len(self.steps), "step")
         return f"{total}: {', '.join(parts)}" if parts else "no steps to check"
 
     @property
     def text(self) -> str:
-        """The first step that is wrong, or else the first that was not checked, after the tally."""
-        step = self.first_wrong or next(iter(self.unchecked), None)
+        step = self.first_not_passed
         if step is None:
             return self.tally
         which = f"step {step.number} ({step.rule} at {step.node})"
@@ -74,9 +79,7 @@ def verify(
     `progress` is told how many steps are done, and of how many. The cursor stays where it is.
     """
     activations = None if inputs is None else Activations(rewriter.timeline.start, inputs)
-    cursor = rewriter.cursor
-    rewriter.run()
-    rewriter.seek(cursor)
+    rewriter.work_out()
     steps, proofs = list(rewriter.steps), []
     for step in steps:
         proofs.append(_check_on_real(step, activations) if activations else check_step(step))

@@ -13,10 +13,10 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, Self, TypeVar
 
+from lpt.analysis.child_process import CHILD_IS_GONE, Child, end_child, start_child
+
 Result = TypeVar("Result")
 
-# Not `multiprocessing`: it runs the caller's main script again, and needs the real stderr.
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NICENESS = 10
 
@@ -41,7 +41,7 @@ class Worker:
         self._jobs: queue.LifoQueue[_Job | None] = queue.LifoQueue()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._child: subprocess.Popen[bytes] | None = None
+        self._child: Child | None = None
         self._closed = False
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
@@ -92,12 +92,12 @@ class Worker:
                     job.future.set_exception(error)
                 else:
                     job.future.set_result(result)
-        self._bury()
+        self._end_child()
 
     def _ask(self, job: _Job) -> Any:
         question = pickle.dumps((job.function, job.arguments), pickle.HIGHEST_PROTOCOL)
         if self._child and self._child.poll() is not None:
-            self._bury()
+            self._end_child()
         with self._lock:
             if self._closed:
                 raise WorkerError("the worker is closed")
@@ -106,35 +106,26 @@ class Worker:
         try:
             _send(question, child.stdin)
             answer = pickle.load(child.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self._bury()
+        except CHILD_IS_GONE:
+            self._end_child()
             raise WorkerError(f"the worker ended with status {child.returncode}") from None
         succeeded, result = pickle.loads(answer)
         if not succeeded:
             raise result
         return result
 
-    def _bury(self) -> None:
+    def _end_child(self) -> None:
         with self._lock:
             child, self._child = self._child, None
         if child:
-            with suppress(OSError), child:
-                child.kill()
-            child.wait()
+            end_child(child)
 
 
-def _start() -> subprocess.Popen[bytes]:
+def _start() -> Child:
     # In a group of its own, it does not get the Ctrl-C that is meant for its parent.
     flags = ("BELOW_NORMAL_PRIORITY_CLASS", "CREATE_NEW_PROCESS_GROUP")
-    return subprocess.Popen(
-        [sys.executable, "-c", _START, *sys.path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | _ONE_THREAD,
-        start_new_session=True,
-        creationflags=sum(getattr(subprocess, flag, 0) for flag in flags),
-    )
+    windows = sum(getattr(subprocess, flag, 0) for flag in flags)
+    return start_child(__name__, _ONE_THREAD, start_new_session=True, creationflags=windows)
 
 
 def _send(message: bytes, pipe: IO[bytes]) -> None:

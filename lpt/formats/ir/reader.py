@@ -22,11 +22,11 @@ from lpt.formats.ir.ports import parse_dimensions, parse_shape, split_names
 from lpt.formats.ir.wiring import Port, layers_in_order
 from lpt.formats.limits import check_shape
 from lpt.formats.packing import byte_count
-from lpt.formats.reading import Names, compatible, result
+from lpt.formats.reading import Names, result
 from lpt.formats.spelling import element_type, known_op, known_type, opaque_op
 from lpt.formats.weights import WeightsFile, identity
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Shape, Tensor, Value
-from lpt.graph.types import TYPES, UNKNOWN_TYPE, format_shape
+from lpt.graph.types import TYPES, UNKNOWN_TYPE, compatible, format_shape
 from lpt.ops import OPS, cause_of, fold, make_node
 
 _NO_DATA = Element("data")

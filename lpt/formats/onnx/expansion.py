@@ -16,6 +16,9 @@ from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
 from lpt.ops import cause_of, make_node
 
+_MOST_VALUES = 64
+"""Of a constant that is read while the file is opened."""
+
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
 """Integers stand for an i64 constant, and `None` for a last input that is left out."""
 Translator: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
@@ -256,8 +259,8 @@ def axis_of(x: Tensor, axis: int) -> int:
     return axis % rank(x)
 
 
-def values_of(x: Tensor, limit: int = 64) -> Array:
+def values_of(x: Tensor) -> Array:
     """The few values of a parameter, as a vector."""
-    if x.constant is None or not x.constant.known or x.constant.size > limit:
+    if x.constant is None or not x.constant.known or x.constant.size > _MOST_VALUES:
         raise InexpressibleError("one of its inputs is known only at run time")
     return x.constant.array.reshape(-1)

@@ -7,9 +7,9 @@ from argparse import Namespace
 from lpt import ModelError, Rewriter
 from lpt.analysis.causes import diagnose
 from lpt.analysis.why import find_node
+from lpt.graph.text import counted
 from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import DONE, progress, say
-from lptviz.draw.words import counted
 from lptviz.export import save_match, save_picture, save_walk
 from lptviz.export.pictures import MOST_NODES, kind_of
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from lpt import ModelError, Rewriter, RuleError
 from lpt.analysis.causes import Cause, Diagnosis, diagnose
 from lpt.graph import Hazard
+from lpt.graph.text import counted
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model
 from lptviz.cli.terminal import (
@@ -26,7 +27,7 @@ from lptviz.cli.terminal import (
     say,
     styled,
 )
-from lptviz.draw.words import counted, listing, share
+from lptviz.draw.words import listing, share
 
 _BAR = 24
 _NAMES_WIDTH = 68

@@ -8,10 +8,10 @@ from typing import get_args
 
 from lpt.analysis.proof import Outcome, Proof, Verification, verify
 from lpt.engine import Step
+from lpt.graph.text import counted
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
-from lptviz.draw.words import counted
 
 _MOST_LISTED = 5
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)

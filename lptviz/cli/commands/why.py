@@ -8,10 +8,11 @@ from pathlib import Path
 from lpt import Graph, Rewriter
 from lpt.analysis.causes import Link
 from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, under_ideal, why
+from lpt.graph.text import counted
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
 from lptviz.cli.terminal import DONE, progress, say
-from lptviz.draw.words import counted, listing
+from lptviz.draw.words import listing
 
 _MARKS = {"applied": (" ✓ ", "green"), "rejected": (" ✗ ", "red"), "no match": (" · ", "dim")}
 

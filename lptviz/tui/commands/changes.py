@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from lpt.graph.text import counted
 from lpt.targets import TARGETS
-from lptviz.draw.words import counted, listing
+from lptviz.draw.words import listing
 from lptviz.tui.background import in_worker
 from lptviz.tui.pages.page import Choice, Option
 from lptviz.tui.question import Question

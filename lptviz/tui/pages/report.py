@@ -11,7 +11,8 @@ from rich.text import Text
 
 from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.verdicts import Layer
-from lptviz.draw.words import counted, listing, share
+from lpt.graph.text import counted
+from lptviz.draw.words import listing, share
 from lptviz.tui.commands.views import why
 from lptviz.tui.pages.offers import offer_entries, try_fixes
 from lptviz.tui.pages.page import MOST_LISTED, Page

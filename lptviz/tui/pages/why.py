@@ -10,7 +10,8 @@ from rich.text import Text
 
 from lpt.analysis.causes import Link
 from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, Look, under_ideal
-from lptviz.draw.words import counted, listing
+from lpt.graph.text import counted
+from lptviz.draw.words import listing
 from lptviz.tui.background import Task
 from lptviz.tui.evidence import gather
 from lptviz.tui.pages.offers import offer_entries, try_fixes

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from lpt.analysis.diff import is_constant
+from lpt.analysis.neighbours import is_constant
 from lpt.engine import Candidate
 from lpt.graph import Node
 from lptviz.draw.rail import Rail, Remarks

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from lpt.engine import Check
-from lptviz.draw.words import abridged, counted
+from lpt.graph.text import counted
+from lptviz.draw.words import abridged
 from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.inspector import describe
 from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap

@@ -3,7 +3,7 @@
 import numpy as np
 
 import lpt
-from lpt.analysis.compare.outputs import difference
+from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
 from lpt.analysis.verdicts import verdicts
 from tests.engine.graphs import node
@@ -85,4 +85,4 @@ def noise(graph, reach=2):
 def error(before, after, inputs=None):
     old, new = (lpt.evaluate(each, inputs or noise(before)) for each in (before, after))
     assert list(old) == list(new)
-    return max(difference(name, new[name], old[name]).relative_l2 for name in old)
+    return max(relative_l2(new[name], old[name]) for name in old)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import lpt
 from lpt.analysis.compare import OpenVINO, OpenVINOError, compare_layers
-from lpt.analysis.compare.outputs import difference
+from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
 from tests.agreement.generator import cases
 
@@ -50,7 +50,7 @@ def judge(case, folder, openvino, real_inputs=False):
     if target.actual.verdict != "int8":
         return None if target.note else ("predicted int8, but float in OpenVINO", applied)
     before, after = (lpt.evaluate(each, case.inputs) for each in (graph, lpt.load(fixed)))
-    error = max(difference(name, after[name], before[name]).relative_l2 for name in before)
+    error = max(relative_l2(after[name], before[name]) for name in before)
     return FIXED if error <= MOST_ERROR else "outputs too far off", f"{error:.1%} after {applied}"
 
 

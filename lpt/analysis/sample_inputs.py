@@ -1,10 +1,8 @@
-"""Inputs on which to run a model, and how far apart two of its results are."""
+"""Inputs on which to run a whole model when the user gives none."""
 
 from __future__ import annotations
 
-import math
 from collections import deque
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,29 +14,6 @@ from lpt.ops import check_size
 DYNAMIC_LENGTH = 64
 """Stands in for a dynamic dimension other than the batch, which is 1."""
 _KEEP_VALUES = {"Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
-
-
-class OutputDifference(NamedTuple):
-    """OpenVINO's output with LPT on, against the same with LPT off. Either may be the wrong one."""
-
-    name: str
-    relative_l2: float
-    max_abs: float
-    """Both are infinite if the shapes differ, or if only one side has a NaN or an infinity."""
-
-
-def difference(name: str, on: Array, off: Array) -> OutputDifference:
-    on, off = on.astype(np.float64), off.astype(np.float64)
-    finite = np.isfinite(off)
-    comparable = on.shape == off.shape and np.array_equal(on[~finite], off[~finite], equal_nan=True)
-    if not comparable or not np.isfinite(on[finite]).all():
-        return OutputDifference(name, math.inf, math.inf)
-    error = np.abs(on[finite] - off[finite])
-    if not error.any():
-        return OutputDifference(name, 0.0, 0.0)
-    norm = float(np.linalg.norm(off[finite]))
-    relative = float(np.linalg.norm(error)) / norm if norm else math.inf
-    return OutputDifference(name, relative, float(error.max()))
 
 
 def sample_inputs(graph: Graph) -> dict[str, Array]:
