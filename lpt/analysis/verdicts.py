@@ -11,8 +11,8 @@ from lpt.engine.candidate import first_failure
 from lpt.graph import Graph, Node
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.rules import Condition, Finding
-from lpt.rules.convolution import OUTPUT_AXES
-from lpt.rules.operands import Operand
+from lpt.rules.main.convolution import OUTPUT_AXES
+from lpt.rules.main.operands import Operand
 from lpt.targets.kernels import LAYERS, codes_at, reads_codes
 
 Verdict: TypeAlias = Literal["int8", "weights-only", "float", "unknown"]

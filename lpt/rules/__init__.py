@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 from functools import cache
 
+from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.conditions import (
     constant_along,
     constant_arguments,
@@ -15,7 +16,6 @@ from lpt.rules.conditions import (
     uniform_scale,
     uniform_zero_point,
 )
-from lpt.rules.dequantization import Dequantization
 from lpt.rules.draft import Draft, sink
 from lpt.rules.rule import Condition, Finding, Kind, Match, Rule, condition, rule, rules_in
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from lpt.graph import Array
 from lpt.graph.types import FLOATS, limits
-from lpt.rules.constants import is_uniform, varying_axes
+from lpt.rules.algebra.constants import is_uniform, varying_axes
 from lpt.rules.rule import Finding, Match, condition
 
 F32_MAX = float(np.finfo(np.float32).max)

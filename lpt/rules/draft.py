@@ -10,7 +10,7 @@ import numpy as np
 from lpt.graph import Array, Constant, Node, Patch, Rounding, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.ops import fold, make_node
-from lpt.rules.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.rule import Match
 
 MARK = "dequantization"

@@ -7,9 +7,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INTEGERS
-from lpt.rules.constants import is_uniform
-from lpt.rules.dequantization import Dequantization
-from lpt.rules.quantizer import WIDENED, Quantizer, integer_convert_after, types_for_levels
+from lpt.rules.algebra.constants import is_uniform
+from lpt.rules.algebra.dequantization import Dequantization
+from lpt.rules.algebra.quantizer import WIDENED, Quantizer, integer_convert_after, types_for_levels
 
 Key = TypeVar("Key")
 Fact = TypeVar("Fact")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from lpt.graph import Constant, Graph, Node, Patch
 from lpt.graph.text import format_values
-from lpt.rules.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization
 
 if TYPE_CHECKING:
     from lpt.rules.markup import Markup

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from lpt.rules import Match, condition
-from lpt.rules.decomposition import ALIGNS_SIGNED_PAIRS
+from lpt.rules.main.decomposition import ALIGNS_SIGNED_PAIRS
+from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.markup import Ports
-from lpt.rules.mat_mul import ZERO_POINT_AFTER
-from lpt.rules.with_quantizers import concat_before
+from lpt.rules.preparing.quantizer_fusions import concat_before
 from lpt.targets.kernels import INT8_KERNEL, LAYERS
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.target import Target

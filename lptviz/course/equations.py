@@ -13,7 +13,7 @@ from lpt.analysis.diff import small_values
 from lpt.graph import Graph, Node, Patch, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value, subscript
 from lpt.graph.types import FLOATS, format_shape
-from lpt.rules.dequantization import is_widening
+from lpt.rules.algebra.dequantization import is_widening
 from lptviz.draw.labels import attributes, values_text
 from lptviz.draw.text import printable
 

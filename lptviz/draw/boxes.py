@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape, is_code, size
-from lpt.rules.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization
 from lpt.targets.kernels import LAYERS, Codes
 from lptviz.draw import labels
 from lptviz.draw.labels import DEQUANTIZE

@@ -12,7 +12,7 @@ from lpt.graph import Graph, Node, Rounding, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value
 from lpt.graph.types import FLOATS, format_shape
 from lpt.ops import OPS
-from lpt.rules.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.text import printable, shorten
 
 DEQUANTIZE = "Dequantize"

@@ -11,7 +11,7 @@ from lpt.analysis.diff import ADDED, CHANGED, REMOVED, Preview
 from lpt.analysis.neighbours import downstream, is_constant, neighbourhood, upstream
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
-from lpt.rules.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.boxes import MORE_READERS, Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
 

@@ -9,7 +9,7 @@ from lpt import ModelError, Rewriter
 from lpt.formats import from_dict
 from lpt.graph import DYNAMIC
 from lpt.rules import Dequantization
-from lpt.rules.scale_shift import FOLD_PAIRS
+from lpt.rules.tidying.scale_shift import FOLD_PAIRS
 from tests.corpus import SHARED
 from tests.rules.checks import check_step
 from tests.rules.harness import IDEAL, OLD

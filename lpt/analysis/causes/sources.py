@@ -8,7 +8,7 @@ from lpt.engine import Rewriter, Step
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_values
 from lpt.rules import Dequantization
-from lpt.rules.quantizer import Quantizer
+from lpt.rules.algebra.quantizer import Quantizer
 
 MOST_SOURCES = 8
 

@@ -11,8 +11,8 @@ from lpt.engine.pipeline import MAIN_STAGE
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INTEGERS
 from lpt.rules import Dequantization, Kind
-from lpt.rules.dequantization import is_widening
-from lpt.rules.transposes import convert_before_transpose
+from lpt.rules.algebra.dequantization import is_widening
+from lpt.rules.preparing.transposes import convert_before_transpose
 from lpt.targets.kernels import LAYERS, reads_codes
 
 _STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}

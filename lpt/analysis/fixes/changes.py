@@ -18,7 +18,7 @@ from lpt.analysis.fixes.weights import dequantized_weights, symmetric_codes
 from lpt.errors import ModelError
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8
-from lpt.rules.constants import is_uniform
+from lpt.rules.algebra.constants import is_uniform
 
 
 class Place(NamedTuple):

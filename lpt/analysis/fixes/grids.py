@@ -10,7 +10,7 @@ from lpt.analysis.fixes.sites import Site
 from lpt.graph import Array, Constant, Node, Tensor
 from lpt.graph.types import limits
 from lpt.ops import make_node
-from lpt.rules.constants import scalar_if_uniform, spanned_axes
+from lpt.rules.algebra.constants import scalar_if_uniform, spanned_axes
 
 NOTICEABLE_WIDENING = 1 / 16
 """A range that grows by more than this share may have stood for a Relu or a Clamp."""

@@ -14,7 +14,7 @@ from lpt.graph import Array, Graph, Node, Shape, Tensor
 from lpt.graph.types import TYPES
 from lpt.ops import OPS, integers, run
 from lpt.ops.normalization import batch_norm_order, mvn_axes
-from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.main.convolution import OUTPUT_AXES
 
 
 class Range(NamedTuple):

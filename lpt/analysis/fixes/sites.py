@@ -10,8 +10,8 @@ import numpy as np
 from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INTEGERS, is_code, limits
 from lpt.ops import spread
-from lpt.rules.dequantization import ONE, ZERO, Dequantization, data_and_constant
-from lpt.rules.quantizer import Quantizer
+from lpt.rules.algebra.dequantization import ONE, ZERO, Dequantization, data_and_constant
+from lpt.rules.algebra.quantizer import Quantizer
 from lpt.targets.kernels import LAYERS
 
 MOST_FACTORS = 8

@@ -16,7 +16,7 @@ from lpt.engine import Step
 from lpt.errors import ModelError
 from lpt.graph import Constant, Graph, Patch
 from lpt.graph.types import cast, size, type_of
-from lpt.rules.constants import enlarges
+from lpt.rules.algebra.constants import enlarges
 
 _MOST_REPEATS = 8
 _MODEST = 300

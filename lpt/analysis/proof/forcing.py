@@ -18,7 +18,7 @@ from lpt.errors import MissingDataError, ModelError
 from lpt.graph.text import format_value
 from lpt.graph.types import cast, type_of
 from lpt.rules import Finding, Match
-from lpt.rules.operands import ROUNDS_ZERO_POINTS
+from lpt.rules.main.operands import ROUNDS_ZERO_POINTS
 from lpt.targets.kernels import LAYERS
 
 _NOUNS = {

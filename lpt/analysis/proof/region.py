@@ -10,7 +10,7 @@ import numpy as np
 
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
 from lpt.graph.types import FLOATS
-from lpt.rules.domains import Domain, domain_of
+from lpt.rules.algebra.domains import Domain, domain_of
 from lpt.targets.kernels import LAYERS
 
 MOST_ELEMENTS = 1 << 27

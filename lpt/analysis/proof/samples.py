@@ -12,7 +12,7 @@ from lpt.analysis.proof.sizes import ELEMENTWISE, Shapes
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import INTEGERS, TYPES, cast, limits, static
 from lpt.ops import OPS, spread
-from lpt.rules.domains import Domain
+from lpt.rules.algebra.domains import Domain
 
 Arrays: TypeAlias = dict[Value, Array]
 Style: TypeAlias = Literal["mixed", "low", "high", "counting", "readable"]

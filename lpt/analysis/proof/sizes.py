@@ -11,7 +11,7 @@ from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Tensor
 from lpt.graph.types import static
 from lpt.ops import OPS, integers
-from lpt.rules.convolution import OUTPUT_AXES
+from lpt.rules.main.convolution import OUTPUT_AXES
 
 Shapes: TypeAlias = list[tuple[int, ...]]
 """One for each input of a region."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from lpt.graph import Node
-from lpt.rules.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
-from lpt.rules.linear import ADDS_4_BIT_ZERO_POINTS
+from lpt.rules.main.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
+from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
+from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
 from lpt.rules.markup import Ports
-from lpt.rules.mat_mul import ZERO_POINT_AFTER
-from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
+from lpt.rules.preparing.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.gates import GATE, static_rank

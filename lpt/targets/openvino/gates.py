@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lpt.rules import Dequantization, Finding, Match, condition
-from lpt.rules.constants import spanned_axes
+from lpt.rules.algebra.constants import spanned_axes
 
 
 @condition("dynamic-rank", "target", "rank is static", "the rank of its output is dynamic")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lpt.graph import Graph
 from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
-from lpt.rules.operands import Operand
+from lpt.rules.main.operands import Operand
 from lpt.targets.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 from lpt.targets.openvino.layers import weights_precede_scale
 
@@ -118,7 +118,8 @@ def keeps_weights_compressed(match: Match) -> bool:
     if source is None or source.op == "Reshape":
         return is_untouched or (source is None and weights_precede_scale.check(match).ok)
     # A pair goes back into its quantizer and is folded, unless something holds it apart.
-    return found.zero_point_type in INTEGERS or found.data.type not in INT8
+    has_zero_point = found.zero_point_type in INTEGERS and bool(found.zero_point.any())
+    return has_zero_point or found.data.type not in INT8
 
 
 def starts_lpt(graph: Graph) -> str | None:

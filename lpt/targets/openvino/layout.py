@@ -9,9 +9,9 @@ from lpt.graph.types import INTEGERS, format_shape, limits, static
 from lpt.ops import integers
 from lpt.ops.interpolation import interpolate_version
 from lpt.rules import Condition, Finding, Match, condition
-from lpt.rules.constants import is_uniform, spanned_axes, with_rank
-from lpt.rules.interpolation import is_padded
-from lpt.rules.padding import PADS_CONSTANTS, fill_of, filled_axes, margins
+from lpt.rules.algebra.constants import is_uniform, spanned_axes, with_rank
+from lpt.rules.main.interpolation import is_padded
+from lpt.rules.main.padding import PADS_CONSTANTS, fill_of, filled_axes, margins
 from lpt.targets.openvino.gates import GATE, static_rank
 
 

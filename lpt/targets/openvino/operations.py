@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from lpt.graph.types import INT8
 from lpt.rules import Finding, Match, condition
-from lpt.rules.arithmetic import add_constant, is_bias, scaled_input
-from lpt.rules.concat import branches
-from lpt.rules.constants import spanned_axes
+from lpt.rules.algebra.constants import spanned_axes
+from lpt.rules.main.arithmetic import add_constant, is_bias, scaled_input
+from lpt.rules.main.concat import branches
 from lpt.targets.openvino.gates import GATE
 
 

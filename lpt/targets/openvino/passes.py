@@ -5,11 +5,11 @@ from __future__ import annotations
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8, static
 from lpt.rules import Condition, Match, condition
-from lpt.rules.constants import is_uniform, spanned_axes
-from lpt.rules.rearranging import keeps_order
-from lpt.rules.twins import twin_of
-from lpt.rules.weights import layer_before
-from lpt.rules.with_quantizers import concat_before, quantizer_and_factor
+from lpt.rules.algebra.constants import is_uniform, spanned_axes
+from lpt.rules.preparing.into_weights import layer_before
+from lpt.rules.preparing.quantizer_fusions import concat_before, quantizer_and_factor
+from lpt.rules.preparing.rearranging import keeps_order
+from lpt.rules.preparing.twins import twin_of
 
 
 @condition(
@@ -99,10 +99,22 @@ def _stored_zero_point(graph: Graph, subtract: Node) -> Tensor | None:
     return next((each.inputs[-1] for each in lowered), convert.inputs[0])
 
 
+@condition(
+    "late-pool",
+    "target",
+    "an AvgPool is of version 1",
+    "OpenVINO lowers a later version of AvgPool only after it has fused the Pads",
+)
+def reaches_no_late_pool(match: Match) -> bool:
+    (window,) = match.graph.readers(match.node.output)
+    return window.op != "AvgPool" or window.version not in ("opset14", "opset16")
+
+
 PATTERNS: dict[str, tuple[Condition, ...]] = {
     "merge-twins": (shares_its_constants,),
     "multiply-into-quantizer": (leaves_a_plain_quantizer,),
     "scale-into-weights": (factor_fits_weights,),
     "rearrange-weights": (has_evident_layout,),
+    "pad-into-window": (reaches_no_late_pool,),
     "quantize-before-concat": (joins_several_sources,),
 }

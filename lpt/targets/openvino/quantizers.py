@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from lpt.rules import Finding, Match, condition
-from lpt.rules.decomposition import quantizer_at
-from lpt.rules.quantizer import BITS_FOR_LEVELS, WIDENED
+from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, WIDENED
+from lpt.rules.main.decomposition import quantizer_at
 from lpt.targets.openvino.strides import is_pointwise
 
 

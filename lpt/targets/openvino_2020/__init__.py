@@ -5,9 +5,9 @@ from __future__ import annotations
 from lpt.graph import Node
 from lpt.rules import Condition, built_in_rules
 from lpt.rules.draft import MARKS_DEQUANTIZATIONS
-from lpt.rules.mat_mul import ZERO_POINT_AFTER
-from lpt.rules.operands import ROUNDS_MAT_MUL_ZERO_POINTS
-from lpt.rules.scale_shift import DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES
+from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
+from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS
+from lpt.rules.tidying.scale_shift import DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.openvino.gates import GATE
 from lpt.targets.openvino.kernels import no_zero_point_in_front

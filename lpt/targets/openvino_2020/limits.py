@@ -6,9 +6,9 @@ import numpy as np
 
 from lpt.graph.types import INT8, INTEGERS, format_shape, static
 from lpt.rules import Finding, Match, condition, uniform_scale
-from lpt.rules.constants import spanned_axes
-from lpt.rules.operands import Operand
-from lpt.rules.scale_shift import is_marked
+from lpt.rules.algebra.constants import spanned_axes
+from lpt.rules.main.operands import Operand
+from lpt.rules.tidying.scale_shift import is_marked
 from lpt.targets.kernels import codes_at
 from lpt.targets.openvino.layout import (
     first_changed_axis,

@@ -8,8 +8,8 @@ from lpt.graph import Hazard, Patch, Value
 from lpt.graph.text import format_number
 from lpt.graph.types import limits
 from lpt.rules import Draft, Match
-from lpt.rules.decomposition import aligned_codes, chosen_type, quantizer_at
-from lpt.rules.quantizer import Quantizer
+from lpt.rules.algebra.quantizer import Quantizer
+from lpt.rules.main.decomposition import aligned_codes, chosen_type, quantizer_at
 from lpt.targets.openvino.faults.wording import hazard, interval, off_by
 
 _SAME_WITHIN = 0.002

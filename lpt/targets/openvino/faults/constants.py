@@ -9,9 +9,9 @@ from lpt.graph.text import format_array
 from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
-from lpt.rules.constants import is_uniform, round_half_away, spanned_axes, with_rank
-from lpt.rules.convolution import Layout
-from lpt.rules.operands import Operand
+from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
+from lpt.rules.main.convolution import Layout
+from lpt.rules.main.operands import Operand
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
 
 

@@ -11,8 +11,8 @@ from lpt.graph import DYNAMIC, Constant, Graph, Hazard, History, Node, Patch
 from lpt.graph.text import format_array, format_number
 from lpt.graph.types import INTEGERS, format_shape
 from lpt.rules import Match
-from lpt.rules.operands import WHOLE_WITHIN
-from lpt.rules.padding import fill_of, filled_axes, pads_a_zero_point
+from lpt.rules.main.operands import WHOLE_WITHIN
+from lpt.rules.main.padding import fill_of, filled_axes, pads_a_zero_point
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of, off_by
 
 

@@ -8,10 +8,10 @@ from lpt.graph import Array, Hazard, Patch
 from lpt.graph.text import format_array, format_number
 from lpt.graph.types import INTEGERS, TYPES
 from lpt.rules import Draft, Match
-from lpt.rules.constants import is_uniform
-from lpt.rules.decomposition import chosen_type, emit_codes, quantizer_at, split_for
-from lpt.rules.quantizer import BITS_FOR_LEVELS, Quantizer
-from lpt.rules.stripping import as_a_whole, clipped_at, input_domain, strip_quantizer
+from lpt.rules.algebra.constants import is_uniform
+from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
+from lpt.rules.main.decomposition import chosen_type, emit_codes, quantizer_at, split_for
+from lpt.rules.preparing.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
 from lpt.targets.kernels import LAYERS
 from lpt.targets.openvino.faults.wording import (
     fails_to_compile,

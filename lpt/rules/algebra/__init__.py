@@ -1,0 +1,1 @@
+"""What rules reason with: dequantizations, quantizers, and their scales and zero points."""

@@ -1,0 +1,143 @@
+"""The arithmetic of a FakeQuantize: which integer type suits it, and its scale and zero point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lpt.graph import Array, Graph, Node
+from lpt.graph.types import INTEGERS
+from lpt.rules.algebra.dequantization import Dequantization, is_widening
+from lpt.rules.conditions import F32_MAX
+
+BITS_FOR_LEVELS = {15: 4, 16: 4, 255: 8, 256: 8, 65535: 16, 65536: 16, 2**32 - 1: 32, 2**32: 32}
+WIDENED = {"u4": "u8", "i4": "i8"}
+"""A quantizer gives 4-bit codes a byte each."""
+NEGLIGIBLE = 1e-6
+RATIO_TOLERANCE = 0.002
+"""How far a signed interval may be from symmetric and still go without a zero point."""
+
+
+def types_for_levels(levels: int) -> tuple[str, str]:
+    """The unsigned and the signed type that hold this many codes."""
+    bits = 8 if levels <= 256 else 16 if levels <= 65536 else 32
+    return f"u{bits}", f"i{bits}"
+
+
+def code_range(levels: int, integer_type: str) -> tuple[int, int]:
+    if integer_type.startswith("i"):
+        return -(levels // 2), (levels - 1) // 2
+    # 255 unsigned levels span 0…255 too, so their codes fall between the integers.
+    return 0, levels if levels in BITS_FOR_LEVELS and levels % 2 else levels - 1
+
+
+class Quantizer(NamedTuple):
+    """A FakeQuantize with constant bounds."""
+
+    node: Node
+    levels: int
+    low: Array
+    high: Array
+    """The output interval. Both have one shape."""
+
+    @classmethod
+    def of(cls, node: Node | None) -> Quantizer | None:
+        if node is None or node.op != "FakeQuantize" or 0 in (node.output.shape or ()):
+            return None
+        _, input_low, input_high, low, high = (tensor.constant for tensor in node.inputs)
+        if not (input_low and input_high and low and high and low.known and high.known):
+            return None
+        bounds = np.asarray(low.array, np.float32), np.asarray(high.array, np.float32)
+        if low.shape != high.shape:
+            return cls(node, node.attrs["levels"], *np.broadcast_arrays(*bounds))
+        return cls(node, node.attrs["levels"], *bounds)
+
+    @property
+    def intervals(self) -> Iterator[tuple[float, float]]:
+        """As plain floats: most quantizers have one channel, and numpy is slow on so little."""
+        return zip(self.low.ravel().tolist(), self.high.ravel().tolist(), strict=True)
+
+    @property
+    def preferred_type(self) -> str | None:
+        """The type that needs no zero point in any channel, if there is one."""
+        unsigned_type, signed_type = types_for_levels(self.levels)
+        levels = self.levels
+        expected = -1 if levels % 2 or levels == 2 else -levels / (levels - 2)
+        kinds = set()
+        for low, high in self.intervals:
+            if abs(low) < NEGLIGIBLE:
+                if abs(high) >= NEGLIGIBLE:
+                    kinds.add(unsigned_type)
+                continue
+            ratio = low / high if high else 0
+            if ratio >= 0 or abs((ratio - expected) / min(ratio, expected)) > RATIO_TOLERANCE:
+                return None
+            kinds.add(signed_type)
+        if not kinds:
+            return signed_type if (self.low < 0).any() else unsigned_type
+        return kinds.pop() if len(kinds) == 1 and levels != 15 else None
+
+    def split(self, integer_type: str) -> tuple[Array, Array]:
+        """The zero point and the scale that map this type's codes onto the output interval."""
+        first, last = code_range(self.levels, integer_type)
+        low, high = self.low.astype(np.float64), self.high.astype(np.float64)
+        scale = (high - low) / (last - first)
+        flat = scale == 0
+        if flat.any():
+            # A channel with one value is given the code 0, see `codes`.
+            scale = np.where(flat, np.where(low == 0, 1, np.abs(low)), scale)
+            zero_point = np.where(flat, -np.sign(low), first - low / scale)
+        elif last < 256 and np.abs(scale).max() < 1e30 and np.abs(low / scale).max() < 1e3:
+            # In f32, as runtimes do it: for −a … a the rounding decides on which side of ½ it is.
+            zero_point = (first * self.high - last * self.low) / (self.high - self.low)
+        else:
+            zero_point = first - low / scale
+        return np.asarray(zero_point, np.float32), np.asarray(scale, np.float32)
+
+    def codes(self, integer_type: str) -> tuple[Array, Array]:
+        """The output interval that goes with `split`."""
+        first, last = code_range(self.levels, integer_type)
+        flat = self.low == self.high
+        if flat.any():
+            return np.where(flat, 0, first), np.where(flat, 0, last)
+        return np.asarray(first), np.asarray(last)
+
+    def dequantized(self, graph: Graph) -> tuple[Quantizer, Dequantization]:
+        """If this gives codes that one dequantization reads: the two as one, and that one."""
+        last = integer_convert_after(graph, self.node) or self.node
+        after = dequantization_after(graph, last)
+        if not after.is_low_precision:
+            return self, Dequantization(last.output)
+        low, high = ((end.astype(np.float64) - after.zero_point) * after.scale for end in self[2:])
+        # An attention mask is quantized down to the least f32, and rounding may just pass it.
+        if (largest := max(np.abs(low).max(), np.abs(high).max())) > F32_MAX:
+            if largest > F32_MAX * (1 + NEGLIGIBLE):
+                return self, Dequantization(last.output)
+            low, high = (np.clip(end, -F32_MAX, F32_MAX) for end in (low, high))
+        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        return self._replace(low=low, high=high), after
+
+
+def integer_convert_after(graph: Graph, quantizer: Node) -> Node | None:
+    """The Convert to integers with which a QuantizeLinear ends."""
+    reader = graph.sole_reader(quantizer.output)
+    is_one = reader and reader.op == "Convert" and reader.output.type in INTEGERS
+    return reader if is_one and quantizer.output.type not in INTEGERS else None
+
+
+def dequantization_after(graph: Graph, node: Node) -> Dequantization:
+    """The dequantization that is all that reads `node`'s output; false if there is none."""
+    found = Dequantization(node.output)
+    for op in ("Convert", "Subtract", "Multiply"):
+        reader = graph.sole_reader(node.output)
+        if reader is None or reader.op != op or (op == "Convert" and not is_widening(reader)):
+            continue
+        longer = Dequantization.ending_in(graph, reader.output)
+        if op != "Convert":
+            if longer.data is not found.data:
+                break
+            found = longer
+        node = reader
+    return found

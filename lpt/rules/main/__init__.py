@@ -1,0 +1,1 @@
+"""LPT itself: splitting the quantizers, and moving each dequantization past an operation."""

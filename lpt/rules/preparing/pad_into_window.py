@@ -1,0 +1,73 @@
+"""A Pad before a sliding window becomes the window's own padding."""
+
+from __future__ import annotations
+
+from lpt.graph import Node, Patch
+from lpt.ops import integers
+from lpt.rules.draft import Draft
+from lpt.rules.main.padding import fill_of, margins
+from lpt.rules.rule import Match, condition, rule
+
+_ENDS = ("pads_begin", "pads_end")
+
+
+@condition(
+    "no-window",
+    "no-rule",
+    "only a convolution or an AvgPool reads it",
+    "it is not read by just one convolution or AvgPool whose padding can grow",
+)
+def read_by_one_window(match: Match) -> bool:
+    padded = match.node.output
+    window = match.graph.sole_reader(padded)
+    if not window or padded.shape is None or padded in window.inputs[1:]:
+        return False
+    if window.op == "AvgPool":
+        return _can_count_padding(window)
+    has_known_pads = min(padded.shape[2:], default=1) > 0 or "same" not in window.attrs.get(
+        "auto_pad", ""
+    )
+    return window.op in ("Convolution", "GroupConvolution") and has_known_pads
+
+
+def _can_count_padding(pool: Node) -> bool:
+    """A last window that overhangs must not depend on where the padding begins."""
+    attrs = pool.attrs
+    leaves_out_pads = attrs["exclude-pad"] and any(any(attrs[end]) for end in _ENDS)
+    return (
+        not leaves_out_pads
+        and attrs["rounding_type"] == "floor"
+        and "same" not in attrs["auto_pad"]
+    )
+
+
+@condition(
+    "no-zero-border",
+    "no-rule",
+    "adds zeros along the spatial axes",
+    "it does something else than add zeros along the spatial axes",
+)
+def adds_zero_border(match: Match) -> bool:
+    node = match.node
+    if node.attrs["pad_mode"] != "constant" or not all(each.constant for each in node.inputs[1:]):
+        return False
+    pads = [integers(each) or () for each in node.inputs[1:3]]
+    return all(min(each) >= 0 and not any(each[:2]) for each in pads) and fill_of(match) == 0
+
+
+@rule("pad-into-window", at="Pad", pattern=[read_by_one_window, adds_zero_border], stage="simplify")
+def pad_into_window(match: Match) -> Patch:
+    """convolve(pad(x, 0)) = convolve(x) with more padding
+
+    The same goes for an AvgPool, which then counts its padding. Before a MaxPool the Pad stays,
+    since that pads with −∞.
+    """
+    draft = Draft(match)
+    (window,) = match.graph.readers(match.node.output)
+    attrs: dict[str, object] = {"auto_pad": "explicit"}
+    for end, added in zip(_ENDS, zip(*margins(match)[2:], strict=True), strict=True):
+        attrs[end] = tuple(a + b for a, b in zip(window.attrs[end], added, strict=True))
+    if window.op == "AvgPool":
+        attrs["exclude-pad"] = False
+    draft.change(window, {0: match.node.inputs[0]}, attrs)
+    return draft.patch()

@@ -1,0 +1,1 @@
+"""Folding away the arithmetic that LPT leaves behind."""

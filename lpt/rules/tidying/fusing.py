@@ -1,0 +1,202 @@
+"""Folding arithmetic into the bounds of a FakeQuantize, and other tidying."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lpt.graph import Array, Constant, Node, Patch, Tensor
+from lpt.graph.types import FLOATS, INTEGERS, limits
+from lpt.rules.algebra.constants import combined, spanned_axes
+from lpt.rules.algebra.dequantization import data_and_constant, is_widening
+from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
+from lpt.rules.draft import Draft
+from lpt.rules.main.arithmetic import is_bias
+from lpt.rules.main.decomposition import joined, on_activations, quantizer_at
+from lpt.rules.rule import Match, condition, rule
+
+_INVERSES: dict[str, Callable[[Array, Array], Array]] = {
+    "Multiply": np.divide,
+    "Subtract": np.add,
+    "Add": np.subtract,
+}
+_LARGEST_FACTOR = 1e20
+"""Past it, or below its inverse, a bound divided by the factor may leave the range of f32."""
+
+
+def absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | None] | None:
+    """The node that computes `tensor`, its data and its constant, if the bounds can undo it."""
+    graph = match.graph
+    node = graph.producer(tensor)
+    if node is None or tensor.type not in FLOATS:
+        return None
+    if is_widening(node):
+        source = graph.producer(node.inputs[0])
+        is_kept = node.inputs[0].type == "i32" or (source and source.op == "FakeQuantize")
+        return None if is_kept else (node, node.inputs[0], None)
+    if node.op not in _INVERSES:
+        return None
+    data, constant = data_and_constant(graph, node)
+    if constant is None or not set(spanned_axes(constant.shape, len(data.shape or ()))) <= {1}:
+        return None
+    if node.op == "Multiply":
+        factor = constant.array.astype(np.float32, copy=False)
+        if not 1 / _LARGEST_FACTOR < factor.min() <= factor.max() < _LARGEST_FACTOR:
+            return None
+    return None if is_bias(graph, node) else (node, data, constant)
+
+
+@condition(
+    "nothing-to-fuse",
+    "no-rule",
+    "follows arithmetic with a constant",
+    "it follows no Add, Subtract or positive Multiply by a constant for each channel",
+)
+def follows_arithmetic(match: Match) -> bool:
+    data, low, high, *_ = match.node.inputs
+    return bool(low.constant and high.constant and absorbable(match, data))
+
+
+def undone(bound: Constant, op: str, constant: Constant) -> Constant:
+    """Lazily, since a zero point that has passed a MatMul is a sum over its weights."""
+    return combined(_INVERSES[op], bound, constant)
+
+
+@rule("fuse-input", at="FakeQuantize", pattern=[on_activations, follows_arithmetic])
+def fuse_input(match: Match) -> Patch:
+    """FakeQuantize((x − z)·s, low, high) = FakeQuantize(x, low/s + z, high/s + z)
+
+    This is where a dequantization ends its journey: the next quantizer takes it into its bounds.
+    """
+    data = match.node.inputs[0]
+    low, high = match.constant(1), match.constant(2)
+    assert low and high
+    while absorbed := absorbable(match, data):
+        node, data, constant = absorbed
+        if constant:
+            low, high = undone(low, node.op, constant), undone(high, node.op, constant)
+    draft = Draft(match)
+    draft.change(match.node, {0: data, 1: low, 2: high})
+    return draft.patch()
+
+
+@condition(
+    "changes-codes", "no-rule", "maps each code to itself", "it does not map each code to itself"
+)
+def maps_codes_to_themselves(match: Match) -> bool:
+    node = match.node
+    element_type = node.output.type
+    if element_type not in INTEGERS or node.inputs[0].type != element_type:
+        return False
+    least, most = limits(element_type)
+    if node.attrs["levels"] != most - least + 1 or node.inputs[0].shape != node.output.shape:
+        return False
+    # A linear map that moves neither end by half a step moves no code at all.
+    slack = zip(node.inputs[1:], (least, most, least, most), (0.4, 0.4, 0, 0), strict=True)
+    return all(
+        bound.constant and np.abs(bound.constant.array - end).max() <= allowed
+        for bound, end, allowed in slack
+    )
+
+
+@rule("drop-quantizer", at="FakeQuantize", pattern=[maps_codes_to_themselves], stage="clean-up")
+def drop_quantizer(match: Match) -> Patch:
+    """FakeQuantize(q) = q, when its bounds are those of the type of q
+
+    It is what remains of a dequantization and a quantizer with the same scale and zero point.
+    """
+    draft = Draft(match)
+    draft.redirect(match.node.output, match.node.inputs[0])
+    return draft.patch()
+
+
+@condition(
+    "codes-are-used",
+    "no-rule",
+    "only its dequantization reads it",
+    "something other than one dequantization reads its codes",
+)
+def read_only_by_dequantization(match: Match) -> bool:
+    if match.node.output.type not in INTEGERS:
+        return False
+    reader = match.graph.sole_reader(match.node.output)
+    if reader is None or reader.op != "Convert" or not (quantizer := Quantizer.of(match.node)):
+        return False
+    return bool(quantizer.dequantized(match.graph)[1])
+
+
+@rule(
+    "recompose",
+    at="FakeQuantize",
+    pattern=[on_activations, read_only_by_dequantization],
+    stage="clean-up",
+)
+def recompose(match: Match) -> Patch:
+    """(FakeQuantize(x, first, last) − z)·s = FakeQuantize(x, (first − z)·s, (last − z)·s)
+
+    A dequantization that never moved goes back into its quantizer, which is float again.
+    """
+    stated, draft = quantizer_at(match), Draft(match)
+    if ((stated.high - stated.low) % (stated.levels - 1)).any():
+        scale = stated.dequantized(match.graph)[1].scale
+        draft.rounds("codes between the integers are no longer rounded", 0.5, scale)
+    return joined(draft)
+
+
+@condition(
+    "not-constant",
+    "no-rule",
+    "gives a constant that is no codes",
+    "its input is not constant, or it begins a pair",
+)
+def gives_real_constant(match: Match) -> bool:
+    output = match.node.output
+    is_real = output.type in FLOATS and not integer_convert_after(match.graph, match.node)
+    return bool(output.constant and is_real and next(match.graph.readers(output), None))
+
+
+@rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant], stage="clean-up")
+def fold_quantizer(match: Match) -> Patch:
+    """FakeQuantize(a constant) = a constant
+
+    Weights that no layer has split into codes are rounded once, and stored as floats.
+    """
+    folded, draft = match.node.output.constant, Draft(match)
+    assert folded
+    draft.redirect(match.node.output, folded)
+    return draft.patch()
+
+
+@condition(
+    "no-convert",
+    "no-rule",
+    "reads converted integers and a constant",
+    "it does not read converted integers and a constant",
+)
+def reads_converted_integers(match: Match) -> bool:
+    data, other = match.node.inputs
+    if other.constant is None or data.constant is not None:
+        return False
+    convert = match.graph.producer(data)
+    return bool(convert and is_widening(convert) and convert.inputs[0].type in INTEGERS)
+
+
+@rule(
+    "fuse-convert",
+    at=("Subtract", "Multiply", "Add"),
+    pattern=[reads_converted_integers],
+    stage="clean-up",
+)
+def fuse_convert(match: Match) -> Patch:
+    """Convert(q)·s = q·s
+
+    Arithmetic can read the integers itself, so the Convert before it goes.
+    """
+    draft = Draft(match)
+    constant = match.constant(1)
+    assert constant
+    if constant.type in INTEGERS:
+        constant = Constant.of(constant.array, "f32")
+    draft.change(match.node, {0: match.graph.source(match.node.inputs[0]).inputs[0], 1: constant})
+    return draft.patch()
