@@ -11,7 +11,7 @@ from lpt.analysis.fixes.revision import refitted
 from lpt.analysis.why import Explanation, why
 from lpt.engine import Rewriter
 from lpt.errors import ModelError, RuleError
-from lpt.formats.reading import Names, result, result_name
+from lpt.formats.building import Names, result, result_name
 from lpt.graph import Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import FLOATS, UNKNOWN_TYPE
 from lpt.ops import OPS

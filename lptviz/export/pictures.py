@@ -21,7 +21,7 @@ from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, Scene, cut_scene, graph_scene, match_scene, patch_scene
 from lptviz.draw.words import abridged
-from lptviz.export import dot, engine
+from lptviz.export import dot, run_dot
 from lptviz.export.looks import Caption
 
 MOST_NODES = {"svg": 700, "png": 120, "pdf": 120, "dot": 700}
@@ -46,7 +46,7 @@ def save_picture(
     kind = kind_of(path, graph)
     title = _model_name(graph) + (f", after step {graph.step}" if graph.step else "")
 
-    def save(scene: Scene, *captions: Caption, seconds: float = engine.SECONDS) -> None:
+    def save(scene: Scene, *captions: Caption, seconds: float = run_dot.SECONDS) -> None:
         region = _ON_CODES
         if outcome:
             scene, region = with_outcome(scene, outcome), f"ends up {_ON_CODES}"
@@ -56,7 +56,7 @@ def save_picture(
     if around is not None:
         return save(cut_scene(graph, graph[around], AROUND, FOCUS))
     if whole := whole_scene(graph, MOST_NODES[kind]):
-        with suppress(engine.TooSlowError):
+        with suppress(run_dot.TooSlowError):
             return save(whole, seconds=WHOLE_GRAPH_SECONDS)
     scene = cut_scene(graph, _centre(graph, outcome), CUT_TO, "")
     return save(scene, Caption("Too large to draw whole: choose the part with --around NODE."))
@@ -107,8 +107,8 @@ def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = MOST_NODES) -> 
     return kind
 
 
-def _save(path: PathLike, source: str, kind: str, seconds: float = engine.SECONDS) -> None:
-    data = source.encode() if kind == "dot" else engine.render(source, kind, seconds)
+def _save(path: PathLike, source: str, kind: str, seconds: float = run_dot.SECONDS) -> None:
+    data = source.encode() if kind == "dot" else run_dot.render(source, kind, seconds)
     write_atomically(path, data)
 
 

@@ -11,8 +11,8 @@ from lpt.analysis.verdicts import Coverage, Judge, Layer, coverage_by_step, verd
 from lpt.engine import Candidate, Step
 from lpt.engine.counts import Counts, MatchCounter
 from lpt.graph import Node
-from lptviz.draw.rail import Columns
-from lptviz.draw.rail_rows import shown_slots
+from lptviz.draw.rail.rows import shown_slots
+from lptviz.draw.rail.window import Columns
 from lptviz.tui.search import Index
 from lptviz.tui.setup import Setup
 

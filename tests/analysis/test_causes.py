@@ -5,7 +5,7 @@ from lpt.analysis.causes import diagnose
 from lpt.analysis.why import under_ideal, why
 from lpt.formats import from_dict
 from tests import corpus
-from tests.engine.graphs import (
+from tests.graphs import (
     convolution,
     graph,
     node,
@@ -30,7 +30,7 @@ def test_the_chain_leads_from_the_layer_to_the_demand_that_started_it():
     assert "became u8" in became
     assert "accepts only u8" in demand
     assert all(link.at in rewriter.seek(link.step) for link in explanation.chain)
-    assert under_ideal(rewriter, explanation) is True
+    assert under_ideal(rewriter, explanation).succeeds
     assert explanation.cause.fixes == ["add a quantizer before the layer"]
 
 

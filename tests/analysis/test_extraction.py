@@ -8,7 +8,7 @@ from lpt.formats import from_dict
 from lpt.graph import Constant
 from tests import corpus
 from tests.analysis.fixes.graphs import layer, noise
-from tests.engine.graphs import graph, node, parameter, quantizer, relu_after_signed_codes
+from tests.graphs import graph, node, parameter, quantizer, relu_after_signed_codes
 
 
 def fate(model, name):

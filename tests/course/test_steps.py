@@ -8,7 +8,7 @@ import lpt
 from lpt.graph import Patch
 from lpt.rules import Draft, rule, sink
 from lptviz.course import find_sample, intro, note_on, notes_for, with_numbers
-from tests.engine.graphs import graph, node, parameter, pool, quantizer
+from tests.graphs import graph, node, parameter, pool, quantizer
 
 CODES = parameter("q", (1, 2, 2, 2), "u8")
 

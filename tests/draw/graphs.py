@@ -7,7 +7,7 @@ import lpt
 from lpt.engine import Step
 from lptviz.course import samples
 from lptviz.draw.scene import match_scene, node_scene, patch_scene
-from tests.engine.graphs import convolution, graph, node, parameter, pool, quantizer
+from tests.graphs import convolution, graph, node, parameter, pool, quantizer
 
 ODD_NAMES = [
     "[bold red]x[/]",

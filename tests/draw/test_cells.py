@@ -12,7 +12,7 @@ from lptviz.draw.scene import node_scene, patch_scene
 from lptviz.draw.text import printable
 from tests.draw import graphs
 from tests.draw.reading import grid_of, nets, wired
-from tests.engine.graphs import graph, node, parameter
+from tests.graphs import graph, node, parameter
 
 SMALLEST_PANE = 45, 9
 """What a terminal of 80×24 leaves for a drawing."""

@@ -8,7 +8,7 @@ from lptviz.draw.diff_text import MOST_CHANGES, diff_lines
 from lptviz.draw.palette import DARK
 from lptviz.draw.text import printable
 from tests.draw import graphs
-from tests.engine.graphs import graph, node, parameter
+from tests.graphs import graph, node, parameter
 
 
 def diff_at(model, rule, target=None):

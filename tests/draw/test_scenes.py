@@ -13,7 +13,7 @@ from lptviz.draw.palette import DARK
 from lptviz.draw.scene import cut_scene, graph_scene, match_scene, node_scene, patch_scene
 from lptviz.draw.wrapping import broken
 from tests.draw import graphs
-from tests.engine.graphs import convolution, graph, node, parameter, pool, quantizer
+from tests.graphs import convolution, graph, node, parameter, pool, quantizer
 
 
 def dequantized(scale, zero_point=100):

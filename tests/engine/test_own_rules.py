@@ -5,7 +5,7 @@ import pytest
 import lpt
 from lpt.engine import own_rules
 from lpt.engine.own_rules import load_rules, rule_source
-from tests.engine.graphs import graph, node, parameter, pool, quantizer
+from tests.graphs import graph, node, parameter, pool, quantizer
 
 HEADER = "from lpt.rules import *\n"
 

@@ -12,7 +12,7 @@ from lpt.engine.validation import find_flaw
 from lpt.formats import from_dict
 from lpt.targets import TARGETS
 from tests import corpus
-from tests.engine.graphs import graph, node, parameter, pool, quantizer, two_branches
+from tests.graphs import graph, node, parameter, pool, quantizer, two_branches
 
 
 def moves(rewriter):

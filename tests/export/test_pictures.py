@@ -10,11 +10,11 @@ import pytest
 import lpt
 from lptviz.draw.scene import patch_scene
 from lptviz.draw.text import printable
-from lptviz.export import dot, engine, file_name, pictures, save_match, save_picture, show
+from lptviz.export import dot, file_name, pictures, run_dot, save_match, save_picture, show
 from lptviz.export.looks import INT8_FILL
 from tests.corpus import SAMPLES
 from tests.draw import graphs
-from tests.engine.graphs import graph, node, parameter
+from tests.graphs import graph, node, parameter
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -75,7 +75,7 @@ def test_before_and_after_are_in_order_and_in_line_with_labelled_edges(graphviz)
     steps = {(step.rule, len(step.patch.added)): step for run in runs for step in run.steps}
     scenes = [patch_scene(step.before, step.patch) for step in steps.values()]
     source = "".join(dot.figure(scene, "title", [], "codes", "svg") for scene in scenes)
-    drawn = re.findall(rb"(?s)<svg.*?</svg>", engine.render(source, "svg"))
+    drawn = re.findall(rb"(?s)<svg.*?</svg>", run_dot.render(source, "svg"))
     for scene, svg in zip(scenes, drawn, strict=True):
         nodes, edges = shapes(svg, "node"), shapes(svg, "edge")
         before, after = (

@@ -12,7 +12,7 @@ from lptviz.course import intro, notes_for, with_numbers
 from lptviz.export import save_walk
 from tests import corpus
 from tests.draw import graphs
-from tests.engine.graphs import from_dict, graph, parameter, two_branches
+from tests.graphs import from_dict, graph, parameter, two_branches
 
 BUILT_IN = {each.name: each for each in built_in_rules()}
 

@@ -5,7 +5,7 @@ import pytest
 from lpt.analysis.proof import Worker
 from lptviz.tui import ahead, background, state
 from lptviz.tui.app import Lptviz
-from tests.engine.graphs import two_branches
+from tests.graphs import two_branches
 from tests.tui.driver import written
 
 

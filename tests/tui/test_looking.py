@@ -4,7 +4,7 @@ from textual import events
 
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.tui import background, keys
-from tests.engine.graphs import document, node, parameter, pool, quantizer
+from tests.graphs import document, node, parameter, pool, quantizer
 from tests.tui.driver import running, written
 
 FAULT = background._fault
@@ -181,3 +181,8 @@ async def test_hostile_names_stay_text_on_every_page(tmp_path):
             assert app.text.replace("\n", "").isprintable(), pressed
             assert {strip.cell_length for strip in app.strips} == {160}
             await app.press("escape")
+
+
+async def test_the_inspector_names_constants_by_their_roles():
+    async with running("fake-quantize", (160, 50)) as app:
+        assert "in low −1 in high 1.55 out low −1" in app.words("inspector")

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from lpt.engine import own_rules
-from tests.engine.graphs import document, node, parameter
+from tests.graphs import document, node, parameter
 from tests.tui.driver import running, written
 
 RIGHT = "return sink(match, keeps_integers=True)"

@@ -7,12 +7,12 @@ import pytest
 import lpt
 from lpt.graph.text import counted
 from lptviz.draw.palette import DARK
-from lptviz.draw.rail import Columns, Rail, Remarks
-from lptviz.draw.rail_lanes import Lanes
-from lptviz.draw.rail_rows import Place, Rows, shown_slots
+from lptviz.draw.rail.lanes import Lanes
+from lptviz.draw.rail.rows import Place, Rows, shown_slots
+from lptviz.draw.rail.window import Columns, Rail, Remarks
 from lptviz.draw.words import abridged, share
 from tests.corpus import SAMPLES
-from tests.engine.graphs import graph, node, parameter
+from tests.graphs import graph, node, parameter
 
 NODES, ENDING, PASSING = "○●▽▼□■", "╰╯┕┷┙", "├┤┝┿┥"
 

@@ -5,7 +5,7 @@ import pytest
 import lpt
 from lptviz.tui import session
 from tests import corpus
-from tests.engine.graphs import relu_after_signed_codes
+from tests.graphs import relu_after_signed_codes
 from tests.tui.driver import running, written
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lpt.errors import ModelError
-from lpt.formats.reading import Names
+from lpt.formats.building import Names
 from lpt.graph import Graph, Node, Tensor, Value
 from lpt.ops import fold, make_node
 

@@ -10,7 +10,7 @@ import numpy as np
 from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
-from lpt.analysis.proof.samples import Arrays, Sampler, Style
+from lpt.analysis.proof.sampler import Arrays, Sampler, Style
 from lpt.analysis.proof.sizes import ENOUGH_VALUES, Shapes, definite_shapes, reduced_shapes
 from lpt.engine import Step
 from lpt.errors import ModelError

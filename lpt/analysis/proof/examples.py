@@ -10,9 +10,9 @@ import numpy as np
 
 from lpt.analysis.proof.checking import trials
 from lpt.analysis.proof.noise import evaluate_side
+from lpt.analysis.proof.provenance import Numbers, symbols, trace
 from lpt.analysis.proof.region import Region, Side
 from lpt.analysis.proof.sizes import definite_shapes
-from lpt.analysis.proof.tracing import Numbers, symbols, trace
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Patch, Tensor
 from lpt.graph.types import FLOATS

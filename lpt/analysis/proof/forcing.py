@@ -10,9 +10,9 @@ import numpy as np
 from lpt.analysis.proof.checking import check, trials
 from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof, Worst
+from lpt.analysis.proof.provenance import FIRST_OF_MANY, Numbers, format_symbols, trace
 from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.sizes import definite_shapes
-from lpt.analysis.proof.tracing import FIRST_OF_MANY, Numbers, format_symbols, trace
 from lpt.engine import Candidate
 from lpt.errors import MissingDataError, ModelError
 from lpt.graph.text import format_value

@@ -9,9 +9,9 @@ import numpy as np
 
 from lpt.analysis.proof.noise import distance, evaluate_side, noise_bounds, relative_noise
 from lpt.analysis.proof.proofs import Proof, Worst
+from lpt.analysis.proof.provenance import format_symbols, symbols, trace
 from lpt.analysis.proof.region import Region
-from lpt.analysis.proof.samples import Arrays
-from lpt.analysis.proof.tracing import format_symbols, symbols, trace
+from lpt.analysis.proof.sampler import Arrays
 from lpt.errors import ModelError
 from lpt.graph import Array, Tensor, Value
 from lpt.graph.text import counted, format_number

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
-from lpt.analysis.proof.tracing import Numbers
+from lpt.analysis.proof.provenance import Numbers
 from lpt.graph.text import format_number
 
 Outcome: TypeAlias = Literal["exact", "ties", "rounds", "wrong", "unchecked"]

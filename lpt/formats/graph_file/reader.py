@@ -10,6 +10,7 @@ from msgspec import UNSET
 
 from lpt.errors import ModelError
 from lpt.formats.attributes import typed
+from lpt.formats.building import Names, check_stated, in_order, result, result_name
 from lpt.formats.files import read_whole
 from lpt.formats.graph_file.document import (
     Data,
@@ -24,7 +25,6 @@ from lpt.formats.graph_file.document import (
 from lpt.formats.graph_file.literals import to_array
 from lpt.formats.graph_file.safetensors import Tensors
 from lpt.formats.limits import check_shape
-from lpt.formats.reading import Names, check_stated, in_order, result, result_name
 from lpt.formats.spelling import element_type, known_op, opaque_op, unknown
 from lpt.formats.weights import beside
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Tensor, Value

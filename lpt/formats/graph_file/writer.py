@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from lpt.errors import ModelError
+from lpt.formats.building import Names, at_node, check_stated, result_name
 from lpt.formats.files import Plan
 from lpt.formats.graph_file import safetensors
 from lpt.formats.graph_file.document import VERSION
 from lpt.formats.graph_file.literals import to_number, to_values
-from lpt.formats.reading import Names, at_node, check_stated, result_name
 from lpt.formats.spelling import known_op
 from lpt.graph import Constant, Graph, Node, Opaque, Tensor, Value
 from lpt.ops import OPS, make_node

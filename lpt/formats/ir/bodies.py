@@ -12,7 +12,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from lpt.errors import ModelError
-from lpt.formats.ir.markup import from_json, to_json
+from lpt.formats.ir.xml_tree import from_json, to_json
 from lpt.formats.packing import byte_count
 from lpt.graph import Constant
 

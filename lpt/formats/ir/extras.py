@@ -12,7 +12,7 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from lpt.errors import ModelError
-from lpt.formats.ir.markup import from_json, to_json
+from lpt.formats.ir.xml_tree import from_json, to_json
 from lpt.formats.limits import check_nesting
 
 _OURS = "lptviz"

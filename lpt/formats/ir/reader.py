@@ -13,8 +13,9 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from lpt.errors import ModelError
+from lpt.formats.building import Names, result
 from lpt.formats.files import read_whole
-from lpt.formats.ir import markup
+from lpt.formats.ir import xml_tree
 from lpt.formats.ir.bodies import read_body, whole_number
 from lpt.formats.ir.extras import read_info, read_meta
 from lpt.formats.ir.operations import attributes, check_unknown_type
@@ -22,7 +23,6 @@ from lpt.formats.ir.ports import parse_dimensions, parse_shape, split_names
 from lpt.formats.ir.wiring import Port, layers_in_order
 from lpt.formats.limits import check_shape
 from lpt.formats.packing import byte_count
-from lpt.formats.reading import Names, result
 from lpt.formats.spelling import element_type, known_op, known_type, opaque_op
 from lpt.formats.weights import WeightsFile, identity
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Opaque, Shape, Tensor, Value
@@ -33,7 +33,7 @@ _NO_DATA = Element("data")
 
 
 def read(path: Path) -> Graph:
-    net = markup.parse(read_whole(path, b"<layer ", b"<"))
+    net = xml_tree.parse(read_whole(path, b"<layer ", b"<"))
     layers = layers_in_order(net)
     found = (file for suffix in (".bin", ".BIN") if (file := path.with_suffix(suffix)).is_file())
     weights = next(map(WeightsFile, found), None)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from lpt.errors import ModelError
+from lpt.formats.building import check_stated
 from lpt.formats.lowering import LOWERED, Expansion, lower
-from lpt.formats.reading import check_stated
 from lpt.graph import Node
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.ops import OPS, make_node

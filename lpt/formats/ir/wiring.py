@@ -7,8 +7,8 @@ from typing import TypeAlias
 from xml.etree.ElementTree import Element
 
 from lpt.errors import ModelError
+from lpt.formats.building import Names, in_order
 from lpt.formats.limits import check_node_count
-from lpt.formats.reading import Names, in_order
 
 Port: TypeAlias = tuple[str, str]
 """The id of a layer and the id of one of its ports."""

@@ -10,14 +10,14 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement
 
 from lpt.errors import MissingDataError, ModelError
+from lpt.formats.building import Names, at_node
 from lpt.formats.files import Plan
-from lpt.formats.ir import markup
+from lpt.formats.ir import xml_tree
 from lpt.formats.ir.bodies import write_body
 from lpt.formats.ir.extras import write_info, write_meta
 from lpt.formats.ir.ports import format_dimensions, join_names, parse_shape
 from lpt.formats.ir.stock import stock_nodes
 from lpt.formats.packing import byte_count
-from lpt.formats.reading import Names, at_node
 from lpt.formats.weights import chunks, identity
 from lpt.graph import Constant, Graph, Node, Tensor, Value
 from lpt.ops import OPS, opset
@@ -34,7 +34,7 @@ def plan(graph: Graph, path: Path) -> Plan:
     net = Element("net", name=graph.info.get("title") or path.stem, version="11")
     writer = _Writer(graph, net)
     write_info(net, graph.info)
-    return Plan(markup.serialize(net), path.with_suffix(".bin"), writer.weights.chunks())
+    return Plan(xml_tree.serialize(net), path.with_suffix(".bin"), writer.weights.chunks())
 
 
 class _Weights:
@@ -88,7 +88,7 @@ class _Writer:
         layer = self._layer(node.name, _SPELLINGS.get(op, op), version or "")
         meta = dict(node.meta or {})
         if data := _data(node, meta):
-            layer.append(markup.make("data", data))
+            layer.append(xml_tree.make("data", data))
         if node.op == "Result":
             layer.set("output_names", join_names(_names_of_output(node)))
         inputs = _ports(layer, "input", node.inputs, 0)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from lpt.formats.building import Names
 from lpt.formats.limits import MAX_NESTING, check_node_count, too_deep
 from lpt.formats.onnx.expansion import TRANSLATORS
 from lpt.formats.onnx.messages import Operation, Reference, attributes, domain_of, operations
 from lpt.formats.onnx.opaque import with_captures
 from lpt.formats.onnx.schema import proto
-from lpt.formats.reading import Names
 
 _Key = tuple[str, str, str]
 

@@ -6,6 +6,7 @@ import functools
 from pathlib import Path
 
 from lpt.errors import ModelError
+from lpt.formats.building import Names, in_order, result, result_name
 from lpt.formats.limits import check_node_count
 from lpt.formats.onnx.expansion import Expansion, InexpressibleError
 from lpt.formats.onnx.functions import inline
@@ -14,7 +15,6 @@ from lpt.formats.onnx.opaque import opaque_node, with_captures
 from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.sequences import without_sequences
 from lpt.formats.onnx.tensors import Tensors, declared
-from lpt.formats.reading import Names, in_order, result, result_name
 from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE

@@ -14,9 +14,9 @@ from lpt.analysis.diff import small_values
 from lpt.graph import Array, Constant, Node, Tensor
 from lpt.graph.text import format_array, format_number, format_value
 from lptviz.draw.labels import detail, fold_of
-from lptviz.draw.rail import shown_name
+from lptviz.draw.rail.window import shown_name
 from lptviz.tui.pages.page import Page
-from lptviz.tui.panes.inspector import facts, input_text, meta, typed
+from lptviz.tui.panes.inspector import facts, input_text, meta, port_label, typed
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
 
@@ -58,13 +58,13 @@ class NodePage(Page):
             if isinstance(tensor, Constant):
                 text = Text.assemble(typed(tensor, palette), plain(f"  {tensor.name or ''}"))
             entries.append(
-                Entry(text, self._label(f"input {port}"), self._go(graph.producer(tensor)))
+                Entry(text, self._label(port_label(node, port)), self._go(graph.producer(tensor)))
             )
             entries += self._values(tensor)
         for port, value in enumerate(node.outputs[:_MOST_PORTS]):
             names = plain(f"  {', '.join(value.names)}", palette.muted)
             entries.append(
-                Entry(Text.assemble(typed(value, palette), names), self._label(f"output {port}"))
+                Entry(Text.assemble(typed(value, palette), names), self._label(f"out {port}"))
             )
             for reader in islice(graph.readers(value), _MOST_PORTS):
                 text = Text.assemble(

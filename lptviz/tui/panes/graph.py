@@ -10,8 +10,8 @@ from rich.text import Text
 from lpt.analysis.neighbours import is_constant
 from lpt.engine import Candidate
 from lpt.graph import Node
-from lptviz.draw.rail import Rail, Remarks
-from lptviz.draw.rail_rows import Place, Row, Rows, host
+from lptviz.draw.rail.rows import Place, Row, Rows, host
+from lptviz.draw.rail.window import Rail, Remarks
 from lptviz.tui.commands import views
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.pane import Framed

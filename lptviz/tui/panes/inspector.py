@@ -9,9 +9,9 @@ from rich.text import Text
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_value
-from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
+from lptviz.draw.labels import attributes, detail, in_place_text, roles, tensor_text
 from lptviz.draw.palette import Palette
-from lptviz.draw.rail import shown_name
+from lptviz.draw.rail.window import shown_name
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged, listing
 from lptviz.tui.panes.lines import plain, wrap
@@ -23,11 +23,16 @@ if TYPE_CHECKING:
 
 MOST_PORTS = 12
 _MOST_READERS = 4
-_LABEL = 8
 
 
 def typed(tensor: Tensor, palette: Palette) -> Text:
     return Text(tensor_text(tensor), palette.of_type(tensor.type))
+
+
+def port_label(node: Node, port: int) -> str:
+    """A constant is told by its role, where it has one, and a wire by its number."""
+    role = roles(node)[port : port + 1]
+    return role[0] if role and role[0] != "by" and node.inputs[port].constant else f"in {port}"
 
 
 def input_text(graph: Graph, tensor: Tensor, palette: Palette) -> Text:
@@ -57,7 +62,7 @@ def facts(session: Session, palette: Palette) -> list[tuple[str, Text]]:
 def describe(session: Session, width: int, palette: Palette) -> list[Text]:
     graph, node = session.graph, session.selected
     rows = [
-        (f"in {port}", input_text(graph, tensor, palette))
+        (port_label(node, port), input_text(graph, tensor, palette))
         for port, tensor in enumerate(node.inputs[:MOST_PORTS])
     ]
     if len(node.inputs) > MOST_PORTS:
@@ -68,8 +73,9 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
         rows.append(("out", Text.assemble(typed(value, palette), plain(names and f" → {names}"))))
     rows += facts(session, palette)
     lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
+    indent = 1 + max((len(label) for label, _ in rows), default=0)
     for label, text in rows:
-        lines += wrap(text, width, Text(label.ljust(_LABEL - 1), palette.muted))
+        lines += wrap(text, width, Text(label.ljust(indent), palette.muted))
     for key, told in (attributes(node) | meta(node)).items():
         lines += wrap(Text.assemble((f"{key} ", palette.muted), shorten(told, 200)), width)
     return lines

@@ -6,7 +6,7 @@ import lpt
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
 from lpt.analysis.verdicts import verdicts
-from tests.engine.graphs import node
+from tests.graphs import node
 
 FORMS = ["FakeQuantize", "QuantizeLinear", "chain"]
 CODES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i4": (-8, 7)}

@@ -4,7 +4,7 @@ import pytest
 import lpt
 from lpt.analysis.fixes import Edit, editable
 from tests.analysis.fixes.graphs import all_int8, error, layer, noise, quantized
-from tests.engine.graphs import graph, node, parameter, pool
+from tests.graphs import graph, node, parameter, pool
 
 SCALES = np.array([0.02, 0.03, 0.04, 0.05])
 

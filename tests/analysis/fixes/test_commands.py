@@ -6,7 +6,7 @@ import pytest
 import lpt
 from tests.analysis.fixes.graphs import all_int8, layer
 from tests.corpus import SAMPLES
-from tests.engine.graphs import document, node, parameter, quantizer
+from tests.graphs import document, node, parameter, quantizer
 
 SAMPLE = SAMPLES / "find-the-float-layer.json"
 

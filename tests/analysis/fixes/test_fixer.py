@@ -10,7 +10,7 @@ import lpt
 from lpt.analysis.fixes import Edit, Fixer, Job
 from lpt.analysis.proof import Worker
 from tests.analysis.fixes.graphs import all_int8, error, fixed, layer, noise, offer, quantized
-from tests.engine.graphs import document, graph, node, parameter, quantizer
+from tests.graphs import document, graph, node, parameter, quantizer
 
 
 def tanh_between():

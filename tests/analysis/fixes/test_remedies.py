@@ -19,7 +19,7 @@ from tests.analysis.fixes.graphs import (
     quantized,
     typed,
 )
-from tests.engine.graphs import graph, node, parameter, pool
+from tests.graphs import graph, node, parameter, pool
 
 each_form = pytest.mark.parametrize("form", FORMS)
 each_pair = pytest.mark.parametrize("form", FORMS[1:])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Tensor, Value
 from lpt.graph.types import is_code
-from lptviz.draw.rail_rows import Row
+from lptviz.draw.rail.rows import Row
 
 MOST_INPUTS = 32
 """Of a wider node's inputs, only those whose producers are in sight get wires."""

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element
 
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import SIDES, Scene
-from lptviz.export import dot, engine
+from lptviz.export import dot, run_dot
 from lptviz.export.looks import INT8_FILL
-from lptviz.export.markup import tag
+from lptviz.export.walk.html_tree import tag
 
 _NAMESPACE = "{http://www.w3.org/2000/svg}"
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
@@ -33,7 +33,7 @@ class Illustrator:
         """A figure for each scene, from one run of Graphviz."""
         source = "".join(side for scene in scenes for side in dot.bare(scene))
         documents = (
-            re.findall(rb"(?s)<svg.*?</svg>", engine.render(source, "svg")) if scenes else []
+            re.findall(rb"(?s)<svg.*?</svg>", run_dot.render(source, "svg")) if scenes else []
         )
         pictures = (self._compact(ElementTree.fromstring(each)) for each in documents)
         return [_figure(scene, pictures) for scene in scenes]

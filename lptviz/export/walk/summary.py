@@ -14,8 +14,8 @@ from lpt.graph.text import counted
 from lptviz import __version__
 from lptviz.course import intro
 from lptviz.draw.words import listing, share
-from lptviz.export.markup import Content, paragraphs, table, tag
-from lptviz.export.walk_events import Entry, finding
+from lptviz.export.walk.events import Entry, finding
+from lptviz.export.walk.html_tree import Content, paragraphs, table, tag
 
 _LAYERS_NAMED = 12
 

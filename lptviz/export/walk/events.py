@@ -17,8 +17,8 @@ from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT
-from lptviz.export.markup import paragraphs, table, tag
 from lptviz.export.pictures import match_words
+from lptviz.export.walk.html_tree import paragraphs, table, tag
 
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
 _MARK_CLASSES = {"−": "removed", "+": "added", "~": "changed"}

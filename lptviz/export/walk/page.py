@@ -1,4 +1,4 @@
-"""The walk-through: a whole run as one web page that needs nothing else."""
+"""Putting the walk-through together, as one file that needs nothing else."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.draw.scene import match_scene, patch_scene
 from lptviz.draw.text import printable
-from lptviz.export.markup import serialised, tag
 from lptviz.export.pictures import kind_of, whole_scene
-from lptviz.export.svg import Illustrator
-from lptviz.export.walk_events import Entry, article, link
-from lptviz.export.walk_summary import summary
+from lptviz.export.walk.events import Entry, article, link
+from lptviz.export.walk.html_tree import serialised, tag
+from lptviz.export.walk.summary import summary
+from lptviz.export.walk.svg import Illustrator
 
 BATCH = 40
 """Scenes for each run of Graphviz, which draws them while their steps are checked."""
@@ -63,12 +63,12 @@ def save_walk(
             wholes[f"After step {len(steps)}"] = last_scene
     drawn = dict(zip(wholes, illustrator.draw([*wholes.values()]), strict=True))
     first = summary(name, diagnosis, Verification(steps, proofs), entries, drawn)
-    page = Template(_resource("walk.html")).substitute(
+    page = Template(_resource("page.html")).substitute(
         title=html.escape(printable(name)),
-        style="\n".join([_colours(), _resource("walk.css"), illustrator.css()]),
+        style="\n".join([_colours(), _resource("page.css"), illustrator.css()]),
         contents=serialised(links),
         articles="\n".join([serialised([first]), *articles]),
-        script=_resource("walk.js"),
+        script=_resource("page.js"),
     )
     write_atomically(path, page.encode())
 
@@ -109,4 +109,4 @@ def _colours() -> str:
 
 
 def _resource(name: str) -> str:
-    return (resources.files(__package__) / "page" / name).read_text(encoding="utf-8")
+    return (resources.files(__package__) / name).read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The whole graph as a rail: a window of rows, each with its wires and its columns."""
+"""A window of the rail's rows, each with its wires and its columns."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import format_shape
 from lptviz.draw.labels import DEQUANTIZE, detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette
-from lptviz.draw.rail_lanes import Cell, Lanes
-from lptviz.draw.rail_rows import Place, Row, Rows
+from lptviz.draw.rail.lanes import Cell, Lanes
+from lptviz.draw.rail.rows import Place, Row, Rows
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged, cut_off, short_op
 

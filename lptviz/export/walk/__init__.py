@@ -1,0 +1,1 @@
+"""The walk-through: a whole run as one web page."""
