@@ -6,7 +6,7 @@ os.environ["CI"] = "true"  # OpenVINO sends telemetry without it.
 
 import numpy as np
 import openvino as ov
-from openvino import opset1, opset4
+from openvino import opset1, opset4, opset14
 from openvino import opset13 as ops
 
 from tests.agreement.net import Tensor, ints
@@ -45,8 +45,10 @@ def _max_pool(x, kernel_shape, strides, pads, dilations=None, ceil_mode=0):
 
 
 def _average_pool(x, kernel_shape, strides, pads, count_include_pad, ceil_mode=0):
-    rounding = _ROUNDING[ceil_mode]
-    return ops.avg_pool(x, strides, *_halves(pads), kernel_shape, not count_include_pad, rounding)
+    make = opset14.avg_pool if strides[0] == 1 else ops.avg_pool  # Files have both versions.
+    return make(
+        x, strides, *_halves(pads), kernel_shape, not count_include_pad, _ROUNDING[ceil_mode]
+    )
 
 
 def _resize(x, _, scales, mode, coordinate_transformation_mode):

@@ -218,6 +218,12 @@ def pad(net, x):
     return net.op("Pad", x, ints(*widths, *widths), *operands, shape=shape, mode=mode)
 
 
+@step(1.5)
+def padded_pool(net, x):
+    padded = pad(net, x)
+    return padded and (average_pool(net, padded) or padded)
+
+
 @step(4)
 def resize(net, x):
     if x.rank != 4 or prod(x.shape) > LARGEST:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tests.rules.notation import Model, along, const, data, dq, fq, op
+from tests.rules.notation import Model, along, const, data, dq, fq, noise, op
 
 CHANNELS = along(1, [1.0, 2, 3])
 
@@ -110,8 +110,19 @@ def repeated_for_a_product(scale):
     return op.MatMul(fq(np.zeros(4), np.full(4, 2.55)), weights(4, 5, scale=scale))
 
 
-def with_operand(operation, *shape):
-    return operation(pair(0.02), pair(0.01, 100, of=const(np.random.default_rng(0).random(shape))))
+def with_operand(operation, *shape, source=None):
+    operand = pair(0.01, 100, of=const(np.random.default_rng(0).random(shape)))
+    return operation(source or pair(0.02), operand)
+
+
+def after_a_concat(stored, axis):
+    both = op.Concat(data(), data(), axis=axis)
+    channels = along(1, np.arange(6 if axis == 1 else 3))
+    return pair(0.02 + channels / 100, 100, of=both, stored=stored(100 + 0 * channels))
+
+
+def by_row(source, rank=4, axis=2):
+    return fq(along(axis, np.zeros(4), rank), along(axis, [1.0, 2, 3, 4], rank), of=source)
 
 
 UNSIGNED = {"type": "u8", "around": 128, "zero_point": converted(128)}
@@ -185,6 +196,32 @@ CASES = {
     "operand": Case("quantized-operand", with_operand(op.Add, 4), "compile"),
     "operand, a factor": Case("quantized-operand", with_operand(op.Multiply, 4), "compile"),
     "operand, by channel": sound(with_operand(op.Add, 3, 1, 1)),
+    "operand, by channel behind a layer": Case(
+        "quantized-operand",
+        with_operand(op.Add, 3, 1, 1, source=pair(0.02, of=handed_on(fq()))),
+        "compile",
+    ),
+    "operand, behind a pool": sound(with_operand(op.Add, 3, source=pooled(pair(0.02)))),
+    "uncut": Case("uncut-zero-point", after_a_concat(converted, 1), "all 6 zero points"),
+    "uncut, a float": sound(after_a_concat(const, 1)),
+    "uncut, another axis": sound(after_a_concat(converted, 2)),
+    "rows": Case("bounds-off-channel", by_row(data(declared=(-1, 3, 4, 4))), "compile"),
+    "rows, behind a layer": Case(
+        "bounds-off-channel",
+        by_row(op.Convolution(op.Abs(fq()), noise(4, 3, 1, 1))),
+        "along the channels",
+        measured=False,
+    ),
+    "rows, behind a mean": Case(
+        "bounds-off-channel",
+        by_row(op.ReduceMean(data(shape=(1, 4, 4, 2)), [3], keep_dims=True)),
+        "along the channels",
+        2.5,
+        measured=False,
+    ),
+    "rows, static": sound(by_row(data())),
+    "rows, of a product": sound(by_row(op.MatMul(data(shape=(1, 3, 4)), noise(4, 4)), 3)),
+    "columns": sound(by_row(data(declared=(-1, 3, 4, 4)), axis=3)),
     "operand, as codes": sound(op.Add(pair(0.02), weights(4))),
     "groups": Case("scale-per-group", grouped(along(0, [0.1, 0.2, 0.3], 5)), "compile"),
     "groups, by channel": sound(grouped(np.arange(1, 7).reshape(3, 2, 1, 1, 1) / 100)),

@@ -28,8 +28,9 @@ class Port:
 
 class _Operations:
     def __getattr__(self, operation):
-        def make(*inputs, name=None, type=None, meta=None, shape=None, **attrs):
+        def make(*inputs, name=None, type=None, meta=None, shape=None, version=None, **attrs):
             fields = {"name": name, "type": type, "meta": meta, "shape": shape, "attrs": attrs}
+            fields["version"] = version
             return Expression(operation, inputs, {k: v for k, v in fields.items() if v})
 
         return make

@@ -147,5 +147,6 @@ test_pad_into_window = cases(
     ignores(op.MaxPool(padded(), kernel=[2, 2]), "no-window"),
     ignores(op.AvgPool(padded([0, 1, 0, 0]), kernel=[2, 2]), "no-zero-border"),
     ignores(op.AvgPool(padded([0, 0, 1, 1], 0.5), kernel=[2, 2]), "no-zero-border"),
+    ignores(op.AvgPool(padded(), kernel=[2, 2], version="opset14"), "late-pool", TODAY),
     draws(random_padded_window),
 )

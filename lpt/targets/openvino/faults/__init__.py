@@ -28,9 +28,11 @@ def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),
     "strip-quantizer": (quantizers.lost_clipping, quantizers.stripped_output),
-    "absorb-convert": (quantizers.inverted_input,),
+    "quantize-before-concat": _in_lpt(constants.uncut_zero_point),
+    "absorb-convert": (quantizers.inverted_input, quantizers.bounds_along_axis_2),
     "decompose": (
         quantizers.inverted_input,
+        quantizers.bounds_along_axis_2,
         *_in_lpt(quantizers.uneven_bounds, quantizers.narrowed, alignment.misaligned),
     ),
     "retype": _in_lpt(alignment.misaligned),

@@ -10,8 +10,11 @@ from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
+from lpt.rules.main.arithmetic import is_flat, origin_of
 from lpt.rules.main.convolution import Layout
+from lpt.rules.main.decomposition import quantizer_at
 from lpt.rules.main.operands import Operand
+from lpt.rules.preparing.quantizer_fusions import concat_before
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
 
 
@@ -93,24 +96,42 @@ def repeated_scale(match: Match, patch: Patch | None) -> Hazard | None:
 
 
 def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
-    """It folds a pair on a constant, and then takes the result for a scale or a zero point."""
-    ports = [port for port, tensor in enumerate(match.node.inputs) if tensor.constant]
+    """To choose between two quantized branches, it looks for what feeds the constant."""
+    graph, ports = match.graph, [port for port in (0, 1) if match.constant(port)]
     if len(ports) != 1:
         return None
     operand, other = match.input(ports[0]), match.input(1 - ports[0])
-    source = match.graph.producer(operand.data)
+    source = graph.producer(operand.data)
     if source and source.op == "Convert":
-        source = match.graph.producer(source.inputs[0])
-    if not (operand and other.is_low_precision and source and source.op == "FakeQuantize"):
+        source = graph.producer(source.inputs[0])
+    sources = source, graph.producer(other.data)
+    if not (operand and other and all(each and each.op == "FakeQuantize" for each in sources)):
         return None
-    shape = operand.output.shape or ()
-    if not (others := [axis for axis in spanned_axes(shape, other.rank) if axis != 1]):
+    if not all(graph.sole_reader(each) for each in (other.data, other.output)):
+        return None
+    is_heavy = origin_of(graph, other.output)[0]
+    if not is_heavy and (is_flat(operand.output) or is_flat(other.output)):
         return None
     reason = (
-        f"its constant, {format_shape(shape)}, is quantized by a pair and lies along axis "
-        f"{others[-1]}, not the channels; stored as codes it would do"
+        f"its constant, {format_shape(operand.output.shape)}, is quantized by a pair, and the "
+        "other input comes straight from a quantizer; stored as codes it would do"
     )
-    return hazard(match, "quantized-operand", f"often fails to compile such a model: {reason}")
+    return fails_to_compile(match, "quantized-operand", reason)
+
+
+def uncut_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
+    """It shares the constants out among a Concat's parts, but not one that is behind a Convert."""
+    concat, after = concat_before(match), quantizer_at(match).dequantized(match.graph)[1]
+    if not (patch and concat and after.zero_point_type in INT8 and after.zero_point.any()):
+        return None
+    axis = concat.attrs["axis"] % after.rank
+    if axis not in spanned_axes(after.zero_point.shape, after.rank):
+        return None
+    reason = (
+        f"it moves this quantizer before {concat.name}, "
+        f"and leaves each part all {after.zero_point.size} zero points"
+    )
+    return fails_to_compile(match, "uncut-zero-point", reason)
 
 
 def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpt.graph import Array, Hazard, Patch
+from lpt.graph import DYNAMIC, Array, Hazard, Node, Patch
 from lpt.graph.text import format_array, format_number
-from lpt.graph.types import INTEGERS, TYPES
+from lpt.graph.types import INTEGERS, TYPES, format_shape
 from lpt.rules import Draft, Match
-from lpt.rules.algebra.constants import is_uniform
+from lpt.rules.algebra.constants import is_uniform, spanned_axes
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.decomposition import chosen_type, emit_codes, quantizer_at, split_for
 from lpt.rules.preparing.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
@@ -23,6 +23,8 @@ from lpt.targets.openvino.faults.wording import (
 
 _FUSED = ("Add", "Multiply", "Relu", "PRelu", "Clamp", "Sigmoid", "Tanh", "HSwish", "Gelu")
 _MOST_FUSED = 4
+_REDUCTIONS = ("ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin")
+_FUSING = (*LAYERS, *_REDUCTIONS, "AvgPool", "Interpolate", "MVN", "NormalizeL2")
 
 
 def negative_scale(match: Match, patch: Patch | None) -> Hazard | None:
@@ -62,13 +64,48 @@ def inverted_input(match: Match, patch: Patch | None) -> Hazard | None:
 
 def _inverted(match: Match, text: str) -> Hazard:
     """Some kernels get it right when they have the quantizer fused in. Which, the CPU decides."""
+    if layer := _host(match, LAYERS):
+        text += f", unless the kernel of {layer.name} takes it in"
+    return hazard(match, "inverted-quantizer", text)
+
+
+def _host(match: Match, ops: tuple[str, ...]) -> Node | None:
+    """The operation into whose kernel the CPU may fuse the quantizer."""
     source = match.graph.producer(match.node.inputs[0])
     for _ in range(_MOST_FUSED):
         if source and source.op in _FUSED:
             source = match.graph.producer(source.inputs[0])
-    if source and source.op in LAYERS:
-        text += f", unless the kernel of {source.name} takes it in"
-    return hazard(match, "inverted-quantizer", text)
+    return source if source and source.op in ops else None
+
+
+def bounds_along_axis_2(match: Match, patch: Patch | None) -> Hazard | None:
+    """It keeps such a quantizer whole, for a 3-D MatMul with stored weights to take in.
+
+    No other kernel can run it. One that stands alone and has a static shape is spelt out.
+    """
+    node, shape = match.node, match.node.output.shape or ()
+    bounds = [each.constant for each in node.inputs[1:]]
+    if len(shape) < 3 or all(bound and bound.size == 1 for bound in bounds):
+        return None
+    if not (quantizer := Quantizer.of(node)) or quantizer.levels > 256:
+        return None
+    arrays = [bound.array for bound in bounds if bound]
+    if all(map(is_uniform, arrays)):
+        return None
+    arrays += match.dequantization.constants.values()  # They are about to join the bounds.
+    if {axis for each in arrays for axis in spanned_axes(each.shape, len(shape))} != {2}:
+        return None
+    host = _host(match, _FUSING)
+    if host and (host.op != "MatMul" or len(shape) > 3 or not host.inputs[1].constant):
+        text = (
+            f"has no kernel for bounds along axis 2 behind {host.name}: as a rule the model does "
+            "not compile, or they are applied along the channels"
+        )
+        return hazard(match, "bounds-off-channel", text)
+    if host or DYNAMIC not in shape:
+        return None
+    reason = f"no kernel takes bounds along axis 2 of the dynamic shape {format_shape(shape)}"
+    return fails_to_compile(match, "bounds-off-channel", reason)
 
 
 def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
