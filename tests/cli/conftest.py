@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from tests.engine import graphs
+from tests import graphs
 
 
 @pytest.fixture
 def saved(tmp_path):
     def save(document, name="model.json"):
-        (tmp_path / name).write_text(json.dumps(document))
+        (tmp_path / name).write_text(json.dumps(document), encoding="utf-8")
         return tmp_path / name
 
     return save
