@@ -67,5 +67,5 @@ SHAPES = (network, deep_chain, wide_concat, many_readers)
 def write(shape: Callable[[int], Nodes], size: int, folder: Path) -> Path:
     """A graph of about `size` nodes."""
     path = folder / f"{shape.__name__}-{size}.json"
-    path.write_text(json.dumps({"nodes": [_INPUT, *shape(size)]}))
+    path.write_text(json.dumps({"nodes": [_INPUT, *shape(size)]}), encoding="utf-8")
     return path

@@ -1,12 +1,19 @@
-"""Small graphs for the tests of the engine, the causes and the commands."""
+"""Writing small graphs node by node, as the graph file has them."""
 
 import numpy as np
 
+import lpt
 from lpt.formats import from_dict
 
 
-def node(name, op, *inputs, **attrs):
-    return {"name": name, "op": op, "inputs": list(inputs), "attrs": attrs}
+def node(name, op, *inputs, type=None, **attrs):
+    found = {"name": name, "op": op, "inputs": list(inputs), "attrs": attrs}
+    return found | {"type": type} if type else found
+
+
+def constant(values, type="f32", shape=None):
+    array = np.asarray(values)
+    return {"type": type, "shape": list(shape or array.shape), "values": array.ravel().tolist()}
 
 
 def parameter(name="x", shape=(1, 4, 6, 6), type="f32"):
@@ -36,6 +43,13 @@ def document(*nodes, **info):
 
 def graph(*nodes, **info):
     return from_dict(document(*nodes, **info))
+
+
+def finished(model, target=None):
+    """A rewriter at the end of its run. `model` is a graph or a path."""
+    rewriter = lpt.Rewriter(model if isinstance(model, lpt.Graph) else lpt.load(model), target)
+    rewriter.run()
+    return rewriter
 
 
 def two_branches():

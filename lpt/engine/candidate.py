@@ -75,6 +75,10 @@ class Candidate:
     def accepted(self) -> bool:
         return self.failure is None
 
+    def is_like(self, other: Candidate) -> bool:
+        """Whether both are one rule at one node, at whatever step."""
+        return (self.rule, self.node) == (other.rule, other.node)
+
     def checklist(self) -> list[Check]:
         """Every condition with its values, also past the first that fails."""
         checks, failed = [], False

@@ -82,7 +82,7 @@ class Rewriter:
         worked out again.
         """
         step = self.peek()
-        if candidate and not (step and (step.rule, step.node) == (candidate.rule, candidate.node)):
+        if candidate and not (step and step.candidate.is_like(candidate)):
             fork = self.timeline.fork(self.cursor)
             step = fork.apply(self._rematch(candidate, fork.tip), chosen=True)
             self.timeline = fork

@@ -1,4 +1,4 @@
-"""Numbers and tensors as short text, the same in every message and view."""
+"""Numbers, tensors and prose as text, the same in every message and view."""
 
 from __future__ import annotations
 
@@ -20,6 +20,11 @@ def format_number(number: Any) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
+
+
+def paragraphs_of(text: str) -> list[str]:
+    """Blank lines part them. Each comes on one line."""
+    return [" ".join(words) for part in text.split("\n\n") if (words := part.split())]
 
 
 def subscript(number: int) -> str:

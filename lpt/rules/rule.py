@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 from lpt.graph import Constant, Graph, Node, Patch
-from lpt.graph.text import format_values
+from lpt.graph.text import format_values, paragraphs_of
 from lpt.rules.algebra.dequantization import Dequantization
 
 if TYPE_CHECKING:
@@ -150,8 +150,7 @@ class Rule(NamedTuple):
 
     @property
     def _paragraphs(self) -> list[str]:
-        text = inspect.getdoc(self.rewrite) or self.name
-        return [" ".join(paragraph.split()) for paragraph in text.split("\n\n")]
+        return paragraphs_of(inspect.getdoc(self.rewrite) or "") or [self.name]
 
 
 def rule(

@@ -20,7 +20,7 @@ from lptviz.draw.labels import rounding_text
 from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, Scene, cut_scene, graph_scene, match_scene, patch_scene
-from lptviz.draw.words import abridged
+from lptviz.draw.words import abridged, match_words
 from lptviz.export import dot, run_dot
 from lptviz.export.looks import Caption
 
@@ -76,10 +76,6 @@ def save_match(
     title = f"Step {number}: {title}" if number else title
     scene = patch_scene(graph, patch, fold) if patch else match_scene(candidate, fold)
     _save(path, dot.figure(scene, title, _captions(candidate, patch), _ON_CODES, kind), kind)
-
-
-def match_words(candidate: Candidate) -> str:
-    return f"{candidate.rule} {'at' if candidate.accepted else 'rejects'}"
 
 
 def whole_scene(graph: Graph, most_nodes: int) -> Scene | None:

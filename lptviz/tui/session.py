@@ -180,7 +180,7 @@ class Session:
         for at in range(index, len(log)):
             if log[at].step > self.cursor:
                 break
-            if shown and (log[at].node, log[at].rule) == (shown.node, shown.rule):
+            if shown and log[at].candidate.is_like(shown):
                 return log[(at + direction) % len(log)]
         return log[(index - (direction < 0)) % len(log)] if log else None
 
@@ -260,13 +260,15 @@ class Session:
             self.run.failure = self.run.failure or str(error)
             return []
 
+    def is_next(self, match: Candidate) -> bool:
+        step = self.next_step
+        return step is not None and step.candidate.is_like(match)
+
     def best_match(self, nodes: list[Node], rule: str | None = None) -> Candidate | None:
         """Of the matches at `nodes`: that of `rule`, else the next step, else an accepted one."""
-        step = self.next_step
-        coming = step and (step.rule, step.node)
         return max(
             (match for node in nodes for match in self.matches(node)),
-            key=lambda each: (each.rule == rule, (each.rule, each.node) == coming, each.accepted),
+            key=lambda each: (each.rule == rule, self.is_next(each), each.accepted),
             default=None,
         )
 
@@ -281,7 +283,7 @@ class Session:
 
     def _preview(self, match: Candidate) -> Subject:
         step = self.next_step
-        if step and (step.rule, step.node) == (match.rule, match.node):
+        if step and step.candidate.is_like(match):
             return Subject(
                 step.candidate, "next", match.checklist(), step.patch, step.patch.hazards
             )

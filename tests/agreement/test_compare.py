@@ -31,7 +31,9 @@ def convolution(op="Convolution"):
 
 def test_a_graph_file_goes_through_a_temporary_ir(openvino, tmp_path):
     path = tmp_path / "net.json"
-    path.write_text(json.dumps(quantized([1, 4, 6, 6], [0, 2.55], *convolution())))
+    path.write_text(
+        json.dumps(quantized([1, 4, 6, 6], [0, 2.55], *convolution())), encoding="utf-8"
+    )
     comparison = compare(path, openvino=openvino)
     (layer,), (output,) = comparison.layers, comparison.outputs
     assert (layer.predicted.verdict, layer.actual.verdict, layer.agrees) == ("int8", "int8", True)

@@ -72,7 +72,7 @@ def test_outputs(openvino, tmp_path, lpt):
 
 
 def test_failures_are_told_apart_and_survived(openvino, tmp_path):
-    (tmp_path / "bad.xml").write_text("<net")
+    (tmp_path / "bad.xml").write_text("<net", encoding="utf-8")
     model = two_layers(tmp_path)
     assert failure(openvino.layers, tmp_path / "bad.xml").kind == "read"
     assert failure(openvino.outputs, model, {"x": np.zeros(3)}, lpt=True).kind == "run"
@@ -96,7 +96,7 @@ def test_runtime(openvino):
     ],
 )
 def test_stand_ins(tmp_path, monkeypatch, source, timeout, kind, words):
-    (tmp_path / "openvino.py").write_text(source)
+    (tmp_path / "openvino.py").write_text(source, encoding="utf-8")
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("CI", "false")
     with OpenVINO(timeout) as openvino:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.engine import graphs
+from tests import graphs
 
 
 def test_json_has_the_fixed_fields(lptviz, troubled):

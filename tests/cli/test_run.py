@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpt
-from tests.engine import graphs
+from tests import graphs
 
 
 def outputs(path):
@@ -54,7 +54,7 @@ def test_a_strangers_bin_is_not_replaced(lptviz, troubled, tmp_path, command):
     def save(name):
         return lptviz(command[0], troubled, *command[1:], "-o", tmp_path / name)
 
-    (tmp_path / "other.bin").write_text("precious")
+    (tmp_path / "other.bin").write_text("precious", encoding="utf-8")
     assert save("other.xml").status == 2
-    assert (tmp_path / "other.bin").read_text() == "precious"
+    assert (tmp_path / "other.bin").read_text(encoding="utf-8") == "precious"
     assert save("own.xml").status == save("own.xml").status == 0

@@ -83,7 +83,7 @@ def test_a_full_disk_is_named(troubled):
 @on_posix
 def test_ctrl_c_ends_quietly(troubled):
     rules = troubled.with_name("slow.py")
-    rules.write_text("import time\nprint('begun', flush=True)\ntime.sleep(60)\n")
+    rules.write_text("import time\nprint('begun', flush=True)\ntime.sleep(60)\n", encoding="utf-8")
     process = subprocess.Popen(
         [*COMMAND, "report", troubled, "--rules", rules],
         stdout=subprocess.PIPE,
@@ -121,7 +121,8 @@ def test_a_closed_output_leaves_the_exit_status(lptviz, troubled, monkeypatch):
 def test_what_a_rule_prints_stays_out_of_the_json(lptviz, troubled, tmp_path):
     rules = tmp_path / "rules.py"
     rules.write_text(
-        "from lpt.rules import rule\nprint('loading')\nmine = rule('mine', at='Abs')(lambda m: m)"
+        "from lpt.rules import rule\nprint('loading')\nmine = rule('mine', at='Abs')(lambda m: m)",
+        encoding="utf-8",
     )
     status, out, err = lptviz("report", troubled, "--json", "--rules", rules)
     assert (status, json.loads(out)["version"], err) == (0, 1, "loading\n")

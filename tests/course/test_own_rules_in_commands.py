@@ -51,12 +51,14 @@ def test_a_replaced_rule_is_the_one_that_is_checked(with_rules):
 def test_a_model_cannot_have_rules_loaded(lptviz, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "rules.py", "my_rules.py", "clamp.py":
-        (tmp_path / name).write_text("open('ran', 'w').close()")
+        (tmp_path / name).write_text("open('ran', 'w').close()", encoding="utf-8")
     shutil.copy(SAMPLES / "clamp.json", tmp_path)
     assert lptviz("verify", "clamp.json").status == 0
     assert lptviz("report", "rules.py").status == 2
     document = json.loads((SAMPLES / "clamp.json").read_bytes())
     for key in "rules", "target", "weights":
-        (tmp_path / "other.json").write_text(json.dumps(document | {key: "rules.py"}))
+        (tmp_path / "other.json").write_text(
+            json.dumps(document | {key: "rules.py"}), encoding="utf-8"
+        )
         lptviz("verify", "other.json")
     assert not (tmp_path / "ran").exists()

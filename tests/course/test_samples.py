@@ -12,6 +12,7 @@ from lpt.analysis.proof import force, verify, worked_example
 from lpt.analysis.verdicts import verdicts
 from lptviz.course import find_sample, intro, notes_for, samples, with_numbers
 from tests.corpus import SAMPLES
+from tests.graphs import finished
 
 # The rules that it is about, its rejections, and its layers that stay in float.
 LESSONS = {
@@ -38,10 +39,8 @@ each_lesson = pytest.mark.parametrize("name", LESSONS)
 
 
 @functools.cache
-def finished(name, target=None):
-    rewriter = lpt.Rewriter(lpt.load(find_sample(name).path), target)
-    rewriter.run()
-    return rewriter
+def lesson_run(name, target=None):
+    return finished(find_sample(name).path, target)
 
 
 def test_the_gallery_has_every_model_in_the_folder():
@@ -63,7 +62,7 @@ def test_the_nearest_name_is_offered():
 @each_lesson
 def test_it_shows_what_it_is_about(name):
     rules, rejections, float_layers = LESSONS[name]
-    rewriter = finished(name)
+    rewriter = lesson_run(name)
     assert set(rules.split()) <= {step.rule for step in rewriter.steps}
     assert [(each.rule, each.code, each.kind) for each in rewriter.rejections] == rejections
     assert [each.name for each in verdicts(rewriter) if each.verdict != "int8"] == float_layers
@@ -72,7 +71,7 @@ def test_it_shows_what_it_is_about(name):
 
 @pytest.mark.parametrize("rule", ["clamp", "reshape", "max-pool", "mat-mul", "mul-add"])
 def test_the_five_of_2020_are_accepted_and_rejected_there(rule):
-    accepted, rejected = (finished(name, "openvino-2020") for name in (rule, f"{rule}-rejected"))
+    accepted, rejected = (lesson_run(name, "openvino-2020") for name in (rule, f"{rule}-rejected"))
     assert rule in {step.rule for step in accepted.steps}
     assert rule not in {step.rule for step in rejected.steps}
     assert rule in {each.rule for each in rejected.rejections}
@@ -80,7 +79,7 @@ def test_the_five_of_2020_are_accepted_and_rejected_there(rule):
 
 @each_lesson
 def test_its_notes_name_what_occurs(name):
-    rewriter = finished(name)
+    rewriter = lesson_run(name)
     start = rewriter.timeline.start
     notes, events = start.info["notes"], [*rewriter.steps, *rewriter.rejections]
     left_to_the_student = {"maximum"} if name == "no-rule" else set()
@@ -93,7 +92,7 @@ def test_its_notes_name_what_occurs(name):
 
 @each_lesson
 def test_each_step_keeps_the_numbers_and_can_be_followed(name):
-    rewriter = finished(name)
+    rewriter = lesson_run(name)
     checked = verify(rewriter)
     assert checked.passed, checked.text
     rounded = [step.node for step in rewriter.steps if step.patch.rounding]
@@ -116,11 +115,11 @@ def test_undoing_every_step_restores_the_graph(name):
 
 
 def test_the_ideal_target_lets_the_channels_merge():
-    assert "reshape" in {step.rule for step in finished("reshape-rejected", "ideal").steps}
+    assert "reshape" in {step.rule for step in lesson_run("reshape-rejected", "ideal").steps}
 
 
 def test_the_three_pairs_become_what_their_notes_say():
-    graph = finished("mul-add").graph
+    graph = lesson_run("mul-add").graph
     assert graph["plain"].op == "PowerIE"
     assert graph["channels"].op == graph["marked"].op == "ScaleShiftIE"
     assert graph["marked"].inputs[1].shape == (1, 3, 1, 1)
@@ -137,7 +136,7 @@ DIGITS = {
 def test_the_small_network_reads_digits_before_and_after(digit):
     dots = [dot == "#" for dot in DIGITS[digit].replace(" ", "")]
     picture = np.array(dots, np.float32).reshape(1, 1, 8, 8)
-    rewriter = finished("small-network")
+    rewriter = lesson_run("small-network")
     for graph in rewriter.timeline.start, rewriter.graph:
         assert lpt.evaluate(graph, {"picture": picture})["scores"].argmax() == digit
 

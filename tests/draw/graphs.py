@@ -3,11 +3,10 @@
 import random
 from itertools import pairwise
 
-import lpt
 from lpt.engine import Step
 from lptviz.course import samples
 from lptviz.draw.scene import match_scene, node_scene, patch_scene
-from tests.graphs import convolution, graph, node, parameter, pool, quantizer
+from tests.graphs import convolution, finished, graph, node, parameter, pool, quantizer
 
 ODD_NAMES = [
     "[bold red]x[/]",
@@ -77,14 +76,8 @@ def tangle(seed, count=10):
     return graph(*nodes)
 
 
-def finished(graph, target=None):
-    rewriter = lpt.Rewriter(graph, target)
-    rewriter.run()
-    return rewriter
-
-
 def lessons():
-    return [finished(lpt.load(sample.path)) for sample in samples()]
+    return [finished(sample.path) for sample in samples()]
 
 
 def event_scenes(rewriter, fold=True):

@@ -146,7 +146,7 @@ def test_a_rule_that_never_ended_is_not_called_again(tmp_path, monkeypatch, caps
 def test_a_loop_in_a_module_of_ones_own_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(own_rules, "PATIENCE", 0.15)
     monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "spinning.py").write_text("def spin():\n    while True: pass")
+    (tmp_path / "spinning.py").write_text("def spin():\n    while True: pass", encoding="utf-8")
     rule, match = first_rule(tmp_path, "import spinning\n" + rule_with("spinning.spin()"))
     with pytest.raises(lpt.RuleError, match="line 5: rule mine at p never ends"):
         rule.rewrite(match)

@@ -178,13 +178,15 @@ def test_the_model_is_never_written_over(lptviz, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["old.svg", "old.html"])
 def test_without_any_graphviz_it_says_how_to_get_one(lptviz, monkeypatch, tmp_path, name):
-    (tmp_path / "pygraphviz.py").write_text("raise ImportError('libglib is missing')")
+    (tmp_path / "pygraphviz.py").write_text(
+        "raise ImportError('libglib is missing')", encoding="utf-8"
+    )
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    (output := tmp_path / name).write_text("old")
+    (output := tmp_path / name).write_text("old", encoding="utf-8")
     status, _, err = lptviz("render", SAMPLES / "clamp.json", "-o", output)
     assert status == 2 and "libglib is missing" in err and "install Graphviz" in err
-    assert output.read_text() == "old"
+    assert output.read_text(encoding="utf-8") == "old"
 
 
 @pytest.mark.parametrize("name", [*graphs.ODD_NAMES, "../../up", "CON", "", "層" * 300])

@@ -23,7 +23,8 @@ from lpt import ModelError, Rewriter, evaluate, load, save
 from lpt.analysis.causes import diagnose
 from lpt.graph.types import TYPES
 from lpt.ops import OPS
-from tests.formats.helpers import SAVED, constant, graph, node, parameter
+from tests.formats.graphs import SAVED, node, parameter
+from tests.graphs import constant, graph
 
 NUMBERS = [0, 1, -1, 2, 3, -2, 7, 255, 2**31, -(2**31), 2**63 - 1, 10**12]
 WORDS = ["", "?", "...", "1..3", "1,1", "nan", "inf", "1e999", "0.5", "u4", "f16", "dynamic", "²"]
@@ -37,9 +38,9 @@ def write_seeds(folder, models):
         shutil.copy(model, folder)
     shapes = graph(
         parameter(shape=[1, 2, 4, 4]),
-        node("q", "QuantizeLinear", "x", [0.5, 1], constant("u8", [1, 2])),
+        node("q", "QuantizeLinear", "x", [0.5, 1], constant([1, 2], "u8")),
         node("dq", "DequantizeLinear", "q", 0.5),
-        node("conv", "Convolution", "dq", constant("f16", 1, (2, 2, 3, 3))),
+        node("conv", "Convolution", "dq", constant(1, "f16", (2, 2, 3, 3))),
         node("shape", "ShapeOf", "conv"),
         node("part", "Gather", "shape", [2, 3], 0),
         node("resize", "Interpolate", "x", "part", [2, 3]),

@@ -11,7 +11,8 @@ import pytest
 from lpt.errors import ModelError
 from lpt.formats import check_savable, limits, load, refuse_overwrite, save, write_atomically
 from tests import corpus
-from tests.formats.helpers import SAVED, described, graph, node, parameter
+from tests.formats.graphs import SAVED, described, node, parameter
+from tests.graphs import graph
 
 both_formats = pytest.mark.parametrize("suffix", [".json", ".xml"])
 
@@ -30,7 +31,11 @@ def contents(folder):
 def test_as_windows_saves_it(folder, suffix, encoding):
     path = folder / f"network{suffix}"
     expected = described(load(path))
-    text = path.read_text().replace("\n", "\r\n").replace('"?>', '" encoding="UTF-8"?>')
+    text = (
+        path.read_text(encoding="utf-8")
+        .replace("\n", "\r\n")
+        .replace('"?>', '" encoding="UTF-8"?>')
+    )
     path = path.rename(path.with_suffix(suffix.upper()))
     path.write_bytes(text.encode(encoding))
     (folder / "network.bin").rename(folder / "network.BIN")
@@ -102,7 +107,7 @@ def test_too_many_nodes(folder, suffix, monkeypatch):
 def test_weights_cannot_lie_outside_the_folder(folder):
     outside = (folder / "network.json.safetensors").rename(folder.parent / "w")
     (folder / "link").symlink_to(outside)
-    text = (folder / "network.json").read_text()
+    text = (folder / "network.json").read_text(encoding="utf-8")
     for location in "../w", outside.as_posix(), "link":
         (folder / "a.json").write_text(text.replace("network.json.safetensors", location), "utf-8")
         with pytest.raises(ModelError, match="outside the model's folder"):
@@ -164,9 +169,11 @@ def test_places_that_cannot_be_written(tmp_path, monkeypatch):
 
 def large_ir(folder, megabytes):
     save(graph(parameter(), outputs={"y": {"type": "u4", "values": [1] * 22}}), folder / "a.xml")
-    text = (folder / "a.xml").read_text()
+    text = (folder / "a.xml").read_text(encoding="utf-8")
     text = text.replace('shape="22"', f'shape="{megabytes << 21}"')
-    (folder / "a.xml").write_text(text.replace('size="11"', f'size="{megabytes << 20}"'))
+    (folder / "a.xml").write_text(
+        text.replace('size="11"', f'size="{megabytes << 20}"'), encoding="utf-8"
+    )
     os.truncate(folder / "a.bin", megabytes << 20)
     return folder / "a.xml"
 

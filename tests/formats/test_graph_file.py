@@ -12,7 +12,8 @@ from lpt.graph import Constant, Graph
 from lpt.graph.types import TYPES
 from lpt.ops import evaluate, make_node
 from tests import corpus
-from tests.formats.helpers import SAVED, constant, described, graph, node, parameter
+from tests.formats.graphs import SAVED, described, node, parameter
+from tests.graphs import constant, graph
 
 X = parameter()
 
@@ -76,17 +77,17 @@ def test_spellings():
         ([node("a", "Convert", "x")], "'a'.*needs 'type'"),
         ([node("a", "Convert", "x", type="flaot32")], "did you mean 'float32'"),
         ([node("a", "Relu", {"node": "x", "port": 1})], "'x' has no port 1; its last is 0"),
-        ([node("a", "Add", "x", constant("u8", 256))], "256 does not fit the type u8"),
-        ([node("a", "Add", "x", constant("i4", 0.5))], "0.5 does not fit the type i4"),
-        ([node("a", "Add", "x", constant("f16", 1e6))], "does not fit the type f16"),
-        ([node("a", "Add", "x", constant("f32", [1, 2], [4]))], "takes 4 values or one, not 2"),
+        ([node("a", "Add", "x", constant(256, "u8"))], "256 does not fit the type u8"),
+        ([node("a", "Add", "x", constant(0.5, "i4"))], "0.5 does not fit the type i4"),
+        ([node("a", "Add", "x", constant(1e6, "f16"))], "does not fit the type f16"),
+        ([node("a", "Add", "x", constant([1, 2], "f32", [4]))], "takes 4 values or one, not 2"),
         ([node("a", "Add", "x", [[1], [2, 3]])], "lists of values differ in length"),
         ([node("a", "Add", "x", [1, "two"])], "'two' is not a number"),
         ([node("a", "Multiply", "x", float("nan"))], "'a': its scale holds nan"),
         ([node("a", "QuantizeLinear", "x", ["inf"])], "'a': its scale holds inf"),
         ([parameter("a", shape=[10**6, 10**6])], "'a'.*over the limit"),
         ([node("a", "Broadcast", 1, [10**6, 10**6])], "'a'.*limit"),
-        ([node("a", "Add", "x", constant("f32", 1, (10**10, 1, 1, 1, 1)))], "'a'.*limited"),
+        ([node("a", "Add", "x", constant(1, "f32", (10**10, 1, 1, 1, 1)))], "'a'.*limited"),
         (
             [node("a", "Loop", outputs=[], opaque={"format": "ir", "body": {"layers": 1}})],
             "'layers'",
@@ -110,7 +111,7 @@ def test_an_infinite_mask_is_no_mistake(tmp_path):
         node("mask", "Multiply", "ones", ["-inf"]),
     )
     save(model, tmp_path / "a.json")
-    json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)
+    json.loads((tmp_path / "a.json").read_text(encoding="utf-8"), parse_constant=pytest.fail)
     assert load(tmp_path / "a.json")["masked"].inputs[1].array[0] == -np.inf
 
 

@@ -9,7 +9,8 @@ from lpt.formats.packing import unpack
 from lpt.graph.types import compatible
 from lpt.ops import OPS, evaluate, make_node
 from tests import corpus
-from tests.formats.helpers import SAVED, described, graph, node, parameter
+from tests.formats.graphs import SAVED, described, node, parameter
+from tests.graphs import graph
 
 IMAGE = {"image": np.arange(32).reshape(1, 2, 4, 4) * 8}
 
@@ -17,11 +18,11 @@ IMAGE = {"image": np.arange(32).reshape(1, 2, 4, 4) * 8}
 @pytest.fixture
 def edited(tmp_path):
     def write(*replacements, name="network", weights=True):
-        text = (SAVED / "v1" / f"{name}.xml").read_text()
+        text = (SAVED / "v1" / f"{name}.xml").read_text(encoding="utf-8")
         for pattern, replacement in replacements:
             text, count = re.subn(pattern, replacement, text, count=1, flags=re.DOTALL)
             assert count
-        (tmp_path / "a.xml").write_text(text)
+        (tmp_path / "a.xml").write_text(text, encoding="utf-8")
         if weights:
             (tmp_path / "a.bin").write_bytes((SAVED / "v1" / f"{name}.bin").read_bytes())
         return load(tmp_path / "a.xml")
@@ -133,7 +134,7 @@ def test_axes_in_the_weights_file_are_checked(tmp_path):
 
 def test_bounds_of_a_dimension_are_saved(edited, tmp_path):
     save(edited((r'shape="\?,2', 'shape="1..8,2')), tmp_path / "b.xml")
-    assert 'shape="1..8,2,4,4"' in (tmp_path / "b.xml").read_text()
+    assert 'shape="1..8,2,4,4"' in (tmp_path / "b.xml").read_text(encoding="utf-8")
 
 
 def test_a_dynamic_rank_is_not_taken_for_a_scalar(tmp_path):
@@ -186,10 +187,15 @@ def test_runtime_attributes_and_shared_offsets_survive(tmp_path):
     original = corpus.model("open-closed-eye-0001.xml")
     save(load(original), saved := tmp_path / "a.xml")
     for word in '"decompression"', 'layout="[N,C,H,W]"', "<conversion_parameters>":
-        assert saved.read_text().count(word) == original.read_text().count(word) > 0
+        assert (
+            saved.read_text(encoding="utf-8").count(word)
+            == original.read_text(encoding="utf-8").count(word)
+            > 0
+        )
     original = corpus.model("landmarks-regression-retail-0009.xml")
     save(load(original), saved)
     before, after = (
-        set(re.findall(r'offset="\d+', path.read_text())) for path in (original, saved)
+        set(re.findall(r'offset="\d+', path.read_text(encoding="utf-8")))
+        for path in (original, saved)
     )
     assert len(after) == len(before)

@@ -3,14 +3,15 @@ import pytest
 
 from lpt.formats.lowering import lower
 from lpt.ops import evaluate_nodes
-from tests.formats.helpers import constant, graph, node, parameter
+from tests.formats.graphs import node, parameter
+from tests.graphs import constant, graph
 
 BLOCKED = {"axis": 1, "block_size": 2}
 
 
 def quantizer(op, kind, scale, zero, attrs):
     source = parameter(type="f32" if op == "QuantizeLinear" else kind, shape=[2, 4])
-    parameters = constant("f32", scale), constant(kind, zero)
+    parameters = constant(scale, "f32"), constant(zero, kind)
     return graph(source, node("n", op, "x", *parameters, attrs=attrs, meta={"a": 1}))["n"]
 
 

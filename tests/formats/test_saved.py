@@ -5,7 +5,7 @@ import pytest
 
 from lpt.formats import load, save
 from lpt.ops import evaluate
-from tests.formats.helpers import SAVED
+from tests.formats.graphs import SAVED
 
 
 @pytest.mark.parametrize("suffix", [".json", ".xml"])

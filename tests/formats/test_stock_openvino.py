@@ -8,16 +8,17 @@ from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.formats import load, save
 from lpt.ops import evaluate
 from tests import corpus
-from tests.formats.helpers import constant, graph, node, parameter, random_inputs
+from tests.formats.graphs import node, parameter, random_inputs
+from tests.graphs import constant, graph
 
 WINDOW = {"kernel": [3, 3], "pads_begin": [1, 1], "pads_end": [1, 1], "strides": [2, 2]}
-CHANNELS = constant("f32", [0.5, -2, 3], (1, 3, 1, 1))
+CHANNELS = constant([0.5, -2, 3], "f32", (1, 3, 1, 1))
 PADS = ([0, 0, 1, 0], [0, 0, 0, 2])
 
 
 def operations(kind):
     """Each as its operation, its other inputs and its attributes."""
-    weights = constant("i8", np.arange(-6, 6) * 9, (4, 3, 1, 1))
+    weights = constant(np.arange(-6, 6) * 9, "i8", (4, 3, 1, 1))
     return [
         ("MaxPool", [], WINDOW),
         ("MaxPool", [], {"kernel": [2, 2], "dilations": [2, 2]}),
@@ -28,15 +29,15 @@ def operations(kind):
         ("Clamp", [], {"min": "-inf", "max": 7}),
         ("PRelu", [[0.25, 0.5, 2]], {}),
         ("Pad", [*PADS, 7], {}),
-        ("Pad", [*PADS, constant(kind, 7)], {}),
+        ("Pad", [*PADS, constant(7, kind)], {}),
         ("Pad", PADS, {"pad_mode": "reflect"}),
         ("Add", [CHANNELS], {}),
-        ("Subtract", [constant("i8", -3)], {}),
-        ("Multiply", [constant(kind, 1)], {}),
-        ("Maximum", [constant(kind, 3)], {}),
+        ("Subtract", [constant(-3, "i8")], {}),
+        ("Multiply", [constant(1, kind)], {}),
+        ("Maximum", [constant(3, kind)], {}),
         ("Greater", [0.5], {}),
         ("Concat", ["x"], {"axis": 1}),
-        ("Concat", [constant("f32", 1, (1, 1, 4, 4))], {"axis": 1}),
+        ("Concat", [constant(1, "f32", (1, 1, 4, 4))], {"axis": 1}),
         ("Reshape", [[0, -1]], {"special_zero": True}),
         ("Transpose", [[0, 2, 3, 1]], {}),
         ("Gather", [[2, 0], 1], {}),
@@ -123,12 +124,12 @@ def test_linear_quantizers(openvino, tmp_path, kind, length):
     data = "x"
     if length < 0:
         nodes += [
-            node("zero", "Multiply", "n", constant("i64", 0)),
-            node("stop", "Add", "zero", constant("i64", 6)),
+            node("zero", "Multiply", "n", constant(0, "i64")),
+            node("stop", "Add", "zero", constant(6, "i64")),
             node(data := "cut", "Slice", "x", [0], "stop", [1], [1]),
         ]
     for name, (scale, zero, attrs) in forms.items():
-        parameters = constant("f32", scale), constant(kind, zero)
+        parameters = constant(scale, "f32"), constant(zero, kind)
         nodes.append(node(f"{name}/q", "QuantizeLinear", data, *parameters, attrs=attrs))
         nodes.append(node(f"{name}/dq", "DequantizeLinear", f"{name}/q", *parameters, attrs=attrs))
         nodes.append(node(name, "Negative", f"{name}/dq"))

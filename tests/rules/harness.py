@@ -34,7 +34,7 @@ DRAWS = int(os.environ.get("LPT_DRAWS", "12"))
 """Random graphs for each rule. Raise it to hunt."""
 
 
-def _rewriter(model, rule, target, after):
+def rewriter_for(model, rule, target, after):
     """At the step where `rule` is to be tried: the start, or the end of the rules `after`."""
     rewriter = Rewriter(model.graph, target or _home(rule))
     for earlier in after.split():
@@ -52,7 +52,7 @@ def _home(rule):
     return IDEAL if IDEAL in having else having[0]
 
 
-def _candidate(rewriter, rule):
+def candidate_of(rewriter, rule):
     return next((c for c in rewriter.candidates() if (c.rule, c.node) == (rule, "op")), None)
 
 
@@ -72,8 +72,8 @@ class accepts:
 
     def run(self, rule):
         model = Model(self.graph)
-        rewriter = _rewriter(model, rule, self.target, self.after)
-        candidate = _candidate(rewriter, rule)
+        rewriter = rewriter_for(model, rule, self.target, self.after)
+        candidate = candidate_of(rewriter, rule)
         assert candidate, rewriter.pipeline.near_misses(rewriter.graph, rewriter.graph["op"])
         assert candidate.accepted, candidate.failure.message
         assert all(check.finding.ok and check.message for check in candidate.checklist())
@@ -141,10 +141,10 @@ class rejects:
         )
 
     def failure(self, rule):
-        return self._failure(_rewriter(Model(self.graph), rule, self.target, self.after), rule)
+        return self._failure(rewriter_for(Model(self.graph), rule, self.target, self.after), rule)
 
     def _failure(self, rewriter, rule):
-        candidate = _candidate(rewriter, rule)
+        candidate = candidate_of(rewriter, rule)
         assert candidate, "the rule's pattern does not match"
         assert not candidate.accepted
         assert candidate.failure.condition in [c.condition for c in candidate.checklist()]
@@ -160,7 +160,7 @@ class ignores(rejects):
     """`op` is no match, since it fails the condition `code` of the rule's pattern."""
 
     def _failure(self, rewriter, rule):
-        assert _candidate(rewriter, rule) is None
+        assert candidate_of(rewriter, rule) is None
         misses = rewriter.pipeline.near_misses(rewriter.graph, rewriter.graph["op"])
         return next(lack for each, lack in misses if each.name == rule)
 
@@ -189,7 +189,7 @@ class draws(NamedTuple):
             rewriter.run()
             steps = list(rewriter.steps)
             rewriter.seek(0)
-            candidate = _candidate(rewriter, rule)
+            candidate = candidate_of(rewriter, rule)
             if candidate and all(c.finding and c.finding.ok for c in candidate.checklist()):
                 steps.append(rewriter.step(candidate))
             for step in steps:

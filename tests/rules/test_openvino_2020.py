@@ -39,7 +39,7 @@ each_form = pytest.mark.parametrize(("rule", "form"), FORMS.values(), ids=FORMS)
 
 def saved(model, folder):
     path = folder / "graph.json"
-    path.write_text(json.dumps(model.document))
+    path.write_text(json.dumps(model.document), encoding="utf-8")
     return path
 
 

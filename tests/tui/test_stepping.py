@@ -2,21 +2,14 @@ import re
 
 import pytest
 
-import lpt
 from lptviz.tui import session
 from tests import corpus
-from tests.graphs import relu_after_signed_codes
+from tests.graphs import finished, relu_after_signed_codes
 from tests.tui.driver import running, written
 
 
 def order(driver):
     return [(step.rule, step.node) for step in driver.session.rewriter.steps]
-
-
-def finished(path, target=None):
-    rewriter = lpt.Rewriter(lpt.load(path), target)
-    rewriter.run()
-    return rewriter
 
 
 async def test_the_screen_shows_the_rules_the_graph_the_change_and_the_checklist():

@@ -17,7 +17,7 @@ from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT
-from lptviz.export.pictures import match_words
+from lptviz.draw.words import match_words
 from lptviz.export.walk.html_tree import paragraphs, table, tag
 
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}

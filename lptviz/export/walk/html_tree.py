@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 from xml.etree.ElementTree import Element, tostring
 
+from lpt.graph.text import paragraphs_of
 from lptviz.draw.text import printable
 
 Content: TypeAlias = "Element | str | Iterable[Content] | None"
@@ -34,7 +35,7 @@ def _fill(element: Element, content: Content) -> None:
 
 
 def paragraphs(text: str) -> list[Element]:
-    return [tag("p", " ".join(each.split())) for each in text.split("\n\n") if each.strip()]
+    return [tag("p", each) for each in paragraphs_of(text)]
 
 
 def table(headings: Iterable[str], rows: Iterable[Iterable[Content]]) -> Element:

@@ -13,7 +13,7 @@ from lpt.engine import Step
 from lpt.graph.text import counted
 from lptviz import __version__
 from lptviz.course import intro
-from lptviz.draw.words import listing, share
+from lptviz.draw.words import cost_of, listing, share
 from lptviz.export.walk.events import Entry, finding
 from lptviz.export.walk.html_tree import Content, paragraphs, table, tag
 
@@ -93,7 +93,7 @@ def _cause(cause: Cause, macs: int, anchors: dict[tuple[str, str], str]) -> Elem
         anchor = anchors.get((link.rule or "", link.at))
         return tag("li", tag("a", link.text, href=f"#{anchor}") if anchor else link.text)
 
-    cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, macs)} of MACs"
+    cost = cost_of(cause, macs)
     return tag(
         "li",
         tag("p", tag("b", f"{cost}: {cause.code}"), " ", tag("small", cause.kind)),

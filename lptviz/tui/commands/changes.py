@@ -89,7 +89,10 @@ def fix_all(ui: Debugger) -> None:
             job = job._replace(changes=(*job.changes, trial))
 
     def found(_: None) -> None:
-        apply_fixes(ui, trials) if trials else ui.say("No fix gains a layer.")
+        if trials:
+            apply_fixes(ui, trials)
+        else:
+            ui.say("No fix gains a layer.")
 
     ui.wait_for("Trying fixes", search, found)
 

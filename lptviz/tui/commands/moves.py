@@ -103,7 +103,10 @@ def search(ui: Debugger) -> None:
 
 
 def find_again(ui: Debugger, direction: int) -> None:
-    _find(ui, None, direction) if ui.state.query else search(ui)
+    if ui.state.query:
+        _find(ui, None, direction)
+    else:
+        search(ui)
 
 
 def _find(ui: Debugger, after: Node | None, direction: int) -> bool:

@@ -53,7 +53,10 @@ def escape(ui: Debugger) -> None:
 def keys(ui: Debugger) -> None:
     from lptviz.tui.pages.help import Help
 
-    ui.reader.close() if isinstance(ui.reader.page, Help) else ui.reader.open(Help(ui))
+    if isinstance(ui.reader.page, Help):
+        ui.reader.close()
+    else:
+        ui.reader.open(Help(ui))
 
 
 def inspect(ui: Debugger) -> None:
@@ -84,7 +87,10 @@ def report(ui: Debugger) -> None:
     def work() -> None:
         ui.slowly("Tracing the causes", partial(diagnose, ui.session.run.finished()), show)
 
-    ui.reader.close() if isinstance(ui.reader.page, Report) else ui.when_finished(work)
+    if isinstance(ui.reader.page, Report):
+        ui.reader.close()
+    else:
+        ui.when_finished(work)
 
 
 def why(ui: Debugger, name: str | None = None) -> None:
@@ -113,4 +119,7 @@ def next_lesson(ui: Debugger) -> None:
 
     paths, current = [sample.path for sample in samples()], ui.state.setup.model.resolve()
     later = paths[paths.index(current) + 1 :] if current in paths else []
-    open_model(ui, later[0]) if later else ui.lptviz.open_gallery()
+    if later:
+        open_model(ui, later[0])
+    else:
+        ui.lptviz.open_gallery()

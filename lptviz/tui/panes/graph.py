@@ -131,18 +131,14 @@ class GraphPane(Framed):
         verdict = layer.verdict if layer else ""
         is_highlighted = match is not None and match.rule == session.rule
         # Ready matches of other rules would crowd out the nodes' own details.
-        shown = match and (is_highlighted or match.failure or self._is_next(match))
+        shown = match and (is_highlighted or match.failure or session.is_next(match))
         return Remarks(self._mark(match) if match and shown else None, verdict, is_highlighted)
-
-    def _is_next(self, match: Candidate) -> bool:
-        step = self._state.session.next_step
-        return step is not None and (step.rule, step.node) == (match.rule, match.node)
 
     def _mark(self, match: Candidate) -> Text:
         palette = self.palette
         if failure := match.failure:
             return plain(f"✗ {failure.condition.code}", palette.removed)
-        if self._is_next(match):
+        if self._state.session.is_next(match):
             return plain(f"▶ {match.rule}", f"bold {palette.focus}")
         return plain(f"▷ {match.rule}", palette.focus)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
+from lpt.graph.text import paragraphs_of
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable
 
@@ -30,8 +31,7 @@ def wrap(text: Text, width: int, bullet: Text | str = "") -> list[Text]:
 
 
 def paragraphs(text: str, width: int, style: str = "") -> list[list[Text]]:
-    words = (" ".join(part.split()) for part in text.split("\n\n"))
-    return [wrap(plain(each, style), width) for each in words if each]
+    return [wrap(plain(each, style), width) for each in paragraphs_of(text)]
 
 
 def stacked(parts: Iterable[list[Text]], height: int) -> list[Text]:

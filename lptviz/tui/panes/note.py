@@ -8,6 +8,7 @@ from rich.text import Text
 from textual.geometry import Size
 
 from lptviz.course import intro, note_on, notes_for
+from lptviz.draw.words import match_words
 from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.lines import padded, paragraphs, plain, spread, stacked, wrap
 from lptviz.tui.panes.pane import Framed
@@ -77,8 +78,7 @@ class Note(Framed):
             lines = identity(subject, width) + numbers(subject, width, palette)
             candidate = subject.candidate
             if state.is_presenting:
-                verb = "at" if candidate.accepted else "rejects"
-                title = plain(f"{candidate.rule} {verb} {candidate.node}", f"bold {palette.focus}")
+                title = plain(f"{match_words(candidate)} {candidate.node}", f"bold {palette.focus}")
                 lines[:0] = wrap(title, width)
                 if subject.hazards or not candidate.accepted or self._is_wrong:
                     lines += findings(subject, state.evidence, width, palette)

@@ -96,4 +96,7 @@ class Rules(Framed):
     def clicked(self, x: int, line: int, times: int) -> None:
         session = self._state.session
         if rule := line < len(self._listed) and self._listed[line]:
-            session.next_match(1) if rule == session.rule else session.select_rule(rule)
+            if rule == session.rule:
+                session.next_match(1)
+            else:
+                session.select_rule(rule)

@@ -1,1 +1,1 @@
-"""The debugger, the gallery, and the pages that open over them."""
+"""The debugger, the gallery, and what is shown while a model opens."""

@@ -144,7 +144,10 @@ class View(Screen[None], inherit_bindings=False):
             key = "enter" if character in ("y", "Y") else "escape"
         if key in ("enter", "escape"):
             self.answer = None
-            question.answered(answer.text.strip()) if key == "enter" else question.cancelled()
+            if key == "enter":
+                question.answered(answer.text.strip())
+            else:
+                question.cancelled()
             return
         if character and character.isprintable():
             answer.insert(character)

@@ -6,18 +6,14 @@ import lpt
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
 from lpt.analysis.verdicts import verdicts
-from tests.graphs import node
+from tests.graphs import constant, node
 
 FORMS = ["FakeQuantize", "QuantizeLinear", "chain"]
 CODES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i4": (-8, 7)}
 
 
-def typed(values, type):
-    return {"type": type, "shape": list(np.shape(values)), "values": np.ravel(values).tolist()}
-
-
 def convert(name, data, type):
-    return {"name": name, "op": "Convert", "inputs": [data], "type": type}
+    return node(name, "Convert", data, type=type)
 
 
 def along(values, axis, rank=4):
@@ -27,9 +23,9 @@ def along(values, axis, rank=4):
 def dequantized(form, name, codes, scale, zero=0, type="u8", axis=1, rank=4):
     zero = np.broadcast_to(zero, np.shape(scale))
     if form == "QuantizeLinear":
-        constants = typed(scale, "f32"), typed(zero, type)
+        constants = constant(scale, "f32"), constant(zero, type)
         return [node(name, "DequantizeLinear", codes, *constants, axis=axis)]
-    scale, zero = (typed(along(each, axis, rank), "f32") for each in (scale, zero))
+    scale, zero = (constant(along(each, axis, rank), "f32") for each in (scale, zero))
     return [
         convert(f"{name}.real", codes, "f32"),
         node(f"{name}.centred", "Subtract", f"{name}.real", zero),
@@ -41,11 +37,11 @@ def quantized(form, name, data, scale=0.02, zero=128, type="u8", axis=1, rank=4)
     first, last = CODES[type]
     levels, codes = last - first + 1, f"{name}.q"
     ends = [along((code - np.asarray(zero)) * scale, axis, rank) for code in (first, last)]
-    bounds = [typed(end, "f32") for end in ends]
+    bounds = [constant(end, "f32") for end in ends]
     if form == "FakeQuantize":
         return [node(name, "FakeQuantize", data, *bounds, *bounds, levels=levels)]
     if form == "QuantizeLinear":
-        constants = typed(scale, "f32"), typed(np.broadcast_to(zero, np.shape(scale)), type)
+        constants = constant(scale, "f32"), constant(np.broadcast_to(zero, np.shape(scale)), type)
         nodes = [node(codes, "QuantizeLinear", data, *constants, axis=axis)]
     else:
         quantizer = node(codes, "FakeQuantize", data, *bounds, first, last, levels=levels)
@@ -54,7 +50,7 @@ def quantized(form, name, data, scale=0.02, zero=128, type="u8", axis=1, rank=4)
 
 
 def codes(shape, type="i8", low=-100, high=100):
-    return typed(np.random.default_rng(0).integers(low, high, shape), type)
+    return constant(np.random.default_rng(0).integers(low, high, shape), type)
 
 
 def layer(data, name="conv", op="Convolution", shape=(4, 4, 3, 3), **attrs):

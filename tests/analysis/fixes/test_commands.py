@@ -14,7 +14,7 @@ SAMPLE = SAMPLES / "find-the-float-layer.json"
 @pytest.fixture
 def write(tmp_path):
     def write(*nodes):
-        (tmp_path / "model.json").write_text(json.dumps(document(*nodes)))
+        (tmp_path / "model.json").write_text(json.dumps(document(*nodes)), encoding="utf-8")
         return tmp_path / "model.json"
 
     return write

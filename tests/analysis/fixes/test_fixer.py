@@ -142,7 +142,7 @@ def test_the_error_is_measured_around_an_unknown_operation():
 
 def test_a_job_goes_on_from_the_changes_so_far_in_another_process(tmp_path):
     path = tmp_path / "model.json"
-    path.write_text(json.dumps(document(*tanh_between())))
+    path.write_text(json.dumps(document(*tanh_between())), encoding="utf-8")
     job = Job(path, "openvino", changes=(Edit("in", "levels", "255"),))
     with Worker() as worker:
         trial = worker.submit(job.offer, "conv").result(60).best

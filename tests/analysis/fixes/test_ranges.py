@@ -3,10 +3,10 @@ import pytest
 
 import lpt
 from lpt.analysis.fixes.ranges import Ranges
-from tests.analysis.fixes.graphs import along, layer, noise, typed
-from tests.graphs import graph, node, parameter, quantizer
+from tests.analysis.fixes.graphs import along, layer, noise
+from tests.graphs import constant, graph, node, parameter, quantizer
 
-CHANNELS = typed(along([0.5, -1, 2, -0.25], 1), "f32")
+CHANNELS = constant(along([0.5, -1, 2, -0.25], 1), "f32")
 STATISTICS = [[1, -2, 0.5, 1], [0, 1, -1, 2], [0.5, 0, 0, 1], [1, 2, 0.5, 4]]
 
 

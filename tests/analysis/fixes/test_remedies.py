@@ -17,9 +17,8 @@ from tests.analysis.fixes.graphs import (
     layer,
     offer,
     quantized,
-    typed,
 )
-from tests.graphs import graph, node, parameter, pool
+from tests.graphs import constant, graph, node, parameter, pool
 
 each_form = pytest.mark.parametrize("form", FORMS)
 each_pair = pytest.mark.parametrize("form", FORMS[1:])
@@ -154,13 +153,13 @@ def test_weights_along_the_output_axis(form):
 def test_float_weights_with_a_dead_channel():
     values = np.random.default_rng(0).normal(size=(4, 4, 3, 3))
     values[2] = 0
-    weights = {"name": "w", "op": "Constant", **typed(values, "f32")}
+    weights = {"name": "w", "op": "Constant", **constant(values, "f32")}
     mended(with_weights(weights), remedies.QUANTIZED_WEIGHTS, 0.015)
 
 
 def test_weights_that_are_rounded_anew_saturate_on_no_cpu():
     values = np.random.default_rng(0).normal(size=(4, 4, 3, 3))
-    model = with_weights({"name": "w", "op": "Constant", **typed(values, "f32")})
+    model = with_weights({"name": "w", "op": "Constant", **constant(values, "f32")})
     stored = lpt.Rewriter(offer(model).trials[0].apply(model)).run()["conv"].inputs[1].constant
     assert 2 * 255 * int(np.abs(stored.array).max()) in range(2**14, 2**15)
 

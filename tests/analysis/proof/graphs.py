@@ -3,22 +3,8 @@
 import numpy as np
 
 import lpt
-from lpt.formats import from_dict
 from lpt.rules import rule, sink
-
-
-def node(name, op, *inputs, type=None, **attrs):
-    found = {"name": name, "op": op, "inputs": list(inputs), "attrs": attrs}
-    return found | {"type": type} if type else found
-
-
-def parameter(name, type, *shape):
-    return {"name": name, "op": "Parameter", "type": type, "shape": list(shape)}
-
-
-def constant(values, type="f32"):
-    array = np.asarray(values)
-    return {"type": type, "shape": list(array.shape), "values": array.ravel().tolist()}
+from tests.graphs import constant, graph, node, parameter
 
 
 def channels(*values):
@@ -32,14 +18,9 @@ def dequantized(source, zero_point, scale, name="dq"):
     return [*nodes, node(name, "Multiply", nodes[-1]["name"], scale)]
 
 
-def graph(*nodes):
-    flat = [each for part in nodes for each in (part if isinstance(part, list) else [part])]
-    return from_dict({"nodes": flat})
-
-
 def after_codes(*nodes, shape=(1, 3, 4, 4), zero_point=None, scale=0.5, type="u8"):
     """`nodes` read `dq`, the dequantization of the input `q`."""
-    return graph(parameter("q", type, *shape), dequantized("q", zero_point, scale), *nodes)
+    return graph(parameter("q", shape, type), dequantized("q", zero_point, scale), *nodes)
 
 
 def convolution(source, inputs, outputs=4, kernel=3, name="conv"):

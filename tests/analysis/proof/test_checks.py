@@ -11,16 +11,13 @@ from tests.analysis.proof.graphs import (
     after_codes,
     blind_sink,
     channels,
-    constant,
     convolution,
     dequantized,
     first_step,
-    graph,
     max_pool,
-    node,
-    parameter,
     planted,
 )
+from tests.graphs import constant, graph, node, parameter
 
 
 def bypass(at):
@@ -75,7 +72,7 @@ def test_reading_a_twin_of_the_input(scale, outcome):
 )
 def test_a_rule_may_rely_on_what_the_producer_can_give(producer, outcome):
     model = graph(
-        parameter("x", "f32", 2, 3),
+        parameter("x", [2, 3]),
         producer,
         node("moved", "Transpose", "p", [1, 0]),
         node("abs", "Abs", "moved"),
@@ -85,7 +82,7 @@ def test_a_rule_may_rely_on_what_the_producer_can_give(producer, outcome):
 
 def test_floats_reach_past_the_bounds_of_a_clamp_however_far_they_are():
     model = graph(
-        parameter("x", "f32", 4),
+        parameter("x", [4]),
         node("small", "Multiply", "x", 1e-6),
         node("clamp", "Clamp", "small", min=-5e4, max=5e4),
     )
@@ -94,7 +91,7 @@ def test_floats_reach_past_the_bounds_of_a_clamp_however_far_they_are():
 
 def test_ties_of_an_odd_zero_point():
     quantize = node("q", "QuantizeLinear", "x", 1.0, constant(1, "u8"))
-    proof = check_step(first_step(graph(parameter("x", "f32", 64), quantize)))
+    proof = check_step(first_step(graph(parameter("x", [64]), quantize)))
     assert (proof.outcome, proof.steps) == ("ties", 1) and "ties" in proof.text and proof.passed
 
 
@@ -135,7 +132,7 @@ def test_a_changed_shape_or_type_is_wrong_at_any_size():
     large = after_codes(max_pool(), shape=(1, 3, 200, 200))
     proof = check_step(first_step(large, blind_sink("MaxPool", attrs={"strides": (1, 1)})))
     assert proof.text == "WRONG: pool is f32 1×3×100×100, but would become f32 1×3×199×199"
-    converted = graph(parameter("q", "u8", 2), node("real", "Convert", "q", type="f32"))
+    converted = graph(parameter("q", [2], "u8"), node("real", "Convert", "q", type="f32"))
     proof = check_step(first_step(converted, bypass("Convert")))
     assert proof.text == "WRONG: real is f32 2, but would become u8 2"
 
@@ -161,7 +158,7 @@ def test_dynamic_lengths_are_chosen_to_fit_a_reshape():
 
 def test_indices_that_are_computed_at_run_time_are_valid():
     gather = node("gather", "Gather", "dq", "indices", 0)
-    model = after_codes(parameter("indices", "i64", 6), gather, shape=(5, 4))
+    model = after_codes(parameter("indices", [6], "i64"), gather, shape=(5, 4))
     assert check_step(first_step(model, blind_sink("Gather"))).outcome == "exact"
 
 
@@ -171,7 +168,7 @@ def test_nan_before_the_step_is_said():
     proof = check_patch(model, same)
     assert proof.outcome == "exact" and "NaN even before" in proof.text
     model = graph(
-        parameter("x", "f32", 4), node("p", "Clamp", "x", min=-2, max=-1), node("log", "Log", "p")
+        parameter("x", [4]), node("p", "Clamp", "x", min=-2, max=-1), node("log", "Log", "p")
     )
     proof = check_patch(model, Patch((model["log"],), (model["log"].replace(),)))
     assert proof.outcome == "unchecked" and "NaN" in proof.text
@@ -222,7 +219,7 @@ def test_no_false_alarm_on_real_models(name, target):
 
 def test_subnormal_results_are_no_false_alarm():
     model = graph(
-        parameter("x", "f32", 64),
+        parameter("x", [64]),
         node("shifted", "Add", "x", -0.00046705),
         node("scaled", "Multiply", "shifted", 2.0154e-39),
     )

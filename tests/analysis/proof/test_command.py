@@ -4,7 +4,8 @@ import numpy as np
 
 import lpt
 from tests import corpus
-from tests.analysis.proof.graphs import after_codes, graph, max_pool, node, parameter
+from tests.analysis.proof.graphs import after_codes, max_pool
+from tests.graphs import graph, node, parameter
 
 WRONG_AT_ONE_VALUE = """
 from lpt.graph import Constant
@@ -27,7 +28,7 @@ def test_a_right_run_is_counted_by_rule(lptviz, tmp_path):
 
 def test_real_inputs_find_what_seeded_ones_miss(lptviz, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    lpt.save(graph(parameter("x", "f32", 2), node("op", "Abs", "x")), "abs.json")
+    lpt.save(graph(parameter("x", [2]), node("op", "Abs", "x")), "abs.json")
     (tmp_path / "mine.py").write_text(WRONG_AT_ONE_VALUE, "utf-8")
     np.savez("real.npz", x=[1, 0.123])
     assert lptviz("verify", "abs.json", "--rules", "mine.py").status == 0

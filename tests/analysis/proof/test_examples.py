@@ -8,14 +8,8 @@ import pytest
 import lpt
 from lpt.analysis.proof import force, worked_example
 from lpt.rules import condition, rule, sink, uniform_scale
-from tests.analysis.proof.graphs import (
-    after_codes,
-    channels,
-    convolution,
-    first_step,
-    max_pool,
-    node,
-)
+from tests.analysis.proof.graphs import after_codes, channels, convolution, first_step, max_pool
+from tests.graphs import node
 
 
 def forced(model, *rules):

@@ -7,15 +7,8 @@ import lpt
 from lpt.analysis.proof import verify
 from lpt.graph import Constant
 from lpt.rules import Draft, built_in_rules, rule, sink
-from tests.analysis.proof.graphs import (
-    channels,
-    convolution,
-    dequantized,
-    graph,
-    max_pool,
-    node,
-    parameter,
-)
+from tests.analysis.proof.graphs import channels, convolution, dequantized, max_pool
+from tests.graphs import graph, node, parameter
 
 BUILT_IN = {each.name: each for each in built_in_rules()}
 
@@ -23,7 +16,7 @@ BUILT_IN = {each.name: each for each in built_in_rules()}
 def network(middle, zero_point=None, scale=0.5, shape=(1, 3, 3, 3)):
     """`middle` between steps that are right."""
     return graph(
-        parameter("q", "u8", *shape),
+        parameter("q", shape, "u8"),
         dequantized("q", zero_point, scale),
         node("same", "Transpose", "dq", [0, 1, 2, 3]),
         middle,
@@ -95,7 +88,7 @@ def test_pad_of_code_zero():
 
 def test_zero_point_off_by_one_before_a_long_sum():
     model = graph(
-        parameter("q", "u8", 1, 256, 28, 28), dequantized("q", 128, 0.1), convolution("dq", 256)
+        parameter("q", [1, 256, 28, 28], "u8"), dequantized("q", 128, 0.1), convolution("dq", 256)
     )
     rewrite = altered("convolution", "Subtract", 1, lambda zero_point: zero_point + 1)
     assert_caught(model, "convolution", rewrite, "conv")
@@ -107,7 +100,7 @@ def test_scale_slightly_off_in_one_channel_of_a_large_tensor():
         return scale
 
     model = graph(
-        parameter("q", "u8", 1, 128, 56, 56),
+        parameter("q", [1, 128, 56, 56], "u8"),
         dequantized("q", None, channels(*np.linspace(0.001, 1, 128))),
         max_pool(),
     )
@@ -121,7 +114,7 @@ def test_wrong_only_at_the_top_code_of_a_large_tensor():
         capped = draft.add("Clamp", [old.data], {"min": 0, "max": 254})
         return sink(match, keeps_integers=True, inputs={0: capped}, draft=draft)
 
-    model = graph(parameter("q", "u8", 1, 64, 112, 112), dequantized("q", 7, 0.5), max_pool())
+    model = graph(parameter("q", [1, 64, 112, 112], "u8"), dequantized("q", 7, 0.5), max_pool())
     worst = assert_caught(model, "max-pool", pool, "pool").worst
     assert (worst.before, worst.after) == (124, 123.5)
 
@@ -135,7 +128,7 @@ def test_wrong_only_in_the_padding_of_a_large_convolution():
         return draft.patch()
 
     model = graph(
-        parameter("q", "u8", 1, 16, 224, 224), dequantized("q", 1, 0.1), convolution("dq", 16)
+        parameter("q", [1, 16, 224, 224], "u8"), dequantized("q", 1, 0.1), convolution("dq", 16)
     )
     worst = assert_caught(model, "convolution", zero_point_after, "conv").worst
     assert {0, 223} & set(worst.index[2:])
@@ -150,8 +143,8 @@ def test_scores_that_vanish_beside_an_attention_mask():
         return draft.patch()
 
     def masked(scale):
-        mask = [parameter("q", "i64", 1, 8), *dequantized("q", 1, scale)]
-        model = graph(parameter("x", "f32", 4, 8), mask, node("op", "Add", "x", "dq"))
+        mask = [parameter("q", [1, 8], "i64"), *dequantized("q", 1, scale)]
+        model = graph(parameter("x", [4, 8]), mask, node("op", "Add", "x", "dq"))
         planted = rule("planted", at="Add", pattern=[])(add)
         return verify(lpt.Rewriter(model, rules=[planted], only=["planted"])).proofs[0]
 
@@ -161,7 +154,7 @@ def test_scores_that_vanish_beside_an_attention_mask():
 
 def test_quantizer_off_by_a_tenth_of_a_step_is_no_tie():
     model = graph(
-        parameter("x", "f32", 1, 8),
+        parameter("x", [1, 8]),
         node("scaled", "Multiply", "x", 1e-4),
         node("op", "FakeQuantize", "scaled", 0, 2.55, 0, 2.55, levels=256),
     )
@@ -188,7 +181,7 @@ def test_the_step_that_loses_a_clamp_is_blamed_and_not_the_one_that_absorbed_it(
         return draft.patch()
 
     model = graph(
-        parameter("x", "f32", 3),
+        parameter("x", [3]),
         node("clip", "Clamp", "x", min=0, max=6),
         node("fq", "FakeQuantize", "clip", 0, 6, 0, 6, levels=256),
     )

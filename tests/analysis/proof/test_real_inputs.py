@@ -5,15 +5,8 @@ import lpt
 from lpt.analysis.proof import Activations, activations, load_inputs, verify
 from lpt.graph import Constant
 from lpt.rules import Draft, rule
-from tests.analysis.proof.graphs import (
-    after_codes,
-    convolution,
-    dequantized,
-    graph,
-    max_pool,
-    node,
-    parameter,
-)
+from tests.analysis.proof.graphs import after_codes, convolution, dequantized, max_pool
+from tests.graphs import graph, node, parameter
 
 CODES = np.arange(48, dtype=np.uint8).reshape(1, 3, 4, 4)
 
@@ -25,7 +18,7 @@ def test_real_inputs_find_what_seeded_ones_miss():
         draft.change(match.node, {0: draft.add("Minimum", [*match.node.inputs, Constant.of(1e6)])})
         return draft.patch()
 
-    model = graph(parameter("x", "f32", 2), node("exp", "Exp", "x"), node("abs", "Abs", "exp"))
+    model = graph(parameter("x", [2]), node("exp", "Exp", "x"), node("abs", "Abs", "exp"))
     rewriter = lpt.Rewriter(model, rules=[capped])
     assert verify(rewriter).passed
     result = verify(rewriter, {"x": [0, 20]})
@@ -54,7 +47,7 @@ def test_activations_are_computed_once_while_memory_lasts(monkeypatch, kept, run
 
 def test_a_step_that_real_inputs_do_not_reach_is_not_passed():
     unknown = node("odd", "Mystery", "x", type="u8") | {"shape": [1, 1, 2, 2]}
-    model = graph(parameter("x", "f32", 1), unknown, dequantized("odd", None, 2), max_pool())
+    model = graph(parameter("x", [1]), unknown, dequantized("odd", None, 2), max_pool())
     result = verify(lpt.Rewriter(model, only=["max-pool"]), {"x": [1]})
     assert not result.passed and "Mystery" in result.text and "seeded: exact" in result.text
 

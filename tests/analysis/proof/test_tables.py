@@ -8,7 +8,7 @@ from lpt.errors import ModelError
 from lpt.graph import Constant
 from lpt.graph.types import FLOATS
 from tests.rules import checks
-from tests.rules.harness import _candidate, _rewriter, accepts, rejects, tables
+from tests.rules.harness import accepts, candidate_of, rejects, rewriter_for, tables
 from tests.rules.notation import Model
 
 each_rule = pytest.mark.parametrize("rule", sorted(tables()))
@@ -18,8 +18,8 @@ def matches(rule, kind):
     for case in tables()[rule]:
         if type(case) is kind:
             model = Model(case.graph)
-            rewriter = _rewriter(model, rule, case.target, case.after)
-            yield model, rewriter, _candidate(rewriter, rule)
+            rewriter = rewriter_for(model, rule, case.target, case.after)
+            yield model, rewriter, candidate_of(rewriter, rule)
 
 
 @each_rule

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import numpy as np
 
-from lpt.formats import from_dict
 from lpt.graph import Constant
 from lpt.graph.types import TYPES
 
@@ -15,15 +14,6 @@ def node(name, op, *inputs, **fields):
 
 def parameter(name="x", type="f32", shape=(1, 3, 4, 4)):
     return {"name": name, "op": "Parameter", "type": type, "shape": shape and list(shape)}
-
-
-def constant(type, values, shape=None):
-    values = np.asarray(values)
-    return {"type": type, "shape": list(shape or values.shape), "values": values.ravel().tolist()}
-
-
-def graph(*nodes, **fields):
-    return from_dict({"nodes": list(nodes), **fields})
 
 
 def random_inputs(model, seed=0):
