@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from lpt.analysis.causes import Cause, Link, Root, Trace, diagnose
 from lpt.analysis.causes.tracing import Tracer
-from lpt.analysis.verdicts import Layer, as_the_runtime_ends, verdicts
+from lpt.analysis.verdicts import Layer, as_the_runtime_ends
 from lpt.engine import Candidate, Rewriter
 from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node
@@ -20,10 +20,7 @@ KINDS = {
     "no-kernel": "The maths allows it, but this runtime has no int8 kernel for it.",
     "unknown": "The file does not tell.",
 }
-UNDER_IDEAL = {
-    True: "Without the runtime's limits (the target ideal) there is a way.",
-    False: "Even without the runtime's limits (the target ideal) it fails.",
-}
+_WITHOUT_LIMITS = "Without the runtime's limits (the target ideal)"
 
 
 class Look(NamedTuple):
@@ -144,15 +141,30 @@ def _looks(rewriter: Rewriter, node: Node) -> list[Look]:
     return sorted(looks, key=lambda look: (look.outcome == "no match", look.step))
 
 
-def under_ideal(rewriter: Rewriter, explanation: Explanation) -> bool | None:
-    """Whether a runtime without limits would succeed here; `None` where that is no question."""
-    rejected = explanation.rejected
-    if rewriter.target is IDEAL or not (explanation.trace or rejected):
+class Outlook(NamedTuple):
+    succeeds: bool
+    text: str
+
+
+def under_ideal(rewriter: Rewriter, explanation: Explanation) -> Outlook | None:
+    """How a runtime without limits would fare here; `None` where that is no question."""
+    trace, rejected = explanation.trace, explanation.rejected
+    if rewriter.target is IDEAL or not (trace or rejected):
         return None
     ideal = Rewriter(rewriter.timeline.start, IDEAL, rules=rewriter.own_rules)
-    layers = verdicts(ideal)
-    if explanation.trace:
-        verdict = next(each.verdict for each in layers if each.name == explanation.node)
-        return None if verdict == "unknown" else verdict == "int8"
-    assert rejected
-    return any((step.rule, step.node) == (rejected.rule, rejected.node) for step in ideal.steps)
+    diagnosis = diagnose(ideal)
+    if trace:
+        left = diagnosis.traces.get(explanation.node)
+        if left and left.layer.verdict == "unknown":
+            return None
+        if left and left.root.link.text != trace.root.link.text:
+            return Outlook(False, f"{_WITHOUT_LIMITS} this remains: {left.root.link.text}.")
+        succeeds = left is None
+    else:
+        assert rejected
+        if all(rule.name != rejected.rule for rule in IDEAL.rules(rewriter.own_rules)):
+            return None
+        succeeds = any((s.rule, s.node) == (rejected.rule, rejected.node) for s in ideal.steps)
+    return Outlook(
+        succeeds, f"{_WITHOUT_LIMITS} {'there is a way' if succeeds else 'it fails too'}."
+    )

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from lpt.engine.candidate import Candidate
 from lpt.engine.pipeline import Pipeline
 from lpt.engine.timeline import Rejection, Step, Timeline
+from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
@@ -31,7 +32,7 @@ class Rewriter:
         only: Collection[str] | None = None,
         as_runtime: bool = False,
     ) -> None:
-        target = target or graph.info.get("target") or DEFAULT_TARGET
+        target = target or _own_target(graph)
         self.target = find_target(target) if isinstance(target, str) else target
         self.own_rules = tuple(rules)
         self.pipeline = Pipeline(graph, self.target, self.own_rules, only, lambda: self.markup)
@@ -126,3 +127,11 @@ class Rewriter:
                     raise ValueError(f"{each.rule} rejects {each.node}: {each.failure.message}")
                 return each
         raise ValueError(f"{candidate.rule} does not match {candidate.node} at this step")
+
+
+def _own_target(graph: Graph) -> Target:
+    try:
+        return find_target(graph.info.get("target") or DEFAULT_TARGET)
+    except ModelError as error:
+        file = "".join(f"{each.name}: " for each in graph.info.get("sources", ())[:1])
+        raise ModelError(f"{file}{error}") from None

@@ -72,7 +72,8 @@ def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | N
 
 def unknown(what: str, name: str, choices: Collection[str]) -> ModelError:
     """The error for a name that is none of `choices`, offering the nearest."""
-    if found := nearest(name, choices):
+    containing = (each for each in choices if len(name) > 2 and name.lower() in each.lower())
+    if found := nearest(name, choices) or min(containing, key=len, default=None):
         hint = f"; did you mean {found!r}?"
     elif 0 < len(choices) <= 12:
         hint = f"; the choices are {', '.join(map(repr, choices))}"

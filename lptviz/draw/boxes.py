@@ -9,29 +9,17 @@ from typing import NamedTuple
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape, is_code, size
+from lpt.ops.layers import LAYERS
+from lpt.ops.roles import roles as input_roles
 from lpt.rules.algebra.dequantization import Dequantization
-from lpt.targets.kernels import LAYERS, Codes
+from lpt.targets.kernels import Codes
 from lptviz.draw import labels
 from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
 
 MORE_READERS = "↓ readers not shown"
 MOST_CONSTANTS = 4
-_ROLES = {
-    **dict.fromkeys(LAYERS, ("data", "weights")),
-    **dict.fromkeys(("Reshape", "Broadcast"), ("data", "shape")),
-    **dict.fromkeys(("Squeeze", "Unsqueeze", "MVN", "ReduceMean", "ReduceMax"), ("data", "axes")),
-    **dict.fromkeys(("Add", "Subtract", "Multiply", "Divide", "Power"), ("by", "by")),
-    "Transpose": ("data", "order"),
-    "PRelu": ("data", "slope"),
-    "Pad": ("data", "pads before", "pads after", "value"),
-    "Gather": ("data", "indices", "axis"),
-    "Split": ("data", "axis"),
-    "VariadicSplit": ("data", "axis", "lengths"),
-    "Slice": ("data", "start", "stop", "step", "axes"),
-    "StridedSlice": ("data", "begin", "end", "stride"),
-    "ScaleShiftIE": ("data", "scale", "shift"),
-}
+_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
 
 
 class Wire(NamedTuple):
@@ -150,7 +138,7 @@ def _constants(
         roles: tuple[str, ...] = ("q", "zero point", "scale")
         inputs, told = (found.data, *labels.constants_of(found)), range(1, 3)
     else:
-        roles = () if node.opaque else _ROLES.get(node.op, ())
+        roles = input_roles(node)
         inputs, told = node.inputs, labels.told_by_detail(node)
     notes: list[str] = []
     for port, tensor in enumerate(inputs):
@@ -161,13 +149,10 @@ def _constants(
         if len(notes) == MOST_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:
-            notes.append(
-                f"{'data' if role == 'by' else role}: {labels.in_place_text(graph, tensor)}"
-            )
-        elif port < len(roles) and size(tensor.shape) != 1:
+            notes.append(f"{role}: {labels.in_place_text(graph, tensor)}")
+        elif size(tensor.shape) != 1 and node.op not in _QUANTIZERS:
             # The detail has the values, but it is the shape that says along which axis they vary.
-            name = "constant" if role == "by" else role
-            notes.append(f"{name} of shape {format_shape(tensor.shape)}")
+            notes.append(f"{role} of shape {format_shape(tensor.shape)}")
     return notes
 
 

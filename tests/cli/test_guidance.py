@@ -5,10 +5,11 @@ import os
 import shlex
 import sys
 
+import numpy as np
 import pytest
 
+from tests import graphs
 from tests.corpus import SAMPLES
-from tests.engine import graphs
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="the hints are quoted for another shell")
 
@@ -110,3 +111,36 @@ def test_a_model_with_codes_or_foreign_quantizers_is_not_called_unquantized(lptv
     )
     for nodes, says in (codes, "layers: mm"), (foreign, "kind of quantizer"):
         assert says in lptviz("report", saved(graphs.document(*nodes))).out
+
+
+def test_why_names_the_obstacle_that_is_left_under_ideal(lptviz, saved):
+    wide = graphs.quantizer("fq", "x", levels=65536)
+    model = saved(graphs.document(graphs.parameter(), wide, graphs.convolution("conv", "fq")))
+    assert "(the target ideal) this remains: " in lptviz("why", model, "conv").out
+
+
+def test_an_unknown_target_in_a_file_is_reported_with_the_file(lptviz, saved):
+    model = saved(graphs.two_branches() | {"target": "openvino2020"})
+    status, _, err = lptviz("report", model)
+    assert status == 2
+    assert err.startswith(f"lptviz: {model.name}: unknown target 'openvino2020'")
+    assert lptviz("report", model, "--target", "ideal").status == 0
+
+
+def test_why_gives_a_rejection_once_with_its_sources(lptviz):
+    out = lptviz("why", SAMPLES / "max-pool-rejected.json", "pool").out
+    assert out.count("reverses the order") == 1
+    assert "← scaled dequantizes" in out
+    assert "ideal" not in lptviz("why", SAMPLES / "mul-add-rejected.json", "add").out
+
+
+def test_a_part_of_a_long_name_is_completed(lptviz, saved):
+    err = lptviz("why", saved(many_causes()), "sigmoid").err
+    assert "did you mean '/encoder/layer.0/attention/self/Sigmoid'?" in err
+
+
+def test_inputs_that_hold_nan_check_nothing(lptviz, troubled, tmp_path):
+    np.savez(tmp_path / "in.npz", x=np.full((1, 4, 6, 6), np.nan))
+    status, _, err = lptviz("verify", troubled, "--input", tmp_path / "in.npz")
+    assert status == 2
+    assert "the input x holds NaN" in err

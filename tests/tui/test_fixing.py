@@ -2,7 +2,6 @@ import re
 
 import lpt
 from lpt.analysis.verdicts import verdicts
-from lpt.analysis.why import UNDER_IDEAL
 from tests.tui.driver import running
 
 LESSON = "find-the-float-layer"
@@ -22,7 +21,7 @@ async def test_why_walks_back_to_the_cause_and_each_link_can_be_jumped_to():
         assert re.search(r"← relu .*zero point 128.*← fq2 became u8", app.words())
         assert "The maths forbids it" in app.text
         assert "but would become" in app.words()
-        assert UNDER_IDEAL[True] in app.words()
+        assert "(the target ideal) there is a way" in app.words()
         await app.press("down", "enter")
         assert re.search("relu .*✗ zero-point", app.selected)
         await app.press("backspace")

@@ -86,3 +86,10 @@ async def test_auto_play_shows_every_step_and_rejection_and_any_key_pauses_it(mo
         events = {(each.rule, each.node) for each in rewriter.steps + rewriter.rejections}
         assert {(each.rule, each.node) for each in shown} == events
         assert app.session.is_at_end
+
+
+async def test_a_narrow_worked_example_keeps_every_term():
+    async with running("mat-mul", (80, 24)) as app:
+        await app.press("right", "e")
+        assert "MatMul" in app.pane("change")
+        assert "…" not in app.pane("change")

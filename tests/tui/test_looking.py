@@ -185,4 +185,4 @@ async def test_hostile_names_stay_text_on_every_page(tmp_path):
 
 async def test_the_inspector_names_constants_by_their_roles():
     async with running("fake-quantize", (160, 50)) as app:
-        assert "in low −1 in high 1.55 out low −1" in app.words("inspector")
+        assert "input low −1 input high 1.55 output low −1" in app.words("inspector")

@@ -10,7 +10,7 @@ from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_ve
 from lpt.engine import Rewriter
 from lpt.graph import Graph, Hazard
 from lpt.graph.types import is_code
-from lpt.targets.kernels import LAYERS
+from lpt.ops.layers import LAYERS
 
 REPORT_VERSION = 1
 _PLAIN = {
@@ -31,6 +31,10 @@ class Cause(NamedTuple):
     message: str
     """The summary with the first root's name and values."""
     traces: list[Trace]
+
+    @property
+    def title(self) -> str:
+        return self.code if self.code == self.kind else f"{self.code} ({self.kind})"
 
     @property
     def layers(self) -> list[str]:

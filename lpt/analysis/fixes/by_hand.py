@@ -16,14 +16,9 @@ from lpt.formats.spelling import known_type, unknown
 from lpt.graph import Constant, Graph, Node
 from lpt.graph.types import TYPES, format_shape
 from lpt.ops import OPS
+from lpt.ops.roles import role
 
 MOST_SHOWN = 64
-_LINEAR = ("codes", "scale", "zero point")
-_ROLES = {
-    "FakeQuantize": ("data", "input low", "input high", "output low", "output high"),
-    "QuantizeLinear": ("data", *_LINEAR[1:]),
-    "DequantizeLinear": _LINEAR,
-}
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)(?![\w.])", re.I)
 _SPACE = re.compile(r"(?<=[\d.])\s+(?=[-+.\d])")
 
@@ -42,7 +37,7 @@ def editable(graph: Graph, name: str) -> list[Field]:
     if node is None or node.op == "Result":
         return []
     fields = [
-        Field(port, f"{_role(node, port)} ({c.type}, {format_shape(c.shape)})", _as_typed(c))
+        Field(port, f"{role(node, port)} ({c.type}, {format_shape(c.shape)})", _as_typed(c))
         for port, tensor in enumerate(node.inputs)
         if (c := tensor.constant) and c.type in TYPES
     ]
@@ -113,11 +108,6 @@ def _parsed(text: str, old: Constant) -> Constant:
 def _as_json(number: re.Match[str]) -> str:
     text = number[0]
     return str(int(text)) if text.lstrip("+-").isdecimal() else json.dumps(float(text))
-
-
-def _role(node: Node, port: int) -> str:
-    roles = _ROLES.get(node.op, ())
-    return roles[port] if port < len(roles) else f"input {port}"
 
 
 def _as_typed(constant: Constant) -> str:

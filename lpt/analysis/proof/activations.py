@@ -41,6 +41,9 @@ def load_inputs(path: str | os.PathLike[str], graph: Graph) -> dict[str, Array]:
             # `numpy.savez(file, array)` gives no name, and with one input none is needed.
             arrays = {parameters[0].name: arrays["arr_0"]}
         bind_inputs(graph, arrays)
+        for name, array in arrays.items():
+            if np.isnan(array).any():  # Both sides of a check would be NaN, and agree.
+                raise ModelError(f"the input {name} holds NaN")
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror or error}") from None
     except ModelError as error:

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> int:
             )
     except OpenVINOError as error:
         complain(f"{arguments.model}: {error}")
-        return BAD_INPUT if error.kind == "missing" else CHECK_FAILED
+        return BAD_INPUT if error.kind in ("missing", "read") else CHECK_FAILED
     say(f"{arguments.model} · OpenVINO {result.runtime.version} · {result.runtime.cpu}", "bold")
     if result.layers:
         _print_verdicts(result)

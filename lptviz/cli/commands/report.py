@@ -6,7 +6,6 @@ import gc
 import json
 import sys
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import NamedTuple
@@ -27,7 +26,7 @@ from lptviz.cli.terminal import (
     say,
     styled,
 )
-from lptviz.draw.words import listing, share
+from lptviz.draw.words import cost_of, listing, other_verdicts, share
 
 _BAR = 24
 _NAMES_WIDTH = 68
@@ -113,8 +112,7 @@ def _coverage(diagnosis: Diagnosis) -> str:
         return paragraph("int8 0/0 layers: the graph has no convolution or MatMul.")
     filled = _BAR * int8 // layers
     bar = styled("█" * filled, "green") + styled("░" * (_BAR - filled), "dim")
-    others = Counter(each.verdict for each in diagnosis.layers if each.verdict != "int8")
-    rest = ", ".join(f"{count} {verdict}" for verdict, count in others.items())
+    rest = ", ".join(other_verdicts(diagnosis.layers))
     return f"int8 {int8}/{layers} layers, {share(int8_macs, macs)} of MACs  {bar}  {rest}".rstrip()
 
 
@@ -133,12 +131,13 @@ def _events(rewriter: Rewriter, most: int) -> Iterator[str]:
 def _causes(causes: list[Cause], macs: int, room: _Room) -> Iterator[str]:
     yield ""
     for number, cause in enumerate(causes[: room.causes], 1):
-        what = cause.code if cause.code == cause.kind else f"{cause.code} ({cause.kind})"
-        cost = f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, macs)} of MACs"
+        cost = cost_of(cause, macs)
         if number > room.in_full:
-            yield paragraph(f"{what} at {listing(cause.nodes, 1)}: {cost}", lead=f"{number}. ")
+            yield paragraph(
+                f"{cause.title} at {listing(cause.nodes, 1)}: {cost}", lead=f"{number}. "
+            )
             continue
-        yield paragraph(f"{what}: {cost}", "bold", f"{number}. ")
+        yield paragraph(f"{cause.title}: {cost}", "bold", f"{number}. ")
         yield paragraph(cause.message, lead="   ")
         layers = listing(cause.layers)
         layers = layers if len(layers) <= _NAMES_WIDTH else listing(cause.layers, 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lpt import Graph, Rewriter
 from lpt.analysis.causes import Link
-from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, under_ideal, why
+from lpt.analysis.why import KINDS, Explanation, under_ideal, why
 from lpt.graph.text import counted
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
@@ -27,9 +27,9 @@ def run(arguments: Namespace) -> int:
         _print_chain(explanation.chain)
     else:
         _print_looks(explanation)
-    if explanation.root and not explanation.held_back:
+    if explanation.root and not (explanation.held_back or explanation.rejected):
         say()
-        say("Why the codes do not pass it:", "bold")
+        say("Why no codes reach it:", "bold")
         _print_chain(explanation.chain)
     if explanation.kind:
         _print_judgement(rewriter, explanation)
@@ -84,6 +84,9 @@ def _print_looks(explanation: Explanation) -> None:
         mark, colour = _MARKS[look.outcome]
         when = f", step {look.step + 1}" if look.outcome == "applied" else ""
         say(f"{look.rule} ({look.outcome}{when}): {look.text}", lead=mark, lead_style=colour)
+        if (root := explanation.root) and root.candidate and root.candidate is look.candidate:
+            for link in root.sources:
+                say(link.text, lead="   ← ", lead_style="cyan")
     if not explanation.looks:
         say(f"No rule looks at {explanation.op}.", lead="   ")
 
@@ -101,5 +104,5 @@ def _print_judgement(rewriter: Rewriter, explanation: Explanation) -> None:
     say(KINDS[explanation.kind])
     if forced:
         say(forced.text, lead="If forced: ", lead_style="dim")
-    if ideal is not None:
-        say(UNDER_IDEAL[ideal])
+    if ideal:
+        say(ideal.text)

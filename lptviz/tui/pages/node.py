@@ -64,7 +64,7 @@ class NodePage(Page):
         for port, value in enumerate(node.outputs[:_MOST_PORTS]):
             names = plain(f"  {', '.join(value.names)}", palette.muted)
             entries.append(
-                Entry(Text.assemble(typed(value, palette), names), self._label(f"out {port}"))
+                Entry(Text.assemble(typed(value, palette), names), self._label(f"output {port}"))
             )
             for reader in islice(graph.readers(value), _MOST_PORTS):
                 text = Text.assemble(

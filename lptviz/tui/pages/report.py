@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -11,8 +10,7 @@ from rich.text import Text
 
 from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.verdicts import Layer
-from lpt.graph.text import counted
-from lptviz.draw.words import listing, share
+from lptviz.draw.words import cost_of, listing, other_verdicts, share
 from lptviz.tui.commands.views import why
 from lptviz.tui.pages.offers import offer_entries, try_fixes
 from lptviz.tui.pages.page import MOST_LISTED, Page
@@ -63,14 +61,11 @@ class Report(Page):
         palette, (int8, layers, int8_macs, macs) = self.palette, self._diagnosis.coverage
         if not layers:
             return [Entry(Text("The graph has no convolution or MatMul to run in int8."))]
-        others = Counter(each.verdict for each in self._diagnosis.layers if each.verdict != "int8")
-        rest = "".join(f", {count} {verdict}" for verdict, count in others.items())
+        rest = "".join(f", {each}" for each in other_verdicts(self._diagnosis.layers))
         by_layers = Text.assemble(
             (f"{int8} of {layers} layers in int8", "bold"), (rest, palette.muted)
         )
-        by_macs = Text.assemble(
-            (f"{share(int8_macs, macs)} of the MACs", "bold"), (f", of {macs:,}", palette.muted)
-        )
+        by_macs = Text(f"{share(int8_macs, macs)} of {macs:,} MACs", "bold")
         return [
             Entry(by_layers, bar(int8, layers, palette) + "  "),
             Entry(by_macs, bar(int8_macs, macs, palette) + "  "),
@@ -81,13 +76,10 @@ class Report(Page):
 
     def _cause(self, number: int, cause: Cause) -> list[Entry]:
         palette = self.palette
-        part = share(cause.macs, self._diagnosis.coverage.macs)
-        cost = f"{counted(len(cause.layers), 'layer')}, {part} of MACs"
-        title = Text.assemble(
-            (cost, "bold"), plain(f"  {cause.code} ({cause.kind})", palette.removed)
-        )
+        cost = cost_of(cause, self._diagnosis.coverage.macs)
+        title = Text.assemble(plain(cause.title, f"bold {palette.removed}"), (f": {cost}", "bold"))
         entries = [
-            Entry(title, f"{number:<3}", self._why(cause.layers[0]), "why"),
+            Entry(title, f"{number}. ", self._why(cause.layers[0]), "why"),
             Entry(plain(cause.message), "   "),
             Entry(plain(listing(cause.layers)), Text("   layers  ", palette.muted)),
         ]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from lpt.analysis.causes import Link
-from lpt.analysis.why import KINDS, UNDER_IDEAL, Explanation, Look, under_ideal
+from lpt.analysis.why import KINDS, Explanation, Look, Outlook, under_ideal
 from lpt.graph.text import counted
 from lptviz.draw.words import listing
 from lptviz.tui.background import Task
@@ -31,7 +31,7 @@ class Why(Page):
         self.node = explanation.node
         self._explanation = explanation
         self._forced: str | None = None
-        self._under_ideal: bool | None = None
+        self._under_ideal: Outlook | None = None
         cause = explanation.cause
         self._cause = cause if cause and cause.kind != "unknown" else None
         self.to_fix = self._cause.layers[:1] if self._cause else []
@@ -104,8 +104,8 @@ class Why(Page):
         entries = [Entry(), Entry(Text(KINDS[kind]))]
         if self._forced:
             entries.append(Entry(plain(self._forced), Text("↯ ", palette.changed)))
-        if self._under_ideal is not None:
-            entries.append(self.aside(UNDER_IDEAL[self._under_ideal]))
+        if self._under_ideal:
+            entries.append(self.aside(self._under_ideal.text))
         return entries
 
     def _looks(self) -> list[Entry]:

@@ -17,11 +17,13 @@ _LABEL = 12
 
 
 def example_lines(example: Example, width: int, height: int, palette: Palette) -> list[list[Text]]:
-    """Before and after, with their results on one line. Short of room, it lists fewer values."""
+    """Before and after, with their results on one line. Short of room, it leaves out `f32`,
+    and then some values.
+    """
     both = example.before, example.after
     label = min(max(len(_label(row, _LABEL)) for rows in both for row in rows), width * 2 // 5)
-    for is_brief in False, True:
-        sides = [[_row(row, label, width, is_brief, palette) for row in rows] for rows in both]
+    for brevity in range(3):
+        sides = [[_row(row, label, width, brevity, palette) for row in rows] for rows in both]
         heights = [sum(map(len, side)) for side in sides]
         if max(heights) <= height:
             break
@@ -36,12 +38,13 @@ def _label(row: Row, width: int) -> str:
     return abridged(row.name, width) if row.op == "Input" else short_op(row.op, width)
 
 
-def _row(row: Row, label: int, width: int, is_brief: bool, palette: Palette) -> list[Text]:
+def _row(row: Row, label: int, width: int, brevity: int, palette: Palette) -> list[Text]:
     colour = palette.of_type(row.type)
-    head = Text.assemble(
-        (_label(row, label).ljust(label), palette.muted), (f" {row.type:3} ", colour)
-    )
-    while is_brief and len(row.values) > 1 and head.cell_len + len(row.text) > width:
+    typed = f" {row.type:3} "
+    if brevity and row.type == "f32" and label + len(typed) + len(row.text) > width:
+        typed = " "
+    head = Text.assemble((_label(row, label).ljust(label), palette.muted), (typed, colour))
+    while brevity > 1 and len(row.values) > 1 and head.cell_len + len(row.text) > width:
         row = row._replace(values=row.values[:-1], more=True)
     values = Text(row.text, colour if colour == palette.integer else palette.text)
     if head.cell_len + values.cell_len <= width:

@@ -9,7 +9,8 @@ from rich.text import Text
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_value
-from lptviz.draw.labels import attributes, detail, in_place_text, roles, tensor_text
+from lpt.ops.roles import role
+from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail.window import shown_name
 from lptviz.draw.text import printable, shorten
@@ -31,8 +32,7 @@ def typed(tensor: Tensor, palette: Palette) -> Text:
 
 def port_label(node: Node, port: int) -> str:
     """A constant is told by its role, where it has one, and a wire by its number."""
-    role = roles(node)[port : port + 1]
-    return role[0] if role and role[0] != "by" and node.inputs[port].constant else f"in {port}"
+    return role(node, port) if node.inputs[port].constant else f"input {port}"
 
 
 def input_text(graph: Graph, tensor: Tensor, palette: Palette) -> Text:
@@ -70,7 +70,9 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
     for value in node.outputs[:MOST_PORTS]:
         readers = [shown_name(each) for each in islice(graph.readers(value), _MOST_READERS + 1)]
         names = ", ".join(readers[:_MOST_READERS]) + ", …" * (len(readers) > _MOST_READERS)
-        rows.append(("out", Text.assemble(typed(value, palette), plain(names and f" → {names}"))))
+        rows.append(
+            ("output", Text.assemble(typed(value, palette), plain(names and f" → {names}")))
+        )
     rows += facts(session, palette)
     lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
     indent = 1 + max((len(label) for label, _ in rows), default=0)
