@@ -1,6 +1,7 @@
 """Imports point one way, and the report pays for no library that it does not use."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -56,6 +57,11 @@ def test_imports_point_one_way():
         if imported.split(".")[0] in ("lpt", "lptviz") and layer(imported) > layer(module_of(path))
     ]
     assert backwards == []
+
+
+def test_no_private_name_is_imported():
+    names = (name for path in SOURCES for name in imports(path))
+    assert [name for name in names if re.search(r"\._[^_]", name)] == []
 
 
 @pytest.mark.parametrize(

@@ -10,13 +10,12 @@ from lpt.engine import Check, Rewriter
 from lpt.engine.candidate import first_failure
 from lpt.graph import Graph, Node
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
+from lpt.ops.layers import FUSED_ATTENTION, LAYERS, OUTPUT_AXES
 from lpt.rules import Condition, Finding
-from lpt.rules.main.convolution import OUTPUT_AXES
 from lpt.rules.main.operands import Operand
-from lpt.targets.kernels import LAYERS, codes_at, reads_codes
+from lpt.targets.kernels import codes_at, reads_codes
 
 Verdict: TypeAlias = Literal["int8", "weights-only", "float", "unknown"]
-FUSED_ATTENTION = "ScaledDotProductAttention"
 
 
 class Layer(NamedTuple):

@@ -12,6 +12,7 @@ Shape: TypeAlias = "tuple[int, ...] | None"
 """A dynamic dimension is `DYNAMIC`; a dynamic rank is `None`."""
 
 DYNAMIC = -1
+F32_MAX = float(np.finfo(np.float32).max)
 UNKNOWN_TYPE = "dynamic"
 """The type of an opaque node's output where the file does not state it."""
 

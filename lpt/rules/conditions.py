@@ -11,8 +11,6 @@ from lpt.graph.types import FLOATS, limits
 from lpt.rules.algebra.constants import is_uniform, varying_axes
 from lpt.rules.rule import Finding, Match, condition
 
-F32_MAX = float(np.finfo(np.float32).max)
-
 
 def first_offender(label: str, array: Array, offends: Array) -> Finding:
     """Fail on the first element that offends, and name its channel."""

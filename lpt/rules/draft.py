@@ -144,6 +144,12 @@ class Draft:
             data = self.put(node if takes_over else fold(node)).output
         return data
 
+    def become(self, op: str, *inputs: Tensor, **attrs: Any) -> Patch:
+        """End with another operation in the matched node's place, under its name."""
+        node = self.match.node
+        self.add(op, inputs, attrs, name=node.name, output=node.output, like=node, revisit=True)
+        return self.patch()
+
     def redirect(self, old: Value, new: Tensor) -> None:
         """Make all readers of `old` read `new`, which has the same type, shape and numbers."""
         for reader in sorted(self.graph.readers(old), key=self.graph.position):

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from lpt.ops.layers import LAYERS
 from lpt.rules import Match, condition
 from lpt.rules.main.decomposition import ALIGNS_SIGNED_PAIRS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.markup import Ports
 from lpt.rules.preparing.quantizer_fusions import concat_before
-from lpt.targets.kernels import INT8_KERNEL, LAYERS
+from lpt.targets.kernels import INT8_KERNEL
 from lpt.targets.openvino import OPENVINO
 from lpt.targets.target import Target
 

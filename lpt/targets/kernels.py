@@ -7,9 +7,7 @@ from typing import NamedTuple
 from lpt.graph import Constant, Graph, Node, Tensor
 from lpt.graph.types import INT8, INTEGERS, TYPES
 from lpt.rules import Finding, Match, condition
-from lpt.rules.main.convolution import OUTPUT_AXES
 
-LAYERS = (*OUTPUT_AXES, "MatMul")
 ACCUMULATOR = "i32"
 
 

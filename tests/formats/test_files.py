@@ -14,6 +14,7 @@ from tests import corpus
 from tests.formats.graphs import SAVED, described, node, parameter
 from tests.graphs import graph
 
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="a symlink needs privileges there")
 both_formats = pytest.mark.parametrize("suffix", [".json", ".xml"])
 
 
@@ -104,6 +105,7 @@ def test_too_many_nodes(folder, suffix, monkeypatch):
         load(folder / f"network{suffix}")
 
 
+@needs_links
 def test_weights_cannot_lie_outside_the_folder(folder):
     outside = (folder / "network.json.safetensors").rename(folder.parent / "w")
     (folder / "link").symlink_to(outside)
@@ -128,6 +130,7 @@ def test_nothing_is_written_over_the_input_or_its_weights(folder):
     assert contents(folder) == before
 
 
+@needs_links
 def test_a_link_cannot_part_a_model_from_its_weights(folder):
     (folder / "link.xml").symlink_to(folder / "network.xml")
     with pytest.raises(ModelError, match="is a link"):

@@ -10,10 +10,11 @@ from lpt.engine import Candidate, Check, Rejection, Rewriter
 from lpt.engine.pipeline import MAIN_STAGE
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INTEGERS
+from lpt.ops.layers import LAYERS
 from lpt.rules import Dequantization, Kind
 from lpt.rules.algebra.dequantization import is_widening
 from lpt.rules.preparing.transposes import convert_before_transpose
-from lpt.targets.kernels import LAYERS, reads_codes
+from lpt.targets.kernels import reads_codes
 
 _STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}
 
@@ -244,7 +245,8 @@ class Tracer:
             text = f"was rejected by the rule {candidate.rule}"
         else:
             text = _STATES.get(condition.kind, "is float")
-        link = Link.about(graph, node, f"{text}: {check.message}", candidate and candidate.rule)
+        rule = candidate.rule if candidate else None
+        link = Link.about(graph, node, f"{text}: {check.message}", rule)
         sources = [] if finding.port is None else self._sources.of(graph, node.inputs[finding.port])
         for culprit in filter(None, map(graph.get, finding.culprits)):
             if culprit is not node:

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lpt.analysis.compare.answers import Execution, LayerRun
-from lpt.analysis.verdicts import FUSED_ATTENTION
 from lpt.formats import load
 from lpt.graph.types import INT8
-from lpt.targets.kernels import LAYERS
+from lpt.ops.layers import FUSED_ATTENTION, LAYERS
 
 _NUMBER = re.compile(r"<(\d+)>")
 _LAYERS = {*LAYERS, FUSED_ATTENTION}

@@ -114,7 +114,9 @@ class Meter:
                 rows.append(min(reader.inputs[0].constant.shape))
         if not rows or not min(rows):
             return array
-        return np.random.default_rng(0).integers(min(rows), size=array.shape).astype(array.dtype)
+        return np.asarray(
+            np.random.default_rng(0).integers(min(rows), size=array.shape), array.dtype
+        )
 
     def read(self, graph: Graph) -> Reading:
         """Raises `ModelError` if the graph cannot be run."""

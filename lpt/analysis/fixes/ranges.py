@@ -13,8 +13,8 @@ from lpt.analysis.fixes.sites import site_ending_in
 from lpt.graph import Array, Graph, Node, Shape, Tensor
 from lpt.graph.types import TYPES
 from lpt.ops import OPS, integers, run
+from lpt.ops.layers import LAYERS, OUTPUT_AXES
 from lpt.ops.normalization import batch_norm_order, mvn_axes
-from lpt.rules.main.convolution import OUTPUT_AXES
 
 
 class Range(NamedTuple):
@@ -128,8 +128,8 @@ def _through(node: Node, given: list[Range]) -> Range:
         sloped = _span(min(first.low, 0) * end for end in given[1].overall[:2])
         return _union([sloped, Range(0, max(first.high, 0))])
     if op in ("Concat", "ScatterUpdate", "Select"):
-        data = {"Concat": given, "Select": given[1:], "ScatterUpdate": given[::2]}
-        return _union(data[op])
+        sources = {"Concat": given, "Select": given[1:], "ScatterUpdate": given[::2]}
+        return _union(sources[op])
     if op in _SELECTING:
         return first
     if op in _PADDING:
@@ -147,7 +147,7 @@ def _through(node: Node, given: list[Range]) -> Range:
     if op == "ReduceSum":
         terms = _count(node.inputs[0].shape, integers(node.inputs[1]))
         return _span(end * terms for end in first[:2])
-    if (op in OUTPUT_AXES or op == "MatMul") and node.inputs[1].constant:
+    if op in LAYERS and node.inputs[1].constant:
         return _weighted(node, first, node.inputs[1].constant.array)
     return UNBOUNDED
 

@@ -10,9 +10,9 @@ import numpy as np
 from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INTEGERS, is_code, limits
 from lpt.ops import spread
+from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.dequantization import ONE, ZERO, Dequantization, data_and_constant
 from lpt.rules.algebra.quantizer import Quantizer
-from lpt.targets.kernels import LAYERS
 
 MOST_FACTORS = 8
 MOST_NODES_BETWEEN = 64
@@ -82,7 +82,8 @@ def site_ending_in(graph: Graph, tensor: Tensor) -> Site | None:
 
 def sites_above(graph: Graph, tensor: Tensor) -> list[Site]:
     """The nearest on each way up, short of another layer."""
-    sites, seen, waiting = [], {tensor}, deque([tensor])
+    sites: list[Site] = []
+    seen, waiting = {tensor}, deque([tensor])
     while waiting and len(seen) < MOST_NODES_BETWEEN + len(sites) + len(waiting):
         tensor = waiting.popleft()
         node = graph.producer(tensor)

@@ -6,6 +6,8 @@ kernel. So it is an output channel of its own, which DepthToSpace then puts in i
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lpt.analysis.fixes.grids import Chain
@@ -48,14 +50,10 @@ def as_ordinary(graph: Graph, layer: Node) -> list[Node]:
     saved = np.minimum(cuts // stride, full)
     pads, (first, last) = full - saved, cuts - saved * stride
     chain = Chain(layer.inputs[0], layer.name)
-    chain.add(
-        layer.op.removesuffix("BackpropData"),
-        weights.tensor,
-        name=layer.name,
-        **{
-            key: tuple(each.tolist()) for key, each in zip(_WINDOW, (*pads, dilations), strict=True)
-        },
-    )
+    window: dict[str, Any] = {
+        key: tuple(each.tolist()) for key, each in zip(_WINDOW, (*pads, dilations), strict=True)
+    }
+    chain.add(layer.op.removesuffix("BackpropData"), weights.tensor, name=layer.name, **window)
     if stride > 1:
         chain.add("DepthToSpace", block_size=stride, mode="depth_first")
     if first.any() or last.any():
@@ -71,7 +69,8 @@ def _by_position(codes: Array, stride: int, dilations: Array) -> Array:
     channels, spans = codes.shape[:3], (np.array(codes.shape[3:]) - 1) * dilations + 1
     taps = -(-spans // stride)
     spread = np.zeros((*channels, *taps * stride), codes.dtype)
-    spread[(..., *map(slice, 0 * spans, spans, dilations))] = codes
+    places = [slice(0, span, step) for span, step in zip(spans, dilations, strict=True)]
+    spread[:, :, :, *places] = codes
     spread = spread.reshape(*channels, *(n for count in taps for n in (count, stride)))
     order = (0, 1, 2, *range(4, spread.ndim, 2), *range(3, spread.ndim, 2))
     return spread.transpose(order).reshape(*channels[:2], -1, *taps)

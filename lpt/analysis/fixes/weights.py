@@ -9,8 +9,8 @@ from lpt.analysis.fixes.sites import site_ending_in
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node, Tensor
 from lpt.graph.types import cast
+from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules.algebra.constants import scalar_if_uniform
-from lpt.rules.main.convolution import OUTPUT_AXES
 
 _REARRANGE = ("Reshape", "Transpose", "Convert", "Squeeze", "Unsqueeze")
 LARGEST_NEW_CODE = 63

@@ -17,7 +17,7 @@ from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Patch, Tensor
 from lpt.graph.types import FLOATS
 from lpt.ops import run
-from lpt.targets.kernels import LAYERS
+from lpt.ops.layers import LAYERS
 
 
 class Row(NamedTuple):

@@ -17,9 +17,9 @@ from lpt.engine import Candidate
 from lpt.errors import MissingDataError, ModelError
 from lpt.graph.text import format_value
 from lpt.graph.types import cast, type_of
+from lpt.ops.layers import LAYERS
 from lpt.rules import Finding, Match
 from lpt.rules.main.operands import ROUNDS_ZERO_POINTS
-from lpt.targets.kernels import LAYERS
 
 _NOUNS = {
     **dict.fromkeys(("MaxPool", "ReduceMax", "Maximum"), "the maximum"),

@@ -16,8 +16,8 @@ from lpt.analysis.proof.region import Side
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import FLOATS, cast
 from lpt.ops import OPS, run
+from lpt.ops.layers import LAYERS
 from lpt.rules.main.operands import WHOLE_WITHIN
-from lpt.targets.kernels import LAYERS
 
 _F32 = 2.0**-21
 """Four units in the last place."""

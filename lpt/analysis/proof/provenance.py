@@ -17,7 +17,7 @@ from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.text import format_number, subscript
 from lpt.graph.types import INTEGERS
 from lpt.ops import OPS, run, spread
-from lpt.targets.kernels import LAYERS
+from lpt.ops.layers import LAYERS
 
 ALL_UP_TO = 9
 """A 3×3 window is listed whole."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
 from lpt.graph.types import FLOATS
+from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.domains import Domain, domain_of
-from lpt.targets.kernels import LAYERS
 
 MOST_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""

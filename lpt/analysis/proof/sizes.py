@@ -11,7 +11,7 @@ from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Tensor
 from lpt.graph.types import static
 from lpt.ops import OPS, integers
-from lpt.rules.main.convolution import OUTPUT_AXES
+from lpt.ops.layers import OUTPUT_AXES
 
 Shapes: TypeAlias = list[tuple[int, ...]]
 """One for each input of a region."""
@@ -41,6 +41,9 @@ def definite_shapes(region: Region) -> Iterator[tuple[Shapes, int]]:
     for length, growth in (3, 1), (4, 0), (1, 0), (12, 0), (60, 0):
         yield guessed(held, length, growth)
         yield guessed({}, length, growth)
+    # A dynamic input may have to match a static one.
+    axes = (pair for shape in declared for pair in enumerate(shape or (), -len(shape or ())))
+    yield guessed({axis: n for axis, n in axes if n > 1} | held, 1)
     for node in region.before.nodes:
         if node.op == "Reshape":
             taken = _guess(node.inputs[0].shape, rank, held, 1, 0)

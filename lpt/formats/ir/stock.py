@@ -13,6 +13,7 @@ from lpt.graph import Node
 from lpt.graph.types import FLOATS, INTEGERS, TYPES, UNKNOWN_TYPE
 from lpt.ops import OPS, make_node
 from lpt.ops.inference import promote
+from lpt.ops.layers import LAYERS
 
 _AS_THEY_ARE = {"Parameter", "Result", "Convert", "ConvertLike"}
 _OWN_TYPE = {
@@ -26,14 +27,8 @@ _OWN_TYPE = {
 """Inputs, beside shapes and indices, that need not have the type of the data."""
 _FRACTIONAL = {"AvgPool", "AdaptiveAvgPool", "Interpolate", "ReduceMean", "ReduceL2", "GridSample"}
 """Their integer results are rounded, which OpenVINO's kernels do each in their own way."""
-_WIDENED = {
-    "Convolution",
-    "GroupConvolution",
-    "ConvolutionBackpropData",
-    "GroupConvolutionBackpropData",
-    "MatMul",
-    "Einsum",
-}
+
+_WIDENED = {*LAYERS, "Einsum"}
 
 
 def stock_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:

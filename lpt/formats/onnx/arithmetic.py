@@ -15,7 +15,7 @@ from lpt.formats.onnx.expansion import (
     values_of,
 )
 from lpt.graph import Tensor
-from lpt.graph.types import FLOATS, INTEGERS, UNKNOWN_TYPE, limits, size
+from lpt.graph.types import F32_MAX, FLOATS, INTEGERS, UNKNOWN_TYPE, limits, size
 from lpt.ops.narrow_floats import LARGEST
 
 _TRIGONOMETRY = ("Sin", "Cos", "Tan", "Asin", "Acos", "Atan")
@@ -40,7 +40,6 @@ _BINARY = {
     "Sub": "Subtract",
 }
 _VARIADIC = {"Max": "Maximum", "Mean": "Add", "Min": "Minimum", "Sum": "Add"}
-_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 @translates(*_UNARY)
@@ -123,7 +122,7 @@ def clip(
     node: Expansion, x: Tensor, low: Tensor | None = None, high: Tensor | None = None
 ) -> Tensor:
     """OpenVINO reads it as Maximum and Minimum, and fuses them into Clamp if it can."""
-    least, most = limits(x.type) if x.type in INTEGERS else (-_LARGEST_FLOAT, _LARGEST_FLOAT)
+    least, most = limits(x.type) if x.type in INTEGERS else (-F32_MAX, F32_MAX)
     bounds = [node.number("min", float(least)), node.number("max", float(most))]
     for index, bound in enumerate((low, high)):
         if bound is not None:

@@ -16,7 +16,6 @@ import numpy as np
 
 from lpt.errors import RuleError
 from lpt.graph import DYNAMIC, Array, Patch, Tensor
-from lpt.graph.types import FLOATS
 from lpt.ops import integers
 from lpt.rules.algebra.constants import first_along, is_uniform, varying_axes, with_rank
 from lpt.rules.draft import Draft
@@ -228,7 +227,7 @@ def moves_elements(
         def rewrite(match: Match) -> Patch:
             zero_points, scales = moved(match, "zero point"), moved(match, "scale")
             node, old, draft = match.node, match.dequantization, Draft(match)
-            codes = "f32" if old.data.type in FLOATS else old.data.type
+            codes = old.working_type
             for port, value in enumerate(draft.change(node, {0: old.data}, type=codes).outputs):
                 draft.dequantize(
                     value,

@@ -66,6 +66,11 @@ class Dequantization:
         return bool(self) and self.data.type in INTEGERS
 
     @property
+    def working_type(self) -> str:
+        """That of an operation that only moves the data: the codes' own, or else f32."""
+        return "f32" if self.data.type in FLOATS else self.data.type
+
+    @property
     def rank(self) -> int:
         """The data's rank, or where that is dynamic 0, which the constants then have too."""
         return len(self.data.shape or ())

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import Array, Graph, Node
-from lpt.graph.types import INTEGERS
+from lpt.graph.types import F32_MAX, INTEGERS
 from lpt.rules.algebra.dequantization import Dequantization, is_widening
-from lpt.rules.conditions import F32_MAX
 
 BITS_FOR_LEVELS = {15: 4, 16: 4, 255: 8, 256: 8, 65535: 16, 65536: 16, 2**32 - 1: 32, 2**32: 32}
 WIDENED = {"u4": "u8", "i4": "i8"}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Patch
+from lpt.graph.types import F32_MAX
 from lpt.rules.conditions import (
-    F32_MAX,
     no_zero_point,
     non_negative_scale,
     non_zero_scale,

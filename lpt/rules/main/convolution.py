@@ -9,6 +9,7 @@ import numpy as np
 
 from lpt.graph import Array, Patch
 from lpt.graph.types import static
+from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules.algebra.constants import first_along, is_uniform, scalar_if_uniform, with_rank
 from lpt.rules.conditions import constant_along
 from lpt.rules.draft import Draft
@@ -21,14 +22,6 @@ from lpt.rules.main.operands import (
     second_input_has_codes,
 )
 from lpt.rules.rule import Finding, Match, condition, rule
-
-OUTPUT_AXES = {
-    "Convolution": (0,),
-    "GroupConvolution": (0, 1),
-    "ConvolutionBackpropData": (1,),
-    "GroupConvolutionBackpropData": (0, 2),
-}
-"""The axes of the weights that count output channels. All others are summed over."""
 
 
 class Layout(NamedTuple):

@@ -13,6 +13,7 @@ from lpt.rules.algebra.constants import round_half_away, scalar_if_uniform
 from lpt.rules.algebra.coordinates import reshaped
 from lpt.rules.algebra.dequantization import ZERO, Dequantization, is_widening
 from lpt.rules.algebra.quantizer import WIDENED, Quantizer, types_for_levels
+from lpt.rules.conditions import fits_type
 from lpt.rules.draft import Draft
 from lpt.rules.main.decomposition import emit_codes, split_for
 from lpt.rules.rule import Finding, Match, condition, dequantized
@@ -100,8 +101,7 @@ class Operand:
 
     @property
     def zero_point_fits(self) -> bool:
-        least, most = limits(self.type)
-        return bool(least - 0.5 <= self.zero_point.min() and self.zero_point.max() <= most + 0.5)
+        return fits_type(self.zero_point, self.type)
 
     def codes(self, draft: Draft) -> Tensor:
         """Weights become one integer constant, which is computed only when it is read."""

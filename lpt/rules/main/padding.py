@@ -44,7 +44,7 @@ def fill_of(match: Match) -> float:
     return float(fill.array.item()) if fill else 0.0
 
 
-def is_code(number: float, element_type: str) -> bool:
+def type_holds(number: float, element_type: str) -> bool:
     nearest = number if element_type in FLOATS else int(cast(np.asarray(number), element_type))
     return abs(number - nearest) < WHOLE_WITHIN
 
@@ -63,13 +63,13 @@ def _new_cells(match: Match) -> _NewCells:
     own_anyway = PADS_CONSTANTS in match.variants and shape and [shape[a] > 1 for a in axes] == [1]
     with np.errstate(all="ignore"):
         codes = np.asarray((fill / old.scale.astype(float) if fill else 0) + old.zero_point)
-    if not own_anyway and is_uniform(codes) and is_code(float(codes.flat[0]), old.data.type):
+    if not own_anyway and is_uniform(codes) and type_holds(float(codes.flat[0]), old.data.type):
         return _NewCells(float(codes.flat[0]))
     if shape is None or not np.isfinite(fill) or not _has_known_pads(match):
         raise CannotFollowError(f"no code stands for the fill {fill:g}")
-    if is_code(fill, old.data.type) and fill % 1 == 0:
+    if type_holds(fill, old.data.type) and fill % 1 == 0:
         return _NewCells(fill, {"zero point": 0, "scale": 1})
-    code = -1 if fill < 0 and is_code(-1, old.data.type) else 1
+    code = -1 if fill < 0 and type_holds(-1, old.data.type) else 1
     return _NewCells(code, {"zero point": 0, "scale": fill / code})
 
 
@@ -108,7 +108,7 @@ def pad(match: Match) -> Patch:
     Where there is none, the new cells get a scale and a zero point of their own.
     """
     node, old, draft = match.node, match.dequantization, Draft(match)
-    codes = "f32" if old.data.type in FLOATS else old.data.type
+    codes = old.working_type
     fill = Constant.of(float(_new_cells(match).code), codes)
     with_fill = node.replace(inputs=(*node.inputs[:3], fill))
     scale = _padded(match, "scale")

@@ -7,12 +7,13 @@ import numpy as np
 from lpt.graph import Array, Constant, Node, Patch, Tensor, Value
 from lpt.graph.types import FLOATS, static
 from lpt.ops import fold
+from lpt.ops.layers import LAYERS, OUTPUT_AXES
 from lpt.rules.algebra.constants import combined, spanned_axes
 from lpt.rules.algebra.coordinates import reshaped
 from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.draft import Draft
-from lpt.rules.main.convolution import OUTPUT_AXES, Layout
+from lpt.rules.main.convolution import Layout
 from lpt.rules.rule import Match, condition, rule
 
 
@@ -38,7 +39,7 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
     """The layer that only the matched Multiply reads, and the factor that its weights would get."""
     graph, node = match.graph, match.node
     layer = graph.producer(node.inputs[node.inputs[0].constant is not None])
-    if not layer or not (layer.op in OUTPUT_AXES or layer.op == "MatMul"):
+    if not layer or layer.op not in LAYERS:
         return None
     factor = data_and_plain_constant(graph, node)[1]
     if not factor or layer.output.constant or not graph.sole_reader(layer.output):

@@ -43,17 +43,10 @@ def on_real_data(match: Match) -> bool:
     return source.op == "FakeQuantize" or match.dequantization.is_low_precision
 
 
-def _become(draft: Draft, op: str, *inputs: Tensor) -> Patch:
-    """Put another operation in the matched node's place, under its name."""
-    node = draft.match.node
-    draft.add(op, inputs, name=node.name, output=node.output, like=node, revisit=True)
-    return draft.patch()
-
-
 def _multiply_add(match: Match, data: Tensor, factor: Constant, term: Constant) -> Patch:
     draft = Draft(match)
     scaled = draft.add("Multiply", [data, factor], type=match.node.output.type, revisit=True)
-    return _become(draft, "Add", scaled, term)
+    return draft.become("Add", scaled, term)
 
 
 @condition(
@@ -103,13 +96,13 @@ def divide_to_multiply(match: Match) -> Patch:
     """x/c = x·(1/c)"""
     divisor = match.constant(1)
     assert divisor
-    return _become(Draft(match), "Multiply", match.node.inputs[0], combined(np.reciprocal, divisor))
+    return Draft(match).become("Multiply", match.node.inputs[0], combined(np.reciprocal, divisor))
 
 
 @rule("negative-to-multiply", at="Negative", pattern=[on_real_data], stage="simplify")
 def negative_to_multiply(match: Match) -> Patch:
     """−x = x·(−1)"""
-    return _become(Draft(match), "Multiply", match.node.inputs[0], _MINUS_ONE)
+    return Draft(match).become("Multiply", match.node.inputs[0], _MINUS_ONE)
 
 
 @condition(
@@ -139,7 +132,7 @@ def subtract_to_add(match: Match) -> Patch:
     """
     (first, second), subtrahend, minuend = match.node.inputs, match.constant(1), match.constant(0)
     if subtrahend:
-        return _become(Draft(match), "Add", first, combined(np.negative, subtrahend))
+        return Draft(match).become("Add", first, combined(np.negative, subtrahend))
     assert minuend
     return _multiply_add(match, second, _MINUS_ONE, minuend)
 

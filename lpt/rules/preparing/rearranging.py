@@ -43,15 +43,9 @@ def _can_be_asked_for(node: Node) -> bool:
     return shape is not None and shape.count(DYNAMIC) < 2 and 0 not in shape
 
 
-def _become(match: Match, op: str, *inputs: Tensor, **attrs: Any) -> Patch:
-    node, draft = match.node, Draft(match)
-    draft.add(op, inputs, attrs, name=node.name, output=node.output, like=node, revisit=True)
-    return draft.patch()
-
-
 def _become_reshape(match: Match, data: Tensor) -> Patch:
     shape = Constant.of(match.node.output.shape, "i64")
-    return _become(match, "Reshape", data, shape, special_zero=False)
+    return Draft(match).become("Reshape", data, shape, special_zero=False)
 
 
 def _mat_muls(match: Match) -> list[Node]:
@@ -97,7 +91,7 @@ def merge_transposes(match: Match) -> Patch:
     inner = match.graph.source(match.node.inputs[0])
     first, second = order_of(inner) or (), order_of(match.node) or ()
     order = Constant.of([first[axis] for axis in second], "i64")
-    return _become(match, "Transpose", inner.inputs[0], order)
+    return Draft(match).become("Transpose", inner.inputs[0], order)
 
 
 @condition(
@@ -183,7 +177,7 @@ def recognise_shuffle(match: Match) -> Patch:
     found = _as_one_operation(match)
     assert found
     op, data, attrs = found
-    return _become(match, op, data, **attrs)
+    return Draft(match).become(op, data, **attrs)
 
 
 @condition(
@@ -204,4 +198,4 @@ def repeats_one_slice(match: Match) -> bool:
 def concat_to_broadcast(match: Match) -> Patch:
     """concat(x, x, …) = broadcast(x), along an axis of length 1"""
     shape = Constant.of(match.node.output.shape, "i64")
-    return _become(match, "Broadcast", match.node.inputs[0], shape)
+    return Draft(match).become("Broadcast", match.node.inputs[0], shape)

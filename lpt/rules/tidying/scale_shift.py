@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lpt.graph import DYNAMIC, Array, Constant, Node, Patch, Tensor
-from lpt.graph.types import FLOATS, TYPES, limits, static
+from lpt.graph.types import F32_MAX, FLOATS, TYPES, limits, static
 from lpt.ops import make_node
 from lpt.ops.inference import promote
 from lpt.rules.algebra.constants import enlarges, spanned_axes, with_rank
 from lpt.rules.algebra.dequantization import Dequantization
-from lpt.rules.conditions import F32_MAX
 from lpt.rules.draft import MARK, Draft
 from lpt.rules.rule import Finding, Match, condition, rule
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph.types import INT8, TYPES, format_shape
+from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.algebra.dequantization import data_and_constant, is_widening
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
-from lpt.rules.main.convolution import OUTPUT_AXES
 from lpt.rules.main.mat_mul import summed_axis
 from lpt.rules.main.operands import Operand
 

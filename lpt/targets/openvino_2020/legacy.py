@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lpt.graph.types import FLOATS, format_shape, static
+from lpt.ops.layers import LAYERS
 from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.algebra.constants import enlarges, spanned_axes
 from lpt.rules.tidying.scale_shift import Affine, Term, changes_nothing, pair_at, single_at
-from lpt.targets.kernels import LAYERS, Codes
+from lpt.targets.kernels import Codes
 from lpt.targets.openvino.gates import static_rank
 
 

@@ -8,8 +8,8 @@ import lpt
 from lpt.formats.spelling import unknown
 from lpt.graph.text import counted
 from lpt.graph.types import INT8
+from lpt.ops.layers import LAYERS
 from lpt.targets import TARGETS
-from lpt.targets.kernels import LAYERS
 from lptviz.cli.models import check_output, open_model
 from lptviz.cli.terminal import DONE, progress, say
 

@@ -7,12 +7,12 @@ import numpy as np
 from lpt.graph import DYNAMIC, Array, Hazard, Node, Patch
 from lpt.graph.text import format_array, format_number
 from lpt.graph.types import INTEGERS, TYPES, format_shape
+from lpt.ops.layers import LAYERS
 from lpt.rules import Draft, Match
 from lpt.rules.algebra.constants import is_uniform, spanned_axes
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.decomposition import chosen_type, emit_codes, quantizer_at, split_for
 from lpt.rules.preparing.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
-from lpt.targets.kernels import LAYERS
 from lpt.targets.openvino.faults.wording import (
     fails_to_compile,
     hazard,
