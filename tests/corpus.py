@@ -17,8 +17,6 @@ FOLDERS = [
     BUILT,
 ]
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared")
-
 
 def model(name):
     for folder in FOLDERS:
