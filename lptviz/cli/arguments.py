@@ -11,12 +11,12 @@ from lptviz import __version__
 from lptviz.draw.text import printable
 
 _USAGE = """\
-lptviz MODEL [--step N]     open the debugger; without a terminal, print the report
-       lptviz                      open the gallery of lessons
-       lptviz COMMAND ...          see below, and lptviz COMMAND --help"""
+lptviz MODEL [--step N]  open the debugger, or report without a terminal
+       lptviz                   open the gallery of lessons
+       lptviz COMMAND ...       see below, and lptviz COMMAND --help"""
 _ABOUT = """\
-A debugger for OpenVINO's low-precision transformations: which layers run in int8, and why not.
-A model is a .json graph, OpenVINO IR (.xml with its .bin) or .onnx."""
+A debugger for OpenVINO's low-precision transformations: which layers run in
+int8, and why not. A model is OpenVINO IR (.xml and .bin), .onnx or .json."""
 _EXIT = "exit status: 0 done, 1 a check failed, 2 bad input or usage"
 _SUMMARIES = {
     "demo": "open the gallery of lessons, or one of them",

@@ -144,3 +144,8 @@ def test_inputs_that_hold_nan_check_nothing(lptviz, troubled, tmp_path):
     status, _, err = lptviz("verify", troubled, "--input", tmp_path / "in.npz")
     assert status == 2
     assert "the input x holds NaN" in err
+
+
+def test_the_help_fits_80_columns(lptviz, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert max(map(len, lptviz("--help").out.splitlines())) < 80

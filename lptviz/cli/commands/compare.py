@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> int:
 
 
 def _print_verdicts(result: Comparison) -> None:
+    # The disagreements come last, where a long table does not scroll them away.
+    layers = sorted(result.layers, key=lambda each: each.agrees is False)
     rows = [(" ", "layer", "predicted", "OpenVINO", "kernel")]
     rows += [
         (
@@ -40,9 +42,9 @@ def _print_verdicts(result: Comparison) -> None:
             each.actual.verdict,
             each.note or each.actual.kernel,
         )
-        for each in result.layers
+        for each in layers
     ]
-    table(rows, ["dim", *(_MARKS[each.agrees][1] for each in result.layers)])
+    table(rows, ["dim", *(_MARKS[each.agrees][1] for each in layers)])
     judged = [each.agrees for each in result.layers if each.agrees is not None]
     say()
     say(
