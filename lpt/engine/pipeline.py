@@ -44,6 +44,16 @@ class Pipeline:
         self._handled = {op for each in main for op in each.at}
         self._handing_on = {op for each in main if each.keeps_integers for op in each.at}
         self._handing_on -= target.opaque_to_markup
+        self._early_stages = frozenset(target.stages[: target.stages.index(MAIN_STAGE)])
+        self._made_late: set[Node] = set()
+
+    def note(self, rule: Rule, patch: Patch) -> None:
+        """The stages before the main one never see what the later ones make. Out of order they
+        must not either, or the two would undo each other for ever.
+        """
+        if rule.stage not in self._early_stages:
+            changed = {node.name for node in patch.removed if node not in self._made_late}
+            self._made_late.update([node for node in patch.added if node.name not in changed])
 
     def match(self, graph: Graph, node: Node) -> Match:
         return Match(graph, node, self.target.variants, self._markup)
@@ -53,8 +63,10 @@ class Pipeline:
     ) -> Iterator[Candidate]:
         if node.opaque and rules is None:
             return
-        match = self.match(graph, node)
+        match, is_late = self.match(graph, node), node in self._made_late
         for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
+            if is_late and rule.stage in self._early_stages:
+                continue
             if first_failure(rule.pattern, match) is None:
                 yield Candidate(rule, match)
 

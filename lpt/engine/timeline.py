@@ -166,6 +166,7 @@ class Timeline:
 
     def _record(self, candidate: Candidate, patch: Patch, chosen: bool) -> Step:
         self.tip = self.tip.apply(patch)
+        self.pipeline.note(candidate.definition, patch)
         stage = candidate.definition.stage
         if self._stage >= 0 and stage == self._stages[self._stage][0]:
             self._revisit = patch.revisit + self._revisit

@@ -11,7 +11,7 @@ from tests.rules.checks import check_step
 from tests.rules.harness import DRAWS, draws, tables
 from tests.rules.notation import Expression, Model, const, dq, op
 
-MOST_CHOICES = 25
+MOST_CHOICES = 200
 
 
 class Winding(Chance):
@@ -70,6 +70,7 @@ def run_in_any_order(seed, target):
             if not (ready := [each for each in rewriter.candidates() if each.accepted]):
                 break
             check_step(rewriter.step(chance.choice(ready)), inputs)
+        assert not ready, f"rules undo each other: {[step.rule for step in rewriter.steps[-8:]]}"
     except Exception as error:
         error.add_note(f"seed {seed}, {target}: {model.document}")
         raise
@@ -77,7 +78,7 @@ def run_in_any_order(seed, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_any_accepted_step_keeps_the_numbers(target):
+def test_steps_in_any_order_keep_the_numbers_and_come_to_an_end(target):
     assert sum(run_in_any_order(f"{target} {seed}", target) for seed in range(5 * DRAWS))
 
 
