@@ -186,3 +186,13 @@ async def test_hostile_names_stay_text_on_every_page(tmp_path):
 async def test_the_inspector_names_constants_by_their_roles():
     async with running("fake-quantize", (160, 50)) as app:
         assert "input low −1 input high 1.55 output low −1" in app.words("inspector")
+
+
+async def test_the_inspector_abridges_a_long_name_and_its_page_does_not(tmp_path):
+    name = "/encoder/layer.0/attention/self/Add_output_0_QuantizeLinear"
+    model = written(tmp_path / "long.json", document(parameter(name), node("abs", "Abs", name)))
+    async with running(model, (160, 50)) as app:
+        await app.answer("/", "abs")
+        assert "Add…_Q" in app.pane("inspector")
+        await app.press("i")
+        assert name in app.text

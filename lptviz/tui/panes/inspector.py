@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -35,14 +36,14 @@ def port_label(node: Node, port: int) -> str:
     return role(node, port) if node.inputs[port].constant else f"input {port}"
 
 
-def input_text(graph: Graph, tensor: Tensor, palette: Palette) -> Text:
+def input_text(graph: Graph, tensor: Tensor, palette: Palette, most: int = sys.maxsize) -> Text:
     source = graph.producer(tensor)
     if source and tensor.constant is None:
-        return Text.assemble(typed(tensor, palette), " ← ", plain(source.name))
+        return Text.assemble(typed(tensor, palette), " ← ", plain(abridged(source.name, most)))
     return Text(in_place_text(graph, tensor))
 
 
-def facts(session: Session, palette: Palette) -> list[tuple[str, Text]]:
+def facts(session: Session, palette: Palette, most: int = sys.maxsize) -> list[tuple[str, Text]]:
     """The verdict and the history of the selected node, labelled."""
     graph, node = session.graph, session.selected
     found = []
@@ -53,29 +54,35 @@ def facts(session: Session, palette: Palette) -> list[tuple[str, Text]]:
     if made := graph.made_at(node):
         found.append(("made", plain(f"by {session.rewriter.steps[made - 1].rule}, step {made}")))
     if node.origin != (node.name,):
-        found.append(("from", plain(listing(node.origin))))
+        found.append(("from", plain(listing([abridged(each, most) for each in node.origin]))))
     if node.opaque:
         found.append(("opaque", Text("lptviz does not know this operation")))
     return found
 
 
 def describe(session: Session, width: int, palette: Palette) -> list[Text]:
+    """Names are abridged to one line. The node's page has them in full."""
     graph, node = session.graph, session.selected
+    labels = [port_label(node, port) for port in range(min(len(node.inputs), MOST_PORTS))]
+    indent = 1 + max(map(len, ["output", *labels]))
+    most = width - indent - 1
     rows = [
-        (port_label(node, port), input_text(graph, tensor, palette))
-        for port, tensor in enumerate(node.inputs[:MOST_PORTS])
+        (label, input_text(graph, tensor, palette, most))
+        for label, tensor in zip(labels, node.inputs, strict=False)
     ]
     if len(node.inputs) > MOST_PORTS:
         rows.append(("", Text(f"and {len(node.inputs) - MOST_PORTS:,} more", palette.muted)))
     for value in node.outputs[:MOST_PORTS]:
-        readers = [shown_name(each) for each in islice(graph.readers(value), _MOST_READERS + 1)]
+        readers = [
+            abridged(shown_name(each), most)
+            for each in islice(graph.readers(value), _MOST_READERS + 1)
+        ]
         names = ", ".join(readers[:_MOST_READERS]) + ", …" * (len(readers) > _MOST_READERS)
         rows.append(
             ("output", Text.assemble(typed(value, palette), plain(names and f" → {names}")))
         )
-    rows += facts(session, palette)
+    rows += facts(session, palette, most)
     lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
-    indent = 1 + max((len(label) for label, _ in rows), default=0)
     for label, text in rows:
         lines += wrap(text, width, Text(label.ljust(indent), palette.muted))
     for key, told in (attributes(node) | meta(node)).items():
