@@ -205,6 +205,10 @@ CASES = {
     "uncut": Case("uncut-zero-point", after_a_concat(converted, 1), "all 6 zero points"),
     "uncut, a float": sound(after_a_concat(const, 1)),
     "uncut, another axis": sound(after_a_concat(converted, 2)),
+    "twice": Case(
+        "moved-twice", fq(of=pair(0.01, 100, of=op.Concat(data(), data(), axis=1))), "crash"
+    ),
+    "twice, no zero point": sound(fq(of=pair(0.01, of=op.Concat(data(), data(), axis=1)))),
     "rows": Case("bounds-off-channel", by_row(data(declared=(-1, 3, 4, 4))), "compile"),
     "rows, behind a layer": Case(
         "bounds-off-channel",

@@ -36,6 +36,7 @@ def test_the_hazard_is_told_and_our_graph_is_right(case):
     else:
         assert rewriter.hazards == []
     assert verify(rewriter).passed
+    assert not any(each.accepted and each.rule == "decompose" for each in rewriter.candidates())
     assert finished(graph, "ideal").hazards == finished(graph, "openvino-2020").hazards == []
 
 
@@ -44,8 +45,10 @@ def test_openvino_does_as_the_hazard_says(case, openvino, tmp_path):
     graph, inputs = case.build()
     lpt.save(graph, path := tmp_path / "model.xml")
     message = hazard_of(case, graph).message if case.code else ""
-    if "fails to compile" in message:
-        with pytest.raises(OpenVINOError, match="cannot compile"):
+    if "crashes" in message or "fails to compile" in message:
+        with pytest.raises(
+            OpenVINOError, match="crashed" if "crash" in message else "cannot compile"
+        ):
             openvino.outputs(path, inputs, lpt=True)
         return
     (theirs,) = openvino.outputs(path, inputs, lpt=True).values()

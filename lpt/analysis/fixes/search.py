@@ -99,8 +99,11 @@ class Search:
                 deeper += filter(self._gains, self._follow(after, onward, suggested(uncovered[0])))
             elif self._gains(after) and after.new_hazard(self._start):
                 # Most faults are in how a runtime treats the codes on their way to the layer.
-                onward = [Place(place.layer, 0) for place in change.places]
-                deeper += filter(self._gains, self._follow(after, onward, [remedies.NEW_QUANTIZER]))
+                for port, way in enumerate((remedies.NEW_QUANTIZER, remedies.SYMMETRIC_WEIGHTS)):
+                    onward = [Place(place.layer, port) for place in change.places]
+                    found = filter(self._gains, self._follow(after, onward, [way]))
+                    if deeper := [each for each in found if not each.new_hazard(self._start)]:
+                        break
             if not deeper or self._gains(after):
                 yield after
             yield from deeper

@@ -24,7 +24,7 @@ def is_pointwise(node: Node) -> bool:
     return bool(data and weights and DYNAMIC not in data[2:] and set(weights[2:]) == {1})
 
 
-def _stands_for_a_pair(graph: Graph, concat: Node) -> bool:
+def stands_for_a_pair(graph: Graph, concat: Node) -> bool:
     """Whether a pair has moved before this Concat, which OpenVINO does only after the strides."""
     part = Dequantization.ending_in(graph, concat.inputs[0]).convert
     return part is not None and 0 < graph.made_at(concat) == graph.made_at(part)
@@ -37,7 +37,7 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
     for node in reversed(list(graph)):
         if not handed_up and not (is_pointwise(node) and set(node.attrs["strides"]) != {1}):
             continue
-        if node.op == "Concat" and _stands_for_a_pair(graph, node):
+        if node.op == "Concat" and stands_for_a_pair(graph, node):
             readers = list(graph.readers(node.output))
             pooled += readers if len({handed_up.get(each) for each in readers}) == 1 else ()
         elif node.op == "Convert" and node.inputs[0].type in INTEGERS and not node.output.constant:

@@ -120,6 +120,14 @@ def test_a_new_quantizer(form, op, most_error):
     mended(model, remedies.NEW_QUANTIZER, most_error)
 
 
+def test_weights_that_would_bring_a_hazard_are_mended_too():
+    weights = dequantized("chain", "w", codes((2, 2, 2, 3, 3)), [0.002, 0.003], 0, "i8", 0)
+    layers = node("op", "Relu", "in"), node("conv", "GroupConvolution", "op", "w")
+    model = graph(parameter(), quantized("chain", "in", "x"), weights, *layers)
+    after = fixed(model).graph
+    assert all_int8(after) and not diagnose(lpt.Rewriter(after)).hazards
+
+
 @each_pair
 def test_codes_that_come_from_outside_are_quantized_anew(form):
     model = graph(parameter(type="u8"), dequantized(form, "in", "x", SCALES, 128), layer("in"))

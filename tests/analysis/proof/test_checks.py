@@ -156,6 +156,12 @@ def test_dynamic_lengths_are_chosen_to_fit_a_reshape():
     assert check_step(first_step(after_codes(reshape, shape=(-1, -1)))).outcome == "exact"
 
 
+def test_a_dynamic_length_is_chosen_to_fit_a_static_one():
+    other = parameter("other", [7, 3], "u8"), node("dq2", "Multiply", "other", 0.5)
+    model = after_codes(*other, node("both", "Concat", "dq", "dq2", axis=1), shape=(-1, 3))
+    assert check_step(first_step(model)).outcome == "exact"
+
+
 def test_indices_that_are_computed_at_run_time_are_valid():
     gather = node("gather", "Gather", "dq", "indices", 0)
     model = after_codes(parameter("indices", [6], "i64"), gather, shape=(5, 4))

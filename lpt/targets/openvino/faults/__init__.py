@@ -7,13 +7,23 @@ from __future__ import annotations
 
 from lpt.graph import Hazard, Patch
 from lpt.rules import Match
-from lpt.targets.openvino.faults import alignment, attributes, constants, padding, quantizers
+from lpt.targets.openvino.faults import (
+    alignment,
+    attributes,
+    concats,
+    constants,
+    padding,
+    quantizers,
+)
 from lpt.targets.openvino.kernels import starts_lpt
 from lpt.targets.target import Fault
 
 
 def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
-    """These do no harm to a model on which OpenVINO does not run LPT."""
+    """These do no harm to a model on which OpenVINO does not run LPT.
+
+    They ask the markup, so they are not for the stages before it.
+    """
 
     def guarded(fault: Fault) -> Fault:
         def if_started(match: Match, patch: Patch | None) -> Hazard | None:
@@ -28,7 +38,7 @@ def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),
     "strip-quantizer": (quantizers.lost_clipping, quantizers.stripped_output),
-    "quantize-before-concat": _in_lpt(constants.uncut_zero_point),
+    "quantize-before-concat": (concats.uncut_zero_point, concats.second_move),
     "absorb-convert": (quantizers.inverted_input, quantizers.bounds_along_axis_2),
     "decompose": (
         quantizers.inverted_input,

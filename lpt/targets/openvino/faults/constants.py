@@ -12,9 +12,7 @@ from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
 from lpt.rules.main.branches import is_flat, origin_of
 from lpt.rules.main.convolution import Layout
-from lpt.rules.main.decomposition import quantizer_at
 from lpt.rules.main.operands import Operand
-from lpt.rules.preparing.quantizer_fusions import concat_before
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
 
 
@@ -117,21 +115,6 @@ def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
         "other input comes straight from a quantizer; stored as codes it would do"
     )
     return fails_to_compile(match, "quantized-operand", reason)
-
-
-def uncut_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
-    """It shares the constants out among a Concat's parts, but not one that is behind a Convert."""
-    concat, after = concat_before(match), quantizer_at(match).dequantized(match.graph)[1]
-    if not (patch and concat and after.zero_point_type in INT8 and after.zero_point.any()):
-        return None
-    axis = concat.attrs["axis"] % after.rank
-    if axis not in spanned_axes(after.zero_point.shape, after.rank):
-        return None
-    reason = (
-        f"it moves this quantizer before {concat.name}, "
-        f"and leaves each part all {after.zero_point.size} zero points"
-    )
-    return fails_to_compile(match, "uncut-zero-point", reason)
 
 
 def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:
