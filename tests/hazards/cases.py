@@ -225,6 +225,12 @@ CASES = {
     ),
     "rows, static": sound(by_row(data())),
     "rows, of a product": sound(by_row(op.MatMul(data(shape=(1, 3, 4)), noise(4, 4)), 3)),
+    "rows, of two activations": Case(
+        "bounds-off-channel",
+        by_row(op.MatMul(data(shape=(1, 4, 4)), data(shape=(1, 4, 4))), 3, 1),
+        "along the columns",
+        measured=False,
+    ),
     "columns": sound(by_row(data(declared=(-1, 3, 4, 4)), axis=3)),
     "operand, as codes": sound(op.Add(pair(0.02), weights(4))),
     "groups": Case("scale-per-group", grouped(along(0, [0.1, 0.2, 0.3], 5)), "compile"),

@@ -35,14 +35,18 @@ def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
     return tuple(map(guarded, faults))
 
 
+_AT_ANY_QUANTIZER = (
+    quantizers.inverted_input,
+    quantizers.bounds_along_axis_2,
+    quantizers.bounds_along_axis_1,
+)
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),
     "strip-quantizer": (quantizers.lost_clipping, quantizers.stripped_output),
     "quantize-before-concat": (concats.uncut_zero_point, concats.second_move),
-    "absorb-convert": (quantizers.inverted_input, quantizers.bounds_along_axis_2),
+    "absorb-convert": _AT_ANY_QUANTIZER,
     "decompose": (
-        quantizers.inverted_input,
-        quantizers.bounds_along_axis_2,
+        *_AT_ANY_QUANTIZER,
         *_in_lpt(quantizers.uneven_bounds, quantizers.narrowed, alignment.misaligned),
     ),
     "retype": _in_lpt(alignment.misaligned),

@@ -108,6 +108,26 @@ def bounds_along_axis_2(match: Match, patch: Patch | None) -> Hazard | None:
     return fails_to_compile(match, "bounds-off-channel", reason)
 
 
+def bounds_along_axis_1(match: Match, patch: Patch | None) -> Hazard | None:
+    """The kernel for a variable second input takes it in, but knows only bounds by column."""
+    shape = match.node.output.shape or ()
+    host = _host(match, ("MatMul",)) if len(shape) > 2 else None
+    if not host or host.inputs[1].constant or not Quantizer.of(match.node):
+        return None
+    arrays = [each.constant.array for each in match.node.inputs[1:] if each.constant]
+    arrays += match.dequantization.constants.values()
+    axes = {axis for each in arrays for axis in spanned_axes(each.shape, len(shape))}
+    if axes != {1} or all(map(is_uniform, arrays)):
+        return None
+    if not match.graph.sole_reader(match.node.inputs[0]):
+        return None
+    text = (
+        f"fuses it into {host.name}, with bounds or a scale along axis 1: as a rule the model "
+        "does not compile, or they are applied along the columns"
+    )
+    return hazard(match, "bounds-off-channel", text)
+
+
 def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
     """It reads as many upper output bounds as there are lower ones."""
     low, high = match.constant(3), match.constant(4)
