@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from lpt.engine.candidate import VALUES_ARE_KNOWN, Candidate, Check, first_failure
 from lpt.graph import Constant, Graph, Hazard, Node, Patch
@@ -11,6 +11,10 @@ from lpt.rules.markup import Markup
 from lpt.targets import Target
 
 MAIN_STAGE = "main"
+
+
+def _no_markup_yet() -> Markup:
+    raise ValueError(f"there is no markup before the stage {MAIN_STAGE}")
 
 
 class Pipeline:
@@ -59,11 +63,14 @@ class Pipeline:
         return Match(graph, node, self.target.variants, self._markup)
 
     def candidates(
-        self, graph: Graph, node: Node, rules: Iterable[Rule] | None = None
+        self, graph: Graph, node: Node, rules: Sequence[Rule] | None = None
     ) -> Iterator[Candidate]:
+        """Of all rules, or of `rules`, which are those of the stage whose turn it is."""
         if node.opaque and rules is None:
             return
         match, is_late = self.match(graph, node), node in self._made_late
+        if rules and rules[0].stage in self._early_stages:
+            match = Match(graph, node, self.target.variants, _no_markup_yet)
         for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
             if is_late and rule.stage in self._early_stages:
                 continue

@@ -11,11 +11,13 @@ from lpt.graph import Array, Constant, Node, Patch, Rounding, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.ops import fold, make_node
 from lpt.rules.algebra.dequantization import Dequantization
-from lpt.rules.rule import Match
+from lpt.rules.rule import Condition, Match
 
 MARK = "dequantization"
 """The key in `meta` with which 2020 told a dequantization from other arithmetic."""
 MARKS_DEQUANTIZATIONS = "marks-dequantizations"
+WIDE = 64
+"""Past so many inputs or readers, work that is done again for each would no longer be linear."""
 
 
 class Draft:
@@ -152,9 +154,29 @@ class Draft:
 
     def redirect(self, old: Value, new: Tensor) -> None:
         """Make all readers of `old` read `new`, which has the same type, shape and numbers."""
-        for reader in sorted(self.graph.readers(old), key=self.graph.position):
+        self._redirect({old: new})
+
+    def _redirect(self, moves: Mapping[Tensor, Tensor]) -> None:
+        readers = {reader for old in moves for reader in self.graph.readers(old)}
+        for reader in sorted(readers, key=self.graph.position):
             reader = self._added.get(reader.name, reader)
-            self.change(reader, {p: new for p, read in enumerate(reader.inputs) if read is old})
+            self.change(reader, {p: moves[t] for p, t in enumerate(reader.inputs) if t in moves})
+
+    def bypass(self, is_idle: Condition, data: Callable[[Match], Tensor]) -> None:
+        """Drop the matched node, which only gives back its `data`.
+
+        In front of a wide reader its idle neighbours go too, or each would copy that reader.
+        """
+        graph, node = self.graph, self.match.node
+        moves: dict[Tensor, Tensor] = {node.output: data(self.match)}
+        for reader in graph.readers(node.output):
+            for tensor in reader.inputs if len(reader.inputs) > WIDE else ():
+                other = graph.producer(tensor)
+                if other and other.op == node.op and graph.sole_reader(tensor):
+                    match = self.match.at(other)
+                    if node.output not in other.inputs and is_idle.check(match).ok:
+                        moves[tensor] = data(match)
+        self._redirect(moves)
 
     def rounds(self, reason: str, steps: float, unit: Array | Callable[[], float]) -> None:
         """Admit an error of at most `steps` quantization steps, each worth at most `unit`."""

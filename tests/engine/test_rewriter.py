@@ -10,6 +10,7 @@ from lpt.analysis.verdicts import Coverage, coverage_by_step, verdicts
 from lpt.engine.counts import MatchCounter
 from lpt.engine.validation import find_flaw
 from lpt.formats import from_dict
+from lpt.rules import rule
 from lpt.targets import TARGETS
 from tests import corpus
 from tests.graphs import graph, node, parameter, pool, quantizer, two_branches
@@ -176,3 +177,12 @@ def test_no_rule_can_write_into_a_constant():
     high = graph(parameter(), quantizer("fq", "x"))["fq"].inputs[2]
     with pytest.raises(ValueError, match="read-only"):
         high.array[...] = 0
+
+
+def test_a_rule_before_the_main_stage_has_no_markup():
+    @rule("early", at="FakeQuantize", pattern=[], stage="simplify")
+    def early(match):
+        return match.markup
+
+    with pytest.raises(lpt.RuleError, match=r"early at fq .* no markup before"):
+        lpt.Rewriter(graph(parameter(), quantizer("fq", "x")), rules=[early]).run()

@@ -87,7 +87,7 @@ def drop_no_op(match: Match) -> Patch:
     everything, and the like. Left in place, each could stop a dequantization.
     """
     draft = Draft(match)
-    draft.redirect(match.node.output, _data(match))
+    draft.bypass(gives_back_its_input, _data)
     return draft.patch()
 
 

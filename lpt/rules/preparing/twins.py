@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from itertools import islice
 
-import numpy as np
-
 from lpt.graph import Node, Patch, Tensor
 from lpt.graph.values import KEPT_ELEMENTS
-from lpt.rules.draft import Draft
+from lpt.rules.draft import WIDE, Draft
 from lpt.rules.rule import Match, condition, rule
-
-_COMPARED_READERS = 32
-"""Of a value with more readers only so many are compared, so that the work stays linear."""
 
 
 def _are_equal(one: Tensor, other: Tensor) -> bool:
@@ -21,23 +16,26 @@ def _are_equal(one: Tensor, other: Tensor) -> bool:
     first, second = one.constant, other.constant
     if not (first and second) or (first.type, first.shape) != (second.type, second.shape):
         return False
-    return first.size <= KEPT_ELEMENTS and np.array_equal(first.array, second.array)
+    return first.size <= KEPT_ELEMENTS and first.array.tobytes() == second.array.tobytes()
 
 
 def twin_of(match: Match) -> Node | None:
-    """A later node with the same operation and inputs."""
+    """A later node with the same operation and inputs, unless either end is wide."""
     graph, node = match.graph, match.node
     if node.output.constant:
         return None
-    for other in islice(graph.readers(node.inputs[0]), _COMPARED_READERS):
+    readers = list(islice(graph.readers(node.inputs[0]), WIDE + 1))
+    for other in readers if len(readers) <= WIDE else ():
         if other is node or other.op != node.op or other.output.type != node.output.type:
             continue
         is_same = (other.attrs, other.meta) == (node.attrs, node.meta) and all(
             map(_are_equal, node.inputs, other.inputs)
         )
         is_later = graph.position(node) < graph.position(other)
-        if is_same and is_later and next(graph.readers(other.output), None):
-            return other
+        if is_same and is_later:
+            widths = [len(reader.inputs) for reader in graph.readers(other.output)]
+            if widths and max(widths) <= WIDE:
+                return other
     return None
 
 

@@ -107,7 +107,7 @@ def drop_quantizer(match: Match) -> Patch:
     It is what remains of a dequantization and a quantizer with the same scale and zero point.
     """
     draft = Draft(match)
-    draft.redirect(match.node.output, match.node.inputs[0])
+    draft.bypass(maps_codes_to_themselves, lambda each: each.node.inputs[0])
     return draft.patch()
 
 
