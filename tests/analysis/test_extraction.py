@@ -2,7 +2,7 @@ import pytest
 
 import lpt
 from lpt.analysis.causes import diagnose
-from lpt.analysis.extraction import extract
+from lpt.analysis.extraction import extract, search
 from lpt.analysis.why import why
 from lpt.formats import from_dict
 from lpt.graph import Constant
@@ -39,6 +39,57 @@ def test_a_deep_wide_model_gives_a_small_one_that_runs(name, tmp_path):
     assert len(part) < 10
     assert largest_constant(part) == 16 * 16
     assert lpt.evaluate(part, noise(part))["conv9"].shape == (1, 16, 16, 16)
+
+
+def run_of(count, kinds, data):
+    for at in range(count):
+        op, *constants = kinds[at % len(kinds)]
+        yield node(f"op{at}", op, f"op{at - 1}" if at else data, *constants)
+
+
+def long_run(kinds):
+    run = list(run_of(300, kinds, "q"))
+    return [
+        parameter(shape=(1, 4, 6, 8)),
+        quantizer("q", "x"),
+        run,
+        layer("op299", shape=(4, 4, 1, 1)),
+    ]
+
+
+def wide_concat(axis, odd_one=None):
+    names = [f"q{at}" for at in range(300)]
+    return [
+        parameter(shape=(1, 4, 6, 8)),
+        [node(n, "Tanh", "x") if n == odd_one else quantizer(n, "x") for n in names],
+        node("concat", "Concat", *names, axis=axis),
+        layer("concat", shape=(4, 1200 if axis == 1 else 4, 1, 1)),
+    ]
+
+
+LARGE = {
+    "relus": long_run([("Relu",)]),
+    "changing shapes": long_run([("Relu",), ("Transpose", [0, 1, 3, 2])]),
+    "concat of rows": wide_concat(2),
+    "concat of channels": wide_concat(1),
+    "concat with one float": wide_concat(1, "q200"),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_long_runs_and_wide_concats_are_cut_down_in_a_few_replays(name, monkeypatch, tmp_path):
+    model, replayed = graph(*LARGE[name]), []
+
+    def counting(part, *arguments, **options):
+        replayed.append(len(part))
+        return lpt.Rewriter(part, *arguments, **options)
+
+    monkeypatch.setattr(search, "Rewriter", counting)
+    part = reloaded(extract(lpt.Rewriter(model), "conv"), tmp_path / "part.xml")
+    assert fate(part, "conv") == fate(model, "conv")
+    assert len(part) < 36
+    assert sum(replayed) < 8 * len(model)
+    assert lpt.evaluate(part, noise(part))["conv"].size
 
 
 def test_a_distant_layer_that_imposes_a_type_comes_along():

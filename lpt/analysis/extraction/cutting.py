@@ -1,0 +1,92 @@
+"""Ways to make a graph of fewer nodes that is still a valid one."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+from lpt.formats.building import Names, result, result_name
+from lpt.graph import Graph, Node, Shape, Tensor, Value
+from lpt.graph.types import FLOATS, UNKNOWN_TYPE
+from lpt.ops import OPS
+from lpt.rules import Dequantization
+
+
+def cut(graph: Graph, chosen: Iterable[Node]) -> Graph:
+    """The nodes with their constants and whole quantizers. What they read becomes an input."""
+    kept: set[Node] = set()
+    stack = list(chosen)
+    while stack:
+        if (node := stack.pop()) not in kept:
+            kept.add(node)
+            stack += (graph.source(t) for t in node.inputs if _needs_producer(graph, node, t))
+    nodes: list[Node] = []
+    swapped: dict[Tensor, Tensor] = {}
+    names = Names(node.name for node in kept)
+    produced = {value for node in kept for value in node.outputs}
+    for node in sorted(kept, key=graph.position):
+        for tensor in node.inputs:
+            if isinstance(tensor, Value) and tensor not in produced and tensor not in swapped:
+                swapped[tensor] = tensor.constant or tensor
+                if not tensor.constant:
+                    name = names.unique(graph.source(tensor).name)
+                    nodes.append(Node(name, "Parameter", (), (tensor,)))
+        nodes.append(node.replace(inputs=tuple(swapped.get(t, t) for t in node.inputs)))
+    read = {tensor for node in nodes for tensor in node.inputs}
+    outputs = Names(node.attrs["name"] for node in nodes if node.op == "Result")
+    for node in list(nodes):
+        if node.outputs and read.isdisjoint(node.outputs):
+            output = outputs.unique(node.name)
+            nodes.append(result(names.unique(result_name(output)), output, node.output))
+    return Graph(nodes)
+
+
+def _needs_producer(graph: Graph, reader: Node, tensor: Tensor) -> bool:
+    """Only plain floats make good inputs: not codes, shapes, or what is half dequantized."""
+    node = graph.producer(tensor)
+    if node is None:
+        return False
+    if tensor.constant:
+        return reader.op != "ShapeOf" and (tensor.type in FLOATS or not is_index(reader, tensor))
+    if tensor.type not in FLOATS or tensor.shape is None:
+        return tensor.type != UNKNOWN_TYPE or not node.opaque
+    if reader.op == "Convert" and node.op == "FakeQuantize":
+        return True
+    is_stage = reader.op in ("Subtract", "Multiply")
+    return is_stage and node in Dequantization.ending_in(graph, reader.output).nodes
+
+
+def is_index(node: Node, tensor: Tensor) -> bool:
+    ports = () if node.opaque else OPS[node.op].index_inputs(len(node.inputs), node.attrs)
+    return node.inputs.index(tensor) in ports
+
+
+def only_relays(graph: Graph, node: Node) -> bool:
+    """Whether it takes data to data, and is no part of a quantizer."""
+    if not node.inputs or len(node.outputs) != 1 or node.inputs[0].constant:
+        return False
+    quantizes = node.op in ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "Convert")
+    return not (quantizes or Dequantization.ending_in(graph, node.output).is_low_precision)
+
+
+def bridged(graph: Graph, relays: Collection[Node]) -> Graph:
+    """Without each run of `relays` that ends in the type and shape that it began with."""
+    swapped: dict[Tensor, Tensor] = {}
+    earlier: dict[Tensor, dict[tuple[str, Shape], Tensor]] = {}
+    nodes = []
+    for old in graph:
+        nodes.append(node := old.replace(inputs=tuple(swapped.get(t, t) for t in old.inputs)))
+        if old in relays:
+            data, value = node.inputs[0], node.output
+            earlier[value] = {(data.type, data.shape): data} | earlier.get(data, {})
+            swapped[value] = earlier[value].get((value.type, value.shape), value)
+    return without_unread(nodes)
+
+
+def without_unread(nodes: list[Node]) -> Graph:
+    read: set[Tensor] = set()
+    kept = []
+    for node in reversed(nodes):
+        if not node.outputs or not read.isdisjoint(node.outputs):
+            read.update(node.inputs)
+            kept.append(node)
+    return Graph(reversed(kept))
