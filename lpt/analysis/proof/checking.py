@@ -11,7 +11,13 @@ from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
 from lpt.analysis.proof.sampler import Arrays, Sampler, Style
-from lpt.analysis.proof.sizes import ENOUGH_VALUES, Shapes, definite_shapes, reduced_shapes
+from lpt.analysis.proof.sizes import (
+    ENOUGH_VALUES,
+    Shapes,
+    batched_shapes,
+    definite_shapes,
+    reduced_shapes,
+)
 from lpt.engine import Step
 from lpt.errors import ModelError
 from lpt.graph import Constant, Graph, Patch
@@ -69,8 +75,8 @@ def trials(
         except ModelError as error:
             errors.append(error)
             continue
-        for style in _further_styles(region, shapes):
-            yield Trial.of(region, sampler.draw(shapes, length, style))
+        for style, sized, draws in _further_draws(region, shapes):
+            yield Trial.of(region, sampler.draw(sized, length, style))._replace(draws=draws)
         yield from _with_one_muted(region, trial)
         return
     raise errors[0]
@@ -92,12 +98,15 @@ def _with_one_muted(region: Region, trial: Trial) -> Iterator[Trial]:
             yield Trial.of(region, given)._replace(one_is_muted=True)
 
 
-def _further_styles(region: Region, shapes: Shapes) -> list[Style]:
+def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, int]]:
+    """Tiny tensors cost by the call and not by the value, so many draws go in as one batch."""
     read = (t for node in region.before.nodes for t in node.inputs if isinstance(t, Constant))
     cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
     repeats = min(ENOUGH_VALUES // max(cost, 1), _MOST_REPEATS) if shapes else 0
-    styles: list[Style] = ["low", "high"] if repeats else []
-    return styles + ["mixed"] * (repeats - 1)
+    ends: list[tuple[Style, Shapes, int]] = [("low", shapes, 1), ("high", shapes, 1)]
+    if repeats > 2 and (batched := batched_shapes(region, shapes, repeats - 1)):
+        return [*ends, ("mixed", batched, repeats - 1)]
+    return ends + [("mixed", shapes, 1)] * (repeats - 1) if repeats else []
 
 
 def _check_memory(region: Region, shapes: Shapes) -> None:

@@ -58,7 +58,7 @@ def example(region: Region) -> Example | None:
     was, now = region.before.outputs[0], region.after.outputs[0]
     try:
         with np.errstate(all="ignore"):
-            given, old, _ = next(trials(region, definite_shapes(region), "readable"))
+            given, old, *_ = next(trials(region, definite_shapes(region), "readable"))
             new = evaluate_side(region.after, given)
     except ModelError:
         return None

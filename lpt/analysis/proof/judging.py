@@ -32,6 +32,8 @@ class Trial(NamedTuple):
     arrays: dict[Tensor, Array]
     one_is_muted: bool = False
     """One of two inputs stands for 0, so that it cannot drown what becomes of the other."""
+    draws: int = 1
+    """How many lie one behind another along the first axis."""
 
     @classmethod
     def of(cls, region: Region, given: Arrays) -> Trial:
@@ -115,6 +117,8 @@ class _Tally:
     ) -> Proof | None:
         """Put each difference down to noise, else to a tie, else to the stated rounding."""
         before, after, old = self.region.before, self.region.after, trial.arrays
+        if all(gap.max() <= self.rounded_by for gap in gaps.values()):
+            return None  # An earlier trial was further off, and within the stated rounding.
         was = noise_bounds(before, old, ties=False)
         if all((gap <= was[output]).all() for output, gap in gaps.items()):
             return None
@@ -133,17 +137,19 @@ class _Tally:
             excess = np.asarray(gap - np.maximum(jump, 0) * (1 + 2.0**-10))
             if excess.max() > self.allowed:
                 element = np.argmax(excess > self.allowed if self.earliest else excess)
-                return self._wrong(old, new[after.outputs[output]], output, int(element))
+                return self._wrong(trial, new[after.outputs[output]], output, int(element))
             self.ties += int(np.count_nonzero((gap > 0) & (excess <= 0)))
             self.rounded_by = max(self.rounded_by, float(excess.max()))
         return None
 
-    def _wrong(self, old: dict[Tensor, Array], after: Array, output: int, element: int) -> Proof:
-        region = self.region
+    def _wrong(self, trial: Trial, after: Array, output: int, element: int) -> Proof:
+        region, old = self.region, trial.arrays
         tensor = region.before.outputs[output]
         index = tuple(map(int, np.unravel_index(element, after.shape)))
         inputs = symbols(region, trace(region.before, old, tensor, element))
         numbers = old[tensor][index].item(), after[index].item()
+        if trial.draws > 1:
+            index = index[0] % (len(after) // trial.draws), *index[1:]
         worst = Worst(region.names[output], index, *numbers, inputs)
         text = "{} is {}, but would become {}".format(worst.place, *worst.pair)
         if self.allowed:

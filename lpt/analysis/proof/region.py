@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.graph import Constant, Graph, Node, Patch, Rounding, Tensor, Value
+from lpt.graph import Constant, Graph, Node, Patch, Rounding, Shape, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.domains import Domain, domain_of
@@ -17,6 +17,7 @@ MOST_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""
 _REACH = 32
 """How many nodes above an input are searched for another input that it is computed from."""
+_WIDE = 8
 
 
 class Side(NamedTuple):
@@ -123,11 +124,19 @@ def _loose_end(graph: Graph, patch: Patch) -> str | None:
 
 
 def _only_rewired(old: Node, new: Node | None) -> bool:
-    """Whether a node that cannot be evaluated stays as it is, so that its inputs must."""
-    if new is None or not (old.opaque or old.op in ("Result", "Parameter")):
+    """Whether a node stays as it is, so that its inputs must, and only they are compared: one
+    that cannot be evaluated, or a wide Concat, which would bring in all its other inputs.
+    """
+    if new is None or (old.op, old.outputs) != (new.op, new.outputs):
         return False
-    alike = (old.op, old.attrs, old.outputs) == (new.op, new.attrs, new.outputs)
-    return alike and len(old.inputs) == len(new.inputs)
+    if old.opaque or old.op in ("Result", "Parameter"):
+        return old.attrs == new.attrs and len(old.inputs) == len(new.inputs)
+    is_wide = old.op == "Concat" and len(old.inputs) > _WIDE
+    return is_wide and old.attrs == new.attrs and _kinds(old) == _kinds(new)
+
+
+def _kinds(node: Node) -> list[tuple[str, Shape]]:
+    return [(tensor.type, tensor.shape) for tensor in node.inputs]
 
 
 def _free_inputs(side: Side) -> dict[Value, None]:

@@ -75,11 +75,16 @@ def _variable_nodes(region: Region) -> list[Node]:
     return nodes
 
 
+def _variables(region: Region, variable_nodes: list[Node]) -> set[Tensor]:
+    inputs: set[Tensor] = {each.value for each in region.inputs}
+    return inputs.union(*(node.outputs for node in variable_nodes))
+
+
 def _held_axes(region: Region) -> dict[int, int]:
     """The lengths that constants prescribe, by axis counted from the last."""
     shapes = [each.domain.low.shape for each in region.inputs]
     nodes = _variable_nodes(region)
-    variable = {each.value for each in region.inputs}.union(*(node.outputs for node in nodes))
+    variable = _variables(region, nodes)
     for node in nodes:
         if node.op in ELEMENTWISE:
             shapes += [t.shape or () for t in node.inputs if t not in variable]
@@ -146,6 +151,30 @@ def reduced_shapes(region: Region, full: Shapes) -> Shapes | None:
             return None if shapes == full else shapes
         least += 1 + least // 8
     return None
+
+
+def batched_shapes(region: Region, shapes: Shapes, count: int) -> Shapes | None:
+    """Shapes that hold `count` draws along the first axis, if the region keeps them apart."""
+    nodes, rank = _variable_nodes(region), len(shapes[0])
+    variable = _variables(region, nodes)
+    is_one_axis = (
+        all(len(value.shape or ()) == rank for value in variable)
+        and len({shape[:1] for shape in shapes}) == 1
+        and variable.issuperset(region.before.outputs + region.after.outputs)
+    )
+    if rank < 2 or not is_one_axis or -rank in _held_axes(region):
+        return None
+    if not all(_works_at_any_size(node) and _takes_any_batch(node, variable) for node in nodes):
+        return None
+    return [(shape[0] * count, *shape[1:]) for shape in shapes]
+
+
+def _takes_any_batch(node: Node, variable: set[Tensor]) -> bool:
+    if node.op in ELEMENTWISE:
+        return bool(node.attrs.get("auto_broadcast", "numpy") == "numpy")
+    if node.op == "MatMul" and (node.attrs["transpose_a"] or len(node.inputs[1].shape or ()) != 2):
+        return False
+    return variable.isdisjoint(node.inputs[1:]) and not node.attrs.get("block_size")
 
 
 def _works_at_any_size(node: Node) -> bool:
