@@ -10,7 +10,7 @@ from benchmarks.setting import Setting, table, times
 from lpt.analysis.verdicts import find_layers
 
 MODELS = (
-    "open-closed-eye-0001.xml",
+    "landmarks-regression-retail-0009.xml",
     "resnet50-nncf.xml",
     "resnet50-qdq-u8.onnx",
     "minilm-qdq-u8.onnx",
