@@ -52,6 +52,7 @@ class Assessor:
             layer_error=at_layers or 0,
             is_drowned=is_drowned,
             clips_less=replay.clips_less and not meter.has_real_inputs,
+            saturates=bool(replay.saturating(now)),
             objection=_harm(now, replay)
             or self._excess(0 if is_drowned else total, at_layers or 0),
         )

@@ -35,6 +35,8 @@ class Change(NamedTuple):
 
     remedy: Remedy
     places: tuple[Place, ...]
+    is_narrow: bool = False
+    """Whether new codes for a second input stay within 7 bits, as new weights do."""
 
     def apply(self, graph: Graph) -> Graph:
         revision = Revision(graph)
@@ -56,7 +58,7 @@ class Change(NamedTuple):
             elif shared := made.get((tensor, place.port)):
                 revision.feed(layer, place.port, shared)
             else:
-                grid = _grid_for(place.range, signed=place.port == 1)
+                grid = _grid_for(place.range, place.port == 1, self.is_narrow)
                 chain = quantized(tensor, grid, f"{layer.name}/quantize")
                 made[tensor, place.port] = chain.tensor
                 revision.feed(layer, place.port, chain.tensor, chain.nodes)
@@ -87,12 +89,14 @@ class Change(NamedTuple):
         if self.remedy != remedies.NEW_QUANTIZER:
             return f"{self.remedy.text}, at {first}{more}"
         which = "the second input of " * all(place.port for place in self.places)
-        return f"add a quantizer before {which}{first}{more}"
+        return f"add a {'7-bit ' * self.is_narrow}quantizer before {which}{first}{more}"
 
 
-def _grid_for(bounds: Range, signed: bool) -> Grid:
+def _grid_for(bounds: Range, is_second: bool, is_narrow: bool) -> Grid:
     """No kernel objects to codes without a zero point. The old step, if it fits, rounds nothing."""
-    grid = Grid.without_zero_point(bounds.low, bounds.high, signed)
+    grid = Grid.without_zero_point(bounds.low, bounds.high, signed=is_second)
+    if is_second and is_narrow:
+        grid = grid._replace(step=grid.step * np.float32(2))
     fits = bounds.step and grid.step <= bounds.step * (1 + 1e-5)
     return grid._replace(step=np.asarray(bounds.step, np.float32)) if fits else grid
 

@@ -71,11 +71,12 @@ class Fixer:
                     allowed = self._assessor.limit * len(part) / len(cause.traces)
                     if trial and (part is cause.traces or trial.cost <= allowed):
                         return trial
-                # A few layers may be what costs too much. The others get their share of the limit.
+                # A few layers may cost too much, or block a quantizer that all would share.
+                # The others get their share of the limit.
                 parts = [
                     half
                     for part, offer in zip(parts, offers, strict=True)
-                    if len(part) > 1 and any(t.gained and t.error is not None for t in offer.trials)
+                    if len(part) > 1 and any(_may_be_for_a_part(trial) for trial in offer.trials)
                     for half in (part[: len(part) // 2], part[len(part) // 2 :])
                 ]
         return None
@@ -132,9 +133,13 @@ class Fixer:
         return Offer(trials[:MOST_OFFERED], " ".join(notes))
 
 
+def _may_be_for_a_part(trial: Trial) -> bool:
+    return trial.error is not None if trial.gained else trial.adds_quantizer
+
+
 def _outdoes(trial: Trial, other: Replay, start: Replay) -> bool:
     """Whether it gains more, or as much with only some of the other's remedies."""
     own, others = ({change.remedy for change in each.changes} for each in (trial, other))
     gained = other.int8 - start.int8
     is_better = gained < set(trial.gained) or (gained == set(trial.gained) and own < others)
-    return bool(gained) and is_better and not (trial.objection or trial.clips_less)
+    return bool(gained) and is_better and not (trial.objection or trial.doubts)

@@ -21,10 +21,13 @@ from lpt.ops import bind_inputs, evaluate_nodes
 
 Probe: TypeAlias = tuple[str, int] | Value
 """A node's name and one of its inputs, or the value of a layer. Fixes keep both."""
-Reading: TypeAlias = Mapping[Probe, Array]
+Reading: TypeAlias = list[Mapping[Probe, Array]]
+"""One for each set of inputs."""
 
 MOST_WATCHED_VALUES = 1 << 24
 OVERSHOOT = 1 / 8
+DEVIATIONS = 3
+"""A quantizer's range is taken to end this many standard deviations from 0."""
 _CHOOSING = ("DetectionOutput", "NonMaxSuppression", "TopK", "NonZero")
 _RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Identity", "Convert")
 
@@ -92,7 +95,8 @@ class Meter:
         return not node.opaque and node.output not in self._unreached
 
     @cached_property
-    def _given(self) -> dict[Value, Array]:
+    def _given(self) -> list[dict[Value, Array]]:
+        """The real inputs, or two kinds of noise."""
         sources = [*self._sources]
         if self._real is None:
             sources += [node.output for node in self._graph.parameters]
@@ -100,7 +104,11 @@ class Meter:
         others = [node for node in self._graph if node.inputs and not node.opaque]
         noise = sample_inputs(Graph([*parameters, *others]))
         given = {node.output: self._harder(node.output, noise[node.name]) for node in parameters}
-        return given | (self._real or {})
+        if self._real is not None:
+            return [given | self._real]
+        rng = np.random.default_rng(0)
+        floats = [value for value in given if value.type in FLOATS and given[value].size]
+        return [given, given | {value: _bell_shaped(given[value], rng) for value in floats}]
 
     def _harder(self, value: Value, array: Array) -> Array:
         """Noise that a quantizer never clips would not show that a fix clips less, and attention
@@ -123,18 +131,21 @@ class Meter:
         tensors = [
             at if isinstance(at, Value) else graph[at[0]].inputs[at[1]] for at in self._probes
         ]
-        return dict(zip(self._probes, evaluate_nodes(graph, self._given, tensors), strict=True))
+        runs = (evaluate_nodes(graph, given, tensors) for given in self._given)
+        return [dict(zip(self._probes, arrays, strict=True)) for arrays in runs]
 
     def error_at(self, graph: Graph, layers: Collection[str], before: Reading) -> float | None:
         """The worst that one layer adds itself, the watched ones above giving what they did.
         `None` if none of them is watched.
         """
-        pinned = {at: array for at, array in before.items() if isinstance(at, Value)}
-        values = [value for name in layers if (value := self._graph[name].output) in pinned]
+        values = [value for name in layers if (value := self._graph[name].output) in before[0]]
         twins = {graph.source(value): Value(value.type, value.shape) for value in values}
-        nodes = (node.replace(outputs=(twins[node],)) if node in twins else node for node in graph)
-        arrays = evaluate_nodes(nodes, self._given | pinned, list(twins.values()))
-        errors = (relative_l2(a, pinned[v]) for a, v in zip(arrays, values, strict=True))
+        nodes = [node.replace(outputs=(twins[node],)) if node in twins else node for node in graph]
+        errors: list[float] = []
+        for given, run in zip(self._given, before, strict=True):
+            pinned = {at: array for at, array in run.items() if isinstance(at, Value)}
+            arrays = evaluate_nodes(nodes, given | pinned, list(twins.values()))
+            errors += (relative_l2(a, pinned[v]) for a, v in zip(arrays, values, strict=True))
         return max(errors, default=None)
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
@@ -152,9 +163,19 @@ class Meter:
         }
 
 
+def _bell_shaped(even: Array, rng: np.random.Generator) -> Array:
+    """Activations crowd around 0, where a coarse step costs more than even noise would show."""
+    deviation = float(np.abs(even).max()) / DEVIATIONS
+    values = rng.normal(0, deviation, even.shape)
+    return np.asarray(np.clip(values, even.min(), even.max()), even.dtype)
+
+
 def error_between(before: Reading, after: Reading) -> float:
-    """At the worst of the outputs."""
-    errors = (relative_l2(after[at], before[at]) for at in before if isinstance(at, tuple))
+    """At the worst of the outputs, on the worst of the inputs."""
+    runs = zip(before, after, strict=True)
+    errors = (
+        relative_l2(new[at], old[at]) for old, new in runs for at in old if isinstance(at, tuple)
+    )
     return max(errors, default=0.0)
 
 

@@ -144,6 +144,9 @@ def _through(node: Node, given: list[Range]) -> Range:
         return ends.overall if is_fixed else UNBOUNDED
     if op == "MVN":
         return _normalized(node, first)
+    if op == "MatMul" and not node.inputs[1].constant:
+        terms = _count(node.inputs[0].shape, (_summed_axis(node),))
+        return _span(a * b * terms for a in first[:2] for b in given[1].overall[:2])
     if op == "ReduceSum":
         terms = _count(node.inputs[0].shape, integers(node.inputs[1]))
         return _span(end * terms for end in first[:2])
@@ -199,6 +202,11 @@ def _weighted(node: Node, given: Range, weights: Array) -> Range:
     up, down = (each(weights, 0).sum(summed, np.float64) for each in (np.maximum, np.minimum))
     low, high = min(given.low, 0), max(given.high, 0)
     return _span([up * low + down * high, up * high + down * low]).overall
+
+
+def _summed_axis(product: Node) -> int:
+    """Of a MatMul's first input."""
+    return -2 if product.attrs["transpose_a"] and len(product.inputs[0].shape or ()) > 1 else -1
 
 
 def _count(shape: Shape, axes: tuple[int, ...] | None) -> float:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
 from lpt.analysis.causes import Diagnosis, Trace, diagnose
@@ -45,6 +47,19 @@ class Replay(NamedTuple):
         clips_less = self.clips_less or change.clips_less(self.graph)
         return Replay(diagnose(rewriter), (*self.changes, change), texts, clips_less)
 
+    def saturating(self, before: Replay) -> list[Place]:
+        """The second inputs of the layers gained that are activations with all 8 bits."""
+        narrowed = {
+            place[:2] for change in self.changes if change.is_narrow for place in change.places
+        }
+        return [
+            Place(name, 1)
+            for name in sorted(self.int8 - before.int8)
+            if self.graph[name].op == "MatMul"
+            and not self.graph[name].inputs[1].constant
+            and (name, 1) not in narrowed
+        ]
+
     def new_hazard(self, before: Replay) -> str | None:
         old, new = (Counter(h.code for h in each.diagnosis.hazards) for each in (before, self))
         return next(iter(new - old), None)
@@ -77,7 +92,26 @@ class Search:
             places = [Place(layer, 1 - port) for layer, port, _ in places]
             last = [remedies.SYMMETRIC_WEIGHTS, remedies.NEW_QUANTIZER]
             found += filter(self._gains, self._follow(start, places, last))
+        for replay in [each for each in found if each.saturating(start)]:
+            with suppress(ModelError):
+                narrowed = self._narrowed(replay)
+                if self._gains(narrowed) and not narrowed.saturating(start):
+                    found.append(narrowed)
         return sorted(found, key=lambda replay: (-len(replay.int8), len(replay.changes)))
+
+    def _narrowed(self, replay: Replay) -> Replay:
+        """With 7 bits for the second inputs that could saturate, in new quantizers or one more."""
+        saturating, at = replay.saturating(self._start), replay
+        changes = [
+            change._replace(is_narrow=any(place.port for place in change.places))
+            if change.remedy == remedies.NEW_QUANTIZER
+            else change
+            for change in replay.changes
+        ]
+        if any(change.is_narrow for change in changes):
+            at = reduce(Replay.then, changes, self._start)
+        more = self._planned(at, remedies.NEW_QUANTIZER, saturating)
+        return at.then(more._replace(is_narrow=True)) if more else at
 
     def _gains(self, replay: Replay) -> bool:
         return not replay.int8 <= self._start.int8
@@ -137,10 +171,10 @@ class Search:
         if not gained or all(p.layer in gained for each in replay.changes for p in each.places):
             return replay
         trimmed = self._start
-        for remedy, places in replay.changes:
+        for remedy, places, is_narrow in replay.changes:
             wanted = [place for place in places if place.layer in gained]
             if change := self._planned(trimmed, remedy, wanted):
-                trimmed = trimmed.then(change)
+                trimmed = trimmed.then(change._replace(is_narrow=is_narrow))
         return trimmed if gained <= trimmed.int8 else replay
 
 

@@ -6,6 +6,7 @@ kernel. So it is an output channel of its own, which DepthToSpace then puts in i
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def as_ordinary(graph: Graph, layer: Node) -> list[Node]:
         codes, step = codes[None], step[None]
     dilations = np.array(attrs["dilations"])
     spans = (np.array(codes.shape[3:]) - 1) * dilations + 1
-    if stride > 1:
+    has_one_tap = (spans == 1).all()
+    if stride > 1 and not has_one_tap:
         codes, dilations = _by_position(codes, stride, dilations), np.ones_like(dilations)
         step = step.repeat(stride ** len(spans), 2)
     codes = np.flip(codes, tuple(range(3, codes.ndim)))
@@ -54,8 +56,14 @@ def as_ordinary(graph: Graph, layer: Node) -> list[Node]:
         key: tuple(each.tolist()) for key, each in zip(_WINDOW, (*pads, dilations), strict=True)
     }
     chain.add(layer.op.removesuffix("BackpropData"), weights.tensor, name=layer.name, **window)
+    if stride > 1 and has_one_tap:
+        # Only the first position has a tap, so the others' zeros are padded and not computed.
+        zeros = np.zeros((2, len(spans) + 2), np.int64)
+        zeros[1, 1] = math.prod(codes.shape[: 1 + is_grouped]) * (stride ** len(spans) - 1)
+        chain.add("Pad", *map(Constant.of, zeros), pad_mode="constant")
     if stride > 1:
-        chain.add("DepthToSpace", block_size=stride, mode="depth_first")
+        mode = "blocks_first" if has_one_tap else "depth_first"
+        chain.add("DepthToSpace", block_size=stride, mode=mode)
     if first.any() or last.any():
         axes = np.arange(len(first)) + 2
         bounds = first, np.where(last, -last, _TO_THE_END), np.ones_like(axes), axes

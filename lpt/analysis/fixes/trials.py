@@ -30,6 +30,8 @@ class Trial(NamedTuple):
     """Whether the model's own rounding is so coarse that any change would show such an error."""
     clips_less: bool = False
     """Whether it lets larger values through than before, which noise may not have shown."""
+    saturates: bool = False
+    """Whether it multiplies two activations of 8 bits, whose sums some CPUs clip."""
     objection: str | None = "gains nothing"
     """Why `fix` would not apply it."""
 
@@ -50,6 +52,8 @@ class Trial(NamedTuple):
                 parts[-1] += f" ({percent(self.layer_error)} at the layer{'s' * (count > 1)})"
         if self.clips_less and not self.objection:
             parts.append("perhaps more on values that the old ranges clipped")
+        if self.saturates and not self.objection:
+            parts.append("perhaps much more on a CPU without VNNI")
         if self.objection:
             parts.append(f"but {self.objection}" if parts else self.objection)
         return ", ".join(parts)
@@ -59,15 +63,20 @@ class Trial(NamedTuple):
         return any(change.remedy == NEW_QUANTIZER for change in self.changes)
 
     @property
+    def doubts(self) -> int:
+        """In how many ways the error may be larger than was measured."""
+        return self.clips_less + self.saturates
+
+    @property
     def cost(self) -> float:
         """The error that it is judged by."""
         return max(0 if self.is_drowned else self.error or 0, self.layer_error)
 
     @property
-    def rank(self) -> tuple[bool, bool, bool, float, int]:
+    def rank(self) -> tuple[bool, bool, int, float, int]:
         """The least error for each layer gained comes first. One run tells only its first digit."""
         cost = float(f"{max(self.cost, 10 * NO_ERROR) / max(len(self.gained), 1):.0e}")
-        return not self.gained, self.objection is not None, self.clips_less, cost, len(self.changes)
+        return not self.gained, self.objection is not None, self.doubts, cost, len(self.changes)
 
 
 class Offer(NamedTuple):

@@ -34,7 +34,9 @@ def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]
         old = np.resize(old, step.shape)
         codes = weights / old
         fits = (np.abs(codes - np.rint(codes)) < 1e-2) & (codes > -128.5) & (codes < 127.5)
-        step = np.where(fits.all(summed, keepdims=True), old, step)
+        # Such a CPU also halves the codes for i8 activations, so small ones are spread out.
+        spread = np.maximum(old // step, 1)
+        step = np.where(fits.all(summed, keepdims=True), old / spread, step)
     return cast(weights / step, "i8"), step
 
 

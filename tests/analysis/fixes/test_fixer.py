@@ -32,6 +32,18 @@ def test_the_error_is_that_of_running_both_models():
     assert "noise" in offer(model).note
 
 
+def test_noise_shows_what_a_coarse_step_costs_near_zero():
+    model = graph(
+        parameter(shape=(1, 4, 32, 32)),
+        quantizer("in", "x", -4, 4),
+        node("square", "Multiply", "in", "in"),
+        layer("square"),
+    )
+    inputs = {"x": np.random.default_rng(1).normal(0, 1.5, (1, 4, 32, 32)).astype("f4")}
+    trial = offer(model).best
+    assert trial.error == pytest.approx(error(model, trial.apply(model), inputs), rel=0.3)
+
+
 def test_any_node_of_the_chain_gets_the_offer():
     model = graph(*tanh_between())
     assert offer(model, "tanh") == offer(model, "conv")

@@ -23,6 +23,7 @@ def range_after(*nodes):
         node("op", "PRelu", "in", [0.5, -3, 0.1, 0]),
         node("op", "Clamp", "in", min=-0.5, max=6),
         node("op", "Multiply", "in", "in"),
+        node("op", "MatMul", "in", "in", transpose_a=True),
         node("op", "Softmax", "x"),
         node("op", "Tanh", "x"),
         node("op", "MVN", "x", [1]),
@@ -48,6 +49,7 @@ def test_the_range_holds_every_value_and_is_not_much_wider(nodes):
     [
         node("op", "Relu", "x"),
         node("op", "Add", "in", "x"),
+        node("op", "MatMul", "in", "x"),
         node("op", "Divide", 1, "in"),
         node("op", "Log", "in"),
         node("op", "Tan", "in"),

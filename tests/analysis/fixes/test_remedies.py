@@ -7,6 +7,7 @@ import lpt
 from lpt.analysis.causes import diagnose
 from lpt.analysis.causes import suggestions as remedies
 from lpt.analysis.fixes.changes import Change, Place
+from lpt.analysis.fixes.weights import symmetric_codes
 from tests.analysis.fixes.graphs import (
     FORMS,
     all_int8,
@@ -68,7 +69,33 @@ def test_no_zero_point_on_either_side_of_a_product(form):
         node("conv", "MatMul", "a", "b"),
     )
     after = mended(model, remedies.NO_ZERO_POINT, 0.02)
-    assert len(after) <= len(model)
+    assert len(after) <= len(model) + 1
+
+
+def test_a_second_activation_gets_codes_too_small_to_saturate():
+    model = graph(
+        parameter("x", (6, 8)),
+        parameter("y", (8, 6)),
+        quantized("FakeQuantize", "a", "x"),
+        node("tanh", "Tanh", "a"),
+        quantized("FakeQuantize", "b", "y"),
+        node("conv", "MatMul", "tanh", "b"),
+    )
+    safe, plain = offer(model).trials
+    assert ("VNNI" in safe.result, "VNNI" in plain.result) == (False, True)
+    assert plain.error < safe.error
+    after = safe.apply(model)
+    low, high = (end.array for end in after.source(after["conv"].inputs[1]).inputs[1:3])
+    assert 2.56 / ((high - low) / 255) == pytest.approx(64)
+
+
+def test_small_old_codes_are_spread_without_rounding():
+    small = np.tile([-3, 1, 2, 0], 4).reshape(4, 4, 1, 1)
+    weights = dequantized("chain", "w", constant(small, "i8"), 0.1, type="i8")
+    model = graph(parameter(), weights, node("conv", "Convolution", "x", "w"))
+    spread, step = symmetric_codes(model, model["conv"], 1)
+    assert 60 <= np.abs(spread).max() <= 63
+    assert spread * step == pytest.approx(small * 0.1)
 
 
 @each_form
@@ -194,6 +221,15 @@ def test_a_transposed_convolution_as_an_ordinary_one(seed):
     after = Change(remedies.ORDINARY, (Place("conv", 0),)).apply(model)
     assert "Backprop" not in after["conv"].op
     assert error(model, after) < EXACT
+
+
+@pytest.mark.parametrize(("group", "shape"), [("", (4, 3)), ("Group", (2, 2, 3))])
+def test_a_kernel_of_one_tap_needs_no_more_macs(group, shape):
+    op = f"{group}ConvolutionBackpropData"
+    transposed = layer("in", "conv", op, (*shape, 1, 1), strides=[3, 3], output_padding=[0, 2])
+    model = graph(parameter(), quantized("chain", "in", "x", zero=0), transposed)
+    after = mended(model, remedies.ORDINARY, EXACT)
+    assert after["conv"].inputs[1].constant.size == np.prod(shape)
 
 
 def test_a_layer_without_an_int8_kernel_becomes_one_with():
