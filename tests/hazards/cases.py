@@ -69,6 +69,23 @@ def concatenated(*parts):
     return handed_on(op.Concat(*parts, axis=1), 3 * len(parts))
 
 
+def reduced(source, reduction=op.ReduceMax, low=0):
+    return handed_on(fq(low, low + 25.5, of=reduction(source, [2], keep_dims=True)))
+
+
+def bordered(zero_point):
+    quantizer = op.FakeQuantize(data(shape=(1, 8, 4, 4)), -3, 3, 0, 255, levels=256)
+    codes = op.Convert(quantizer, type="u8")
+    pads = {"pads_begin": [1, 1], "pads_end": [1, 1]}
+    return op.Convolution(dq(0.02, zero_point, of=codes), weights(2, 8, 3, 3), **pads)
+
+
+def volume(outputs):
+    source = fq(-1.6, 3.5, of=data(shape=(1, 8, 4, 4, 4)))
+    pads = {"pads_begin": [1, 1, 1], "pads_end": [1, 1, 1]}
+    return op.GroupConvolution(source, weights(8, outputs, 1, 3, 3, 3), **pads)
+
+
 def handed_on(source, channels=3):
     """By a convolution that gives its first three channels as they are."""
     picks = const(2 * np.eye(3, channels).reshape(3, -1, 1, 1), "i8")
@@ -239,5 +256,15 @@ CASES = {
     "product, unequal": sound(joined_for_a_product(90, 1)),
     "product, summed axis": sound(joined_for_a_product(100, 3)),
     "scales": Case("repeated-scale", repeated_for_a_product(np.arange(1, 6) / 100), "compile"),
+    "reduction": Case("reduced-in-codes", reduced(op.Abs(data())), "in u8", measured=False),
+    "reduction, of other codes": Case(
+        "reduced-in-codes", reduced(fq(-2.56, 2.54), op.ReduceMin, -12.8), "in u8", measured=False
+    ),
+    "reduction, of the same codes": sound(reduced(fq())),
+    "reduction, a mean": sound(reduced(op.Abs(data()), op.ReduceMean)),
+    "borders": Case("padded-zero-point", bordered(along(1, range(0, 200, 25))), measured=False),
+    "borders, one zero point": sound(bordered(90)),
+    "borders, of a volume": Case("padded-zero-point", volume(2), measured=False),
+    "borders, of a volume, depthwise": sound(volume(1)),
     "scales, one for the weights": sound(repeated_for_a_product(0.01)),
 }

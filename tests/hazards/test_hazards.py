@@ -42,6 +42,8 @@ def test_the_hazard_is_told_and_our_graph_is_right(case):
 
 @each_case
 def test_openvino_does_as_the_hazard_says(case, openvino, tmp_path):
+    if case.code == "padded-zero-point" and openvino.runtime().avx512:
+        pytest.skip("this fault has been seen only with AVX2")
     graph, inputs = case.build()
     lpt.save(graph, path := tmp_path / "model.xml")
     message = hazard_of(case, graph).message if case.code else ""

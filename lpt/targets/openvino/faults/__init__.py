@@ -12,6 +12,7 @@ from lpt.targets.openvino.faults import (
     attributes,
     concats,
     constants,
+    kernels,
     padding,
     quantizers,
 )
@@ -39,6 +40,7 @@ _AT_ANY_QUANTIZER = (
     quantizers.inverted_input,
     quantizers.bounds_along_axis_2,
     quantizers.bounds_along_axis_1,
+    *_in_lpt(kernels.reduced_in_codes),
 )
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),
@@ -59,7 +61,8 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "add-constant": _in_lpt(constants.quantized_operand),
     "multiply-constant": _in_lpt(constants.quantized_operand),
     "gather": _in_lpt(constants.stale_axis),
-    "group-convolution": _in_lpt(constants.scale_per_group),
+    "convolution": _in_lpt(kernels.padded_zero_point),
+    "group-convolution": _in_lpt(constants.scale_per_group, kernels.padded_zero_point),
     "deconvolution": _in_lpt(constants.wrapped_weights),
     "mat-mul": _in_lpt(constants.repeated_zero_point, constants.repeated_scale),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lpt.graph import DYNAMIC, Array, Hazard, Node, Patch
+from lpt.graph import DYNAMIC, Array, Hazard, Node, Patch, Tensor
 from lpt.graph.text import format_array, format_number
 from lpt.graph.types import INTEGERS, TYPES, format_shape
 from lpt.ops.layers import LAYERS
@@ -64,14 +64,14 @@ def inverted_input(match: Match, patch: Patch | None) -> Hazard | None:
 
 def _inverted(match: Match, text: str) -> Hazard:
     """Some kernels get it right when they have the quantizer fused in. Which, the CPU decides."""
-    if layer := _host(match, LAYERS):
+    if layer := fused_into(match, LAYERS):
         text += f", unless the kernel of {layer.name} takes it in"
     return hazard(match, "inverted-quantizer", text)
 
 
-def _host(match: Match, ops: tuple[str, ...]) -> Node | None:
+def fused_into(match: Match, ops: tuple[str, ...], data: Tensor | None = None) -> Node | None:
     """The operation into whose kernel the CPU may fuse the quantizer."""
-    source = match.graph.producer(match.node.inputs[0])
+    source = match.graph.producer(data or match.node.inputs[0])
     for _ in range(_MOST_FUSED):
         if source and source.op in _FUSED:
             source = match.graph.producer(source.inputs[0])
@@ -95,7 +95,7 @@ def bounds_along_axis_2(match: Match, patch: Patch | None) -> Hazard | None:
     arrays += match.dequantization.constants.values()  # They are about to join the bounds.
     if {axis for each in arrays for axis in spanned_axes(each.shape, len(shape))} != {2}:
         return None
-    host = _host(match, _FUSING)
+    host = fused_into(match, _FUSING)
     if host and (host.op != "MatMul" or len(shape) > 3 or not host.inputs[1].constant):
         text = (
             f"has no kernel for bounds along axis 2 behind {host.name}: as a rule the model does "
@@ -111,7 +111,7 @@ def bounds_along_axis_2(match: Match, patch: Patch | None) -> Hazard | None:
 def bounds_along_axis_1(match: Match, patch: Patch | None) -> Hazard | None:
     """The kernel for a variable second input takes it in, but knows only bounds by column."""
     shape = match.node.output.shape or ()
-    host = _host(match, ("MatMul",)) if len(shape) > 2 else None
+    host = fused_into(match, ("MatMul",)) if len(shape) > 2 else None
     if not host or host.inputs[1].constant or not Quantizer.of(match.node):
         return None
     arrays = [each.constant.array for each in match.node.inputs[1:] if each.constant]
