@@ -41,7 +41,7 @@ def padded_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
     else:
         channels = weights[1:3]
         is_odd = channels != (1, 1) and any(count % _BLOCK for count in channels)
-        is_wrong = len(weights) == 6 and is_odd and zero_point.any()
+        is_wrong = len(weights) == 6 and is_odd and bool(zero_point.any())
     if not (is_wrong and match.dequantization.data.type == "u8"):
         return None
     text = "takes the wrong zero point off the padding, at least with AVX2: the borders are wrong"
