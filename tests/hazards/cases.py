@@ -73,6 +73,10 @@ def reduced(source, reduction=op.ReduceMax, low=0):
     return handed_on(fq(low, low + 25.5, of=reduction(source, [2], keep_dims=True)))
 
 
+def scaled(activation, factor):
+    return handed_on(fq(-2.56, 2.54, of=op.Multiply(activation(handed_on(fq())), factor)))
+
+
 def bordered(zero_point):
     quantizer = op.FakeQuantize(data(shape=(1, 8, 4, 4)), -3, 3, 0, 255, levels=256)
     codes = op.Convert(quantizer, type="u8")
@@ -262,6 +266,9 @@ CASES = {
     ),
     "reduction, of the same codes": sound(reduced(fq())),
     "reduction, a mean": sound(reduced(op.Abs(data()), op.ReduceMean)),
+    "negation": Case("negated-relu", scaled(op.Relu, -1), "negative factor", measured=False),
+    "negation, none": sound(scaled(op.Relu, 2)),
+    "negation, of a Clamp": sound(scaled(lambda x: op.Clamp(x, min=0, max=6), -2)),
     "borders": Case("padded-zero-point", bordered(along(1, range(0, 200, 25))), measured=False),
     "borders, one zero point": sound(bordered(90)),
     "borders, of a volume": Case("padded-zero-point", volume(2), measured=False),

@@ -40,7 +40,7 @@ _AT_ANY_QUANTIZER = (
     quantizers.inverted_input,
     quantizers.bounds_along_axis_2,
     quantizers.bounds_along_axis_1,
-    *_in_lpt(kernels.reduced_in_codes),
+    *_in_lpt(kernels.reduced_in_codes, kernels.negated_relu),
 )
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "lower-quantize": (quantizers.negative_scale,),

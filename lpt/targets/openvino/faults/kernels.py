@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lpt.graph import Hazard, Patch
+from lpt.ops.layers import LAYERS
 from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform
 from lpt.rules.algebra.quantizer import Quantizer
@@ -29,6 +30,23 @@ def reduced_in_codes(match: Match, patch: Patch | None) -> Hazard | None:
         "and so loses its fraction and whatever that type cannot hold"
     )
     return hazard(match, "reduced-in-codes", text)
+
+
+def negated_relu(match: Match, patch: Patch | None) -> Hazard | None:
+    found = match.dequantization
+    relu = match.graph.producer(found.data) if found else None
+    if not (patch and relu and relu.op == "Relu" and (found.scale < 0).any()):
+        return None
+    layer, quantizer = fused_into(match, tuple(LAYERS), relu.inputs[0]), Quantizer.of(match.node)
+    if not (layer and quantizer and match.markup.group(quantizer).demands):
+        return None
+    if layer.op == "MatMul" and not is_uniform(found.scale):
+        return None
+    text = (
+        f"fuses {relu.name}, the negative factor behind it and this quantizer into {layer.name}, "
+        "and computes other values"
+    )
+    return hazard(match, "negated-relu", text)
 
 
 def padded_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
