@@ -89,7 +89,13 @@ class Driver:
 
     @property
     def is_busy(self):
-        return self.app.is_running and not all(each.is_finished for each in self.app.workers)
+        has_work = self.app.debugger and self.session.has_work
+        is_working = not all(each.is_finished for each in self.app.workers)
+        return self.app.is_running and (has_work or is_working)
+
+    @property
+    def has_opened(self):
+        return not self.app.is_running or (self.app.debugger and "step " in self.text)
 
     async def until(self, condition):
         async with asyncio.timeout(120):
@@ -106,6 +112,9 @@ async def running(model, size=(120, 40), target=None, rules=None, step=0, settle
     path = SAMPLES / f"{model}.json" if isinstance(model, str) else model
     async with Lptviz(path, Options(target, rules), step).run_test(size=size) as pilot:
         driver = Driver(pilot)
+        if path and settle:
+            # A model that opens slowly comes after a loading screen, with an idle moment between.
+            await driver.until(lambda: driver.has_opened)
         await (driver.settle() if settle else driver.draw())
         yield driver
 
