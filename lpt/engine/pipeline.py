@@ -68,9 +68,10 @@ class Pipeline:
         """Of all rules, or of `rules`, which are those of the stage whose turn it is."""
         if node.opaque and rules is None:
             return
-        match, is_late = self.match(graph, node), node in self._made_late
-        if rules and rules[0].stage in self._early_stages:
-            match = Match(graph, node, self.target.variants, _no_markup_yet)
+        is_early_turn = rules and rules[0].stage in self._early_stages
+        markup = _no_markup_yet if is_early_turn else self._markup
+        match = Match(graph, node, self.target.variants, markup)
+        is_late = node in self._made_late
         for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
             if is_late and rule.stage in self._early_stages:
                 continue
