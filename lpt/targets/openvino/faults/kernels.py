@@ -16,11 +16,16 @@ _BLOCK = 8
 """The vector kernels take channels in blocks of so many."""
 
 
+def _feeding_a_layer(match: Match) -> Quantizer | None:
+    """Only then does the matched quantizer keep its integer output past the clean-up."""
+    quantizer = Quantizer.of(match.node)
+    return quantizer if quantizer and match.markup.group(quantizer).demands else None
+
+
 def reduced_in_codes(match: Match, patch: Patch | None) -> Hazard | None:
     """The kernel keeps its running extreme in its output, which the quantizer makes 8 bits."""
     reduction = fused_into(match, _EXTREMES, match.dequantization.data)
-    quantizer = reduction and Quantizer.of(match.node)
-    if not (patch and reduction and quantizer and match.markup.group(quantizer).demands):
+    if not (patch and reduction and (quantizer := _feeding_a_layer(match))):
         return None
     output_type = chosen_type(match, quantizer)
     if reduction.output.type == output_type:
@@ -37,8 +42,8 @@ def negated_relu(match: Match, patch: Patch | None) -> Hazard | None:
     relu = match.graph.producer(found.data) if found else None
     if not (patch and relu and relu.op == "Relu" and (found.scale < 0).any()):
         return None
-    layer, quantizer = fused_into(match, tuple(LAYERS), relu.inputs[0]), Quantizer.of(match.node)
-    if not (layer and quantizer and match.markup.group(quantizer).demands):
+    layer = fused_into(match, LAYERS, relu.inputs[0])
+    if not (layer and _feeding_a_layer(match)):
         return None
     if layer.op == "MatMul" and not is_uniform(found.scale):
         return None
