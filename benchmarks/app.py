@@ -12,13 +12,12 @@ import subprocess
 import sys
 import termios
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from benchmarks import graphs, heavy_models
-from benchmarks.processes import ENVIRONMENT, Cost
+from benchmarks.processes import ENVIRONMENT, RSS_PER_MIB, Cost, medians
 from benchmarks.setting import Setting, table, times
 
 LINES, COLUMNS = 40, 120
@@ -26,7 +25,6 @@ PRESSES = 40
 _FRAME_END = b"\x1b[1;1H"
 """Textual parks the cursor after each frame."""
 _PATIENCE = 120
-_RSS_PER_MIB = 1 << (20 if sys.platform == "darwin" else 10)
 _TELLING_MEMORY = """
 import atexit, resource
 atexit.register(lambda: print("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))
@@ -96,7 +94,7 @@ class Terminal:
     def quit(self) -> float:
         """Its peak memory in MiB."""
         os.write(self._terminal, b"\x11")
-        return int(self.read_until(rb"peak (\d+)\s")[1]) / _RSS_PER_MIB
+        return int(self.read_until(rb"peak (\d+)\s")[1]) / RSS_PER_MIB
 
 
 def first_frame(model: Path | None) -> Cost:
@@ -104,15 +102,6 @@ def first_frame(model: Path | None) -> Cost:
     with Terminal(_LPTVIZ, model) if model else Terminal(_EMPTY_APP) as terminal:
         terminal.read_until((b" nodes.*" if model else b"") + re.escape(_FRAME_END))
         return Cost(time.perf_counter() - terminal.began, terminal.quit())
-
-
-def first_frames(models: Sequence[Path | None], runs: int) -> list[Cost]:
-    """They take turns, after one round that warms the caches and compiles byte-code."""
-    rounds = [[first_frame(model) for model in models] for _ in range(runs + 1)][1:]
-    return [
-        Cost(*map(statistics.median, zip(*costs, strict=True)))
-        for costs in zip(*rounds, strict=True)
-    ]
 
 
 def key_presses(model: Path) -> dict[str, list[float]]:
@@ -143,7 +132,7 @@ def _starting(setting: Setting) -> str:
         pairs.append((f"4 GiB of weights, {name}", heavy, "tiny weights", tiny))
     rows = []
     for name, model, against, baseline in pairs:
-        ours, theirs = first_frames([model, baseline], setting.runs)
+        ours, theirs = medians([model, baseline], setting.runs, first_frame)
         rows.append((name, ours, against, theirs, times(ours.seconds / theirs.seconds)))
     return table(("First frame", "Cost", "Against", "Its cost", "Time"), rows)
 
@@ -158,10 +147,10 @@ def _pressing(setting: Setting) -> str:
     measured = [key_presses(model) for model in models.values()]
     rows = []
     for key in KEYS:
-        medians = [statistics.median(each[key]) for each in measured]
+        typical = [statistics.median(each[key]) for each in measured]
         slowest = [statistics.quantiles(each[key], n=20)[-1] for each in measured]
-        cells = (f"{1e3 * a:.0f} / {1e3 * b:.0f}" for a, b in zip(medians, slowest, strict=True))
-        rows.append((key, *cells, times(medians[1] / medians[0])))
+        cells = (f"{1e3 * a:.0f} / {1e3 * b:.0f}" for a, b in zip(typical, slowest, strict=True))
+        rows.append((key, *cells, times(typical[1] / typical[0])))
     return table(("Key, ms: median / 95th percentile", *models, "30,000 against 60"), rows)
 
 

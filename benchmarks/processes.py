@@ -6,8 +6,8 @@ import os
 import statistics
 import subprocess
 import sys
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 Command: TypeAlias = Sequence[object]
 
@@ -26,7 +26,7 @@ _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - start, usage.ru_maxrss)
 sys.exit(os.waitstatus_to_exitcode(status))
 """
-_RSS_PER_MIB = 1 << (20 if sys.platform == "darwin" else 10)
+RSS_PER_MIB = 1 << (20 if sys.platform == "darwin" else 10)
 
 
 class Cost(NamedTuple):
@@ -48,12 +48,12 @@ def once(command: Command) -> Cost:
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed: {done.stderr}")
     seconds, peak = done.stdout.split()
-    return Cost(float(seconds), int(peak) / _RSS_PER_MIB)
+    return Cost(float(seconds), int(peak) / RSS_PER_MIB)
 
 
-def medians(commands: Sequence[Command], runs: int) -> list[Cost]:
-    """The commands take turns, after one round that warms the caches and compiles byte-code."""
-    rounds = [[once(command) for command in commands] for _ in range(runs + 1)][1:]
+def medians(cases: Sequence[Any], runs: int, cost: Callable[[Any], Cost] = once) -> list[Cost]:
+    """The cases take turns, after one round that warms the caches and compiles byte-code."""
+    rounds = [[cost(case) for case in cases] for _ in range(runs + 1)][1:]
     return [
         Cost(*map(statistics.median, zip(*costs, strict=True)))
         for costs in zip(*rounds, strict=True)
