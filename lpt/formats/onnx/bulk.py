@@ -1,10 +1,13 @@
 """Leaves the large tensors of an ONNX file in the file. Protobuf would copy them all to memory.
 
-Each becomes external data that points into the model itself, before protobuf sees the bytes.
+Before protobuf sees the bytes, each large run of values is replaced by a short pointer to it. The
+pointer stays in the same field, so protobuf's own rules decide which of repeated fields counts.
 """
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,14 +17,17 @@ from lpt.errors import ModelError
 from lpt.formats.limits import MAX_NESTING, MAX_NODES, too_deep
 from lpt.formats.onnx.schema import proto
 
-IN_THE_MODEL = "lptviz_in_the_model"
-"""A key of external data that stands for its location."""
+_MARK = os.urandom(8).hex().encode()
+"""Opens a pointer. Hexadecimal digits are also ordinary floats, so `float_data` keeps them."""
+_POINTER = re.compile(_MARK + rb"(.{8})(.{8})")
 
 _LARGE = 1 << 14
 _PLAIN_BYTES = ("onnx.TensorProto.raw_data", "onnx.TensorProto.float_data")
-_VARINT, _SIZED = 0, 2
+_VARINT, _SIZED, _GROUP = 0, 2, 3
 _FIXED_SIZES = {1: 8, 5: 4}
-_MOST_FIELDS = 3 * MAX_NODES
+_MAX_GRAPH_FIELDS = 3 * MAX_NODES
+_MAX_OTHER_FIELDS = 1024
+"""Past so many fields, a message is a long list of single numbers, which protobuf reads faster."""
 
 
 def without_bulk(data: memoryview) -> bytes:
@@ -32,11 +38,21 @@ def without_bulk(data: memoryview) -> bytes:
         raise DecodeError from None
 
 
+def pieces(data: bytes) -> list[bytes | range]:
+    """The parts of a tensor's bytes: those that are here, and the places of those in the file."""
+    found: list[bytes | range] = []
+    at = 0
+    for pointer in _POINTER.finditer(data):
+        found += data[at : pointer.start()], range(int(pointer[1], 16), int(pointer[2], 16))
+        at = pointer.end()
+    return [piece for piece in (*found, data[at:]) if piece]
+
+
 def _thinned(data: memoryview, at: int, end: int, message: Any, depth: int) -> bytes:
     if depth > MAX_NESTING:
         raise too_deep()
     parts: list[bytes | memoryview] = []
-    for number, head, start, stop in _large_fields(data, at, end):
+    for number, head, start, stop in _large_fields(data, at, end, message):
         if (field := message.fields_by_number.get(number)) is None:
             continue
         if stop > end:
@@ -44,20 +60,22 @@ def _thinned(data: memoryview, at: int, end: int, message: Any, depth: int) -> b
                 raise DecodeError
             raise ModelError(f"the file is cut off: it has {end:,} bytes of at least {stop:,}")
         if field.full_name in _PLAIN_BYTES:
-            replacement = _pointer(start, stop - start)
+            inside = b"%s%08x%08x" % (_MARK, start, stop)
         elif field.message_type:
             inside = _thinned(data, start, stop, field.message_type, depth + 1)
-            replacement = _encoded(number << 3 | _SIZED) + _encoded(len(inside)) + inside
         else:
             continue
-        parts += data[at:head], replacement
+        parts += data[at:head], _encoded(number << 3 | _SIZED), _encoded(len(inside)), inside
         at = stop
     return b"".join([*parts, data[at:end]])
 
 
-def _large_fields(data: memoryview, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+def _large_fields(
+    data: memoryview, at: int, end: int, message: Any
+) -> Iterator[tuple[int, int, int, int]]:
     """The number of each, where it begins, and where its content starts and stops."""
-    for _ in range(_MOST_FIELDS):
+    is_graph = "node" in message.fields_by_name
+    for _ in range(_MAX_GRAPH_FIELDS if is_graph else _MAX_OTHER_FIELDS):
         if (head := at) >= end:
             return
         key, at = _varint(data, at)
@@ -70,9 +88,13 @@ def _large_fields(data: memoryview, at: int, end: int) -> Iterator[tuple[int, in
             at += _FIXED_SIZES[key & 7]
         elif key and key & 7 == _VARINT:
             _, at = _varint(data, at)
+        elif key & 7 == _GROUP:
+            # ONNX has no groups. Protobuf knows where one ends, and gets the rest as it is.
+            return
         else:
             raise DecodeError
-    raise ModelError(f"the graph is over the limit of {_MOST_FIELDS:,} nodes and tensors")
+    if is_graph:
+        raise ModelError(f"the graph is over the limit of {_MAX_GRAPH_FIELDS:,} nodes and tensors")
 
 
 def _varint(data: memoryview, at: int) -> tuple[int, int]:
@@ -92,10 +114,3 @@ def _encoded(number: int) -> bytes:
     return (
         bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _encoded(number >> 7)
     )
-
-
-def _pointer(offset: int, length: int) -> bytes:
-    tensor = proto.TensorProto(data_location=proto.TensorProto.EXTERNAL)
-    for key, value in (IN_THE_MODEL, ""), ("offset", offset), ("length", length):
-        tensor.external_data.add(key=key, value=str(value))
-    return tensor.SerializeToString()

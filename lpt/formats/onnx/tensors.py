@@ -10,7 +10,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_shape
-from lpt.formats.onnx.bulk import IN_THE_MODEL
+from lpt.formats.onnx.bulk import pieces
 from lpt.formats.onnx.schema import proto
 from lpt.formats.packing import byte_count, unpack
 from lpt.formats.weights import WeightsFile, beside
@@ -24,14 +24,13 @@ _TYPES = {
     **{26: "i2", 22: "i4", 3: "i8", 5: "i16", 6: "i32", 7: "i64"},
 }
 _FIELDS = {
-    "f32": ("float_data", "f4"),
     "f64": ("double_data", "f8"),
     "i64": ("int64_data", "i8"),
     "u32": ("uint64_data", "u4"),
     "u64": ("uint64_data", "u8"),
 }
-"""Where values are if not raw. Other types have their bits in `int32_data`, packed ones a byte
-in each number."""
+"""Where values are if not raw. f32 has `float_data`. Other types have their bits in `int32_data`,
+packed ones a byte in each number."""
 _MAX_SPARSE_ELEMENTS = 1 << 28
 _MOST_FILES_HELD = 16
 """A model may have a file for each tensor, and a process may keep only so many open."""
@@ -73,15 +72,35 @@ class Tensors:
                 return Constant(kind, shape, None, name=name)
             if tensor.data_location:
                 return self._external(tensor, kind, shape, name)
-            return _embedded(tensor, kind, shape, name)
+            if data := tensor.raw_data:
+                return self._from_bytes(data, kind, shape, name)
+            if kind == "f32":
+                data = np.array(tensor.float_data, "<f4").tobytes()
+                return self._from_bytes(data, kind, shape, name)
+            return _from_numbers(tensor, kind, shape, name)
         except ModelError as error:
             raise ModelError(f"tensor {name!r}: {error}" if name else str(error)) from None
+
+    def _from_bytes(self, data: bytes, kind: str, shape: tuple[int, ...], name: str) -> Constant:
+        parts = pieces(data)
+        _check_length(sum(map(len, parts)), kind, shape)
+        if len(parts) == 1 and isinstance(parts[0], range):
+            return self._model.constant(kind, shape, parts[0].start, name)
+
+        def values() -> Array:
+            whole = b"".join(
+                self._model.read(part.start, len(part)) if isinstance(part, range) else part
+                for part in parts
+            )
+            return unpack(whole, kind, shape)
+
+        return Constant(kind, shape, values, (), name)
 
     def _external(
         self, tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str
     ) -> Constant:
         entries = {entry.key: str(entry.value) for entry in tensor.external_data}
-        file = self._model if IN_THE_MODEL in entries else self._file(entries.get("location"))
+        file = self._file(entries.get("location"))
         try:
             offset, length = int(entries.get("offset") or 0), int(entries.get("length") or 0)
         except ValueError:
@@ -119,10 +138,9 @@ class Tensors:
         return Constant(values.type, shape, scatter, (values, indices), name)
 
 
-def _embedded(tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str) -> Constant:
-    if tensor.HasField("raw_data"):
-        _check_length(len(data := tensor.raw_data), kind, shape)
-        return Constant(kind, shape, lambda: unpack(data, kind, shape), (), name)
+def _from_numbers(
+    tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str
+) -> Constant:
     field, dtype = _storage(kind)
     numbers = getattr(tensor, field)
     _check_length(len(numbers) * dtype.itemsize, kind, shape)
