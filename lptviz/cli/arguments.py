@@ -113,6 +113,12 @@ def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
         metavar="PERCENT",
         help="refuse a fix that takes the outputs further off than this; by default 5",
     )
+    add(
+        "why fix",
+        "--cpu",
+        metavar="CPU",
+        help="avx512-vnni or avx2: the CPU that a fix must be right on; by default both",
+    )
     add("rules", "--markdown", action="store_true", help="write the whole reference as Markdown")
     add(
         "why verify fix compare",

@@ -12,7 +12,7 @@ from lptviz.cli.terminal import say
 
 def make_fixer(arguments: Namespace, rewriter: Rewriter, inputs: dict[str, Array] | None) -> Fixer:
     percent = arguments.max_error
-    return Fixer(rewriter, inputs, None if percent is None else percent / 100)
+    return Fixer(rewriter, inputs, None if percent is None else percent / 100, cpu=arguments.cpu)
 
 
 def print_trial(trial: Trial) -> None:

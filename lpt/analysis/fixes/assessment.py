@@ -21,7 +21,10 @@ INT8_SPEED_UP = 4
 class Assessor:
     """Without `most_error`, the limit is `MOST_ERROR` or the original's own rounding noise."""
 
-    def __init__(self, original: Graph, meter: Meter, most_error: float | None) -> None:
+    def __init__(
+        self, original: Graph, meter: Meter, most_error: float | None, saturates: bool
+    ) -> None:
+        self._saturates = saturates
         self._original = original
         self._meter = meter
         self.limit = MOST_ERROR if most_error is None else most_error
@@ -52,7 +55,7 @@ class Assessor:
             layer_error=at_layers or 0,
             is_drowned=is_drowned,
             clips_less=replay.clips_less and not meter.has_real_inputs,
-            saturates=bool(replay.saturating(now)),
+            saturates=self._saturates and bool(replay.saturating(now)),
             objection=_harm(now, replay)
             or self._excess(0 if is_drowned else total, at_layers or 0),
         )

@@ -14,6 +14,7 @@ from lpt.analysis.fixes.trials import Offer, Trial
 from lpt.analysis.why import find_node
 from lpt.engine import Rewriter
 from lpt.graph import Graph
+from lpt.targets.cpu import may_saturate
 
 MOST_OFFERED = 4
 MOST_HALVINGS = 2
@@ -43,10 +44,13 @@ class Fixer:
         inputs: Mapping[str, Any] | None = None,
         most_error: float | None = None,
         original: Graph | None = None,
+        cpu: str | None = None,
     ) -> None:
         self._now = Replay(diagnose(rewriter))
         self._meter = Meter(self._now.graph, inputs, list(self._now.diagnosis.traces))
-        self._assessor = Assessor(original or self._now.graph, self._meter, most_error)
+        self._assessor = Assessor(
+            original or self._now.graph, self._meter, most_error, may_saturate(cpu)
+        )
         self._offers: dict[tuple[str, ...], Offer] = {}
 
     def offer(self, name: str) -> Offer:

@@ -55,7 +55,7 @@ def run(arguments: Namespace) -> int:
         if offer.best:
             say()
             output = "-o", _fixed_name(arguments.model, rewriter.graph)
-            keeps = "input", "max_error"
+            keeps = "input", "max_error", "cpu"
             print(next_command(arguments, "fix", arguments.model, options=output, keeps=keeps))
     return DONE
 

@@ -93,3 +93,9 @@ def test_fix_takes_a_range_from_real_inputs(lptviz, write, tmp_path):
         in lptviz("fix", path, "-o", output, "--input", tmp_path / "inputs.npz")[1]
     )
     assert all_int8(lpt.load(output))
+
+
+def test_an_unknown_cpu_is_refused_with_the_known_ones(lptviz, tmp_path):
+    status, _, err = lptviz("fix", SAMPLE, "-o", tmp_path / "out.json", "--cpu", "avx3")
+    assert status == 2
+    assert "avx512-vnni, avx2" in err

@@ -1,0 +1,34 @@
+"""The processors that a runtime may run on, as far as they differ in int8."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lpt.errors import ModelError
+
+LARGEST_SAFE_WEIGHT = 64
+"""Two products of this weight code and the largest u8 code still fit in 16 bits."""
+
+
+class CPU(NamedTuple):
+    name: str
+    description: str
+    saturates: bool
+    """Whether it adds two products of u8 and i8 in 16 bits, and clips what does not fit."""
+
+
+AVX512_VNNI = CPU("avx512-vnni", "an x86 CPU with AVX-512 VNNI and no AMX", saturates=False)
+AVX2 = CPU("avx2", "an x86 CPU with AVX2 and no VNNI", saturates=True)
+CPUS = {cpu.name: cpu for cpu in (AVX512_VNNI, AVX2)}
+
+
+def find_cpu(name: str) -> CPU:
+    if name not in CPUS:
+        raise ModelError(f"unknown CPU {name!r}; the CPUs are {', '.join(CPUS)}")
+    return CPUS[name]
+
+
+def may_saturate(name: str | None) -> bool:
+    """Whether the named CPU saturates. Without a name, a model may run on any of them."""
+    cpus = CPUS.values() if name is None else [find_cpu(name)]
+    return any(cpu.saturates for cpu in cpus)
