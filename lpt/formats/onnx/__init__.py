@@ -14,6 +14,7 @@ from lpt.formats.onnx import (  # noqa: F401
     layers,
     movement,
     normalization,
+    openvino_domain,
     pooling,
     quantized,
     sampling,

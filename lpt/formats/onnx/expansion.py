@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
@@ -15,6 +16,7 @@ from lpt.formats.spelling import refuse_slip
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
 from lpt.ops import cause_of, make_node
+from lpt.ops.definition import MANY
 
 _MOST_VALUES = 64
 """Of a constant that is read while the file is opened."""
@@ -26,10 +28,12 @@ Translator: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
 _T = TypeVar("_T")
 _Translator = TypeVar("_Translator", bound=Translator)
 
+OPENVINO_DOMAIN = "org.openvinotoolkit"
+"""OpenVINO's importer defines its operations, so an attribute that it skips means nothing."""
 TRANSLATORS: dict[str, Translator] = {}
+_INPUT_COUNTS: dict[Translator, tuple[int, int]] = {}
+"""The least and the most inputs that each takes."""
 _TENSORS = (Value, Constant)
-_ANY_NUMBER = 0x04
-"""The flag of a function with `*args`. Importing `inspect` for it would cost 10 ms."""
 
 
 class InexpressibleError(Exception):
@@ -41,9 +45,17 @@ def translates(*kinds: str) -> Callable[[_Translator], _Translator]:
 
     def register(translator: _Translator) -> _Translator:
         TRANSLATORS.update(dict.fromkeys(kinds, translator))
+        _INPUT_COUNTS[translator] = _input_counts(translator)
         return translator
 
     return register
+
+
+def _input_counts(translator: Translator) -> tuple[int, int]:
+    _, *parameters = inspect.signature(translator).parameters.values()
+    named = [p for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    least = sum(p.default is p.empty for p in named)
+    return least, MANY if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(named)
 
 
 class Expansion:
@@ -60,9 +72,11 @@ class Expansion:
 
     def translate(self, inputs: list[Tensor | None]) -> Sequence[Tensor]:
         if (translator := TRANSLATORS.get(self.operation.kind)) is None:
-            if self.operation.domain or not (op := _meant(self.operation.op)):
+            if self.operation.domain or not (kind := _meant(self.operation.op)):
                 raise InexpressibleError("the operation is not known")
-            translator, self.operation = TRANSLATORS[op], self.operation._replace(op=op)
+            domain, _, op = kind.rpartition(".")
+            translator = TRANSLATORS[kind]
+            self.operation = self.operation._replace(domain=domain, op=op)
         while inputs and inputs[-1] is None:
             inputs.pop()
         _check_inputs(translator, inputs)
@@ -71,7 +85,8 @@ class Expansion:
                 raise InexpressibleError("a constant is of an unknown type")
         result = translator(self, *inputs)
         outputs = [result] if isinstance(result, _TENSORS) else result
-        if not self._asked.issuperset(attrs := self.operation.attrs):
+        attrs = self.operation.attrs
+        if not self._asked.issuperset(attrs) and self.operation.domain != OPENVINO_DOMAIN:
             unread = min(attrs.keys() - self._asked)
             refuse_slip("attribute", unread, sorted(self._asked.difference(attrs)))
             raise InexpressibleError(f"the attribute {unread} is not known")
@@ -209,7 +224,12 @@ class Expansion:
 
 @lru_cache(256)
 def _meant(spelling: str) -> str | None:
-    """The standard's operation with this name in another case."""
+    """The kind of a node that has no domain and is not spelt as in the standard.
+
+    Older exports leave out OpenVINO's domain, and its importer allows that.
+    """
+    if (kind := f"{OPENVINO_DOMAIN}.{spelling}") in TRANSLATORS:
+        return kind
     if op := next((op for op in TRANSLATORS if op.lower() == spelling.lower()), None):
         return op
     refuse_slip("operation", spelling, TRANSLATORS)
@@ -217,13 +237,11 @@ def _meant(spelling: str) -> str | None:
 
 
 def _check_inputs(translator: Translator, inputs: list[Tensor | None]) -> None:
-    most = translator.__code__.co_argcount - 1
-    least = most - len(translator.__defaults__ or ())
-    unbounded = translator.__code__.co_flags & _ANY_NUMBER
-    if len(inputs) < least or (len(inputs) > most and not unbounded):
-        allowed = (
-            f"{least} or more" if unbounded else f"{least} to {most}" if least < most else most
-        )
+    least, most = _INPUT_COUNTS[translator]
+    if not least <= len(inputs) <= most:
+        allowed = f"{least} or more" if most == MANY else f"{least} to {most}"
+        if least == most:
+            allowed = str(most)
         raise ModelError(f"it has {len(inputs)} inputs, but takes {allowed}")
     if None in inputs[:least]:
         raise ModelError(f"input {inputs.index(None)} is missing")

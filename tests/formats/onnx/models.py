@@ -10,7 +10,8 @@ from lpt.graph.types import TYPES
 
 def build(inputs, body, outputs="y", opset=21, functions="", **weights):
     """`weights` are the initializers. Outputs have no stated type."""
-    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "local": 1]>'
+    domains = '"com.microsoft": 1, "org.openvinotoolkit": 1, "local": 1'
+    header = f'<ir_version: 10, opset_import: ["": {opset}, {domains}]>'
     model = onnx.parser.parse_model(f"{header} g ({inputs}) => () {{ {body} }} {functions}")
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in outputs.split())
     for name, values in weights.items():
