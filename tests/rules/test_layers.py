@@ -64,6 +64,8 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
     ]
     rescaled = layer(op.Multiply(dq(shape=FOUR), 2))
     reshaped = layer(second=op.Reshape(stored((12,)), weights))
+    clipped = op.Minimum(noise(*weights, type="i8"), const(127, "i8"))
+    moved = op.Reshape(op.Convert(faked((12,), -127, 127), type="i8"), weights)
     return table + in_openvino * [
         accepts(reshaped, target=TODAY)
         if grouped
@@ -71,6 +73,9 @@ def any_convolution(convolve, weights, output_axes, *, in_openvino=True):
         rejects(rescaled, "weights-rescaled", TODAY, after="multiply-into-weights"),
         rejects(layer(dq(type="u16", shape=FOUR)), "too-wide", TODAY),
         rejects(layer(second=dq(type="i8", shape=weights)), "variable-weights", TODAY),
+        rejects(layer(second=dq(of=clipped)), "clipped-weights", TODAY, says="by minimum"),
+        rejects(layer(second=dq(of=moved)), "computed-weights", TODAY, says="by reshape"),
+        accepts(layer(second=dq(of=op.Reshape(noise(12, type="i8"), weights))), target=TODAY),
         rejects(layer(second=faked(weights, levels=16)), "weights-not-8-bit", TODAY),
         rejects(layer(second=stored(weights, per_sum * 0 + 2)), "weights-not-per-output", TODAY),
         rejects(layer(dq(0.1, 300, shape=FOUR)), "zero-point-out-of-range", TODAY),

@@ -8,10 +8,10 @@ from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
 from lpt.rules.markup import Ports
 from lpt.rules.preparing.linear import ADDS_4_BIT_ZERO_POINTS
-from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides
+from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides, weights
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.gates import GATE, static_rank
-from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, starts_lpt
+from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
 from lpt.targets.target import Target
 
 _EITHER = ("u8", "i8")
@@ -36,6 +36,8 @@ _CONVOLUTION = (
     *GATE,
     layers.narrow_activations,
     layers.constant_weights,
+    weights.weights_not_clipped,
+    weights.weights_not_computed,
     layers.eight_bit_weights,
     layers.weights_per_output_channel,
     layers.zero_points_are_codes,
@@ -49,7 +51,7 @@ OPENVINO = Target(
         _port_types, frozenset({"Convolution", "ConvolutionBackpropData"}), sees_through_pools=False
     ),
     kernels=KERNELS,
-    skips=starts_lpt,
+    skips=why_lpt_is_skipped,
     compresses=keeps_weights_compressed,
     lacks=layout.LACKS | {"group-deconvolution", "multiply-codes", "subtract-constant"},
     patterns={

@@ -8,6 +8,7 @@ from lpt.rules import Finding, Match, condition
 from lpt.rules.main.operands import Operand
 from lpt.targets.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 from lpt.targets.openvino.layers import weights_precede_scale
+from lpt.targets.openvino.weights import CodePath
 
 _SHORTEST_COMPRESSED_SUM = 4
 
@@ -110,20 +111,23 @@ def keeps_weights_compressed(match: Match) -> bool:
     inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]
     if inner < _SHORTEST_COMPRESSED_SUM or outer == 1 or not is_not_widened.check(match).ok:
         return False
-    codes, is_untouched = codes_at(match, 1).tensor, bool(match.markup.fact(starts_lpt))
+    codes, is_untouched = codes_at(match, 1).tensor, bool(match.markup.fact(why_lpt_is_skipped))
     if codes.type in INTEGERS:  # The rewrite takes their scale away.
         return is_untouched or codes.type not in INT8
     found = Operand.of(match, 1).dequantization
-    source = match.graph.producer(found.data)
-    if source is None or source.op == "Reshape":
-        return is_untouched or (source is None and weights_precede_scale.check(match).ok)
+    path = CodePath.to(match.graph, found.data)
+    if path.nodes:
+        return path.quantizer is not None
+    if path.quantizer is None:
+        is_stored = match.graph.producer(found.data) is None
+        return is_untouched or (is_stored and weights_precede_scale.check(match).ok)
     # A pair goes back into its quantizer and is folded, unless something holds it apart.
     has_zero_point = found.zero_point_type in INTEGERS and bool(found.zero_point.any())
     return has_zero_point or found.data.type not in INT8
 
 
-def starts_lpt(graph: Graph) -> str | None:
-    """The CPU plug-in runs LPT only on a model that has a quantizer of at most 8 bits."""
+def why_lpt_is_skipped(graph: Graph) -> str | None:
+    """The reason for which the CPU plug-in would not run LPT on this graph, or `None`."""
     for node in graph:
         is_narrow = node.op == "FakeQuantize" and node.attrs.get("levels") in (15, 16, 255, 256)
         if is_narrow and all(bound.constant for bound in node.inputs[1:]):

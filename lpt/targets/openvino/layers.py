@@ -12,6 +12,7 @@ from lpt.rules.algebra.dequantization import data_and_constant, is_widening
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.mat_mul import summed_axis
 from lpt.rules.main.operands import Operand
+from lpt.targets.openvino.weights import CodePath
 
 
 @condition(
@@ -218,7 +219,7 @@ def has_usable_weights(match: Match) -> bool:
     if quantizer := Quantizer.of(graph.producer(tensor)):
         return quantizer.levels in BITS_FOR_LEVELS
     found = Dequantization.ending_in(graph, tensor)
-    if not found.is_low_precision:
+    if not found.is_low_precision or CodePath.to(graph, found.data).nodes:
         return False
     allowed = OUTPUT_AXES[match.node.op][: 1 if is_reshaped else None]
     spanned = (spanned_axes(array.shape, found.rank) for array in found.constants.values())

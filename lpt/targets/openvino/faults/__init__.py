@@ -16,7 +16,7 @@ from lpt.targets.openvino.faults import (
     padding,
     quantizers,
 )
-from lpt.targets.openvino.kernels import starts_lpt
+from lpt.targets.openvino.kernels import why_lpt_is_skipped
 from lpt.targets.target import Fault
 
 
@@ -29,7 +29,7 @@ def _in_lpt(*faults: Fault) -> tuple[Fault, ...]:
     def guarded(fault: Fault) -> Fault:
         def if_started(match: Match, patch: Patch | None) -> Hazard | None:
             found = fault(match, patch)
-            return found if found and not match.markup.fact(starts_lpt) else None
+            return found if found and not match.markup.fact(why_lpt_is_skipped) else None
 
         return if_started
 

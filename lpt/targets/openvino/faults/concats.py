@@ -9,7 +9,7 @@ from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.main.decomposition import quantizer_at
 from lpt.rules.preparing.quantizer_fusions import concat_before
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard
-from lpt.targets.openvino.kernels import starts_lpt
+from lpt.targets.openvino.kernels import why_lpt_is_skipped
 from lpt.targets.openvino.strides import stands_for_a_pair
 
 
@@ -19,7 +19,9 @@ def uncut_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
     if not (patch and concat and after.zero_point_type in INT8 and after.zero_point.any()):
         return None
     axis = concat.attrs["axis"] % after.rank
-    if axis not in spanned_axes(after.zero_point.shape, after.rank) or starts_lpt(match.graph):
+    if axis not in spanned_axes(after.zero_point.shape, after.rank) or why_lpt_is_skipped(
+        match.graph
+    ):
         return None
     reason = (
         f"it moves this quantizer before {concat.name}, "
@@ -33,7 +35,9 @@ def second_move(match: Match, patch: Patch | None) -> Hazard | None:
     concat = graph.source(match.node.inputs[0])
     if not (patch and concat.op == "Concat" and stands_for_a_pair(graph, concat)):
         return None
-    if not Dequantization.ending_in(graph, concat.inputs[0]).zero_point.any() or starts_lpt(graph):
+    if not Dequantization.ending_in(graph, concat.inputs[0]).zero_point.any() or why_lpt_is_skipped(
+        graph
+    ):
         return None
     text = (
         f"crashes as it compiles the model: it moves a pair with a zero point before "
