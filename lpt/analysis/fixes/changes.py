@@ -14,11 +14,13 @@ from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.fixes.revision import Revision
 from lpt.analysis.fixes.sites import Site, sites_above
 from lpt.analysis.fixes.transposed import as_ordinary, can_be_ordinary
-from lpt.analysis.fixes.weights import dequantized_weights, symmetric_codes
+from lpt.analysis.fixes.weights import computed_codes, dequantized_weights, symmetric_codes
 from lpt.errors import ModelError
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8
 from lpt.rules.algebra.constants import is_uniform
+
+_STORING = (remedies.NO_CLIP, remedies.STORED_CODES)
 
 
 class Place(NamedTuple):
@@ -48,7 +50,10 @@ class Change(NamedTuple):
             tensor = layer.inputs[place.port]
             if self.remedy == remedies.ORDINARY:
                 revision.replace(layer, as_ordinary(graph, layer))
-            elif self.remedy in remedies.FOR_WEIGHTS:
+            elif self.remedy in _STORING:
+                if found := computed_codes(graph, tensor):
+                    revision.feed(*found)
+            elif self.remedy in remedies.NEW_WEIGHTS:
                 codes = symmetric_codes(graph, layer, place.port)
                 chain = dequantized_weights(layer, place.port, *codes)
                 revision.feed(layer, place.port, chain.tensor, chain.nodes)
@@ -108,8 +113,10 @@ def would_change(remedy: Remedy, graph: Graph, place: Place) -> bool:
         return False
     if remedy == remedies.ORDINARY:
         return can_be_ordinary(layer)
+    if remedy in _STORING:
+        return computed_codes(graph, tensor) is not None
     if tensor.constant:
-        return remedy in remedies.FOR_WEIGHTS
+        return remedy in remedies.NEW_WEIGHTS
     if remedy in _REGRIDS:
         return bool(_regridded(remedy, graph, layer, place.port))
     return remedy == remedies.NEW_QUANTIZER

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from lpt.analysis.causes import Cause, Diagnosis, Trace, diagnose
-from lpt.analysis.causes.suggestions import STATIC
+from lpt.analysis.causes.suggestions import STATIC, suggested
 from lpt.analysis.fixes.assessment import Assessor
 from lpt.analysis.fixes.meter import Meter
 from lpt.analysis.fixes.search import Replay, Search
@@ -112,7 +112,7 @@ class Fixer:
             return Offer([], f"{remark} {_NOT_GUESSED}")
         if root.kind == "unknown":
             return Offer([], "Without a verdict there is nothing to try.")
-        if STATIC.suits(root):
+        if STATIC in suggested(traces[0]):
             return Offer([], f"This cause cannot be removed from the file: {STATIC.text}.")
         search = Search(self._now, self._meter)
         trials: list[Trial] = []

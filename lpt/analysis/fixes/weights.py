@@ -8,7 +8,7 @@ from lpt.analysis.fixes.grids import Chain, Grid
 from lpt.analysis.fixes.sites import site_ending_in
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import cast
+from lpt.graph.types import cast, is_code, size
 from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules.algebra.constants import scalar_if_uniform
 
@@ -45,6 +45,23 @@ def dequantized_weights(layer: Node, port: int, codes: Array, step: Array) -> Ch
     chain.dequantize(Grid("i8", scalar_if_uniform(step), np.zeros(())))
     chain.convert(layer.inputs[port].type)
     return chain
+
+
+def computed_codes(graph: Graph, tensor: Tensor) -> tuple[Node, int, Constant] | None:
+    """The node and input at which a constant's codes are dequantized, and those codes as one
+    stored constant. `None` if there are no codes, or they are stored already.
+    """
+    node = graph.producer(tensor) if tensor.constant else None
+    while node and node.inputs:
+        is_product = node.op == "Multiply"
+        sizes = [size(each.shape) or 0 for each in node.inputs]
+        port = sizes.index(max(sizes)) if is_product else 0
+        data = node.inputs[port]
+        maker = graph.producer(data)
+        if maker and data.constant and is_code(data.type):
+            return node, port, Constant.of(data.constant.array, data.type, maker.origin[0])
+        node = maker
+    return None
 
 
 def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:

@@ -12,6 +12,7 @@ from tests.analysis.fixes.graphs import (
     FORMS,
     all_int8,
     codes,
+    convert,
     dequantized,
     error,
     fixed,
@@ -183,6 +184,35 @@ def test_symmetric_weights_round_nothing_where_the_old_codes_fit(form, stored, z
 def test_weights_along_the_output_axis(form):
     values = np.random.default_rng(0).uniform(-2, 2, (4, 4, 3, 3)).tolist()
     mended(with_weights(quantized(form, "w", values, SCALES, 0, "i8")), remedies.OUTPUT_AXIS)
+
+
+@pytest.mark.parametrize("is_folded", [True, False], ids=["stored", "quantized"])
+def test_a_clip_on_the_weights_is_applied_to_their_codes(is_folded):
+    values = np.random.default_rng(0).integers(-100, 100, (4, 4, 3, 3))
+    source = {"name": "q", "op": "Constant", **constant(values, "i8")}
+    if not is_folded:
+        source = node("q", "QuantizeLinear", constant(values / 100), 0.01, constant(0, "i8"))
+    low = node("low", "Maximum", "q", constant(-63, "i8"))
+    clip = node("clip", "Minimum", "low", constant(63, "i8"))
+    weights = dequantized("QuantizeLinear", "w", "clip", 0.01, type="i8")
+    after = mended(with_weights(source, low, clip, weights), remedies.NO_CLIP, EXACT)
+    assert "clip" not in after
+    assert np.array_equal(after["w"].inputs[0].array, values.clip(-63, 63))
+
+
+def test_a_transpose_behind_the_weights_is_folded():
+    """As OpenVINO converts TFLite's depthwise convolution."""
+    model = graph(
+        parameter(),
+        quantized("chain", "in", "x"),
+        convert("real", codes((1, 3, 3, 4)), "f32"),
+        node("scaled", "Multiply", "real", constant(SCALES, shape=(1, 1, 1, 4))),
+        node("turned", "Transpose", "scaled", [1, 2, 3, 0]),
+        node("wider", "Unsqueeze", "turned", [4]),
+        node("w", "Transpose", "wider", [2, 3, 4, 0, 1]),
+        node("conv", "GroupConvolution", "in", "w"),
+    )
+    assert "turned" not in mended(model, remedies.FOLDED_TRANSPOSE, EXACT)
 
 
 def test_float_weights_with_a_dead_channel():
