@@ -54,14 +54,14 @@ def wide_concat(size: int) -> Nodes:
     yield from _layer("conv", "concat")
 
 
-def many_readers(size: int) -> Nodes:
+def many_consumers(size: int) -> Nodes:
     yield _quantizer("fq", "x")
     for index in range(size // 4):
         yield _node(f"pool{index}", "MaxPool", "fq", attrs={"kernel": [2, 2]})
         yield from _layer(f"conv{index}", f"pool{index}")
 
 
-SHAPES = (network, deep_chain, wide_concat, many_readers)
+SHAPES = (network, deep_chain, wide_concat, many_consumers)
 
 
 def write(shape: Callable[[int], Nodes], size: int, folder: Path) -> Path:

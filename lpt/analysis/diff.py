@@ -73,25 +73,25 @@ def _same_constant(first: Tensor, second: Tensor) -> bool:
 
 
 class Preview(Graph):
-    """`producer` and `readers` as they would be after a patch. Applying it may copy the history."""
+    """`producer` and `consumers` as a patch would leave them. Applying it may copy the history."""
 
-    __slots__ = ("_producers", "_readers", "_removed")
+    __slots__ = ("_consumers", "_producers", "_removed")
 
     def __init__(self, graph: Graph, patch: Patch) -> None:
         self.history, self.step = graph.history, graph.step
         self._removed = set(patch.removed)
         self._producers: dict[Tensor, Node] = {}
-        self._readers: dict[Tensor, dict[Node, None]] = {}
+        self._consumers: dict[Tensor, dict[Node, None]] = {}
         for node in patch.added:
             self._producers.update(dict.fromkeys(node.outputs, node))
             for tensor in node.inputs:
                 if type(tensor) is Value:
-                    self._readers.setdefault(tensor, {})[node] = None
+                    self._consumers.setdefault(tensor, {})[node] = None
 
     def producer(self, tensor: Tensor) -> Node | None:
         node = self._producers.get(tensor) or super().producer(tensor)
         return None if node in self._removed else node
 
-    def readers(self, tensor: Tensor) -> Iterator[Node]:
-        yield from reversed(self._readers.get(tensor, {}))
-        yield from (node for node in super().readers(tensor) if node not in self._removed)
+    def consumers(self, tensor: Tensor) -> Iterator[Node]:
+        yield from reversed(self._consumers.get(tensor, {}))
+        yield from (node for node in super().consumers(tensor) if node not in self._removed)

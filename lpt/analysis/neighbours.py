@@ -23,11 +23,11 @@ def upstream(graph: Graph, nodes: Iterable[Node], most: int) -> list[Node]:
 
 
 def downstream(graph: Graph, nodes: Iterable[Node], most: int) -> list[Node]:
-    """For each node, at most `most` of its readers."""
+    """For each node, at most `most` of its consumers."""
     found: dict[Node, None] = {}
     for node in nodes:
-        readers = (reader for value in node.outputs for reader in graph.readers(value))
-        found.update(dict.fromkeys(reversed(list(islice(readers, most)))))
+        consumers = (consumer for value in node.outputs for consumer in graph.consumers(value))
+        found.update(dict.fromkeys(reversed(list(islice(consumers, most)))))
     return list(found)
 
 

@@ -45,10 +45,10 @@ def sample_inputs(graph: Graph) -> dict[str, Array]:
 def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:
     values = deque([value])
     while values:
-        for reader in graph.readers(values.popleft()):
-            if reader.op in _KEEP_VALUES:
-                values.append(reader.output)
-            elif bounds := _input_bounds(reader):
+        for consumer in graph.consumers(values.popleft()):
+            if consumer.op in _KEEP_VALUES:
+                values.append(consumer.output)
+            elif bounds := _input_bounds(consumer):
                 return min(bound.min() for bound in bounds), max(bound.max() for bound in bounds)
     return 0, 1
 

@@ -27,9 +27,9 @@ class _Watched(Graph):
         self.asked.append(("producer", tensor))
         return super().producer(tensor)
 
-    def readers(self, tensor: Tensor) -> Iterator[Node]:
-        self.asked.append(("readers", tensor))
-        return super().readers(tensor)
+    def consumers(self, tensor: Tensor) -> Iterator[Node]:
+        self.asked.append(("consumers", tensor))
+        return super().consumers(tensor)
 
 
 class MatchCounter:
@@ -63,7 +63,7 @@ class MatchCounter:
             for value in node.outputs:
                 self._stale.update(self._askers.pop(("producer", value), ()))
             for tensor in node.inputs:
-                self._stale.update(self._askers.pop(("readers", tensor), ()))
+                self._stale.update(self._askers.pop(("consumers", tensor), ()))
 
     def _rematch(self, graph: Graph, name: str) -> None:
         pipeline, node = self._timeline.pipeline, graph.get(name)

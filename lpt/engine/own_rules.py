@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
-from lpt.engine.validation import find_flaw
+from lpt.engine.validation import find_error
 from lpt.engine.watchdog import NeverEnds, call_watched
 from lpt.errors import MissingDataError, RuleError
 from lpt.formats.spelling import unknown
@@ -141,7 +141,7 @@ def _vet_finding(match: Match, found: object) -> Finding:
 
 
 def _vet_patch(match: Match, patch: Any) -> Patch:
-    if flaw := find_flaw(match.graph, patch):
+    if flaw := find_error(match.graph, patch):
         raise _MisuseError(f"breaks the graph: {flaw}")
     if not all(isinstance(each, Rounding) for each in patch.rounding):
         raise _MisuseError("states its rounding in another way than with Draft.rounds")

@@ -60,7 +60,7 @@ class Pipeline:
             self._made_late.update([node for node in patch.added if node.name not in changed])
 
     def match(self, graph: Graph, node: Node) -> Match:
-        return Match(graph, node, self.target.variants, self._markup)
+        return Match(graph, node, self.target.options, self._markup)
 
     def candidates(
         self, graph: Graph, node: Node, rules: Sequence[Rule] | None = None
@@ -70,7 +70,7 @@ class Pipeline:
             return
         is_early_turn = rules and rules[0].stage in self._early_stages
         markup = _no_markup_yet if is_early_turn else self._markup
-        match = Match(graph, node, self.target.variants, markup)
+        match = Match(graph, node, self.target.options, markup)
         is_late = node in self._made_late
         for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
             if is_late and rule.stage in self._early_stages:
@@ -97,4 +97,4 @@ class Pipeline:
                 return False
             return first_failure(self.target.gate, self.match(graph, node)) is None
 
-        return Markup(graph, self.target.ports, hands_on, takes_part)
+        return Markup(graph, self.target.restrictions, hands_on, takes_part)

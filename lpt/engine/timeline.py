@@ -9,7 +9,7 @@ from lpt.engine.pipeline import MAIN_STAGE, Pipeline
 from lpt.errors import RuleError
 from lpt.graph import Graph, Hazard, Node, Patch
 
-MOST_REVISITS = 500
+MAX_REQUEUES = 500
 """Steps in a row that one node's turn may lead to, beyond one for each node of the graph."""
 
 
@@ -20,7 +20,7 @@ class Turn(NamedTuple):
     queue: tuple[str, ...]
     """The nodes that the stage looks at, as they were named when it began."""
     done: int
-    revisit: tuple[str, ...] = ()
+    requeue: tuple[str, ...] = ()
 
 
 class Step(NamedTuple):
@@ -93,23 +93,23 @@ class Timeline:
         self.finished = False
         self._as_runtime = as_runtime
         self._stages = list(pipeline.stages.items())
-        self._stage, self._queue, self._done, self._revisit = Turn(-1, (), 0)
-        self._revisits = 0
+        self._stage, self._queue, self._done, self._requeue = Turn(-1, (), 0)
+        self._requeues = 0
 
     def graph_at(self, step: int) -> Graph:
         return self.steps[step - 1].after if step else self.start
 
     def advance(self) -> None:
         """Give the next node its turn, or begin the next stage."""
-        if self._revisit:
-            name, self._revisit = self._revisit[0], self._revisit[1:]
-            self._revisits += 1
-            if self._revisits > MOST_REVISITS + self.start.slot_count:
+        if self._requeue:
+            name, self._requeue = self._requeue[0], self._requeue[1:]
+            self._requeues += 1
+            if self._requeues > MAX_REQUEUES + self.start.slot_count:
                 raise self._endless()
         elif self._done < len(self._queue):
             name = self._queue[self._done]
             self._done += 1
-            self._revisits = 0
+            self._requeues = 0
         else:
             self._begin_stage()
             return
@@ -124,7 +124,7 @@ class Timeline:
 
     def _endless(self) -> RuleError:
         """Where rules undo each other, the built-in ones are not to blame."""
-        cycle = {step.rule: step.candidate.definition for step in self.steps[-MOST_REVISITS // 2 :]}
+        cycle = {step.rule: step.candidate.definition for step in self.steps[-MAX_REQUEUES // 2 :]}
         rule = min(cycle.values(), key=lambda each: each.name not in self.pipeline.own_names)
         others = "".join(f", in turn with {name}" for name in cycle if name != rule.name)
         return RuleError(f"{rule.place}: rule {rule.name} never ends: it keeps matching{others}")
@@ -169,8 +169,8 @@ class Timeline:
         self.pipeline.note(candidate.definition, patch)
         stage = candidate.definition.stage
         if self._stage >= 0 and stage == self._stages[self._stage][0]:
-            self._revisit = patch.revisit + self._revisit
-        resume = Turn(self._stage, self._queue, self._done, self._revisit)
+            self._requeue = patch.requeue + self._requeue
+        resume = Turn(self._stage, self._queue, self._done, self._requeue)
         step = Step(len(self.steps) + 1, candidate, patch, self.tip, stage, chosen, resume)
         self.steps.append(step)
         return step
@@ -182,7 +182,7 @@ class Timeline:
         fork.rejections = [each for each in self.rejections if each.step < step]
         fork.tip = self.graph_at(step).history.fork(step).at(step)
         if step:
-            fork._stage, fork._queue, fork._done, fork._revisit = fork.steps[-1].resume
+            fork._stage, fork._queue, fork._done, fork._requeue = fork.steps[-1].resume
         begun = [stage for stage, _ in self._stages[: fork._stage + 1]]
         fork.stage_starts = {stage: self.stage_starts[stage] for stage in begun}
         return fork

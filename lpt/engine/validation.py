@@ -10,7 +10,7 @@ from lpt.graph.types import compatible, format_shape
 from lpt.ops import OPS, make_node
 
 
-def find_flaw(graph: Graph, patch: object) -> str | None:
+def find_error(graph: Graph, patch: object) -> str | None:
     """The first thing wrong with the structure of `patch`. It does not look at the numbers."""
     if not isinstance(patch, Patch):
         return f"it returned {type(patch).__name__}, not a Patch"
@@ -20,10 +20,10 @@ def find_flaw(graph: Graph, patch: object) -> str | None:
         return "its patch replaces nothing"
     if stranger := next((node for node in patch.removed if node not in graph), None):
         return f"it removes {stranger.name}, which is not in the graph"
-    return next(_flaws(graph, patch), None)
+    return next(_errors(graph, patch), None)
 
 
-def _flaws(graph: Graph, patch: Patch) -> Iterator[str]:
+def _errors(graph: Graph, patch: Patch) -> Iterator[str]:
     removed = set(patch.removed)
     names: set[str] = set()
     made: dict[Tensor, Node] = {}
@@ -53,9 +53,9 @@ def _flaws(graph: Graph, patch: Patch) -> Iterator[str]:
         if node.op in ("Parameter", "Result") and node.name not in names:
             yield f"it removes {node.name}, an input or output of the model"
         for value in node.outputs:
-            reader = next((each for each in graph.readers(value) if each not in removed), None)
-            if reader and value not in made:
-                yield f"{reader.name} would be left reading {node.name}, which is gone"
+            consumer = next((each for each in graph.consumers(value) if each not in removed), None)
+            if consumer and value not in made:
+                yield f"{consumer.name} would be left reading {node.name}, which is gone"
 
 
 def _misfits(node: Node) -> Iterator[str]:

@@ -75,7 +75,7 @@ class Expansion:
 
 
 def lower(node: Node, unique: Callable[[str], str] = str) -> list[Node]:
-    """The nodes for one of `LOWERED`. They produce its own output values, and the chief of them has
+    """The nodes for one of `LOWERED`. They produce its own output values, and the primary one has
     its name. `unique` makes the other names distinct from those in the graph.
     """
     expansion = Expansion(node, unique)

@@ -45,14 +45,14 @@ def opaque_op(op: str, format: str) -> str:
     return f"{format}.{op}" if op in OPS or op == "Constant" else op
 
 
-def refuse_slip(what: str, name: str, choices: Iterable[str]) -> None:
+def refuse_typo(what: str, name: str, choices: Iterable[str]) -> None:
     """For names from an open set: one that is a single slip of the hand from a choice is wrong."""
     for choice in choices if len(name) > 3 else ():
-        if abs(len(name) - len(choice)) < 2 and _one_slip(name.lower(), choice.lower()):
+        if abs(len(name) - len(choice)) < 2 and _one_typo(name.lower(), choice.lower()):
             raise unknown(what, name, [choice])
 
 
-def _one_slip(first: str, second: str) -> bool:
+def _one_typo(first: str, second: str) -> bool:
     """Whether a letter was added, dropped or changed, or two were swapped."""
     at = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), None)
     if at is None:

@@ -29,7 +29,7 @@ _by_birth = attrgetter("born")
 _by_position = attrgetter("position")
 
 
-class _Life:
+class _Lifetime:
     __slots__ = ("born", "died", "node", "position")
 
     def __init__(self, node: Node, position: Position, born: int) -> None:
@@ -47,26 +47,26 @@ class History:
         self.info = info
         self.patches: list[Patch] = []
         self.counts = [len(self.initial)]
-        self.lives: dict[Node, _Life] = {}
-        self.slots: list[list[_Life]] = [[] for _ in self.initial]
-        self.named: dict[str, list[_Life]] = {}
-        self.producers: dict[Tensor, list[_Life]] = {}
-        self.readers: dict[Tensor, list[_Life]] = {}
+        self.lifetimes: dict[Node, _Lifetime] = {}
+        self.slots: list[list[_Lifetime]] = [[] for _ in self.initial]
+        self.named: dict[str, list[_Lifetime]] = {}
+        self.producers: dict[Tensor, list[_Lifetime]] = {}
+        self.consumers: dict[Tensor, list[_Lifetime]] = {}
         for slot, node in enumerate(self.initial):
-            self._enter(_Life(node, (slot,), 0))
+            self._enter(_Lifetime(node, (slot,), 0))
 
-    def _enter(self, life: _Life) -> None:
-        node = life.node
-        self.lives[node] = life
-        self.slots[life.position[0]].append(life)
-        self.named.setdefault(node.name, []).append(life)
+    def _enter(self, span: _Lifetime) -> None:
+        node = span.node
+        self.lifetimes[node] = span
+        self.slots[span.position[0]].append(span)
+        self.named.setdefault(node.name, []).append(span)
         for value in node.outputs:
-            self.producers.setdefault(value, []).append(life)
+            self.producers.setdefault(value, []).append(span)
         for tensor in node.inputs:
             if type(tensor) is Value:
-                readers = self.readers.setdefault(tensor, [])
-                if not readers or readers[-1] is not life:
-                    readers.append(life)
+                consumers = self.consumers.setdefault(tensor, [])
+                if not consumers or consumers[-1] is not span:
+                    consumers.append(span)
 
     def at(self, step: int) -> Graph:
         graph = Graph.__new__(Graph)
@@ -86,18 +86,18 @@ class History:
         step = len(self.patches)
         self.counts.append(self.counts[-1] + len(patch.added) - len(patch.removed))
         for node in patch.removed:
-            self.lives[node].died = step
+            self.lifetimes[node].died = step
         for node in patch.added:
-            self._enter(_Life(node, positions[node], step))
+            self._enter(_Lifetime(node, positions[node], step))
         return self.at(step)
 
     def place(self, patch: Patch) -> dict[Node, Position]:
         """A new node goes where the value or name that it takes over was, or else just before
-        its first reader.
+        its first consumer.
         """
         vacated: dict[Tensor | str, Position] = {}
         for node in patch.removed:
-            position = vacated[node.name] = self.lives[node].position
+            position = vacated[node.name] = self.lifetimes[node].position
             for value in node.outputs:
                 vacated[value] = position
         first_read: dict[Tensor, Position] = {}
@@ -138,13 +138,13 @@ class Graph:
         """What the file says beside its nodes: `description`, `target`, `notes` and the like."""
         return self.history.info
 
-    def _alive(self, lives: list[_Life] | None) -> Node | None:
-        if not lives:
+    def _alive(self, lifetimes: list[_Lifetime] | None) -> Node | None:
+        if not lifetimes:
             return None
-        step, life = self.step, lives[-1]
-        if life.born > step:
-            life = lives[bisect_right(lives, step, key=_by_birth) - 1]
-        return life.node if life.born <= step < life.died else None
+        step, span = self.step, lifetimes[-1]
+        if span.born > step:
+            span = lifetimes[bisect_right(lifetimes, step, key=_by_birth) - 1]
+        return span.node if span.born <= step < span.died else None
 
     def get(self, name: str) -> Node | None:
         return self._alive(self.history.named.get(name))
@@ -165,32 +165,32 @@ class Graph:
         """The node that computes `tensor`; `None` for a constant in place."""
         return self._alive(self.history.producers.get(tensor))
 
-    def readers(self, tensor: Tensor) -> Iterator[Node]:
+    def consumers(self, tensor: Tensor) -> Iterator[Node]:
         """Each node that reads a value, once, the newest first. Stopping early costs nothing."""
         step = self.step
-        for life in reversed(self.history.readers.get(tensor, ())):
-            if life.born <= step < life.died:
-                yield life.node
+        for span in reversed(self.history.consumers.get(tensor, ())):
+            if span.born <= step < span.died:
+                yield span.node
 
-    def sole_reader(self, tensor: Tensor) -> Node | None:
+    def sole_consumer(self, tensor: Tensor) -> Node | None:
         found = None
-        for reader in self.readers(tensor):
+        for consumer in self.consumers(tensor):
             if found:
                 return None
-            found = reader
+            found = consumer
         return found
 
     def position(self, node: Node) -> Position:
         """Where `node` stands, or stood at another step."""
-        return self.history.lives[node].position
+        return self.history.lifetimes[node].position
 
     def made_at(self, node: Node) -> int:
         """The step that made this version of `node`; 0 for the nodes of the file."""
-        return self.history.lives[node].born
+        return self.history.lifetimes[node].born
 
     def versions(self, name: str) -> list[Node]:
         """The nodes that have had this name up to this step, the oldest first."""
-        return [life.node for life in self.history.named.get(name, ()) if life.born <= self.step]
+        return [span.node for span in self.history.named.get(name, ()) if span.born <= self.step]
 
     @property
     def slot_count(self) -> int:
@@ -200,11 +200,11 @@ class Graph:
         """The nodes that now stand where node `index` of step 0 stood, in order."""
         return self._in_order(self.history.slots[index])
 
-    def _in_order(self, lives: Iterable[_Life]) -> list[Node]:
+    def _in_order(self, lifetimes: Iterable[_Lifetime]) -> list[Node]:
         step = self.step
-        alive = [life for life in lives if life.born <= step < life.died]
+        alive = [span for span in lifetimes if span.born <= step < span.died]
         alive.sort(key=_by_position)
-        return [life.node for life in alive]
+        return [span.node for span in alive]
 
     def __iter__(self) -> Iterator[Node]:
         """The nodes from producers to consumers."""

@@ -45,7 +45,7 @@ class Node:
         self.attrs = attrs
         self.meta = meta
         self.origin = (name,) if origin is None else origin
-        """The nodes of the user's file that it came from, the chief one first."""
+        """The nodes of the user's file that it came from, the primary one first."""
         self.version = version
         """The operation set that the file names, such as `opset8`."""
         self.opaque = opaque

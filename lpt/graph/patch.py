@@ -39,7 +39,7 @@ class Patch(NamedTuple):
     added: tuple[Node, ...]
     rounding: tuple[Rounding, ...] = ()
     hazards: tuple[Hazard, ...] = ()
-    revisit: tuple[str, ...] = ()
+    requeue: tuple[str, ...] = ()
     """Names of added nodes that get a turn of their own at once, in the same stage."""
 
     @property

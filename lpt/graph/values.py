@@ -120,7 +120,7 @@ class Constant:
 
 class Value:
     """The output of a node. It outlives the node: a patch may hand it to a new producer, which
-    must compute the same numbers, and so its readers never need to change.
+    must compute the same numbers, and so its consumers never need to change.
     """
 
     __slots__ = ("constant", "names", "partial", "shape", "type")

@@ -14,7 +14,7 @@ from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE, cast, size, static
 from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
 from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
 
-_LONGEST_PARTIAL = 64
+_MAX_PARTIAL = 64
 _WHOLE_TYPES = INTEGERS | {"boolean"}
 
 
@@ -166,7 +166,7 @@ def _fold_partly(node: Node) -> None:
         return
     for tensor in (*node.inputs, *node.outputs):
         count = size(tensor.shape)
-        if count is None or count > _LONGEST_PARTIAL or tensor.type not in _WHOLE_TYPES:
+        if count is None or count > _MAX_PARTIAL or tensor.type not in _WHOLE_TYPES:
             return
     arrays, known = [], []
     for tensor in node.inputs:

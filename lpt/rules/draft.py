@@ -17,12 +17,12 @@ MARK = "dequantization"
 """The key in `meta` with which 2020 told a dequantization from other arithmetic."""
 MARKS_DEQUANTIZATIONS = "marks-dequantizations"
 WIDE = 64
-"""Past so many inputs or readers, work that is done again for each would no longer be linear."""
+"""Past so many inputs or consumers, work that is done again for each would no longer be linear."""
 
 
 class Draft:
     """Add nodes from producers to consumers. The last takes over an existing value through
-    `output=`. Nodes that lose their value or their last reader are removed.
+    `output=`. Nodes that lose their value or their last consumer are removed.
     """
 
     def __init__(self, match: Match) -> None:
@@ -31,7 +31,7 @@ class Draft:
         self._added: dict[str, Node] = {}
         self._removed: dict[Node, None] = {}
         self._rounding: list[Rounding] = []
-        self._revisit: list[str] = []
+        self._requeue: list[str] = []
 
     def name(self, suffix: str, base: str | None = None) -> str:
         """An unused name, derived from the matched node's."""
@@ -42,14 +42,14 @@ class Draft:
             name = f"{stem}{count}"
         return name
 
-    def put(self, node: Node, *, revisit: bool = False) -> Node:
+    def put(self, node: Node, *, requeue: bool = False) -> Node:
         """Add a finished node, in place of any that has its name or its outputs."""
         self._added[node.name] = node
         for old in (self.graph.get(node.name), *map(self.graph.producer, node.outputs)):
             if old:
                 self._removed[old] = None
-        if revisit:
-            self._revisit.append(node.name)
+        if requeue:
+            self._requeue.append(node.name)
         return node
 
     def add(
@@ -62,7 +62,7 @@ class Draft:
         type: str | None = None,
         output: Value | None = None,
         like: Node | None = None,
-        revisit: bool = False,
+        requeue: bool = False,
     ) -> Value:
         """Add a new operation. It has the origin and `meta` of `like`, if that is given."""
         node = make_node(
@@ -76,7 +76,7 @@ class Draft:
         )
         if output:
             node = node.replace(outputs=(output, *node.outputs[1:]))
-        return self.put(node, revisit=revisit).output
+        return self.put(node, requeue=requeue).output
 
     def change(
         self,
@@ -85,7 +85,7 @@ class Draft:
         attrs: Mapping[str, Any] | None = None,
         *,
         type: str | None = None,
-        revisit: bool = False,
+        requeue: bool = False,
     ) -> Node:
         """A new version of `node` with some inputs and attributes changed.
 
@@ -102,7 +102,7 @@ class Draft:
             changed.outputs = tuple(
                 Value(type, old.shape) if old.type == data_type else old for old in node.outputs
             )
-        return self.put(changed, revisit=revisit)
+        return self.put(changed, requeue=requeue)
 
     def dequantize(
         self,
@@ -130,7 +130,7 @@ class Draft:
         if scale is not None or (output and not stages):
             factor = Constant.of(1 if scale is None else scale, "f32")
             stages.append(("Multiply", factor, like.multiply))
-        marked = MARKS_DEQUANTIZATIONS in self.match.variants
+        marked = MARKS_DEQUANTIZATIONS in self.match.options
         for op, constant, old in stages:
             takes_over = output if op == stages[-1][0] else None
             meta = old.meta if old else None
@@ -149,30 +149,32 @@ class Draft:
     def become(self, op: str, *inputs: Tensor, **attrs: Any) -> Patch:
         """End with another operation in the matched node's place, under its name."""
         node = self.match.node
-        self.add(op, inputs, attrs, name=node.name, output=node.output, like=node, revisit=True)
+        self.add(op, inputs, attrs, name=node.name, output=node.output, like=node, requeue=True)
         return self.patch()
 
     def redirect(self, old: Value, new: Tensor) -> None:
-        """Make all readers of `old` read `new`, which has the same type, shape and numbers."""
+        """Make all consumers of `old` read `new`, which has the same type, shape and numbers."""
         self._redirect({old: new})
 
     def _redirect(self, moves: Mapping[Tensor, Tensor]) -> None:
-        readers = {reader for old in moves for reader in self.graph.readers(old)}
-        for reader in sorted(readers, key=self.graph.position):
-            reader = self._added.get(reader.name, reader)
-            self.change(reader, {p: moves[t] for p, t in enumerate(reader.inputs) if t in moves})
+        consumers = {consumer for old in moves for consumer in self.graph.consumers(old)}
+        for consumer in sorted(consumers, key=self.graph.position):
+            consumer = self._added.get(consumer.name, consumer)
+            self.change(
+                consumer, {p: moves[t] for p, t in enumerate(consumer.inputs) if t in moves}
+            )
 
     def bypass(self, is_idle: Condition, data: Callable[[Match], Tensor]) -> None:
         """Drop the matched node, which only gives back its `data`.
 
-        In front of a wide reader its idle neighbours go too, or each would copy that reader.
+        In front of a wide consumer its idle neighbours go too, or each would copy that consumer.
         """
         graph, node = self.graph, self.match.node
         moves: dict[Tensor, Tensor] = {node.output: data(self.match)}
-        for reader in graph.readers(node.output):
-            for tensor in reader.inputs if len(reader.inputs) > WIDE else ():
+        for consumer in graph.consumers(node.output):
+            for tensor in consumer.inputs if len(consumer.inputs) > WIDE else ():
                 other = graph.producer(tensor)
-                if other and other.op == node.op and graph.sole_reader(tensor):
+                if other and other.op == node.op and graph.sole_consumer(tensor):
                     match = self.match.at(other)
                     if node.output not in other.inputs and is_idle.check(match).ok:
                         moves[tensor] = data(match)
@@ -189,7 +191,7 @@ class Draft:
         removed = sorted(self._removed, key=self.graph.position)
         self._keep_meta(removed)
         added = tuple(self._added.values())
-        return Patch(tuple(removed), added, tuple(self._rounding), (), tuple(self._revisit))
+        return Patch(tuple(removed), added, tuple(self._rounding), (), tuple(self._requeue))
 
     def _remove_unread(self) -> None:
         graph, removed = self.graph, self._removed
@@ -200,7 +202,7 @@ class Draft:
             if node is None or node in removed or node.op == "Parameter":
                 continue
             if not any(
-                value in read or any(reader not in removed for reader in graph.readers(value))
+                value in read or any(consumer not in removed for consumer in graph.consumers(value))
                 for value in node.outputs
             ):
                 removed[node] = None

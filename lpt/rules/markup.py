@@ -15,7 +15,7 @@ Key = TypeVar("Key")
 Fact = TypeVar("Fact")
 
 
-class Ports(NamedTuple):
+class Restrictions(NamedTuple):
     """What a runtime asks of the inputs of its layers."""
 
     types: Callable[[Node, int], tuple[str, ...] | None]
@@ -42,7 +42,7 @@ class Alignment(NamedTuple):
     """The same of their output bounds as written, which before a dequantization are codes."""
     narrowest: Quantizer
     level_counts: frozenset[int]
-    starved: tuple[Quantizer, ...]
+    collapsed: tuple[Quantizer, ...]
     """The pairs that change type, and would keep at most two levels of the stated interval."""
 
 
@@ -86,13 +86,13 @@ class Markup:
     def __init__(
         self,
         graph: Graph,
-        ports: Ports,
+        restrictions: Restrictions,
         hands_on: Callable[[Node], bool],
         takes_part: Callable[[Node], bool],
     ) -> None:
         """`hands_on` tells the nodes that keep integers, `takes_part` those that may use them."""
         self.graph = graph
-        self.ports = ports
+        self.restrictions = restrictions
         self._groups: dict[str, Group] = {}
         self.read_by: dict[str, Group] = {}
         """For each layer, the group whose codes are its first input."""
@@ -118,7 +118,7 @@ class Markup:
         """A quantizer that is newer than the markup stands alone."""
         group = self._groups.get(quantizer.node.name)
         if group is None:
-            group = Group(self.ports.default_types)
+            group = Group(self.restrictions.default_types)
             group.members.append(quantizer)
             self._settle(group)
         return group
@@ -137,7 +137,7 @@ class Markup:
                 wanter = next((wanted_by[v] for v in node.outputs if v in wanted_by), None)
                 if wanter and node.op == "AvgPool":
                     self.integer_pools[node.name] = wanter
-                    wanter = wanter if self.ports.sees_through_pools else None
+                    wanter = wanter if self.restrictions.sees_through_pools else None
             else:
                 wanter = node.name if node.op != "FakeQuantize" and takes_part(node) else None
             if wanter:
@@ -168,7 +168,7 @@ class Markup:
                 source[node.output] = source[reached[0][1]]
             elif hands_on(node):
                 family = families.join(source[tensor] for _, tensor in reached)
-                if node.op == "Relu" and self.ports.avoids_zero_points:
+                if node.op == "Relu" and self.restrictions.avoids_zero_points:
                     self._rectified.add(family)
                 upstream = [carrier[t] for _, t in reached if carrier.get(t)]
                 variables = [each for each in node.inputs if not each.constant]
@@ -181,14 +181,18 @@ class Markup:
                     source[value], carrier[value] = family, node.name if is_chained else ""
             elif takes_part(node):
                 for port, tensor in reached:
-                    if types := self.ports.types(node, port):
+                    if types := self.restrictions.types(node, port):
                         demands.append((source[tensor], Demand(node.name, port, types)))
-                    if port == 0 and node.op in self.ports.per_tensor and carrier.get(tensor):
+                    if (
+                        port == 0
+                        and node.op in self.restrictions.per_tensor
+                        and carrier.get(tensor)
+                    ):
                         per_tensor.append((carrier[tensor], node.name))
 
         groups: dict[str, Group] = {}
         for name, quantizer in quantizers.items():
-            group = groups.setdefault(families.find(name), Group(self.ports.default_types))
+            group = groups.setdefault(families.find(name), Group(self.restrictions.default_types))
             group.members.append(quantizer)
             self._groups[name] = group
         for name, demand in demands:
@@ -200,9 +204,9 @@ class Markup:
         if any(node.op == "Concat" for node in nodes):
             needs = {chains.find(chain): layer for chain, layer in reversed(per_tensor)}
             self.aligned_for = {
-                name: needs[chains.find(reader)]
-                for name, reader in fed
-                if chains.find(reader) in needs and _is_per_tensor(quantizers[name])
+                name: needs[chains.find(consumer)]
+                for name, consumer in fed
+                if chains.find(consumer) in needs and _is_per_tensor(quantizers[name])
             }
             for group in {self._groups[name] for name in self.aligned_for}:
                 group.alignment = _align(self.graph, group, self.aligned_for)
@@ -252,7 +256,7 @@ def _align(graph: Graph, group: Group, aligned: Container[str]) -> Alignment:
     bounds = [float(end) for m in real for b in (m.low, m.high) for end in (b.min(), b.max())]
     low, high = float(min(lows)), float(max(highs))
 
-    def is_starved(member: Quantizer) -> bool:
+    def is_collapsed(member: Quantizer) -> bool:
         own = (integer_convert_after(graph, member.node) or member.node).output.type
         if own not in INTEGERS or own == group.type or member.node.name not in aligned:
             return False
@@ -265,5 +269,5 @@ def _align(graph: Graph, group: Group, aligned: Container[str]) -> Alignment:
         (low, high),
         min(stated, key=lambda member: abs(member.high.flat[0] - member.low.flat[0])),
         frozenset(member.levels for member in stated),
-        tuple(filter(is_starved, real)),
+        tuple(filter(is_collapsed, real)),
     )

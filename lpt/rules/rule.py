@@ -20,14 +20,14 @@ Kind: TypeAlias = Literal["math", "target", "no-rule", "not-quantized", "no-kern
 class Match:
     """One node as the rules see it, in the graph as it stands."""
 
-    __slots__ = ("_dequantizations", "_markup", "_remembered", "graph", "node", "variants")
+    __slots__ = ("_dequantizations", "_markup", "_remembered", "graph", "node", "options")
 
     def __init__(
-        self, graph: Graph, node: Node, variants: frozenset[str], markup: Callable[[], Markup]
+        self, graph: Graph, node: Node, options: frozenset[str], markup: Callable[[], Markup]
     ) -> None:
         self.graph = graph
         self.node = node
-        self.variants = variants
+        self.options = options
         """The named ways of rewriting that the target has picked."""
         self._markup = markup
         self._dequantizations: dict[int, Dequantization] = {}
@@ -62,7 +62,7 @@ class Match:
         return fact
 
     def at(self, node: Node) -> Match:
-        return Match(self.graph, node, self.variants, self._markup)
+        return Match(self.graph, node, self.options, self._markup)
 
 
 class Finding(NamedTuple):

@@ -6,7 +6,7 @@ from lpt.ops.layers import LAYERS
 from lpt.rules import Match, condition
 from lpt.rules.main.decomposition import ALIGNS_SIGNED_PAIRS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
-from lpt.rules.markup import Ports
+from lpt.rules.markup import Restrictions
 from lpt.rules.preparing.quantizer_fusions import concat_before
 from lpt.targets.kernels import INT8_KERNEL
 from lpt.targets.openvino import OPENVINO
@@ -46,7 +46,9 @@ IDEAL = Target(
     name="ideal",
     description="Every rule without any runtime's limits",
     stages=OPENVINO.stages,
-    ports=Ports(lambda node, port: None, OPENVINO.ports.per_tensor, avoids_zero_points=True),
+    restrictions=Restrictions(
+        lambda node, port: None, OPENVINO.restrictions.per_tensor, avoids_zero_points=True
+    ),
     kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
     compresses=lambda match: True,
     lacks=frozenset(
@@ -62,5 +64,5 @@ IDEAL = Target(
         "subtract-to-add": (subtracts_from_constant,),
         "quantize-before-concat": (joins_only_activations,),
     },
-    variants=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
+    options=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from lpt.graph import Graph, Hazard, Patch
 from lpt.rules import Condition, Match, Rule, built_in_rules
-from lpt.rules.markup import Ports
+from lpt.rules.markup import Restrictions
 
 Fault: TypeAlias = Callable[[Match, Patch | None], Hazard | None]
 """Given a match and our patch (`None` if we reject it), says what the runtime gets wrong there."""
@@ -18,7 +18,7 @@ class Target(NamedTuple):
     description: str
     stages: tuple[str, ...]
     """Each is one pass from producers to consumers. The markup is made just before `main`."""
-    ports: Ports
+    restrictions: Restrictions
     kernels: Mapping[str, tuple[Condition, ...]]
     """For each kind of layer, what it must meet once rewritten to run in int8."""
     skips: Callable[[Graph], str | None] = lambda graph: None
@@ -37,7 +37,7 @@ class Target(NamedTuple):
     """What a node must meet for the markup to heed its demands."""
     opaque_to_markup: frozenset[str] = frozenset()
     """Operations whose rule keeps integers, though the markup does not look through them."""
-    variants: frozenset[str] = frozenset()
+    options: frozenset[str] = frozenset()
     faults: Mapping[str, tuple[Fault, ...]] = {}
 
     def rules(self, own: Iterable[Rule] = ()) -> list[Rule]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 LONGEST = 200
 """Characters of one side. A longer equation says less than the picture does."""
-MOST_EQUATIONS = 3
+MAX_EQUATIONS = 3
 
 
 class _Binding(IntEnum):
@@ -70,7 +70,7 @@ def with_numbers(graph: Graph, patch: Patch) -> list[str]:
     region = Region.of(graph, patch)
     sign = "≈" if patch.rounding else "="
     pairs = _differing(region, with_converts=False) or _differing(region, with_converts=True)
-    return [printable(f"{old} {sign} {new}") for old, new in pairs[:MOST_EQUATIONS]]
+    return [printable(f"{old} {sign} {new}") for old, new in pairs[:MAX_EQUATIONS]]
 
 
 def _differing(region: Region, with_converts: bool) -> list[tuple[str, str]]:

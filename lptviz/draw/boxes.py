@@ -17,8 +17,8 @@ from lptviz.draw import labels
 from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
 
-MORE_READERS = "↓ readers not shown"
-MOST_CONSTANTS = 4
+MORE_CONSUMERS = "↓ consumers not shown"
+MAX_CONSTANTS = 4
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
 
 
@@ -26,7 +26,7 @@ class Wire(NamedTuple):
     source: str
     output: int
     port: int | None
-    """`None` where the reader has no other input to mistake it for."""
+    """`None` where the consumer has no other input to mistake it for."""
     tensor: Tensor
 
 
@@ -53,7 +53,7 @@ def make_boxes(
     subject: Mapping[Node, str],
     context: Collection[Node],
     folds: Mapping[Node, Dequantization],
-    most_wires: int | None = None,
+    max_wires: int | None = None,
 ) -> list[Box]:
     """`subject` holds each node's mark. A constant that is not among the nodes is put in place."""
     inner = {node for found in folds.values() for node in found.nodes[:-1]}
@@ -65,9 +65,7 @@ def make_boxes(
         for node in (*subject, *context)
         if node not in inner and node not in parts
     }
-    wiring = {
-        node: tuple(islice(_wires(each, sources), most_wires)) for node, each in boxed.items()
-    }
+    wiring = {node: tuple(islice(_wires(each, sources), max_wires)) for node, each in boxed.items()}
     drawn = {
         (wire.tensor, folds[node].nodes[0] if node in folds else node)
         for node, wires in wiring.items()
@@ -117,7 +115,7 @@ def _constant_parts(graph: Graph, folds: Iterable[Dequantization], shown: set[No
     waiting = [each for found in folds for each in labels.constants_of(found) if each]
     for tensor in waiting:
         node = graph.producer(tensor)
-        if node and node in shown and tensor.constant and graph.sole_reader(tensor):
+        if node and node in shown and tensor.constant and graph.sole_consumer(tensor):
             parts.add(node)
             waiting += node.inputs
     return parts
@@ -146,7 +144,7 @@ def _constants(
             continue
         is_data = len(inputs) == 1 or (told and not port)
         role = roles[port] if port < len(roles) else "data" if is_data else f"input {port}"
-        if len(notes) == MOST_CONSTANTS:
+        if len(notes) == MAX_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:
             notes.append(f"{role}: {labels.in_place_text(graph, tensor)}")
@@ -167,9 +165,11 @@ def _left_out(
     hidden -= sum(wire.tensor.constant is None for wire in wires)
     notes = [f"↑ {counted(hidden, 'input')} not shown"] if hidden else []
     if any(
-        (value, reader) not in drawn for value in node.outputs for reader in graph.readers(value)
+        (value, consumer) not in drawn
+        for value in node.outputs
+        for consumer in graph.consumers(value)
     ):
-        notes.append(MORE_READERS)
+        notes.append(MORE_CONSUMERS)
     return notes
 
 

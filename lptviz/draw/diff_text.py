@@ -16,15 +16,15 @@ from lptviz.draw import labels
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable
 
-MOST_CHANGES = 60
-MOST_INPUTS = 8
+MAX_CHANGES = 60
+MAX_INPUTS = 8
 
 
 def diff_lines(graph: Graph, patch: Patch, palette: Palette) -> list[Text]:
     """`graph` is the one before the patch."""
     after, found = Preview(graph, patch), changes(patch)
     # A changed node is the point of most patches, so it is the last to be left out.
-    kept = sorted(found, key=lambda change: not all(change))[:MOST_CHANGES]
+    kept = sorted(found, key=lambda change: not all(change))[:MAX_CHANGES]
     lines = [
         line
         for change in (found if len(found) == len(kept) else kept)
@@ -39,15 +39,15 @@ def _change(before: Graph, after: Graph, change: Change, palette: Palette) -> It
     node, graph = (change.new, after) if change.new else (change.old, before)
     assert node
     colour = palette.of_mark(change.mark)
-    operands = [_operand(graph, tensor) for tensor in node.inputs[:MOST_INPUTS]]
-    operands += ["…"] * (len(node.inputs) > MOST_INPUTS)
+    operands = [_operand(graph, tensor) for tensor in node.inputs[:MAX_INPUTS]]
+    operands += ["…"] * (len(node.inputs) > MAX_INPUTS)
     operands += [f"{key}={text}" for key, text in labels.attributes(node).items()]
     line = Text.assemble((f"{change.mark} {printable(node.name)}", f"bold {colour}"))
     line.append(f" = {printable(node.op)}({', '.join(operands)})", palette.text)
     for value in node.outputs[:1]:
         line.append(f"  {labels.tensor_text(value)}", palette.of_type(value.type))
     yield line
-    for difference in islice(change.differences(), MOST_INPUTS):
+    for difference in islice(change.differences(), MAX_INPUTS):
         yield Text.assemble(
             (f"    {printable(difference.what)}: ", palette.muted),
             (_side(before, difference, difference.before), palette.removed),

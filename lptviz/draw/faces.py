@@ -20,7 +20,7 @@ Role: TypeAlias = Literal["op", "plain", "muted", "type"]
 Line: TypeAlias = list[tuple[str, Role]]
 
 LEAST_HEIGHTS = {"full": 3, "notes": 3, "detail": 3, "headline": 3, "flat": 1}
-_LONGEST_NAME = 28
+_MAX_NAME = 28
 _SHORTEST_NAME = 8
 _SHORT_OPS = {
     "FakeQuantize": "FQ",
@@ -90,7 +90,7 @@ class Inside(NamedTuple):
 
 def wanted_width(box: Box, face: Face) -> int:
     """The width at which nothing but a long name is cut."""
-    name = cell_len(_name(box, _LONGEST_NAME))
+    name = cell_len(_name(box, _MAX_NAME))
     head = cell_len(f"{box.op} {box.detail}") + 2 + len(_type(box))
     widths = [head]
     if face == "full":

@@ -18,9 +18,9 @@ from lptviz.draw.text import printable, shorten
 DEQUANTIZE = "Dequantize"
 """The operation shown for the nodes of a dequantization when they are folded into one."""
 _SIGNS = {"Add": "+", "Subtract": "−", "Multiply": "·", "Divide": "/", "Power": "^"}
-_LONGEST_LIST = 8
-_LONGEST_DETAIL = 80
-_LONGEST_CONSTANT_CHAIN = 6
+_MAX_LIST = 8
+_MAX_DETAIL = 80
+_MAX_CONSTANT_CHAIN = 6
 _IMPLIED = ("pads_begin", "pads_end", "output_padding"), ("strides", "dilations")
 """Attributes that say nothing when they are all 0, and all 1."""
 
@@ -38,7 +38,7 @@ def values_text(tensor: Tensor) -> str | None:
         array = array.astype(np.uint8)
     low, high = array.min(), array.max()
     is_index = tensor.type in ("i32", "i64") and array.ndim == 1
-    if array.size <= (_LONGEST_LIST if is_index else LISTED_VALUES) and (is_index or low != high):
+    if array.size <= (_MAX_LIST if is_index else LISTED_VALUES) and (is_index or low != high):
         return f"[{', '.join(map(_rough, array.flat))}]"
     return format_number(low) if low == high else f"[{_rough(low)} … {_rough(high)}]"
 
@@ -65,7 +65,7 @@ def constant_text(constant: Tensor) -> str:
 def in_place_text(graph: Graph, tensor: Tensor) -> str:
     """A constant, or a constant subgraph by what matters here: how it is quantized."""
     source = tensor
-    for _ in range(_LONGEST_CONSTANT_CHAIN):
+    for _ in range(_MAX_CONSTANT_CHAIN):
         node = graph.producer(source)
         if node is None or node.opaque or not node.inputs:
             break
@@ -94,7 +94,7 @@ def folded_at(graph: Graph, node: Node) -> Dequantization | None:
         return None
     found = Dequantization.ending_in(graph, node.output)
     inner = found.nodes[:-1]
-    return found if inner and all(graph.sole_reader(each.output) for each in inner) else None
+    return found if inner and all(graph.sole_consumer(each.output) for each in inner) else None
 
 
 def fold_of(graph: Graph, node: Node) -> list[Node]:
@@ -104,9 +104,11 @@ def fold_of(graph: Graph, node: Node) -> list[Node]:
         found = folded_at(graph, end)
         if found and node in found.nodes:
             nodes = found.nodes
-        if end.op not in ("Convert", "Subtract") or not (reader := graph.sole_reader(end.output)):
+        if end.op not in ("Convert", "Subtract") or not (
+            consumer := graph.sole_consumer(end.output)
+        ):
             break
-        end = reader
+        end = consumer
     return nodes
 
 
@@ -163,7 +165,7 @@ def attributes(node: Node) -> dict[str, str]:
 def detail(node: Node) -> str:
     """What tells `node` from others of its operation: `2×2`, `256 levels, 0 … 2.55`, `x · 0.01`."""
     describe = _attribute_list if node.opaque else _DETAILS.get(node.op, _attribute_list)
-    return printable(shorten(describe(node), _LONGEST_DETAIL))
+    return printable(shorten(describe(node), _MAX_DETAIL))
 
 
 def told_by_detail(node: Node) -> range:

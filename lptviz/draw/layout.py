@@ -139,7 +139,7 @@ def _rank(slot: Slot, order: dict[str, tuple[int, ...]]) -> tuple[tuple[int, ...
 
 
 def _place(rows: list[list[Slot]], width: int) -> None:
-    """Centre the last row, stand each row above its readers, and then below its sources."""
+    """Centre the last row, stand each row above its consumers, and then below its sources."""
     middle = (width + GUTTER) // 2
     for row, below in zip(rows[::-1], [[], *rows[:0:-1]], strict=False):
         near = [[o.centre for o in below if set(o.takes) & set(slot.gives)] for slot in row]

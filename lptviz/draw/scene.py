@@ -12,14 +12,14 @@ from lpt.analysis.neighbours import downstream, is_constant, neighbourhood, upst
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
 from lpt.rules.algebra.dequantization import Dequantization
-from lptviz.draw.boxes import MORE_READERS, Box, find_folds, make_boxes
+from lptviz.draw.boxes import MORE_CONSUMERS, Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
 
 REJECTED, FOCUS = "✗", "▶"
 SIDES = "Before", "After"
 FAN = 4
-"""How many inputs or readers of one node are followed."""
-MOST_PATCH_NODES = 24
+"""How many inputs or consumers of one node are followed."""
+MAX_PATCH_NODES = 24
 _DEQUANTIZING = ("DequantizeLinear", "Convert", "Subtract", "Multiply")
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
 
@@ -81,7 +81,7 @@ def match_scene(candidate: Candidate, fold: bool = True) -> Scene:
 
 
 def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:
-    """A node with its producers and readers, and theirs as context."""
+    """A node with its producers and consumers, and theirs as context."""
     centre = fold_of(graph, node) if fold else [node]
     above = _whole_folds(graph, upstream(graph, centre[:1], FAN))
     below = _whole_folds(graph, downstream(graph, centre[-1:], FAN))
@@ -92,14 +92,14 @@ def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:
 
 def graph_scene(graph: Graph) -> Scene:
     subject = {node: "" for node in graph if not is_constant(node)}
-    return _one_side(graph, subject, [], fold=True, most_wires=None)
+    return _one_side(graph, subject, [], fold=True, max_wires=None)
 
 
 def cut_scene(graph: Graph, centre: Node, size: int, mark: str) -> Scene:
     """About `size` nodes around one, for a picture that has more room than a terminal."""
     near = _whole_folds(graph, neighbourhood(graph, centre, size, FAN + 2))
     subject = dict.fromkeys(near, "") | {centre: mark}
-    sides = _one_side(graph, subject, [], fold=True, most_wires=size).sides
+    sides = _one_side(graph, subject, [], fold=True, max_wires=size).sides
     is_cut = any(node not in subject and not is_constant(node) for node in graph)
     return Scene(sides, f"Cut to {len(subject)} of {len(graph):,} nodes." if is_cut else "")
 
@@ -130,18 +130,18 @@ def _one_side(
     subject: dict[Node, str],
     near: list[Node],
     fold: bool,
-    most_wires: int | None = FAN,
+    max_wires: int | None = FAN,
 ) -> Scene:
     context = dict.fromkeys(node for node in near if node not in subject)
     folds = find_folds(graph, subject, context) if fold else {}
-    return Scene(_in_rows([make_boxes(graph, subject, context, folds, most_wires)]))
+    return Scene(_in_rows([make_boxes(graph, subject, context, folds, max_wires)]))
 
 
 def _without_dead_ends(before: list[Box], after: list[Box]) -> list[list[Box]]:
-    """A shared dequantization that loses a reader stays for its others, and says so."""
+    """A shared dequantization that loses a consumer stays for its others, and says so."""
     was, now = ({wire.source for box in side for wire in box.inputs} for side in (before, after))
     noted = [
-        box._replace(notes=(MORE_READERS,)) if box.is_context and box.name in was - now else box
+        box._replace(notes=(MORE_CONSUMERS,)) if box.is_context and box.name in was - now else box
         for box in after
     ]
     return [before, noted]
@@ -152,25 +152,25 @@ def _whole_folds(graph: Graph, nodes: list[Node]) -> list[Node]:
 
 
 def _context(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
-    """What the nodes read and what reads them. A shared constant's other readers are no context."""
+    """The producers and consumers of the nodes. Sharing a constant does not count."""
     nodes = list(nodes)
     inside = set(nodes)
     varying = [node for node in nodes if not is_constant(node)]
     sources = [node for node in upstream(graph, varying, FAN) if node not in inside]
-    readers = [node for node in downstream(graph, varying or nodes, FAN) if node not in inside]
-    return _whole_folds(graph, sources[: FAN + 1] + readers[:FAN])
+    consumers = [node for node in downstream(graph, varying or nodes, FAN) if node not in inside]
+    return _whole_folds(graph, sources[: FAN + 1] + consumers[:FAN])
 
 
 def _some_of(graph: Graph, nodes: tuple[Node, ...]) -> Sequence[Node]:
     """Of a patch too large to draw, its last few results and the first inputs of each node."""
-    if len(nodes) <= MOST_PATCH_NODES:
+    if len(nodes) <= MAX_PATCH_NODES:
         return nodes
     inside = set(nodes)
     read = {tensor for node in nodes for tensor in node.inputs}
     stack = [node for node in nodes if read.isdisjoint(node.outputs)][-FAN + 1 :]
     kept: dict[Node, None] = {}
     for node in stack:
-        if node in inside and node not in kept and len(kept) < MOST_PATCH_NODES:
+        if node in inside and node not in kept and len(kept) < MAX_PATCH_NODES:
             kept[node] = None
             stack += filter(None, map(graph.producer, node.inputs[: FAN - 1]))
     return [node for node in nodes if node in kept]
@@ -224,7 +224,7 @@ def _in_order(boxes: list[Box]) -> list[Box]:
 
 
 def _rows(boxes: list[Box]) -> dict[str, int]:
-    """Each box is below its sources, and then as close above its first reader as can be."""
+    """Each box is below its sources, and then as close above its first consumer as can be."""
     rows: dict[str, int] = {}
     for box in boxes:
         rows[box.name] = max((rows.get(wire.source, -1) + 1 for wire in box.inputs), default=0)

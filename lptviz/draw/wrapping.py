@@ -6,7 +6,7 @@ import re
 
 from rich.cells import cell_len, chop_cells
 
-MOST_LINES = 5
+MAX_LINES = 5
 _JOINTS = (
     r"(\d+ levels), (.+)",
     r"([^→]+) (→ [^→]+)",
@@ -33,4 +33,4 @@ def broken(text: str, width: int) -> list[str]:
                 lines[-1] += f" {part}"
             else:
                 lines += chop_cells(part, width)
-    return lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 1], "…"]
+    return lines if len(lines) <= MAX_LINES else [*lines[: MAX_LINES - 1], "…"]

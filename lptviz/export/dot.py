@@ -101,5 +101,5 @@ def _add_side(graph: Digraph, scene: Scene, side: int) -> None:
 def _row_heights(scene: Scene) -> dict[int, str]:
     points: dict[int, float] = {}
     for box in (box for side in scene.sides for box in side):
-        points[box.row] = max(points.get(box.row, 0), looks.most_height(box))
+        points[box.row] = max(points.get(box.row, 0), looks.max_height(box))
     return {row: f"{height / _POINTS_PER_INCH:.3f}" for row, height in points.items()}

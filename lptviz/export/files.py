@@ -11,14 +11,14 @@ from pathlib import Path
 
 from lpt.formats.files import PathLike
 
-_LONGEST_PART = 60
+_MAX_PART = 60
 """In bytes, so that three parts stay within what any file system takes."""
 _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)$")
 
 
 def file_name(*parts: object, suffix: str) -> str:
     """A name in the current folder that every system accepts, whatever the parts hold."""
-    words = (re.sub(r"\W+", "-", str(part)).encode()[-_LONGEST_PART:] for part in parts)
+    words = (re.sub(r"\W+", "-", str(part)).encode()[-_MAX_PART:] for part in parts)
     stem = "-".join(filter(None, (word.decode(errors="ignore").strip("-") for word in words)))
     return f"{f'lptviz-{stem}' if _DEVICES.match(stem) else stem or 'lptviz'}{suffix}"
 

@@ -85,7 +85,7 @@ def box_look(box: Box) -> dict[str, str]:
     return look | {"label": f"<{_table(rows)}>"}
 
 
-def most_height(box: Box) -> float:
+def max_height(box: Box) -> float:
     """In points."""
     text = sum(line.size * _LINE_SPACING for line in _lines(box))
     return text + _BOX_PADDING + 8 * (box.mark == CHANGED)

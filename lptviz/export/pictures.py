@@ -24,15 +24,15 @@ from lptviz.draw.words import abridged, match_words
 from lptviz.export import dot, run_dot
 from lptviz.export.looks import Caption
 
-MOST_NODES = {"svg": 700, "png": 120, "pdf": 120, "dot": 700}
+MAX_NODES = {"svg": 700, "png": 120, "pdf": 120, "dot": 700}
 """A vector picture can be scrolled and searched. The others go on a page."""
-MOST_READERS = 24
-MOST_ROWS_SPANNED = 4000
+MAX_CONSUMERS = 24
+MAX_ROWS_SPANNED = 4000
 """Graphviz lays out one hidden node for each row that an edge passes, and slows down with them."""
 WHOLE_GRAPH_SECONDS = 10.0
 AROUND = 16
 CUT_TO = 24
-_LONGEST_NAME = 48
+_MAX_NAME = 48
 _ON_CODES = "on integer codes"
 
 
@@ -55,7 +55,7 @@ def save_picture(
 
     if around is not None:
         return save(cut_scene(graph, graph[around], AROUND, FOCUS))
-    if whole := whole_scene(graph, MOST_NODES[kind]):
+    if whole := whole_scene(graph, MAX_NODES[kind]):
         with suppress(run_dot.TooSlowError):
             return save(whole, seconds=WHOLE_GRAPH_SECONDS)
     scene = cut_scene(graph, _centre(graph, outcome), CUT_TO, "")
@@ -72,26 +72,26 @@ def save_match(
     """A match before and after its patch, or without one, as it stands. `number` is its step."""
     graph = candidate.match.graph
     kind = kind_of(path, graph)
-    title = f"{match_words(candidate)} {abridged(candidate.node, _LONGEST_NAME)}"
+    title = f"{match_words(candidate)} {abridged(candidate.node, _MAX_NAME)}"
     title = f"Step {number}: {title}" if number else title
     scene = patch_scene(graph, patch, fold) if patch else match_scene(candidate, fold)
     _save(path, dot.figure(scene, title, _captions(candidate, patch), _ON_CODES, kind), kind)
 
 
-def whole_scene(graph: Graph, most_nodes: int) -> Scene | None:
+def whole_scene(graph: Graph, max_nodes: int) -> Scene | None:
     """`None` where it would be too large to read, or Graphviz would take too long."""
-    if sum(not is_constant(node) for node in graph) > most_nodes:
+    if sum(not is_constant(node) for node in graph) > max_nodes:
         return None
     scene = graph_scene(graph)
     (boxes,) = scene.sides
     rows = {box.name: box.row for box in boxes}
     spanned = sum(box.row - rows[wire.source] for box in boxes for wire in box.inputs)
-    readers = Counter(wire.source for box in boxes for wire in box.inputs)
-    widest = max([0, *readers.values(), *(len(box.inputs) for box in boxes)])
-    return scene if spanned <= MOST_ROWS_SPANNED and widest <= MOST_READERS else None
+    consumers = Counter(wire.source for box in boxes for wire in box.inputs)
+    widest = max([0, *consumers.values(), *(len(box.inputs) for box in boxes)])
+    return scene if spanned <= MAX_ROWS_SPANNED and widest <= MAX_CONSUMERS else None
 
 
-def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = MOST_NODES) -> str:
+def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = MAX_NODES) -> str:
     """The format that `path` asks for, provided that it can be written and is not the model."""
     kind = Path(path).suffix.lower()[1:]
     if kind not in kinds:

@@ -376,11 +376,11 @@ def concat(net, x):
 
 @step(8)
 def share(net, x):
-    """Give the tensor a second reader, which leads to an output of its own."""
-    reader = net.pick({"output": 2, "step": 4, "layer": 4})
+    """Give the tensor a second consumer, which leads to an output of its own."""
+    consumer = net.pick({"output": 2, "step": 4, "layer": 4})
     net.say("shared(")
-    y = random_step(net, x) if reader == "step" else x
-    if reader == "layer" or (reader == "step" and net.chance(0.3)):
+    y = random_step(net, x) if consumer == "step" else x
+    if consumer == "layer" or (consumer == "step" and net.chance(0.3)):
         y = layer(net, y, f"side{len(net.ops)}")
     net.say("output" * (y is x), ")")
     net.outputs.append(y)

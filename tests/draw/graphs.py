@@ -36,7 +36,7 @@ def named(names):
     )
 
 
-def many_readers(count):
+def many_consumers(count):
     pools = [pool(f"pool{index}", "fq") for index in range(count)]
     return graph(parameter(), quantizer("fq", "x"), pools)
 

@@ -25,7 +25,7 @@ def scenes(family):
         return [scene for run in graphs.lessons() for scene in graphs.event_scenes(run)]
     if family == "unfolded":
         return [scene for run in graphs.lessons() for scene in graphs.event_scenes(run, False)]
-    wide = [graphs.wide_concat(4), graphs.wide_concat(12), graphs.many_readers(6)]
+    wide = [graphs.wide_concat(4), graphs.wide_concat(12), graphs.many_consumers(6)]
     models = {
         "tangles": [graphs.tangle(seed) for seed in range(6)],
         "wide": [*wide, graphs.named(graphs.ODD_NAMES)],
@@ -107,7 +107,7 @@ def test_a_box_does_not_touch_context_that_it_does_not_read():
         for boxes, drawing in zip(scene.sides, drawn(scene, *SMALLEST_PANE)[1], strict=True):
             context = {box.name for box in boxes if box.is_context}
             ends = {rows.stop for _, rows, name in drawing.areas if name in context}
-            fed = {name for _, readers in nets(drawing) for name, _ in readers}
+            fed = {name for _, consumers in nets(drawing) for name, _ in consumers}
             assert all(name in fed for _, rows, name in drawing.areas if rows.start in ends)
 
 

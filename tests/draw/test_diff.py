@@ -4,7 +4,7 @@ import pytest
 
 from lpt.analysis.diff import Preview, changes
 from lpt.analysis.neighbours import neighbourhood
-from lptviz.draw.diff_text import MOST_CHANGES, diff_lines
+from lptviz.draw.diff_text import MAX_CHANGES, diff_lines
 from lptviz.draw.palette import DARK
 from lptviz.draw.text import printable
 from tests.draw import graphs
@@ -40,7 +40,7 @@ def test_the_diff_has_changed_types_and_constants():
 
 def test_a_long_diff_is_cut_but_keeps_the_changed_node():
     lines = diff_at(graphs.wide_concat(80), "concat")
-    assert len(lines) < 2 * MOST_CHANGES
+    assert len(lines) < 2 * MAX_CHANGES
     assert lines[0].startswith("~ join") and lines[-1].endswith("more nodes")
 
 
@@ -60,7 +60,7 @@ def test_a_preview_is_the_graph_after_the_patch(seed):
         for each in (*step.after, *step.patch.removed):
             for value in each.outputs:
                 assert preview.producer(value) is step.after.producer(value)
-                assert set(preview.readers(value)) == set(step.after.readers(value))
+                assert set(preview.consumers(value)) == set(step.after.consumers(value))
         for change in changes(step.patch):
             name = (change.old or change.new).name
             assert change == (step.before.get(name), step.after.get(name))

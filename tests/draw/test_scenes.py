@@ -84,7 +84,7 @@ def test_whatever_is_left_out_is_owned_up_to():
         read = {wire.source for box in boxes for wire in box.inputs}
         for box in boxes:
             if not (box.is_context or box.name in read or box.op == "Result"):
-                assert "↓ readers not shown" in box.notes
+                assert "↓ consumers not shown" in box.notes
             if box.name == "join":
                 assert f"↑ {30 - len(box.inputs)} inputs not shown" in box.notes
     assert scene_at(graphs.finished(model), "concat").note.endswith("more nodes change")
@@ -117,7 +117,7 @@ def calls(work):
     return len(made)
 
 
-@pytest.mark.parametrize("make", [graphs.chain, graphs.many_readers, graphs.wide_concat])
+@pytest.mark.parametrize("make", [graphs.chain, graphs.many_consumers, graphs.wide_concat])
 def test_the_work_does_not_grow_with_the_graph(make):
     def work(count):
         rewriter = graphs.finished(make(count))

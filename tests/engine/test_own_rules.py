@@ -79,7 +79,7 @@ def test_a_rule_replaces_the_built_in_one_of_its_name(run):
             "breaks the graph",
         ),
         (
-            rule_with("d = Draft(match)\nd.change(match.node, {}, revisit=True)\nreturn d.patch()"),
+            rule_with("d = Draft(match)\nd.change(match.node, {}, requeue=True)\nreturn d.patch()"),
             "line 2: rule mine never ends",
         ),
         (rule_with("import time\nwhile True: time.sleep(0.01)"), "line 5: .* never ends"),

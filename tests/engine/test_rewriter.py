@@ -8,7 +8,7 @@ import pytest
 import lpt
 from lpt.analysis.verdicts import Coverage, coverage_by_step, verdicts
 from lpt.engine.counts import MatchCounter
-from lpt.engine.validation import find_flaw
+from lpt.engine.validation import find_error
 from lpt.formats import from_dict
 from lpt.rules import rule
 from lpt.targets import TARGETS
@@ -114,7 +114,7 @@ def test_random_steps_undos_and_seeks_keep_a_valid_graph_with_the_same_numbers(s
         elif step := rewriter.step(
             choose.choice(accepted) if action == "choose" and accepted else None
         ):
-            assert find_flaw(step.before, step.patch) is None
+            assert find_error(step.before, step.patch) is None
         assert networkx.is_directed_acyclic_graph(rewriter.graph.to_networkx())
         found = lpt.evaluate(rewriter.graph, inputs)
         assert found.keys() == expected.keys()

@@ -123,7 +123,8 @@ def test_around_a_node(lptviz, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("make", "count"), [(graphs.chain, 800), (graphs.many_readers, 300), (graphs.wide_concat, 300)]
+    ("make", "count"),
+    [(graphs.chain, 800), (graphs.many_consumers, 300), (graphs.wide_concat, 300)],
 )
 def test_a_large_graph_is_cut_before_graphviz_sees_it(make, count, tmp_path):
     save_picture(output := tmp_path / "a.dot", model := make(count))

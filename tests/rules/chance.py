@@ -120,8 +120,8 @@ class Chance(random.Random):
         self._sharable.append(expression)
         return expression
 
-    def with_readers(self, outputs):
-        """Give some of the nodes on the way another reader, or make them outputs too."""
+    def with_consumers(self, outputs):
+        """Give some of the nodes on the way another consumer, or make them outputs too."""
         outputs = [outputs] if isinstance(outputs, Expression) else list(outputs)
         shared = [each for each in self._sharable if self.maybe(0.12)]
         return outputs + [op.Abs(each) if self.maybe() else each for each in shared]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lpt.engine.validation import find_flaw
+from lpt.engine.validation import find_error
 from lpt.ops import bind_inputs, evaluate_nodes
 
 QUANTIZERS = {"FakeQuantize", "QuantizeLinear"}
@@ -12,7 +12,7 @@ HALF_FLOATS = {"f16", "bf16"}
 def check_step(step, inputs):
     """The values on the patch's boundary stay as they were, up to the rounding that it admits."""
     before, after, patch = step.before, step.after, step.patch
-    flaw = find_flaw(before, patch)
+    flaw = find_error(before, patch)
     assert flaw is None, f"{step.rule} at {step.node}: {flaw}"
     assert _ends(after) == _ends(before)
     results = [node.attrs["name"] for node in patch.added if node.op == "Result"]

@@ -183,7 +183,7 @@ class draws(NamedTuple):
 
     def run_one(self, rule, seed, target):
         chance = Chance(seed, rule)
-        model = Model(chance.with_readers(self.make(chance)))
+        model = Model(chance.with_consumers(self.make(chance)))
         inputs, rewriter = model.inputs(seed), Rewriter(model.graph, target)
         try:
             rewriter.run()

@@ -11,11 +11,11 @@ from tests.rules.checks import check_step
 from tests.rules.harness import DRAWS, draws, tables
 from tests.rules.notation import Expression, Model, const, dq, op
 
-MOST_CHOICES = 200
+MAX_CHOICES = 200
 
 
 class Winding(Chance):
-    """Puts operations that keep the shape between a dequantization and its reader."""
+    """Puts operations that keep the shape between a dequantization and its consumer."""
 
     def quantized(self, shape=None, **options):
         shape = self.shape() if shape is None else tuple(shape)
@@ -54,7 +54,7 @@ def random_model(chance):
     made = chance.choice(makers)(chance)
     if isinstance(made, Expression) and Model(made).graph.outputs["y"].type == "f32":
         made = chance.detour(made, ())
-    return Model(chance.with_readers(made))
+    return Model(chance.with_consumers(made))
 
 
 def run_in_any_order(seed, target):
@@ -66,7 +66,7 @@ def run_in_any_order(seed, target):
         for step in rewriter.steps:
             check_step(step, inputs)
         rewriter.seek(0)
-        for _ in range(MOST_CHOICES):
+        for _ in range(MAX_CHOICES):
             if not (ready := [each for each in rewriter.candidates() if each.accepted]):
                 break
             check_step(rewriter.step(chance.choice(ready)), inputs)

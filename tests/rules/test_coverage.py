@@ -7,11 +7,11 @@ import pytest
 from lpt.rules import built_in_rules
 from lpt.rules.rule import dequantized
 from lpt.targets import TARGETS
-from lpt.targets.openvino.gates import GATE
-from lpt.targets.openvino_2020.limits import OLD_GATE
+from lpt.targets.openvino.preconditions import PRECONDITIONS
+from lpt.targets.openvino_2020.limits import OLD_PRECONDITIONS
 from tests.rules.harness import accepts, draws, rejects, tables
 
-EVERYWHERE = {dequantized, *GATE, *OLD_GATE}
+EVERYWHERE = {dequantized, *PRECONDITIONS, *OLD_PRECONDITIONS}
 """The same function on the same input for nearly every rule, so that one case serves all."""
 
 

@@ -85,7 +85,7 @@ def test_a_dequantization_comes_to_rest_as_a_scale_shift():
     assert biases.array.tolist() == along(1, [-64] * 3).tolist()
 
 
-def test_a_shared_dequantization_is_copied_for_each_reader():
+def test_a_shared_dequantization_is_copied_for_each_consumer():
     shared = dq(CHANNELS, 9, meta=NOTE)
     model = Model([op.MaxPool(shared, kernel=[2, 2]), op.Reshape(shared, [1, 48]), shared])
     rewriter = lpt.Rewriter(model.graph, OLD)

@@ -19,7 +19,7 @@ def signed(**fields):
     return codes(-128, 127, type="i8", **fields)
 
 
-def random_reader(d, source):
+def random_consumer(d, source):
     """What makes the markup ask for a type, or for alignment."""
     if d.maybe(0.4):
         return convolved(op.Concat(source, d.fq((1, 3, 4, 4), layout=()), axis=1), 6)
@@ -33,7 +33,7 @@ def random_pair(d):
         quantized = op.Convert(codes(low, low + 255, real=real, name="op"), type=type)
     else:
         quantized = codes(low, low + 255, real=real, name="op", type=type)
-    return random_reader(d, d.dq((1, 3, 4, 4), type=type, of=d.sharable(quantized)))
+    return random_consumer(d, d.dq((1, 3, 4, 4), type=type, of=d.sharable(quantized)))
 
 
 WEIGHTS = fq(of=noise(3, 3))
@@ -62,7 +62,7 @@ test_decompose = cases(
     rejects([convolved(WANTED_TWICE), op.MatMul(dq(), WANTED_TWICE)], "no-common-type", TODAY),
     rejects(fq(levels=100), "unsupported-levels", TODAY),
     rejects(convolved(NARROW, 6), "cannot-align", TODAY),
-    draws(lambda d: random_reader(d, d.fq((1, 3, 4, 4)))),
+    draws(lambda d: random_consumer(d, d.fq((1, 3, 4, 4)))),
 )
 
 test_absorb_convert = cases(

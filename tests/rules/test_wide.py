@@ -17,7 +17,7 @@ def quantized(source):
     "branch",
     [quantized, op.Relu, op.Identity, lambda x: op.Identity(op.Reshape(x, list(SHAPE)))],
 )
-def test_a_wide_reader_is_seldom_copied(branch):
+def test_a_wide_consumer_is_seldom_copied(branch):
     source = quantized(data())
     branches = [source, op.Abs(source), *(branch(source) for _ in range(WIDTH))]
     model = Model(op.Exp(quantized(op.Concat(*branches, axis=2, name="wide"))))

@@ -43,7 +43,7 @@ async def test_edges_are_followed_with_a_choice_where_they_fork(net):
         await app.press(">")
         assert "left.pool" in app.selected
         await app.press(">")
-        assert "Readers of left.pool" in app.text
+        assert "Consumers of left.pool" in app.text
         await app.press("down", "enter")
         assert "sum" in app.selected
         await app.press("<", "enter")

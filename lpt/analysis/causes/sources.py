@@ -10,7 +10,7 @@ from lpt.graph.text import format_values
 from lpt.rules import Dequantization
 from lpt.rules.algebra.quantizer import Quantizer
 
-MOST_SOURCES = 8
+MAX_SOURCES = 8
 
 
 class Link(NamedTuple):
@@ -56,7 +56,7 @@ class Sources:
             links = _own_link(step)
             for each in earlier:
                 links += each if isinstance(each, list) else self._by_step[each.number]
-            self._by_step[stack.pop().number] = list(dict.fromkeys(links))[:MOST_SOURCES]
+            self._by_step[stack.pop().number] = list(dict.fromkeys(links))[:MAX_SOURCES]
         return self._by_step[start.number]
 
     def _maker(self, graph: Graph, tensor: Tensor) -> Step | list[Link]:
@@ -135,7 +135,7 @@ def _carried_inputs(step: Step) -> list[Tensor]:
     """The inputs whose dequantization the step carried to its output."""
     node = step.candidate.match.node
     if node.op in ("Concat", "Add", "Multiply"):
-        return [tensor for tensor in node.inputs[:MOST_SOURCES] if not tensor.constant]
+        return [tensor for tensor in node.inputs[:MAX_SOURCES] if not tensor.constant]
     return list(node.inputs[:1])
 
 

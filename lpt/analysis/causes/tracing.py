@@ -73,11 +73,11 @@ class Tracer:
             if each.candidate.definition.stage == MAIN_STAGE:
                 self._rejections.setdefault(each.node, each)
         self._deleted = {
-            (reader.name, step.candidate.match.node.inputs[0]): step
+            (consumer.name, step.candidate.match.node.inputs[0]): step
             for step in timeline.steps
             if _is_wide_quantizer(step.candidate.match.node) and step.node not in step.after
             for value in step.patch.boundary
-            for reader in step.after.readers(value)
+            for consumer in step.after.consumers(value)
         }
         """By the nodes that read it, and what they read now."""
         self._parted = {
@@ -226,8 +226,8 @@ class Tracer:
         link = self._link(self.graph, node, f"loses the codes: {summary}")
         return Root("bare-convert", "no-rule", link, node.op, summary)
 
-    def _deleted_before(self, reader: Node, tensor: Tensor) -> Root | None:
-        step = self._deleted.get((reader.name, tensor))
+    def _deleted_before(self, consumer: Node, tensor: Tensor) -> Root | None:
+        step = self._deleted.get((consumer.name, tensor))
         if step is None:
             return None
         return _too_wide(step.before, step.candidate.match.node, "deletes it", step.rule)

@@ -79,10 +79,10 @@ def _onwards(layer: Any) -> Iterator[Any]:
         yield node
         for output in node.outputs():
             for port in output.get_target_inputs():
-                reader = port.get_node()
-                if reader.get_name() not in seen and reader.get_type_name() not in _LAYERS:
-                    seen.add(reader.get_name())
-                    queue.append(reader)
+                consumer = port.get_node()
+                if consumer.get_name() not in seen and consumer.get_type_name() not in _LAYERS:
+                    seen.add(consumer.get_name())
+                    queue.append(consumer)
 
 
 class _RuntimeNode:

@@ -40,19 +40,21 @@ def cut(graph: Graph, chosen: Iterable[Node]) -> Graph:
     return Graph(nodes)
 
 
-def _needs_producer(graph: Graph, reader: Node, tensor: Tensor) -> bool:
+def _needs_producer(graph: Graph, consumer: Node, tensor: Tensor) -> bool:
     """Only plain floats make good inputs: not codes, shapes, or what is half dequantized."""
     node = graph.producer(tensor)
     if node is None:
         return False
     if tensor.constant:
-        return reader.op != "ShapeOf" and (tensor.type in FLOATS or not is_index(reader, tensor))
+        return consumer.op != "ShapeOf" and (
+            tensor.type in FLOATS or not is_index(consumer, tensor)
+        )
     if tensor.type not in FLOATS or tensor.shape is None:
         return tensor.type != UNKNOWN_TYPE or not node.opaque
-    if reader.op == "Convert" and node.op == "FakeQuantize":
+    if consumer.op == "Convert" and node.op == "FakeQuantize":
         return True
-    is_stage = reader.op in ("Subtract", "Multiply")
-    return is_stage and node in Dequantization.ending_in(graph, reader.output).nodes
+    is_stage = consumer.op in ("Subtract", "Multiply")
+    return is_stage and node in Dequantization.ending_in(graph, consumer.output).nodes
 
 
 def is_index(node: Node, tensor: Tensor) -> bool:

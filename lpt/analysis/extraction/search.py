@@ -15,7 +15,7 @@ from lpt.graph import Graph, Node
 NEAR = 12
 """So many of the nearest nodes are wired as in the model, if they stay."""
 _SPARE_WORK = 15_000
-_MOST_REPLAYS = 6
+_MAX_REPLAYS = 6
 """A search may replay its graph so often, and `_SPARE_WORK` nodes besides."""
 Holds: TypeAlias = Callable[[Graph], bool]
 Item = TypeVar("Item")
@@ -91,7 +91,7 @@ def _neighbourhoods(graph: Graph, seeds: list[Node]) -> Iterator[list[Node]]:
             yield nodes[:index]
             goal = max(2 * goal, len(nodes))
         above = (graph.producer(tensor) for tensor in node.inputs if not tensor.constant)
-        below = (reader for value in node.outputs for reader in graph.readers(value))
+        below = (consumer for value in node.outputs for consumer in graph.consumers(value))
         for each in (*above, *below):
             if each and each not in seen:
                 seen.add(each)
@@ -132,7 +132,7 @@ def _without_most(
 ) -> Graph:
     """Drop all the items, or else ever shorter runs of them, the last first."""
     dropped: set[Item] = set()
-    length, work = len(items), _SPARE_WORK + _MOST_REPLAYS * len(graph)
+    length, work = len(items), _SPARE_WORK + _MAX_REPLAYS * len(graph)
     while length:
         for end in range(len(items), 0, -length):
             start = max(end - length, 0)

@@ -10,7 +10,7 @@ from lpt.analysis.fixes.trials import NO_ERROR, Trial, percent
 from lpt.errors import ModelError
 from lpt.graph import Graph, History
 
-MOST_ERROR = 0.05
+MAX_ERROR = 0.05
 LEEWAY_AT_LAYERS = 2
 """An error inside the model may be this many times the limit."""
 NOISES = 1.5
@@ -19,7 +19,7 @@ INT8_SPEED_UP = 4
 
 
 class Assessor:
-    """Without `most_error`, the limit is `MOST_ERROR` or the original's own rounding noise."""
+    """Without `most_error`, the limit is `MAX_ERROR` or the original's own rounding noise."""
 
     def __init__(
         self, original: Graph, meter: Meter, most_error: float | None, saturates: bool
@@ -27,7 +27,7 @@ class Assessor:
         self._saturates = saturates
         self._original = original
         self._meter = meter
-        self.limit = MOST_ERROR if most_error is None else most_error
+        self.limit = MAX_ERROR if most_error is None else most_error
         self._allows_noise = most_error is None
         self._readings: dict[History, Reading] = {}
 

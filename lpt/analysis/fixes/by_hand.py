@@ -18,7 +18,7 @@ from lpt.graph.types import TYPES, format_shape
 from lpt.ops import OPS
 from lpt.ops.roles import role
 
-MOST_SHOWN = 64
+MAX_SHOWN = 64
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)(?![\w.])", re.I)
 _SPACE = re.compile(r"(?<=[\d.])\s+(?=[-+.\d])")
 
@@ -85,7 +85,10 @@ def _with_partners(graph: Graph, node: Node) -> list[Node]:
     first = graph.producer(node.inputs[0]) if node.op == "DequantizeLinear" else node
     if first is None or first.op != "QuantizeLinear":
         return [node]
-    return [first, *(each for each in graph.readers(first.output) if each.op == "DequantizeLinear")]
+    return [
+        first,
+        *(each for each in graph.consumers(first.output) if each.op == "DequantizeLinear"),
+    ]
 
 
 def _parsed(text: str, old: Constant) -> Constant:
@@ -111,7 +114,7 @@ def _as_json(number: re.Match[str]) -> str:
 
 
 def _as_typed(constant: Constant) -> str:
-    if not constant.known or constant.size > MOST_SHOWN:
+    if not constant.known or constant.size > MAX_SHOWN:
         return ""
     return ", ".join(map(_attribute_as_typed, to_values(constant.array)))
 

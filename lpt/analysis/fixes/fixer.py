@@ -16,8 +16,8 @@ from lpt.engine import Rewriter
 from lpt.graph import Graph
 from lpt.targets.cpu import may_saturate
 
-MOST_OFFERED = 4
-MOST_HALVINGS = 2
+MAX_OFFERED = 4
+MAX_HALVINGS = 2
 _NOT_GUESSED = "Ranges for its activations are never guessed: they need real inputs (--input)."
 
 
@@ -67,7 +67,7 @@ class Fixer:
         """The next fix that `fix_all` would apply."""
         for cause in self._now.diagnosis.causes:
             parts = [cause.traces]
-            for _ in range(MOST_HALVINGS + 1):
+            for _ in range(MAX_HALVINGS + 1):
                 offers = []
                 for part in parts:
                     offers.append(self._offer(part))
@@ -134,7 +134,7 @@ class Fixer:
             notes.append("None of the known fixes removes this cause.")
         elif not self._meter.has_real_inputs and trials[0].objection and trials[0].adds_quantizer:
             notes.append("Real inputs (--input) may give a new quantizer a narrower range.")
-        return Offer(trials[:MOST_OFFERED], " ".join(notes))
+        return Offer(trials[:MAX_OFFERED], " ".join(notes))
 
 
 def _may_be_for_a_part(trial: Trial) -> bool:

@@ -24,7 +24,7 @@ Probe: TypeAlias = tuple[str, int] | Value
 Reading: TypeAlias = list[Mapping[Probe, Array]]
 """One for each set of inputs."""
 
-MOST_WATCHED_VALUES = 1 << 24
+MAX_WATCHED_VALUES = 1 << 24
 OVERSHOOT = 1 / 8
 DEVIATIONS = 3
 """A quantizer's range is taken to end this many standard deviations from 0."""
@@ -51,7 +51,7 @@ class Meter:
         self._unreached: set[Tensor] = set()
         for node in graph:
             self._plan(node)
-        room = MOST_WATCHED_VALUES
+        room = MAX_WATCHED_VALUES
         for layer in filter(None, map(graph.get, layers)):
             count = size(layer.output.shape) or 0
             if count <= room and self.reaches(layer.name):
@@ -117,9 +117,13 @@ class Meter:
         if value.type in FLOATS and array.size:
             return np.asarray(array + (array - array.mean()) * OVERSHOOT, array.dtype)
         rows = []
-        for reader in self._graph.readers(value):
-            if reader.op == "Gather" and reader.inputs[1] is value and reader.inputs[0].constant:
-                rows.append(min(reader.inputs[0].constant.shape))
+        for consumer in self._graph.consumers(value):
+            if (
+                consumer.op == "Gather"
+                and consumer.inputs[1] is value
+                and consumer.inputs[0].constant
+            ):
+                rows.append(min(consumer.inputs[0].constant.shape))
         if not rows or not min(rows):
             return array
         return np.asarray(

@@ -33,7 +33,7 @@ class Revision:
         self._attrs[node] = {**self._attrs.get(node, node.attrs), key: value}
 
     def replace(self, node: Node, nodes: list[Node]) -> None:
-        """Make all readers of `node` read the last of `nodes`, which may read `node` itself,
+        """Make all consumers of `node` read the last of `nodes`, which may read `node` itself,
         or else give its very value.
         """
         self._instead[node] = nodes
@@ -78,7 +78,7 @@ class Revision:
         return kept[::-1]
 
     def _is_read(self, node: Node) -> bool:
-        return any(next(self.graph.readers(value), None) for value in node.outputs)
+        return any(next(self.graph.consumers(value), None) for value in node.outputs)
 
 
 def _named(nodes: list[Node], new: set[Node]) -> list[Node]:
@@ -99,7 +99,7 @@ def _named(nodes: list[Node], new: set[Node]) -> list[Node]:
 
 
 def refitted(old: Node, inputs: Sequence[Tensor], attrs: Mapping[str, Any] | None = None) -> Node:
-    """`old` with other inputs or attributes. An output that its readers cannot tell from the old
+    """`old` with other inputs or attributes. An output that its consumers cannot tell from the old
     one stays the same value, so a change ripples no further than it must.
     """
     if attrs is None and tuple(inputs) == old.inputs:

@@ -18,8 +18,8 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Tensor
 
-MOST_CHANGES = 4
-MOST_REPLAYS = 40
+MAX_CHANGES = 4
+MAX_REPLAYS = 40
 LOOSE = 2
 """A proven range this much wider than the one observed wastes too many codes."""
 
@@ -120,7 +120,7 @@ class Search:
         """Where a remedy only uncovers the next obstacle, go on with the remedies for that."""
         for remedy in tried:
             change = self._planned(at, remedy, places)
-            if change is None or self._replays >= MOST_REPLAYS:
+            if change is None or self._replays >= MAX_REPLAYS:
                 continue
             self._replays += 1
             try:
@@ -128,7 +128,7 @@ class Search:
             except ModelError:
                 continue
             deeper: list[Replay] = []
-            if len(after.changes) < MOST_CHANGES and (uncovered := _uncovered(at, after)):
+            if len(after.changes) < MAX_CHANGES and (uncovered := _uncovered(at, after)):
                 onward = [Place(trace.layer.name, trace.port or 0) for trace in uncovered]
                 deeper += filter(self._gains, self._follow(after, onward, suggested(uncovered[0])))
             elif self._gains(after) and after.new_hazard(self._start):

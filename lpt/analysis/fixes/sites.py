@@ -14,8 +14,8 @@ from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.dequantization import ONE, ZERO, Dequantization, data_and_constant
 from lpt.rules.algebra.quantizer import Quantizer
 
-MOST_FACTORS = 8
-MOST_NODES_BETWEEN = 64
+MAX_FACTORS = 8
+MAX_NODES_BETWEEN = 64
 
 
 class Site(NamedTuple):
@@ -62,7 +62,7 @@ class Site(NamedTuple):
 def site_ending_in(graph: Graph, tensor: Tensor) -> Site | None:
     """Constant factors behind a quantizer count as a part of its scale."""
     last, factor = graph.producer(tensor), np.ones((), np.float64)
-    for _ in range(MOST_FACTORS):
+    for _ in range(MAX_FACTORS):
         node = graph.producer(tensor)
         if last is None or node is None or node.opaque or tensor.type not in FLOATS:
             break
@@ -84,7 +84,7 @@ def sites_above(graph: Graph, tensor: Tensor) -> list[Site]:
     """The nearest on each way up, short of another layer."""
     sites: list[Site] = []
     seen, waiting = {tensor}, deque([tensor])
-    while waiting and len(seen) < MOST_NODES_BETWEEN + len(sites) + len(waiting):
+    while waiting and len(seen) < MAX_NODES_BETWEEN + len(sites) + len(waiting):
         tensor = waiting.popleft()
         node = graph.producer(tensor)
         if site := site_ending_in(graph, tensor):

@@ -19,7 +19,7 @@ from lpt.graph.types import size
 from lpt.ops import bind_inputs, run
 
 KEPT_BYTES = 256 << 20
-MOST_INPUT_BYTES = 1 << 30
+MAX_INPUT_BYTES = 1 << 30
 
 
 def load_inputs(path: str | os.PathLike[str], graph: Graph) -> dict[str, Array]:
@@ -31,9 +31,9 @@ def load_inputs(path: str | os.PathLike[str], graph: Graph) -> dict[str, Array]:
             with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
                 assert archive.zip
                 unpacked = sum(member.file_size for member in archive.zip.infolist())
-                if unpacked > MOST_INPUT_BYTES:
+                if unpacked > MAX_INPUT_BYTES:
                     raise ModelError(
-                        f"{unpacked:,} bytes are over the limit of {MOST_INPUT_BYTES:,}"
+                        f"{unpacked:,} bytes are over the limit of {MAX_INPUT_BYTES:,}"
                     )
                 arrays = dict(archive)
         parameters = graph.parameters

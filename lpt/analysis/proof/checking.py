@@ -24,7 +24,7 @@ from lpt.graph import Constant, Graph, Patch
 from lpt.graph.types import cast, size, type_of
 from lpt.rules.algebra.constants import enlarges
 
-_MOST_REPEATS = 8
+_MAX_REPEATS = 8
 _MODEST = 300
 
 
@@ -102,7 +102,7 @@ def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, 
     """Tiny tensors cost by the call and not by the value, so many draws go in as one batch."""
     read = (t for node in region.before.nodes for t in node.inputs if isinstance(t, Constant))
     cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
-    repeats = min(ENOUGH_VALUES // max(cost, 1), _MOST_REPEATS) if shapes else 0
+    repeats = min(ENOUGH_VALUES // max(cost, 1), _MAX_REPEATS) if shapes else 0
     ends: list[tuple[Style, Shapes, int]] = [("low", shapes, 1), ("high", shapes, 1)]
     if repeats > 2 and (batched := batched_shapes(region, shapes, repeats - 1)):
         return [*ends, ("mixed", batched, repeats - 1)]

@@ -51,9 +51,9 @@ class Forcing(NamedTuple):
     def of(cls, candidate: Candidate) -> Forcing:
         match, failure = candidate.match, candidate.failure
         is_math = failure is not None and failure.condition.kind == "math"
-        if is_math and ROUNDS_ZERO_POINTS in match.variants:
+        if is_math and ROUNDS_ZERO_POINTS in match.options:
             # The allowance for a rounded zero point is wide enough to hide the real fault.
-            exact = match.variants - {ROUNDS_ZERO_POINTS}
+            exact = match.options - {ROUNDS_ZERO_POINTS}
             match = Match(match.graph, match.node, exact, lambda: candidate.match.markup)
         region: Region | None
         try:

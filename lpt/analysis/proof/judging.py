@@ -19,9 +19,9 @@ from lpt.graph.types import format_shape, size
 
 _SUBNORMAL = np.finfo(np.float32).tiny
 """Below it floats lose their digits, and a CPU may take them for 0."""
-_MOST_NOISE_GAIN = 1024
+_MAX_NOISE_GAIN = 1024
 """A rewrite that is this much noisier than the original has lost the numbers, and is wrong."""
-_MOST_NOISE_SHARE = 0.05
+_MAX_NOISE_SHARE = 0.05
 """And so has one whose noise is this much of all that an operand contributes."""
 
 
@@ -125,9 +125,9 @@ class _Tally:
         now = noise_bounds(after, new, ties=False)
         for output, gap in gaps.items():
             floor = relative_noise(before.outputs[output].type) * self.largest[output]
-            most = _MOST_NOISE_GAIN * was[output].max(initial=floor)
+            most = _MAX_NOISE_GAIN * was[output].max(initial=floor)
             if trial.one_is_muted and (rest := np.abs(old[before.outputs[output]]).max()):
-                most = min(most, _MOST_NOISE_SHARE * rest)
+                most = min(most, _MAX_NOISE_SHARE * rest)
             gaps[output] = gap - was[output] - np.minimum(now[output], most)
         if all((gap <= 0).all() for gap in gaps.values()):
             return None

@@ -22,7 +22,7 @@ from lpt.ops.layers import LAYERS
 ALL_UP_TO = 9
 """A 3×3 window is listed whole."""
 FIRST_OF_MANY = 4
-_MOST_OPERANDS = 4
+_MAX_OPERANDS = 4
 _SYMBOLS = {
     "Subtract": "bz",
     "Multiply": "ss",
@@ -151,7 +151,7 @@ def symbols(region: Region, traced: Mapping[Tensor, Numbers]) -> dict[str, Numbe
         if (shown := [(letter, traced[t]) for t, letter in letters.items() if t in traced])
     ]
     found: dict[str, Numbers] = {}
-    for number, letters in enumerate(operands[:_MOST_OPERANDS], 1):
+    for number, letters in enumerate(operands[:_MAX_OPERANDS], 1):
         for letter, numbers in letters:
             if letter not in ("q", "x", "w") and len(set(numbers.values)) == 1 and not numbers.more:
                 numbers = Numbers(numbers.values[:1])

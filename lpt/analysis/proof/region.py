@@ -13,7 +13,7 @@ from lpt.graph.types import FLOATS
 from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.domains import Domain, domain_of
 
-MOST_ELEMENTS = 1 << 27
+MAX_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""
 _REACH = 32
 """How many nodes above an input are searched for another input that it is computed from."""
@@ -117,9 +117,9 @@ def _loose_end(graph: Graph, patch: Patch) -> str | None:
         if node.op == "Result" and node.name not in names:
             return f"the output {node.attrs['name']} would be lost"
         for value in node.outputs:
-            readers = () if value in made else graph.readers(value)
-            if reader := next((each for each in readers if each not in removed), None):
-                return f"{reader.name} reads {node.name}, and nothing takes its place"
+            consumers = () if value in made else graph.consumers(value)
+            if consumer := next((each for each in consumers if each not in removed), None):
+                return f"{consumer.name} reads {node.name}, and nothing takes its place"
     return None
 
 
@@ -170,7 +170,7 @@ def _between(graph: Graph, before: Collection[Value], after: Collection[Value]) 
     for value in new - reached:
         # With no input of the other side above it, it may be the twin of one.
         forks = (t for node in above[value][::-1] for t in node.inputs if isinstance(t, Value))
-        twin = next((t for t in forks if not unlinked.isdisjoint(graph.readers(t))), None)
+        twin = next((t for t in forks if not unlinked.isdisjoint(graph.consumers(t))), None)
         if found := _fed_by(above[value], inputs):
             links.update(found)
         elif twin:
@@ -242,6 +242,6 @@ def _obstacle(side: Side) -> str | None:
 
 
 def too_large(elements: int) -> str | None:
-    if elements > MOST_ELEMENTS:
-        return f"its {elements:,} values are over the memory limit of {MOST_ELEMENTS:,}"
+    if elements > MAX_ELEMENTS:
+        return f"its {elements:,} values are over the memory limit of {MAX_ELEMENTS:,}"
     return None

@@ -19,7 +19,7 @@ Style: TypeAlias = Literal["mixed", "low", "high", "counting", "readable"]
 
 _NEAR_ZERO = Domain.between(-4, 4)
 _WIDE = Domain.between(-300, 300)
-_MOST_RANGES = 4
+_MAX_RANGES = 4
 _AT_EACH_END = 0.05
 _BEYOND = 0.15
 """How far past each end of a range the values go, as a part of its width."""
@@ -151,11 +151,11 @@ def _telling_ranges(region: Region) -> dict[Tensor, list[Domain]]:
             for port, tensor in enumerate(node.inputs):
                 if isinstance(tensor, Constant) or not node.outputs:
                     continue
-                behind = [own] if own else ranges[node.output][:_MOST_RANGES]
+                behind = [own] if own else ranges[node.output][:_MAX_RANGES]
                 found = [_undone(node, port, each) for each in behind]
                 ranges[tensor] = [each for each in found if each] + ranges[tensor]
     for each in region.inputs:
-        ranges[each.value] = ranges[each.value][:_MOST_RANGES]
+        ranges[each.value] = ranges[each.value][:_MAX_RANGES]
     return ranges
 
 

@@ -17,7 +17,7 @@ from lpt.formats.spelling import known_op
 from lpt.graph import Constant, Graph, Node, Opaque, Tensor, Value
 from lpt.ops import OPS, make_node
 
-MOST_VALUES_IN_PLACE = 4096
+MAX_VALUES_IN_PLACE = 4096
 
 
 def plan(graph: Graph, path: Path) -> Plan:
@@ -127,7 +127,7 @@ class _Writer:
         data: dict[str, Any] = {"type": constant.type, "shape": constant.shape}
         if not constant.known:
             data["missing"] = True
-        elif constant.size <= MOST_VALUES_IN_PLACE:
+        elif constant.size <= MAX_VALUES_IN_PLACE:
             data["values"] = to_values(constant.array)
         else:
             data["tensor"] = self.keys.setdefault(constant, str(len(self.keys)))

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from lpt.formats.attributes import typed
-from lpt.formats.spelling import refuse_slip
+from lpt.formats.spelling import refuse_typo
 from lpt.ops import OPS
 
 _NEWEST_OPSET = 17
@@ -26,7 +26,7 @@ def _opset(version: str) -> int | None:
 def check_unknown_type(spelling: str, version: str) -> None:
     """An extension or a later operation set may have any operation."""
     if (number := _opset(version)) is not None and number <= _NEWEST_OPSET:
-        refuse_slip("operation", spelling, (*OPS, "Const"))
+        refuse_typo("operation", spelling, (*OPS, "Const"))
 
 
 @lru_cache(4096)
@@ -52,7 +52,7 @@ def attributes(
         elif number > _NEWEST_OPSET:
             return None
         else:
-            refuse_slip("attribute", key, sorted(definition.attrs.keys() - given.keys()))
+            refuse_typo("attribute", key, sorted(definition.attrs.keys() - given.keys()))
     if op == "MaxPool" and outputs > 1:
         attrs.setdefault("index_element_type", "i64")
     elif op == "MaxPool":

@@ -15,8 +15,8 @@ from lpt.formats.files import Plan
 from lpt.formats.ir import xml_tree
 from lpt.formats.ir.bodies import write_body
 from lpt.formats.ir.extras import write_info, write_meta
+from lpt.formats.ir.legalization import legalized_nodes
 from lpt.formats.ir.ports import format_dimensions, join_names, parse_shape
-from lpt.formats.ir.stock import stock_nodes
 from lpt.formats.packing import byte_count
 from lpt.formats.weights import chunks, identity
 from lpt.graph import Constant, Graph, Node, Tensor, Value
@@ -73,7 +73,7 @@ class _Writer:
             self.output_names.setdefault(tensor, []).append(name)
         for node in nodes:
             with at_node(node):
-                for part in stock_nodes(node, self.names.unique):
+                for part in legalized_nodes(node, self.names.unique):
                     self._add(part)
         for constant in graph.info.get("unread_constants", ()):
             if constant not in self.ports and constant.known:

@@ -77,7 +77,7 @@ def modulo(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
 @translates("Pow")
 def power(node: Expansion, base: Tensor, exponent: Tensor) -> Tensor:
     if base.type in INTEGERS and exponent.type in FLOATS:
-        result = node.add_chief("Power", node.convert(base, exponent.type), exponent)
+        result = node.add_primary("Power", node.convert(base, exponent.type), exponent)
         return node.convert(result, base.type)
     return node.add("Power", base, node.convert(exponent, base.type))
 
@@ -172,7 +172,7 @@ def elu(node: Expansion, x: Tensor) -> Tensor:
 def celu(node: Expansion, x: Tensor) -> Tensor:
     alpha = like(x, node.number("alpha", 1.0))
     return node.add(
-        "Multiply", node.add_chief("Elu", node.add("Divide", x, alpha), alpha=1.0), alpha
+        "Multiply", node.add_primary("Elu", node.add("Divide", x, alpha), alpha=1.0), alpha
     )
 
 

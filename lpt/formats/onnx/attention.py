@@ -45,7 +45,7 @@ def attention(
     shared = [_for_each_head(node, x, shape_of(query)[1]) for x in (key, value)]
     scale = like(query, node.number("scale")) if node.has("scale") else None
     mask = mask or (scale and like(query, 0))
-    y = node.add_chief("ScaledDotProductAttention", query, *shared, mask, scale, causal=causal)
+    y = node.add_primary("ScaledDotProductAttention", query, *shared, mask, scale, causal=causal)
     if joined:
         y = node.add("Transpose", y, _HEADS_FIRST)
         y = node.add("Reshape", y, [0, 0, -1], special_zero=True)

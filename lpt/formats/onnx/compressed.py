@@ -57,7 +57,7 @@ def compressed_mat_mul(
     real = node.add("DequantizeLinear", codes, scales, zero, axis=1, block_size=block)
     if depth % block:
         real = node.add("Slice", real, [0], [depth], [1], [1])
-    y = node.add_chief("MatMul", a, real, type=real.type, transpose_b=True)
+    y = node.add_primary("MatMul", a, real, type=real.type, transpose_b=True)
     return node.add("Add", y, bias) if bias else y
 
 

@@ -12,13 +12,13 @@ from lpt.formats.limits import MAX_RANK
 from lpt.formats.onnx.messages import Operation
 from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.tensors import Tensors, element_type
-from lpt.formats.spelling import refuse_slip
+from lpt.formats.spelling import refuse_typo
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, size
 from lpt.ops import cause_of, make_node
 from lpt.ops.definition import MANY
 
-_MOST_VALUES = 64
+_MAX_VALUES = 64
 """Of a constant that is read while the file is opened."""
 
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
@@ -66,7 +66,7 @@ class Expansion:
         self.opset = opset
         self.tensors = tensors
         self.nodes: list[Node] = []
-        self.chief: Node | None = None
+        self.primary: Node | None = None
         """Takes the ONNX node's name. Unless a translator says otherwise, it is the last node."""
         self._asked: set[str] = set()
 
@@ -88,7 +88,7 @@ class Expansion:
         attrs = self.operation.attrs
         if not self._asked.issuperset(attrs) and self.operation.domain != OPENVINO_DOMAIN:
             unread = min(attrs.keys() - self._asked)
-            refuse_slip("attribute", unread, sorted(self._asked.difference(attrs)))
+            refuse_typo("attribute", unread, sorted(self._asked.difference(attrs)))
             raise InexpressibleError(f"the attribute {unread} is not known")
         if self.wants(len(outputs)):
             raise InexpressibleError(f"only {len(outputs)} of its outputs can be computed")
@@ -113,13 +113,13 @@ class Expansion:
         self.nodes.append(node)
         return node.outputs[0]
 
-    def add_chief(self, op: str, *operands: Operand, **attrs: Any) -> Value:
+    def add_primary(self, op: str, *operands: Operand, **attrs: Any) -> Value:
         output = self.add(op, *operands, **attrs)
-        self.chief = self.nodes[-1]
+        self.primary = self.nodes[-1]
         return output
 
     def add_many(self, op: str, *operands: Operand, **attrs: Any) -> tuple[Value, ...]:
-        self.add_chief(op, *operands, **attrs)
+        self.add_primary(op, *operands, **attrs)
         return self.nodes[-1].outputs
 
     def convert(self, x: Tensor, to: str) -> Tensor:
@@ -209,7 +209,7 @@ class Expansion:
             if self.has(name):
                 raise ModelError(f"the attribute {name} must be {noun}")
             for stated in self.operation.attrs:
-                refuse_slip("attribute", stated, [name])
+                refuse_typo("attribute", stated, [name])
             raise ModelError(f"the attribute {name} is missing")
         return value
 
@@ -232,7 +232,7 @@ def _meant(spelling: str) -> str | None:
         return kind
     if op := next((op for op in TRANSLATORS if op.lower() == spelling.lower()), None):
         return op
-    refuse_slip("operation", spelling, TRANSLATORS)
+    refuse_typo("operation", spelling, TRANSLATORS)
     return None
 
 
@@ -279,6 +279,6 @@ def axis_of(x: Tensor, axis: int) -> int:
 
 def values_of(x: Tensor) -> Array:
     """The few values of a parameter, as a vector."""
-    if x.constant is None or not x.constant.known or x.constant.size > _MOST_VALUES:
+    if x.constant is None or not x.constant.known or x.constant.size > _MAX_VALUES:
         raise InexpressibleError("one of its inputs is known only at run time")
     return x.constant.array.reshape(-1)

@@ -26,7 +26,7 @@ def reduce(node: Expansion, x: Tensor, axes: Tensor | None = None) -> Tensor:
     if op == "ReduceSumSquare":
         return node.add("ReduceSum", node.add("Multiply", x, x), over, keep_dims=keep)
     if op == "ReduceLogSum":
-        return node.add("Log", node.add_chief("ReduceSum", x, over, keep_dims=keep))
+        return node.add("Log", node.add_primary("ReduceSum", x, over, keep_dims=keep))
     if op == "ReduceLogSumExp":
         return _log_sum_exp(node, x, over, keep)
     return node.add(op, x, over, keep_dims=keep)

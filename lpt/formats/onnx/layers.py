@@ -56,7 +56,7 @@ def _grouped(node: Expansion, op: str, weights: Tensor) -> tuple[str, Tensor]:
 
 def _layer(node: Expansion, op: str, a: Tensor, b: Tensor, **attrs: Any) -> Value:
     """Both inputs have the output's type, so one tells it where the other is unknown."""
-    return node.add_chief(op, a, b, type=b.type if a.type == UNKNOWN_TYPE else a.type, **attrs)
+    return node.add_primary(op, a, b, type=b.type if a.type == UNKNOWN_TYPE else a.type, **attrs)
 
 
 @translates("Conv")

@@ -67,7 +67,7 @@ def dropout(
 
 @translates("Shape")
 def shape(node: Expansion, x: Tensor) -> Tensor:
-    whole = node.add_chief("ShapeOf", x)
+    whole = node.add_primary("ShapeOf", x)
     start, end = node.integer("start", 0), node.integer("end", _END)
     return whole if (start, end) == (0, _END) else _cut(node, whole, start, end)
 

@@ -19,7 +19,9 @@ from lpt.graph.types import size
 
 def _standardize(node: Expansion, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
     eps = node.number("epsilon", epsilon)
-    return node.add_chief("MVN", x, axes, eps=eps, eps_mode="inside_sqrt", normalize_variance=True)
+    return node.add_primary(
+        "MVN", x, axes, eps=eps, eps_mode="inside_sqrt", normalize_variance=True
+    )
 
 
 def _affine(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor | None) -> Tensor:
@@ -139,7 +141,7 @@ def local_response_normalization(node: Expansion, x: Tensor) -> Tensor:
     attrs = {name: node.number(name, default) for name, default in defaults.items()}
     if (window := node.integer("size")) % 2 == 0:
         raise InexpressibleError("its window has no centre")
-    return node.add_chief("LRN", x, [1], size=window, **attrs)
+    return node.add_primary("LRN", x, [1], size=window, **attrs)
 
 
 @translates("Softmax", "LogSoftmax")
@@ -151,6 +153,6 @@ def normalize_exponentials(node: Expansion, op: str, x: Tensor, opset: int) -> T
     """Before opset 13 the sum runs over `axis` and all the axes after it."""
     axis = node.integer("axis", -1 if opset >= 13 else 1)
     if opset >= 13 or axis == -1 or size(shape_of(x)[axis_of(x, axis) + 1 :]) == 1:
-        return node.add_chief(op, x, axis=axis)
-    y = node.add_chief(op, as_matrix(node, x, axis_of(x, axis)), axis=1)
+        return node.add_primary(op, x, axis=axis)
+    y = node.add_primary(op, as_matrix(node, x, axis_of(x, axis)), axis=1)
     return node.add("Reshape", y, node.add("ShapeOf", x), special_zero=False)

@@ -51,7 +51,7 @@ def _bodies(holder: Operation) -> Iterator[tuple[proto.GraphProto, list[Operatio
 
 
 def with_captures(operation: Operation) -> Operation:
-    """Add to its inputs the outer values that its bodies read, so that no reader is hidden."""
+    """Add to its inputs the outer values that its bodies read, so that no consumer is hidden."""
     if proto.GraphProto not in map(type, operation.attrs.values()):
         return operation
     return operation._replace(inputs=operation.inputs + captures(operation))

@@ -33,7 +33,7 @@ def group_normalization(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor)
 @translates(f"{OPENVINO_DOMAIN}.Normalize")
 def normalize(node: Expansion, x: Tensor, weights: Tensor) -> Tensor:
     axes = node.axes_from(x, 1) if node.flag("across_spatial") else [1]
-    y = node.add_chief("NormalizeL2", x, axes, eps=node.number("eps", 0.0), eps_mode="add")
+    y = node.add_primary("NormalizeL2", x, axes, eps=node.number("eps", 0.0), eps_mode="add")
     if not node.flag("channel_shared"):
         weights = node.per_channel(weights, rank(x))
     return node.add("Multiply", y, weights)
@@ -49,7 +49,7 @@ def prior_boxes(node: Expansion, features: Tensor, image: Tensor) -> Tensor:
         "clip": node.flag("clip"),
         **{name: node.number(name, 0.0) for name in ("offset", "step", "step_w", "step_h")},
     }
-    return node.add("Unsqueeze", node.add_chief("PriorBoxClustered", *sizes, **attrs), [0])
+    return node.add("Unsqueeze", node.add_primary("PriorBoxClustered", *sizes, **attrs), [0])
 
 
 @translates(f"{OPENVINO_DOMAIN}.DetectionOutput")

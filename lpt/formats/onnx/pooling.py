@@ -41,7 +41,7 @@ def max_pool(node: Expansion, x: Tensor) -> tuple[Value, ...]:
 @translates("AveragePool")
 def average_pool(node: Expansion, x: Tensor) -> Tensor:
     attrs, counts_pads = _pooling(node), node.flag("count_include_pad")
-    y = node.add_chief("AvgPool", x, exclude_pad=not counts_pads, **attrs)
+    y = node.add_primary("AvgPool", x, exclude_pad=not counts_pads, **attrs)
     padded = any((*attrs["pads_begin"], *attrs["pads_end"]))
     if counts_pads and padded and attrs["rounding_type"] != "floor":
         for axis, stride in enumerate(attrs["strides"]):
@@ -72,4 +72,4 @@ def _without_overhang(
 @translates("GlobalAveragePool", "GlobalMaxPool")
 def global_pool(node: Expansion, x: Tensor) -> Tensor:
     op = "ReduceMax" if node.operation.op == "GlobalMaxPool" else "ReduceMean"
-    return node.add_chief(op, x, node.axes_from(x, 2), keep_dims=True)
+    return node.add_primary(op, x, node.axes_from(x, 2), keep_dims=True)

@@ -78,11 +78,11 @@ def _centred(node: Expansion, x: Tensor, zero: Tensor | None, to: str, after: in
 def _codes(
     node: Expansion, y: Tensor, scale: Tensor | None, zero: Tensor | None, like_input: Tensor
 ) -> Tensor:
-    """Quantize the result of the operation that was just made, which is the chief one."""
+    """Quantize the result of the operation that was just made, which is the primary one."""
     (scale,) = given(scale)
     if size(scale.shape) not in (1, None):
         raise InexpressibleError("its output has more than one scale")
-    node.chief = node.chief or next(reversed(node.nodes), None)
+    node.primary = node.primary or next(reversed(node.nodes), None)
     return node.add("QuantizeLinear", y, scale, zero, type=(zero or like_input).type)
 
 

@@ -19,7 +19,7 @@ from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 
-_MOST_NAMES = 16
+_MAX_NAMES = 16
 """Each Identity gives its input one more name, and a long chain of them must stay linear."""
 
 
@@ -65,7 +65,7 @@ class _Reader:
             raise ModelError(f"the tensor name {name!r} is repeated")
         if name:
             self._tensors[name] = tensor
-            if isinstance(tensor, Value) and len(tensor.names) < _MOST_NAMES:
+            if isinstance(tensor, Value) and len(tensor.names) < _MAX_NAMES:
                 tensor.names += (name,)
 
     def _add_parameter(self, info: proto.ValueInfoProto) -> None:
@@ -108,9 +108,9 @@ class _Reader:
             outputs = expansion.translate(inputs)
         except InexpressibleError as reason:
             node = opaque_node(operation, inputs, str(reason), self._stated)
-            expansion.nodes, expansion.chief, outputs = [node], node, node.outputs
+            expansion.nodes, expansion.primary, outputs = [node], node, node.outputs
         if expansion.nodes:
-            self._adopt(operation.name, expansion.nodes, expansion.chief or expansion.nodes[-1])
+            self._adopt(operation.name, expansion.nodes, expansion.primary or expansion.nodes[-1])
         for name, tensor in zip(operation.outputs, outputs, strict=False):
             if isinstance(tensor, Value) and (tensor.shape is None or tensor.type == UNKNOWN_TYPE):
                 self._complete(tensor, name)
@@ -123,10 +123,10 @@ class _Reader:
         self._unclaimed.remove(name)
         return name
 
-    def _adopt(self, name: str, nodes: list[Node], chief: Node) -> None:
+    def _adopt(self, name: str, nodes: list[Node], primary: Node) -> None:
         name = self._claim(name)
         for node in nodes:
-            node.name = name if node is chief else self._names.unique(f"{name}/{node.op}")
+            node.name = name if node is primary else self._names.unique(f"{name}/{node.op}")
             node.origin = (name,)
         self._nodes += nodes
 

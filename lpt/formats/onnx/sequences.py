@@ -18,7 +18,7 @@ def without_sequences(found: list[Operation], outputs: Iterable[str]) -> list[Op
     }
     if not splits:
         return found
-    others = [name for reader in found for name in reader.inputs[_picks(reader) :]]
+    others = [name for consumer in found for name in consumer.inputs[_picks(consumer) :]]
     for name in (*outputs, *others):
         splits.pop(name, None)
     joined = []

@@ -32,7 +32,7 @@ _FIELDS = {
 """Where values are if not raw. f32 has `float_data`. Other types have their bits in `int32_data`,
 packed ones a byte in each number."""
 _MAX_SPARSE_ELEMENTS = 1 << 28
-_MOST_FILES_HELD = 16
+_MAX_FILES_HELD = 16
 """A model may have a file for each tensor, and a process may keep only so many open."""
 
 
@@ -114,7 +114,7 @@ class Tensors:
             raise ModelError("its external data has no location")
         if location not in self._files:
             path = beside(self._model.path, location)
-            self._files[location] = WeightsFile(path, hold=len(self._files) < _MOST_FILES_HELD)
+            self._files[location] = WeightsFile(path, hold=len(self._files) < _MAX_FILES_HELD)
         return self._files[location]
 
     def _sparse(

@@ -21,7 +21,7 @@ from lpt.rules.algebra.constants import first_along, is_uniform, varying_axes, w
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Condition, Finding, Match, Rule, condition, rule
 
-MOST_ELEMENTS = 1 << 26
+MAX_ELEMENTS = 1 << 26
 """No scale or zero point is spread over more."""
 _HUGE = math.factorial(64)
 
@@ -49,7 +49,7 @@ def known(tensor: Tensor) -> tuple[int, ...]:
 def _check_size(shape: Sequence[int]) -> None:
     if (count := math.prod(shape)) > _HUGE:
         raise CannotFollowError("it would vary along a dynamic axis")
-    if count > MOST_ELEMENTS:
+    if count > MAX_ELEMENTS:
         raise CannotFollowError(f"it would need {count:,} elements")
 
 

@@ -121,22 +121,22 @@ class Quantizer(NamedTuple):
 
 def integer_convert_after(graph: Graph, quantizer: Node) -> Node | None:
     """The Convert to integers with which a QuantizeLinear ends."""
-    reader = graph.sole_reader(quantizer.output)
-    is_one = reader and reader.op == "Convert" and reader.output.type in INTEGERS
-    return reader if is_one and quantizer.output.type not in INTEGERS else None
+    consumer = graph.sole_consumer(quantizer.output)
+    is_one = consumer and consumer.op == "Convert" and consumer.output.type in INTEGERS
+    return consumer if is_one and quantizer.output.type not in INTEGERS else None
 
 
 def dequantization_after(graph: Graph, node: Node) -> Dequantization:
     """The dequantization that is all that reads `node`'s output; false if there is none."""
     found = Dequantization(node.output)
     for op in ("Convert", "Subtract", "Multiply"):
-        reader = graph.sole_reader(node.output)
-        if reader is None or reader.op != op or (op == "Convert" and not is_widening(reader)):
+        consumer = graph.sole_consumer(node.output)
+        if consumer is None or consumer.op != op or (op == "Convert" and not is_widening(consumer)):
             continue
-        longer = Dequantization.ending_in(graph, reader.output)
+        longer = Dequantization.ending_in(graph, consumer.output)
         if op != "Convert":
             if longer.data is not found.data:
                 break
             found = longer
-        node = reader
+        node = consumer
     return found

@@ -67,7 +67,7 @@ def _choose_integer_port(match: Match) -> int:
         return int(_has_codes(branches[1]))
     sources = [graph.producer(branch.data) for branch in branches]
     quantized = [bool(source and source.op == "FakeQuantize") for source in sources]
-    alone = [graph.sole_reader(branch.data) is not None for branch in branches]
+    alone = [graph.sole_consumer(branch.data) is not None for branch in branches]
     heavy, fans_out = zip(*(origin_of(graph, branch.output) for branch in branches), strict=True)
     flat = [is_flat(branch.output) for branch in branches]
     stays_float_if = (
@@ -81,11 +81,11 @@ def _choose_integer_port(match: Match) -> int:
 
 
 def origin_of(graph: Graph, tensor: Tensor) -> tuple[bool, bool]:
-    """Whether a branch comes from a layer, and whether it has other readers on the way."""
+    """Whether a branch comes from a layer, and whether it has other consumers on the way."""
     fans_out = False
     for _ in range(8):  # A quantizer and a bias, each with a dequantization.
         tensor = Dequantization.ending_in(graph, tensor).data
-        fans_out = fans_out or graph.sole_reader(tensor) is None
+        fans_out = fans_out or graph.sole_consumer(tensor) is None
         node = graph.producer(tensor)
         if node is None or not (node.op == "FakeQuantize" or is_bias(graph, node)):
             break

@@ -94,7 +94,7 @@ def concat(match: Match) -> Patch:
     joined = draft.change(match.node, codes, type=parts[0].data.type)
     stored_as = {part.zero_point_type for part in parts if part.zero_point.any()}
     zero_points = [part.zero_point for part in parts]
-    spelt_out = SPELLS_OUT_INTEGER_ZERO_POINTS in match.variants and "f32" not in stored_as
+    spelt_out = SPELLS_OUT_INTEGER_ZERO_POINTS in match.options and "f32" not in stored_as
     draft.dequantize(
         joined.output,
         _joined(match, zero_points, spelt_out=spelt_out) if stored_as else None,

@@ -73,7 +73,7 @@ def constant_bounds(match: Match) -> Finding:
 @condition(
     "no-common-type",
     "target",
-    "a type suits every reader",
+    "a type suits every consumer",
     "no integer type holds its codes and suits every layer that reads them",
 )
 def has_a_type(match: Match) -> Finding:
@@ -86,7 +86,9 @@ def has_a_type(match: Match) -> Finding:
     return Finding(False, {"levels": quantizer.levels, **values}, None, tuple(demands.values()))
 
 
-@condition("type-suits", "no-rule", "has another type than is wanted", "its type suits its readers")
+@condition(
+    "type-suits", "no-rule", "has another type than is wanted", "its type suits its consumers"
+)
 def has_another_type(match: Match) -> bool:
     if match.node.output.type not in INTEGERS or not (quantizer := Quantizer.of(match.node)):
         return False
@@ -97,7 +99,7 @@ def has_another_type(match: Match) -> bool:
 
 
 def _is_yet_to_be_aligned(match: Match, quantizer: Quantizer) -> bool:
-    if ALIGNS_SIGNED_PAIRS not in match.variants or match.node.output.type != "i8":
+    if ALIGNS_SIGNED_PAIRS not in match.options or match.node.output.type != "i8":
         return False
     if quantizer.levels != 256:  # It has been aligned, and lost levels by that.
         return False
@@ -113,13 +115,13 @@ def _is_yet_to_be_aligned(match: Match, quantizer: Quantizer) -> bool:
     "shared-codes",
     "target",
     "one dequantization reads it",
-    "its codes have other readers, so it keeps a type that a layer does not want",
+    "its codes have other consumers, so it keeps a type that a layer does not want",
 )
 def read_by_one_dequantization(match: Match) -> Finding:
     quantizer = quantizer_at(match)
     values = {"is": match.node.output.type, "wanted": match.markup.group(quantizer).type}
     after = quantizer.dequantized(match.graph)[1]
-    is_whole = after.multiply or (after and match.graph.sole_reader(after.output))
+    is_whole = after.multiply or (after and match.graph.sole_consumer(after.output))
     return Finding(bool(is_whole), values, None)
 
 
@@ -156,8 +158,8 @@ def absorb_convert(match: Match) -> Patch:
     A quantizer whose outputs are whole codes can give them in the integer type itself.
     """
     draft = Draft(match)
-    (convert,) = match.graph.readers(match.node.output)
-    draft.put(match.node.replace(outputs=convert.outputs), revisit=True)
+    (convert,) = match.graph.consumers(match.node.output)
+    draft.put(match.node.replace(outputs=convert.outputs), requeue=True)
     return draft.patch()
 
 
@@ -223,9 +225,9 @@ def emit_codes(draft: Draft, quantizer: Quantizer, integer_type: str) -> Tensor:
     bounds = {3: Constant.of(first, "f32"), 4: Constant.of(last, "f32")}
     node, matched = quantizer.node, draft.match.node
     if node is matched or (
-        draft.graph.sole_reader(node.output) and matched.inputs[0] is not node.output
+        draft.graph.sole_consumer(node.output) and matched.inputs[0] is not node.output
     ):
-        return draft.change(node, bounds, type=integer_type, revisit=node is matched).output
+        return draft.change(node, bounds, type=integer_type, requeue=node is matched).output
     inputs, name = [*node.inputs[:3], *bounds.values()], draft.name("codes", node.name)
     return draft.add(node.op, inputs, node.attrs, name=name, type=integer_type, like=node)
 
@@ -256,5 +258,5 @@ def aligned_codes(
         error += 0.5 + 0.5 * abs(exact_ends[1] - exact_ends[0]) / (quantizer.levels - 1)
     draft.rounds(f"aligned to a shared scale, it keeps {levels} levels", error, np.asarray(scale))
     bounds = {3: Constant.of(ends[0], "f32"), 4: Constant.of(ends[1], "f32")}
-    node = draft.change(quantizer.node, bounds, {"levels": levels}, type=integer_type, revisit=True)
+    node = draft.change(quantizer.node, bounds, {"levels": levels}, type=integer_type, requeue=True)
     return node.output, zero_point if zero_point else None, np.asarray(scale, np.float32)

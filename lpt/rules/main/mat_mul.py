@@ -19,7 +19,7 @@ from lpt.rules.main.operands import (
 from lpt.rules.rule import Finding, Match, condition, rule
 
 ZERO_POINT_AFTER = "zero-point-after-mat-mul"
-_LONGEST_DYNAMIC_SUM = 1 << 16
+_MAX_DYNAMIC_SUM = 1 << 16
 """Stands in for a dynamic length in the bound on a rounding error."""
 
 
@@ -109,7 +109,7 @@ def mat_mul(match: Match) -> Patch:
     draft = Draft(match)
     a, b = Operand.of(match, 0), Operand.of(match, 1)
     weights = b.centred(draft)
-    if ZERO_POINT_AFTER in match.variants and isinstance(weights, Constant) and a.zero_point.any():
+    if ZERO_POINT_AFTER in match.options and isinstance(weights, Constant) and a.zero_point.any():
         data, zero_point = a.codes(draft), _zero_point_times(match, a, weights)
     else:
         data, zero_point = a.centred(draft), None
@@ -125,5 +125,5 @@ def mat_mul(match: Match) -> Patch:
     scale = scalar_if_uniform(_as_output(match, rows * columns))
     draft.dequantize(sums, zero_point, scale, match.node.output)
     length = max((x.tensor.shape or (1,))[summed_axis(match, x.port)] for x in (a, b))
-    admit_rounding(draft, _LONGEST_DYNAMIC_SUM if length == DYNAMIC else length, a, b)
+    admit_rounding(draft, _MAX_DYNAMIC_SUM if length == DYNAMIC else length, a, b)
     return draft.patch()

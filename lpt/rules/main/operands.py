@@ -135,7 +135,7 @@ class Operand:
         rounds = (
             ROUNDS_MAT_MUL_ZERO_POINTS if draft.match.node.op == "MatMul" else ROUNDS_ZERO_POINTS
         )
-        if miss < WHOLE_WITHIN or (rounds in draft.match.variants and miss <= 0.5):
+        if miss < WHOLE_WITHIN or (rounds in draft.match.options and miss <= 0.5):
             self.rounded_by = miss
             if not whole.any():
                 return codes
@@ -154,7 +154,9 @@ def _is_passed(node: Node) -> bool:
 def _type_for(match: Match, quantizer: Quantizer) -> str:
     fitting = types_for_levels(quantizer.levels)
     wanted = [
-        each for each in match.markup.ports.types(match.node, 1) or fitting if each in fitting
+        each
+        for each in match.markup.restrictions.types(match.node, 1) or fitting
+        if each in fitting
     ]
     preferred = quantizer.preferred_type
     return preferred if preferred in wanted else (wanted or fitting)[0]

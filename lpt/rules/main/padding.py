@@ -60,7 +60,7 @@ def _new_cells(match: Match) -> _NewCells:
     if not axes:
         return _NewCells(0)
     shape = match.node.inputs[0].shape
-    own_anyway = PADS_CONSTANTS in match.variants and shape and [shape[a] > 1 for a in axes] == [1]
+    own_anyway = PADS_CONSTANTS in match.options and shape and [shape[a] > 1 for a in axes] == [1]
     with np.errstate(all="ignore"):
         codes = np.asarray((fill / old.scale.astype(float) if fill else 0) + old.zero_point)
     if not own_anyway and is_uniform(codes) and type_holds(float(codes.flat[0]), old.data.type):

@@ -42,7 +42,7 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
     if not layer or layer.op not in LAYERS:
         return None
     factor = data_and_plain_constant(graph, node)[1]
-    if not factor or layer.output.constant or not graph.sole_reader(layer.output):
+    if not factor or layer.output.constant or not graph.sole_consumer(layer.output):
         return None
     if not layer.inputs[1].type == layer.output.type == node.output.type in FLOATS:
         return None
@@ -58,7 +58,7 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
     "no-layer",
     "no-rule",
     "alone reads a layer, with a factor for each channel",
-    "it is not the only reader of a layer, or has no constant for each output channel",
+    "it is not the only consumer of a layer, or has no constant for each output channel",
 )
 def scales_a_layer(match: Match) -> bool:
     return layer_before(match) is not None
@@ -75,13 +75,13 @@ def _copy(draft: Draft, node: Node, inputs: dict[int, Tensor], is_shared: bool) 
 def _scaled(draft: Draft, layer: Node, factor: Array) -> Tensor:
     """A layer's weights times `factor`, which joins their scale or bounds where they have any."""
     graph, weights = draft.graph, layer.inputs[1]
-    is_shared = graph.sole_reader(weights) is None or weights is layer.inputs[0]
+    is_shared = graph.sole_consumer(weights) is None or weights is layer.inputs[0]
     source, reshape = graph.producer(weights), None
     if source and source.op == "Reshape" and weights.constant and source.inputs[0].constant:
         reshape, inner = source, source.inputs[0].constant
         factor = reshaped(factor, weights.constant.shape, inner.shape)
         weights, source = source.inputs[0], graph.producer(source.inputs[0])
-    stays = is_shared or graph.sole_reader(weights) is None
+    stays = is_shared or graph.sole_consumer(weights) is None
     constant = Constant.of(factor, "f32")
     data, scale = (
         data_and_plain_constant(graph, source)
@@ -94,7 +94,7 @@ def _scaled(draft: Draft, layer: Node, factor: Array) -> Tensor:
         low, high = (Constant.of(end * factor, "f32") for end in (quantizer.low, quantizer.high))
         result = _copy(draft, quantizer.node, {3: low, 4: high}, stays)
     else:
-        result = draft.add("Multiply", [weights, constant], type=weights.type, revisit=True)
+        result = draft.add("Multiply", [weights, constant], type=weights.type, requeue=True)
     return _copy(draft, reshape, {0: result}, is_shared) if reshape else result
 
 
@@ -116,7 +116,7 @@ def scale_into_weights(match: Match) -> Patch:
 def _convolution_after(match: Match) -> tuple[Node, Tensor, Array] | None:
     """The convolution that alone reads the matched Multiply, its data, and the weights' factor."""
     graph, node = match.graph, match.node
-    layer = None if node.output.constant else graph.sole_reader(node.output)
+    layer = None if node.output.constant else graph.sole_consumer(node.output)
     if not layer or layer.op not in OUTPUT_AXES or not layer.inputs[1].constant:
         return None
     if node.inputs[1].constant and spells_dequantization(graph, node):

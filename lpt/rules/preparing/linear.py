@@ -45,7 +45,7 @@ def on_real_data(match: Match) -> bool:
 
 def _multiply_add(match: Match, data: Tensor, factor: Constant, term: Constant) -> Patch:
     draft = Draft(match)
-    scaled = draft.add("Multiply", [data, factor], type=match.node.output.type, revisit=True)
+    scaled = draft.add("Multiply", [data, factor], type=match.node.output.type, requeue=True)
     return draft.become("Add", scaled, term)
 
 
@@ -118,7 +118,7 @@ def shifts_real_values(match: Match) -> bool:
     found = Dequantization.ending_in(graph, node.output)
     codes = found.data
     is_4_bit = codes.type in WIDENED and not codes.constant and graph.source(codes).op == "Convert"
-    is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.variants and found.zero_point.any()
+    is_added = is_4_bit and ADDS_4_BIT_ZERO_POINTS in match.options and found.zero_point.any()
     return bool(is_added) or not spells_dequantization(graph, node)
 
 
@@ -138,11 +138,11 @@ def subtract_to_add(match: Match) -> Patch:
 
 
 def _sequence(match: Match, op: str) -> tuple[Tensor, Constant, Constant] | None:
-    """The data and the two constants, if the matched node is the only reader of an `op`."""
+    """The data and the two constants, if the matched node is the only consumer of an `op`."""
     graph, node = match.graph, match.node
     first, second = node.inputs
     inner: Node | None = graph.producer(second if first.constant and not second.constant else first)
-    if inner is None or inner.op != op or graph.sole_reader(inner.output) is None:
+    if inner is None or inner.op != op or graph.sole_consumer(inner.output) is None:
         return None
     between, outer_constant = data_and_plain_constant(graph, node)
     data, inner_constant = data_and_plain_constant(graph, inner)
@@ -160,7 +160,7 @@ def _follows(op: str) -> Condition:
         "no-sequence",
         "no-rule",
         f"has a constant, and alone reads {op} of a constant",
-        f"it has no constant, or is not the only reader of {op} of a constant",
+        f"it has no constant, or is not the only consumer of {op} of a constant",
         lambda match: _sequence(match, op) is not None,
     )
 
@@ -170,7 +170,7 @@ def _merge(match: Match, join: Callable[[Array, Array], Array]) -> Patch:
     assert found
     data, inner, outer = found
     draft = Draft(match)
-    draft.change(match.node, {0: data, 1: combined(join, inner, outer)}, revisit=True)
+    draft.change(match.node, {0: data, 1: combined(join, inner, outer)}, requeue=True)
     return draft.patch()
 
 

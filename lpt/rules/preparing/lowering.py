@@ -59,7 +59,7 @@ def reads_static_shape(match: Match) -> bool:
 def fold_shape(match: Match) -> Patch:
     """ShapeOf(x) = a constant, when the shape of x is static
 
-    It then no longer counts as a reader of x.
+    It then no longer counts as a consumer of x.
     """
     shape = match.node.output.constant
     assert shape

@@ -19,7 +19,7 @@ _ENDS = ("pads_begin", "pads_end")
 )
 def read_by_one_window(match: Match) -> bool:
     padded = match.node.output
-    window = match.graph.sole_reader(padded)
+    window = match.graph.sole_consumer(padded)
     if not window or padded.shape is None or padded in window.inputs[1:]:
         return False
     if window.op == "AvgPool":
@@ -63,7 +63,7 @@ def pad_into_window(match: Match) -> Patch:
     since that pads with −∞.
     """
     draft = Draft(match)
-    (window,) = match.graph.readers(match.node.output)
+    (window,) = match.graph.consumers(match.node.output)
     attrs: dict[str, object] = {"auto_pad": "explicit"}
     for end, added in zip(_ENDS, zip(*margins(match)[2:], strict=True), strict=True):
         attrs[end] = tuple(a + b for a, b in zip(window.attrs[end], added, strict=True))

@@ -22,7 +22,7 @@ def _read_alone(match: Match, *ops: str) -> Node | None:
     if source is None or source.op not in ops:
         return None
     is_real = source.output.type in FLOATS
-    return source if is_real and match.graph.sole_reader(source.output) else None
+    return source if is_real and match.graph.sole_consumer(source.output) else None
 
 
 def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
@@ -30,7 +30,7 @@ def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
     first, second = node.inputs
     source = graph.producer(second if first.constant and not second.constant else first)
     quantizer = Quantizer.of(source)
-    if not quantizer or not graph.sole_reader(quantizer.node.output):
+    if not quantizer or not graph.sole_consumer(quantizer.node.output):
         return None
     data, factor = data_and_plain_constant(graph, node)
     is_real = data is quantizer.node.output and data.type == node.output.type in FLOATS
@@ -41,7 +41,7 @@ def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
     "no-quantizer",
     "no-rule",
     "has a constant, and alone reads a quantizer",
-    "it has no constant, or is not the only reader of a quantizer",
+    "it has no constant, or is not the only consumer of a quantizer",
 )
 def scales_a_quantizer(match: Match) -> bool:
     return quantizer_and_factor(match) is not None
@@ -64,7 +64,7 @@ def multiply_into_quantizer(match: Match) -> Patch:
     "no-clamp",
     "no-rule",
     "alone reads a Relu or Clamp that clips less",
-    "it is not the only reader of a Relu or Clamp, or that clips more than it does",
+    "it is not the only consumer of a Relu or Clamp, or that clips more than it does",
 )
 def clips_at_least_as_much(match: Match) -> bool:
     clamp, low, high = _read_alone(match, "Relu", "Clamp"), match.constant(1), match.constant(2)
@@ -88,7 +88,7 @@ def clamp_into_quantizer(match: Match) -> Patch:
     The quantizer clips anyway. A Relu is the Clamp from 0, so it stays before a signed quantizer.
     """
     draft = Draft(match)
-    draft.change(match.node, {0: match.graph.source(match.node.inputs[0]).inputs[0]}, revisit=True)
+    draft.change(match.node, {0: match.graph.source(match.node.inputs[0]).inputs[0]}, requeue=True)
     return draft.patch()
 
 
@@ -96,7 +96,7 @@ def clamp_into_quantizer(match: Match) -> Patch:
     "nothing-to-fuse",
     "no-rule",
     "alone reads arithmetic with a constant",
-    "it is not the only reader of an Add or positive Multiply that is no bias or dequantization",
+    "it is not the only consumer of an Add or positive Multiply that is no bias or dequantization",
 )
 def alone_reads_arithmetic(match: Match) -> bool:
     source = _read_alone(match, "Add", "Multiply")
@@ -122,7 +122,7 @@ def arithmetic_into_quantizer(match: Match) -> Patch:
     source, data, constant = found[0], found[1], found[2]
     draft = Draft(match)
     bounds = {1: undone(low, source.op, constant), 2: undone(high, source.op, constant)}
-    draft.change(match.node, {0: data, **bounds}, revisit=True)
+    draft.change(match.node, {0: data, **bounds}, requeue=True)
     return draft.patch()
 
 
@@ -138,7 +138,7 @@ def concat_before(match: Match) -> Node | None:
     "no-concat",
     "no-rule",
     "alone reads a Concat whose parts can take it",
-    "it is not the only reader of a Concat, or its constants cannot be shared out among the parts",
+    "it is not the only consumer of a Concat, or its constants cannot be split among the parts",
 )
 def follows_concat(match: Match) -> bool:
     concat = concat_before(match)

@@ -31,11 +31,11 @@ def keeps_order(transpose: Node) -> bool:
 
 
 def _read_alone(graph: Graph, node: Node, *ops: str) -> Node | None:
-    """The producer of `node`'s data, if it is one of `ops` and has no other reader."""
+    """The producer of `node`'s data, if it is one of `ops` and has no other consumer."""
     source = graph.producer(node.inputs[0])
     if source is None or source.op not in ops or source.output.constant:
         return None
-    return source if graph.sole_reader(source.output) else None
+    return source if graph.sole_consumer(source.output) else None
 
 
 def _can_be_asked_for(node: Node) -> bool:
@@ -49,8 +49,8 @@ def _become_reshape(match: Match, data: Tensor) -> Patch:
 
 
 def _mat_muls(match: Match) -> list[Node]:
-    readers = match.graph.readers(match.node.output)
-    return [each for each in readers if each.op == "MatMul"]
+    consumers = match.graph.consumers(match.node.output)
+    return [each for each in consumers if each.op == "MatMul"]
 
 
 @condition(
@@ -78,7 +78,10 @@ def transpose_into_mat_mul(match: Match) -> Patch:
 
 
 @condition(
-    "no-sequence", "no-rule", "alone reads a Transpose", "it is not the only reader of a Transpose"
+    "no-sequence",
+    "no-rule",
+    "alone reads a Transpose",
+    "it is not the only consumer of a Transpose",
 )
 def follows_transpose(match: Match) -> bool:
     inner = _read_alone(match.graph, match.node, "Transpose")
@@ -118,7 +121,7 @@ def transpose_to_reshape(match: Match) -> Patch:
     "no-sequence",
     "no-rule",
     "alone reads a Reshape, and its shape is known",
-    "it is not the only reader of a Reshape, or its shape is not known",
+    "it is not the only consumer of a Reshape, or its shape is not known",
 )
 def follows_reshape(match: Match) -> bool:
     return bool(_read_alone(match.graph, match.node, *_RESHAPES)) and _can_be_asked_for(match.node)

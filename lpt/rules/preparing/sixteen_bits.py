@@ -81,8 +81,8 @@ def strip_quantizer(match: Match) -> Patch:
     A quantizer rounds and clips. With 16 bits the rounding hardly matters, but the clipping does.
     """
     draft = Draft(match)
-    # An Identity, for the next step to drop: behind its readers the error would be another.
+    # An Identity, for the next step to drop: behind its consumers the error would be another.
     output = as_a_whole(match)[1]
-    draft.add("Identity", match.node.inputs[:1], output=output, like=match.node, revisit=True)
+    draft.add("Identity", match.node.inputs[:1], output=output, like=match.node, requeue=True)
     draft.rounds("the values are no longer rounded to 16 bits", 0.5, _step(match))
     return draft.patch()

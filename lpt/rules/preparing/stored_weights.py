@@ -26,7 +26,7 @@ def rearranges_quantized_weights(match: Match) -> bool:
     node, graph = match.node, match.graph
     if node.output.constant is None or node.output.type not in FLOATS:
         return False
-    if node.op == "Reshape" and any("Group" in each.op for each in graph.readers(node.output)):
+    if node.op == "Reshape" and any("Group" in each.op for each in graph.consumers(node.output)):
         return False
     source, found = graph.producer(node.inputs[0]), match.dequantization
     if source and Quantizer.of(source):
@@ -98,8 +98,8 @@ def centres_weights_by_fraction(match: Match) -> bool:
 
 
 def _scale_after(match: Match) -> Dequantization | None:
-    reader = match.graph.sole_reader(match.node.output)
-    found = Dequantization.ending_in(match.graph, reader.output) if reader else None
+    consumer = match.graph.sole_consumer(match.node.output)
+    found = Dequantization.ending_in(match.graph, consumer.output) if consumer else None
     return found if found and found.multiply and found.subtract is match.node else None
 
 

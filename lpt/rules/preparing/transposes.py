@@ -28,20 +28,23 @@ def _swap(match: Match, constants: list[Tensor]) -> Patch:
     moved = draft.add(
         node.op, [data, *constants], node.attrs, name=node.name, type=node.output.type, like=node
     )
-    is_shared = match.graph.sole_reader(transpose.output) is None
+    is_shared = match.graph.sole_consumer(transpose.output) is None
     name = draft.name("transpose") if is_shared else transpose.name
     draft.add(
-        "Transpose", [moved, order], name=name, output=node.output, like=transpose, revisit=True
+        "Transpose", [moved, order], name=name, output=node.output, like=transpose, requeue=True
     )
     return draft.patch()
 
 
 @condition(
-    "no-transpose", "no-rule", "alone reads a Transpose", "it is not the only reader of a Transpose"
+    "no-transpose",
+    "no-rule",
+    "alone reads a Transpose",
+    "it is not the only consumer of a Transpose",
 )
 def alone_reads_transpose(match: Match) -> bool:
     transpose = _transpose_before(match)
-    return bool(transpose and match.graph.sole_reader(transpose.output))
+    return bool(transpose and match.graph.sole_consumer(transpose.output))
 
 
 @rule("convert-before-transpose", at="Convert", pattern=[alone_reads_transpose], stage="simplify")
@@ -56,12 +59,12 @@ def convert_before_transpose(match: Match) -> Patch:
 @condition(
     "no-transpose",
     "no-rule",
-    "follows a Transpose, has one reader, and keeps its interval",
-    "it follows no Transpose, has several readers, or gives other values than it takes",
+    "follows a Transpose, has one consumer, and keeps its interval",
+    "it follows no Transpose, has several consumers, or gives other values than it takes",
 )
 def rounds_transposed_values(match: Match) -> bool:
     node = match.node
-    if not _transpose_before(match) or not match.graph.sole_reader(node.output):
+    if not _transpose_before(match) or not match.graph.sole_consumer(node.output):
         return False
     bounds = [each.constant.array for each in node.inputs[1:] if each.constant]
     if len(bounds) < 4 or node.output.type not in FLOATS:

@@ -24,8 +24,8 @@ def twin_of(match: Match) -> Node | None:
     graph, node = match.graph, match.node
     if node.output.constant:
         return None
-    readers = list(islice(graph.readers(node.inputs[0]), WIDE + 1))
-    for other in readers if len(readers) <= WIDE else ():
+    consumers = list(islice(graph.consumers(node.inputs[0]), WIDE + 1))
+    for other in consumers if len(consumers) <= WIDE else ():
         if other is node or other.op != node.op or other.output.type != node.output.type:
             continue
         is_same = (other.attrs, other.meta) == (node.attrs, node.meta) and all(
@@ -33,7 +33,7 @@ def twin_of(match: Match) -> Node | None:
         )
         is_later = graph.position(node) < graph.position(other)
         if is_same and is_later:
-            widths = [len(reader.inputs) for reader in graph.readers(other.output)]
+            widths = [len(consumer.inputs) for consumer in graph.consumers(other.output)]
             if widths and max(widths) <= WIDE:
                 return other
     return None
@@ -53,11 +53,11 @@ def is_repeated(match: Match) -> bool:
 def merge_twins(match: Match) -> Patch:
     """f(x) and f(x) are one value
 
-    Some tools give each reader of a quantizer its own dequantization. As one again, the pair can
+    Some tools give each consumer of a quantizer its own dequantization. As one again, the pair can
     change its type.
     """
     twin, draft = twin_of(match), Draft(match)
     assert twin
-    draft.put(match.node.replace(), revisit=True)
+    draft.put(match.node.replace(), requeue=True)
     draft.redirect(twin.output, match.node.output)
     return draft.patch()

@@ -120,8 +120,8 @@ def drop_quantizer(match: Match) -> Patch:
 def read_only_by_dequantization(match: Match) -> bool:
     if match.node.output.type not in INTEGERS:
         return False
-    reader = match.graph.sole_reader(match.node.output)
-    if reader is None or reader.op != "Convert" or not (quantizer := Quantizer.of(match.node)):
+    consumer = match.graph.sole_consumer(match.node.output)
+    if consumer is None or consumer.op != "Convert" or not (quantizer := Quantizer.of(match.node)):
         return False
     return bool(quantizer.dequantized(match.graph)[1])
 
@@ -153,7 +153,7 @@ def recompose(match: Match) -> Patch:
 def gives_real_constant(match: Match) -> bool:
     output = match.node.output
     is_real = output.type in FLOATS and not integer_convert_after(match.graph, match.node)
-    return bool(output.constant and is_real and next(match.graph.readers(output), None))
+    return bool(output.constant and is_real and next(match.graph.consumers(output), None))
 
 
 @rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant], stage="clean-up")

@@ -88,8 +88,8 @@ def changes_nothing(match: Match, affine: Affine) -> bool:
     graph, data, output = match.graph, affine.data, match.node.output
     if affine.enlarges or (data.type, data.shape) != (output.type, output.shape):
         return False
-    is_output = any(reader.op == "Result" for reader in graph.readers(output))
-    if is_output and graph.sole_reader(data) is None:
+    is_output = any(consumer.op == "Result" for consumer in graph.consumers(output))
+    if is_output and graph.sole_consumer(data) is None:
         return False
     # 2020 dropped a factor near 1 too, but nothing bounds the error of that.
     return bool((affine.weights == 1).all() and (np.abs(affine.biases) < _TINY_SHIFT).all())
@@ -145,8 +145,8 @@ def ends_marked_dequantization(match: Match) -> bool:
 
 @condition("is-paired", "no-rule", "no constant is added next", "it is a pair for mul-add already")
 def has_no_partner(match: Match) -> bool:
-    reader = match.graph.sole_reader(match.node.output)
-    return not (reader and reader.op == "Add" and Term.of(reader))
+    consumer = match.graph.sole_consumer(match.node.output)
+    return not (consumer and consumer.op == "Add" and Term.of(consumer))
 
 
 @condition("overflow", "math", "q·s and z·s are finite", "q·s or z·s alone would overflow")

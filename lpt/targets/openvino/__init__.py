@@ -6,12 +6,12 @@ from lpt.graph import Node
 from lpt.rules.main.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
-from lpt.rules.markup import Ports
+from lpt.rules.markup import Restrictions
 from lpt.rules.preparing.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides, weights
 from lpt.targets.openvino.faults import FAULTS
-from lpt.targets.openvino.gates import GATE, static_rank
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
+from lpt.targets.openvino.preconditions import PRECONDITIONS, static_rank
 from lpt.targets.target import Target
 
 _EITHER = ("u8", "i8")
@@ -33,7 +33,7 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
 
 
 _CONVOLUTION = (
-    *GATE,
+    *PRECONDITIONS,
     layers.narrow_activations,
     layers.constant_weights,
     weights.weights_not_clipped,
@@ -47,7 +47,7 @@ OPENVINO = Target(
     name="openvino",
     description="OpenVINO 2026.5 on an x86 CPU with AVX-512 VNNI and no AMX",
     stages=("lower", "simplify", "fuse", "prepare", "main", "clean-up"),
-    ports=Ports(
+    restrictions=Restrictions(
         _port_types, frozenset({"Convolution", "ConvolutionBackpropData"}), sees_through_pools=False
     ),
     kernels=KERNELS,
@@ -70,7 +70,7 @@ OPENVINO = Target(
         **layout.CONDITIONS,
         "decompose": (quantizers.supported_levels, quantizers.can_align),
         "retype": (quantizers.has_no_4_bit_zero_point, quantizers.can_align),
-        "convolution": (*_CONVOLUTION, strides.keeps_its_strides, quantizers.reads_no_starved_pair),
+        "convolution": (*_CONVOLUTION, strides.keeps_its_strides, quantizers.inputs_keep_levels),
         "group-convolution": (*_CONVOLUTION, layers.weights_precede_scale),
         "deconvolution": (
             *_CONVOLUTION,
@@ -86,19 +86,19 @@ OPENVINO = Target(
             layers.zero_point_meets_constant,
             layers.weights_precede_scale,
         ),
-        "add": GATE,
+        "add": PRECONDITIONS,
         "add-constant": operations.ADD_CONSTANT,
-        "multiply": GATE,
-        "multiply-constant": GATE,
+        "multiply": PRECONDITIONS,
+        "multiply-constant": PRECONDITIONS,
         "concat": (static_rank, operations.constants_lie_along_axis),
-        "max-pool": (*GATE, *operations.POOLING, operations.indices_are_unused),
-        "avg-pool": (*GATE, *operations.POOLING),
-        "relu": GATE,
-        "prelu": (*GATE, layout.stated_arguments),
-        "clamp": GATE,
+        "max-pool": (*PRECONDITIONS, *operations.POOLING, operations.indices_are_unused),
+        "avg-pool": (*PRECONDITIONS, *operations.POOLING),
+        "relu": PRECONDITIONS,
+        "prelu": (*PRECONDITIONS, layout.stated_arguments),
+        "clamp": PRECONDITIONS,
     },
-    gate=(*GATE, layers.has_usable_weights),
-    variants=layout.VARIANTS
+    gate=(*PRECONDITIONS, layers.has_usable_weights),
+    options=layout.OPTIONS
     | {
         ADDS_4_BIT_ZERO_POINTS,
         ROUNDS_ZERO_POINTS,

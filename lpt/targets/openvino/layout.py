@@ -12,7 +12,7 @@ from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.algebra.constants import is_uniform, spanned_axes, with_rank
 from lpt.rules.main.interpolation import is_padded
 from lpt.rules.main.padding import PADS_CONSTANTS, fill_of, filled_axes, margins
-from lpt.targets.openvino.gates import GATE, static_rank
+from lpt.targets.openvino.preconditions import PRECONDITIONS, static_rank
 
 
 def _every_constant(match: Match, holds: Callable[[Array], bool]) -> Finding:
@@ -294,30 +294,30 @@ _REDUCE = (static_rank, stated_arguments, spans_no_reduced_axis)
 
 CONDITIONS: dict[str, tuple[Condition, ...]] = {
     "reshape": (
-        *GATE,
+        *PRECONDITIONS,
         _stated_unless(lambda match: match.dequantization.scale.size == 1, "a single scale"),
         *map(_unless_uniform, _RESHAPE_LIMITS),
     ),
-    "transpose": (*GATE, stated_arguments, channels_stay, constants_have_rank),
-    "squeeze": (*GATE, stated_arguments),
-    "unsqueeze": GATE,
+    "transpose": (*PRECONDITIONS, stated_arguments, channels_stay, constants_have_rank),
+    "squeeze": (*PRECONDITIONS, stated_arguments),
+    "unsqueeze": PRECONDITIONS,
     "shuffle-channels": (static_rank,),
-    "depth-to-space": (*GATE, uniform_constants),
-    "space-to-batch": (*GATE, single_constants),
-    "batch-to-space": (*GATE, single_constants),
-    "slice": (*GATE, single_constants),
+    "depth-to-space": (*PRECONDITIONS, uniform_constants),
+    "space-to-batch": (*PRECONDITIONS, single_constants),
+    "batch-to-space": (*PRECONDITIONS, single_constants),
+    "slice": (*PRECONDITIONS, single_constants),
     "strided-slice": (_stated_unless(_has_single_zero_point_and_scale, "a single zero point"),),
     "split": (static_rank, stated_arguments),
-    "gather": (*GATE, gathers_by_list),
-    "broadcast": (*GATE, broadcast_keeps_channels),
-    "interpolate": (*GATE, stated_arguments, plain_resize),
+    "gather": (*PRECONDITIONS, gathers_by_list),
+    "broadcast": (*PRECONDITIONS, broadcast_keeps_channels),
+    "interpolate": (*PRECONDITIONS, stated_arguments, plain_resize),
     "pad": (static_rank, stated_arguments, pads_one_axis, fill_fits_codes, reflects_no_scale),
-    "mvn": (*GATE, stated_arguments, no_subtract),
-    "normalize-l2": (*GATE, normalizes_channels, uniform_constants),
+    "mvn": (*PRECONDITIONS, stated_arguments, no_subtract),
+    "normalize-l2": (*PRECONDITIONS, normalizes_channels, uniform_constants),
     "reduce-max": _REDUCE,
     "reduce-min": _REDUCE,
     "reduce-mean": _REDUCE,
     "reduce-sum": _REDUCE,
 }
 LACKS = frozenset({"space-to-depth", "roll", "tile", "interpolate-in-float"})
-VARIANTS = frozenset({PADS_CONSTANTS})
+OPTIONS = frozenset({PADS_CONSTANTS})

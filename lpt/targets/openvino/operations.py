@@ -7,7 +7,7 @@ from lpt.rules import Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.main.arithmetic import add_constant, is_bias, scaled_input
 from lpt.rules.main.concat import branches
-from lpt.targets.openvino.gates import GATE
+from lpt.targets.openvino.preconditions import PRECONDITIONS
 
 
 @condition("switched-off", "target", "the rule is switched on", "the x86 plug-in switches it off")
@@ -44,7 +44,7 @@ def constant_is_folded(match: Match) -> Finding:
     return Finding(not any(each and each.op == "FakeQuantize" for each in sources), port=None)
 
 
-ADD_CONSTANT = (*GATE, zero_point_is_float, constant_is_folded)
+ADD_CONSTANT = (*PRECONDITIONS, zero_point_is_float, constant_is_folded)
 
 
 @condition(
@@ -55,8 +55,8 @@ ADD_CONSTANT = (*GATE, zero_point_is_float, constant_is_folded)
 )
 def is_done_or_matters(match: Match) -> bool:
     """Transformers are full of such Adds: on floats, or just before the next quantizer."""
-    reader = match.graph.sole_reader(match.node.output)
-    if scaled_input(match).is_low_precision and not (reader and reader.op == "FakeQuantize"):
+    consumer = match.graph.sole_consumer(match.node.output)
+    if scaled_input(match).is_low_precision and not (consumer and consumer.op == "FakeQuantize"):
         return True
     return all(each.check(match).ok for each in (*add_constant.requires, *ADD_CONSTANT))
 
@@ -104,5 +104,7 @@ POOLING = (no_dilation, plain_rounding)
     "OpenVINO keeps a MaxPool in float whose indices are read",
 )
 def indices_are_unused(match: Match) -> Finding:
-    readers = (reader for each in match.node.outputs[1:] for reader in match.graph.readers(each))
-    return Finding(next(readers, None) is None, port=None)
+    consumers = (
+        consumer for each in match.node.outputs[1:] for consumer in match.graph.consumers(each)
+    )
+    return Finding(next(consumers, None) is None, port=None)

@@ -15,15 +15,15 @@ from lpt.rules.preparing.twins import twin_of
 @condition(
     "not-per-channel",
     "target",
-    "has a static shape and one reader, and leaves bounds for each channel",
-    "OpenVINO needs a static shape, one reader, and bounds that vary along axis 0 or 1 alone",
+    "has a static shape and one consumer, and leaves bounds for each channel",
+    "OpenVINO needs a static shape, one consumer, and bounds that vary along axis 0 or 1 alone",
 )
 def leaves_a_plain_quantizer(match: Match) -> bool:
     found, output = quantizer_and_factor(match), match.node.output
     assert found
     quantizer, factor = found
     shape = static(output.shape)
-    if shape is None or not match.graph.sole_reader(output):
+    if shape is None or not match.graph.sole_consumer(output):
         return False
     varying = [*quantizer.node.inputs[1:], *[factor] * (not is_uniform(factor.array))]
     axes = {axis for each in varying for axis in spanned_axes(each.shape or (), len(shape))}
@@ -106,7 +106,7 @@ def _stored_zero_point(graph: Graph, subtract: Node) -> Tensor | None:
     "OpenVINO lowers a later version of AvgPool only after it has fused the Pads",
 )
 def reaches_no_late_pool(match: Match) -> bool:
-    (window,) = match.graph.readers(match.node.output)
+    (window,) = match.graph.consumers(match.node.output)
     return window.op != "AvgPool" or window.version not in ("opset14", "opset16")
 
 

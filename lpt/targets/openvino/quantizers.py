@@ -44,7 +44,7 @@ def has_no_4_bit_zero_point(match: Match) -> Finding:
         return Finding(True)
     looks_like_weights = all(
         each.inputs[1] is after.output if each.op == "MatMul" else is_pointwise(each)
-        for each in match.graph.readers(after.output)
+        for each in match.graph.consumers(after.output)
     )
     return Finding(not looks_like_weights, {"type": stored_as}, None)
 
@@ -63,7 +63,7 @@ def can_align(match: Match) -> Finding:
         return Finding(True, {"aligned": False})
     narrowest = alignment.narrowest
     blamed = (narrowest.node.name, layer)
-    if any(each.node.name == match.node.name for each in alignment.starved):
+    if any(each.node.name == match.node.name for each in alignment.collapsed):
         return Finding(False, {"shared interval": list(alignment.stated_interval)}, None, (layer,))
     if len(alignment.level_counts) > 1:
         return Finding(False, {"levels": sorted(alignment.level_counts)}, None, blamed)
@@ -80,16 +80,16 @@ def can_align(match: Match) -> Finding:
     "no pair before it is too narrow to align",
     "OpenVINO aligns an i8 pair to the range of its codes, and leaves so narrow a one in float",
 )
-def reads_no_starved_pair(match: Match) -> Finding:
+def inputs_keep_levels(match: Match) -> Finding:
     """We leave such a pair as it is, so its codes arrive here, though OpenVINO's do not."""
     group = match.markup.read_by.get(match.node.name)
-    if not (group and group.alignment and group.alignment.starved):
+    if not (group and group.alignment and group.alignment.collapsed):
         return Finding(True)
-    graph, starved = match.graph, {each.node.name: each for each in group.alignment.starved}
+    graph, collapsed = match.graph, {each.node.name: each for each in group.alignment.collapsed}
     source = graph.producer(match.dequantization.data)
     while source and source.op not in ("FakeQuantize", "Concat") and source.inputs:
         source = graph.producer(source.inputs[0])
-    if not source or (source.op != "Concat" and source.name not in starved):
+    if not source or (source.op != "Concat" and source.name not in collapsed):
         return Finding(True)
-    pair = starved.get(source.name, group.alignment.starved[0])
+    pair = collapsed.get(source.name, group.alignment.collapsed[0])
     return Finding(False, {"range": [pair.low.flat[0], pair.high.flat[0]]}, 0, (pair.node.name,))

@@ -38,12 +38,12 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
         if not handed_up and not (is_pointwise(node) and set(node.attrs["strides"]) != {1}):
             continue
         if node.op == "Concat" and stands_for_a_pair(graph, node):
-            readers = list(graph.readers(node.output))
-            pooled += readers if len({handed_up.get(each) for each in readers}) == 1 else ()
+            consumers = list(graph.consumers(node.output))
+            pooled += consumers if len({handed_up.get(each) for each in consumers}) == 1 else ()
         elif node.op == "Convert" and node.inputs[0].type in INTEGERS and not node.output.constant:
-            pooled += [each for each in graph.readers(node.output) if each.op in _ELEMENTWISE]
+            pooled += [each for each in graph.consumers(node.output) if each.op in _ELEMENTWISE]
         elif node.op in _ELEMENTWISE or is_pointwise(node):
-            asked = {handed_up.get(reader) for reader in graph.readers(node.output)}
+            asked = {handed_up.get(consumer) for consumer in graph.consumers(node.output)}
             strides = asked.pop() if len(asked) == 1 else None
             if own := node.attrs.get("strides"):
                 strides = tuple(a * b for a, b in zip(own, strides or [1] * len(own), strict=True))
@@ -56,7 +56,7 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
             if node.op == "Convolution":
                 broken[node.name] = strides
             else:
-                pooled += graph.readers(node.output)
+                pooled += graph.consumers(node.output)
     return broken
 
 

@@ -10,7 +10,7 @@ from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.algebra.constants import enlarges, spanned_axes
 from lpt.rules.tidying.scale_shift import Affine, Term, changes_nothing, pair_at, single_at
 from lpt.targets.kernels import Codes
-from lpt.targets.openvino.gates import static_rank
+from lpt.targets.openvino.preconditions import static_rank
 
 
 def _is_scalar_or_per_channel(term: Term) -> bool:
@@ -119,7 +119,7 @@ def is_no_kernel_zero_point(match: Match) -> bool:
     output = match.node.output
     if Codes.of(match.graph, output).zero_point is None:
         return True
-    return not any(reader.op in LAYERS for reader in match.graph.readers(output))
+    return not any(consumer.op in LAYERS for consumer in match.graph.consumers(output))
 
 
 MUL_OR_ADD = (is_no_kernel_zero_point, suits_scale_shift)

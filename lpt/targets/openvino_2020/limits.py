@@ -50,7 +50,7 @@ def along_axis_1(match: Match) -> Finding:
     return Finding(True, found.constants)
 
 
-OLD_GATE = (static_shape, usual_rank, along_axis_1)
+OLD_PRECONDITIONS = (static_shape, usual_rank, along_axis_1)
 
 
 @condition(
@@ -180,5 +180,5 @@ RESHAPE = (
     usual_rank,
     along_axis_1,
 )
-CLAMP = (*OLD_GATE, plain_zero_point)
-MAT_MUL = (one_scale_of_a, *OLD_GATE, zero_point_is_nearly_a_code, channels_are_summed)
+CLAMP = (*OLD_PRECONDITIONS, plain_zero_point)
+MAT_MUL = (one_scale_of_a, *OLD_PRECONDITIONS, zero_point_is_nearly_a_code, channels_are_summed)

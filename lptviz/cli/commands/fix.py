@@ -13,7 +13,7 @@ from lptviz.cli.offers import make_fixer, print_offer, print_trial
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import listing, share
 
-_MOST_LEFT = 3
+_MAX_LEFT = 3
 
 
 def run(arguments: Namespace) -> int:
@@ -48,11 +48,11 @@ def _print_summary(outcome: Outcome) -> None:
 
 
 def _print_what_is_left(outcome: Outcome) -> None:
-    for cause, offer in outcome.left[:_MOST_LEFT]:
+    for cause, offer in outcome.left[:_MAX_LEFT]:
         say()
         if not outcome.after.remark:
             say(f"Not fixed: {listing(cause.layers)}", "yellow")
             say(cause.message, lead="   ")
         print_offer(offer)
-    if rest := outcome.left[_MOST_LEFT:]:
+    if rest := outcome.left[_MAX_LEFT:]:
         say(f"And {counted(len(rest), 'more cause')}, which `lptviz report` lists.", "dim")

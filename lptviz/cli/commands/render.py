@@ -11,13 +11,13 @@ from lpt.graph.text import counted
 from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.export import save_match, save_picture, save_walk
-from lptviz.export.pictures import MOST_NODES, kind_of
+from lptviz.export.pictures import MAX_NODES, kind_of
 
 
 def run(arguments: Namespace) -> int:
     output, step = arguments.output, arguments.step
     rewriter = open_model(arguments, steps=step)
-    is_walk = kind_of(output, rewriter.graph, [*MOST_NODES, "html"]) == "html"
+    is_walk = kind_of(output, rewriter.graph, [*MAX_NODES, "html"]) == "html"
     if is_walk and (arguments.around is not None or arguments.rewritten):
         raise ModelError("--around and --rewritten are for pictures, not for the walk-through")
     if step and rewriter.cursor < step:

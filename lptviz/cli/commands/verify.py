@@ -13,7 +13,7 @@ from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
 
-_MOST_LISTED = 5
+_MAX_LISTED = 5
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _COLOURS = {"wrong": "red", "unchecked": "yellow"}
 
@@ -67,8 +67,8 @@ def _print_steps(result: Verification, outcome: Outcome, mark: str, colour: str)
     found.sort(key=lambda each: -each[1].steps)
     if found:
         say()
-    for step, proof in found[:_MOST_LISTED]:
+    for step, proof in found[:_MAX_LISTED]:
         text = f"step {step.number}, {step.rule} at {step.node}: {proof.text}"
         say(text, lead=mark, lead_style=colour)
-    if len(found) > _MOST_LISTED:
-        say(f"and {len(found) - _MOST_LISTED:,} more", "dim", "   ")
+    if len(found) > _MAX_LISTED:
+        say(f"and {len(found) - _MAX_LISTED:,} more", "dim", "   ")

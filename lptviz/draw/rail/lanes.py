@@ -15,7 +15,7 @@ from lpt.graph import Graph, Tensor, Value
 from lpt.graph.types import is_code
 from lptviz.draw.rail.rows import Row
 
-MOST_INPUTS = 32
+MAX_INPUTS = 32
 """Of a wider node's inputs, only those whose producers are in sight get wires."""
 
 # By how the wire meets the node's line: at its left end, in its middle, at its right end.
@@ -78,8 +78,8 @@ class Lanes:
         wires = self._wires
         for index, row in enumerate(self._rows):
             inputs = row.inputs
-            if len(inputs) > MOST_INPUTS:
-                inputs = (*inputs[:MOST_INPUTS], *wires.keys() & inputs)
+            if len(inputs) > MAX_INPUTS:
+                inputs = (*inputs[:MAX_INPUTS], *wires.keys() & inputs)
             reads = []
             for tensor in dict.fromkeys(inputs):
                 if type(tensor) is Value and tensor.constant is None:
@@ -101,8 +101,10 @@ class Lanes:
             if value.constant or (value not in wires and graph.position(graph.source(value)) > top):
                 continue
             if any(
-                graph.position(reader) > top and reader not in shown and not is_constant(reader)
-                for reader in graph.readers(value)
+                graph.position(consumer) > top
+                and consumer not in shown
+                and not is_constant(consumer)
+                for consumer in graph.consumers(value)
             ):
                 wires.setdefault(value, Wire(value, -1)).last = len(self._rows)
 
@@ -126,8 +128,8 @@ class Lanes:
 
     def _given(self, index: int) -> list[Value]:
         """Its first output, and the others that are read, as a MaxPool's indices seldom are."""
-        outputs = self._rows[index].node.outputs[:MOST_INPUTS]
-        return [*outputs[:1], *(each for each in outputs[1:] if any(self._graph.readers(each)))]
+        outputs = self._rows[index].node.outputs[:MAX_INPUTS]
+        return [*outputs[:1], *(each for each in outputs[1:] if any(self._graph.consumers(each)))]
 
     def _place_node(self, index: int) -> int:
         """A node stands in the lane of its first output, straight below an input if it can."""

@@ -12,7 +12,7 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.rules import Dequantization
 from lptviz.draw.labels import folded_at, is_folded_away
 
-MOST_TUCKED = 24
+MAX_TUCKED = 24
 """Rows that the constant subgraphs of one node may unfold to."""
 
 
@@ -43,18 +43,18 @@ class Row(NamedTuple):
 
 
 def _tucked_into(graph: Graph, node: Node) -> Node | None:
-    """The one reader that shows a constant node, so that a shared one has a single row."""
+    """The one consumer that shows a constant node, so that a shared one has a single row."""
     if not is_constant(node):
         return None
-    return next((reader for value in node.outputs for reader in graph.readers(value)), None)
+    return next((consumer for value in node.outputs for consumer in graph.consumers(value)), None)
 
 
 def host(graph: Graph, node: Node) -> Node:
     """The node in whose slot `node` is shown."""
-    while reader := _tucked_into(graph, node):
-        node = reader
-    while is_folded_away(graph, node) and (reader := graph.sole_reader(node.output)):
-        node = reader
+    while consumer := _tucked_into(graph, node):
+        node = consumer
+    while is_folded_away(graph, node) and (consumer := graph.sole_consumer(node.output)):
+        node = consumer
     return node
 
 
@@ -64,7 +64,7 @@ def shown_slots(start: Graph) -> list[int]:
 
 
 class Rows:
-    """The rows of one graph. Constant subgraphs are tucked into their reader's row; those of
+    """The rows of one graph. Constant subgraphs are tucked into their consumer's row; those of
     `opened`, or all with `constants`, are unfolded just above it.
     """
 
@@ -129,12 +129,12 @@ class Rows:
         chain = self._folded_at(node)
         stack = list(chain.nodes) if chain else [node]
         own = set(stack)
-        while stack and len(found) < MOST_TUCKED:
-            reader = stack.pop()
-            if reader not in own and not self._is_folded_away(reader):
-                found.append(reader)
-            sources = filter(None, map(self.graph.producer, dict.fromkeys(reader.inputs)))
-            stack += [each for each in sources if _tucked_into(self.graph, each) is reader]
+        while stack and len(found) < MAX_TUCKED:
+            consumer = stack.pop()
+            if consumer not in own and not self._is_folded_away(consumer):
+                found.append(consumer)
+            sources = filter(None, map(self.graph.producer, dict.fromkeys(consumer.inputs)))
+            stack += [each for each in sources if _tucked_into(self.graph, each) is consumer]
         return found[::-1]
 
     def _folded_at(self, node: Node) -> Dequantization | None:

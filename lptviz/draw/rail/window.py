@@ -21,7 +21,7 @@ from lptviz.draw.words import abridged, cut_off, short_op
 
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
-_MOST_CONSTANTS = 4
+_MAX_CONSTANTS = 4
 _ADDED_BY_RULES = 6
 _USUAL_LEVELS = "256 levels, "
 
@@ -40,7 +40,7 @@ class Columns(NamedTuple):
         nodes = [node for node in start if not is_constant(node)]
         names = sorted(len(node.name) for node in nodes) or [0]
         shapes = {node.output.shape for node in nodes if node.outputs}
-        forks = sum(not start.sole_reader(value) for node in nodes for value in node.outputs)
+        forks = sum(not start.sole_consumer(value) for node in nodes for value in node.outputs)
         return cls(
             lanes=min(forks + len(start.parameters), 4) or 1,
             name=names[len(names) * 9 // 10] + _ADDED_BY_RULES,
@@ -141,7 +141,7 @@ class Rail:
             return ""
         constants = [
             in_place_text(self.rows.graph, tensor)
-            for port, tensor in enumerate(node.inputs[:_MOST_CONSTANTS])
+            for port, tensor in enumerate(node.inputs[:_MAX_CONSTANTS])
             if tensor.constant and port not in told and node.op != "Reshape"
         ]
         return "  ".join(filter(None, [detail(node), *(f"‹{each}›" for each in constants)]))

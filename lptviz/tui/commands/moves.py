@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lpt.graph import Node
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_EDGES = 200
+_MAX_EDGES = 200
 
 
 def forward(ui: Debugger) -> None:
@@ -125,16 +125,16 @@ def follow_edge(ui: Debugger, direction: int) -> None:
     session, row = ui.session, ui.graph.selected_row
     graph, node = session.graph, row.node if row else session.selected
     if direction > 0:
-        readers = (each for value in node.outputs for each in graph.readers(value))
-        ends = sorted(set(islice(readers, _MOST_EDGES)), key=graph.position)
+        consumers = (each for value in node.outputs for each in graph.consumers(value))
+        ends = sorted(set(islice(consumers, _MAX_EDGES)), key=graph.position)
     else:
-        inputs = (row.inputs if row else node.inputs)[:_MOST_EDGES]
+        inputs = (row.inputs if row else node.inputs)[:_MAX_EDGES]
         ends = list(dict.fromkeys(filter(None, map(graph.producer, inputs))))
     if len(ends) == 1:
         session.select(ends[0])
     elif ends:
         options = [Option(each.op, each.name, partial(session.select, each)) for each in ends]
-        heading = f"{'Readers' if direction > 0 else 'Inputs'} of {node.name}"
+        heading = f"{'Consumers' if direction > 0 else 'Inputs'} of {node.name}"
         ui.reader.open(Choice(ui, heading, options))
     else:
         ui.say(f"Nothing reads {node.name}." if direction > 0 else f"{node.name} reads no node.")

@@ -23,8 +23,8 @@ from lptviz.tui.panes.listing import Entry
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_PORTS = 100
-_MOST_VALUES = 48
+_MAX_PORTS = 100
+_MAX_VALUES = 48
 
 
 class NodePage(Page):
@@ -53,7 +53,7 @@ class NodePage(Page):
             plain(node.op, "bold"), "  ", plain(node.name), "  ", (detail(node), palette.muted)
         )
         entries = [Entry(title)]
-        for port, tensor in enumerate(node.inputs[:_MOST_PORTS]):
+        for port, tensor in enumerate(node.inputs[:_MAX_PORTS]):
             text = input_text(graph, tensor, palette)
             if isinstance(tensor, Constant):
                 text = Text.assemble(typed(tensor, palette), plain(f"  {tensor.name or ''}"))
@@ -61,16 +61,16 @@ class NodePage(Page):
                 Entry(text, self._label(port_label(node, port)), self._go(graph.producer(tensor)))
             )
             entries += self._values(tensor)
-        for port, value in enumerate(node.outputs[:_MOST_PORTS]):
+        for port, value in enumerate(node.outputs[:_MAX_PORTS]):
             names = plain(f"  {', '.join(value.names)}", palette.muted)
             entries.append(
                 Entry(Text.assemble(typed(value, palette), names), self._label(f"output {port}"))
             )
-            for reader in islice(graph.readers(value), _MOST_PORTS):
+            for consumer in islice(graph.consumers(value), _MAX_PORTS):
                 text = Text.assemble(
-                    "→ ", plain(shown_name(reader)), plain(f"  {reader.op}", palette.muted)
+                    "→ ", plain(shown_name(consumer)), plain(f"  {consumer.op}", palette.muted)
                 )
-                entries.append(Entry(text, self._label(""), self._go(reader)))
+                entries.append(Entry(text, self._label(""), self._go(consumer)))
         attributes = {key: format_value(value) for key, value in node.attrs.items()} | meta(node)
         return entries + [Entry(plain(text), self._label(key)) for key, text in attributes.items()]
 
@@ -97,5 +97,5 @@ class NodePage(Page):
 
 
 def _listed(array: Array) -> str:
-    first = ", ".join(map(format_number, np.asarray(array.flat[:_MOST_VALUES], np.float64)))
-    return first if array.size <= _MOST_VALUES else f"{first}, …; in all {format_array(array)}"
+    first = ", ".join(map(format_number, np.asarray(array.flat[:_MAX_VALUES], np.float64)))
+    return first if array.size <= _MAX_VALUES else f"{first}, …; in all {format_array(array)}"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lpt.analysis.fixes import Trial
     from lptviz.tui.screens.debugger import Debugger
 
-MOST_LISTED = 100
+MAX_LISTED = 100
 
 
 class Page:
@@ -71,7 +71,7 @@ class Page:
 
     def rest(self, count: int) -> list[Entry]:
         """For a list of `count` that was cut."""
-        return [self.aside(f"and {count - MOST_LISTED:,} more")] * (count > MOST_LISTED)
+        return [self.aside(f"and {count - MAX_LISTED:,} more")] * (count > MAX_LISTED)
 
     def hazard(self, hazard: Hazard) -> Entry:
         where = plain(f"{hazard.code} at {hazard.node}: ", "bold")

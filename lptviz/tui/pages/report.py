@@ -13,14 +13,14 @@ from lpt.analysis.verdicts import Layer
 from lptviz.draw.words import cost_of, listing, other_verdicts, share
 from lptviz.tui.commands.views import why
 from lptviz.tui.pages.offers import offer_entries, try_fixes
-from lptviz.tui.pages.page import MOST_LISTED, Page
+from lptviz.tui.pages.page import MAX_LISTED, Page
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
 
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_TRIED = 8
+_MAX_TRIED = 8
 _FIXES_SHOWN = 2
 
 
@@ -30,7 +30,7 @@ class Report(Page):
     def __init__(self, ui: Debugger, diagnosis: Diagnosis) -> None:
         super().__init__(ui, "Report, at the end of the run")
         self._diagnosis = diagnosis
-        causes = [] if diagnosis.remark else diagnosis.causes[:_MOST_TRIED]
+        causes = [] if diagnosis.remark else diagnosis.causes[:_MAX_TRIED]
         self.to_fix = [cause.layers[0] for cause in causes if cause.kind != "unknown"]
 
     async def fill(self) -> None:
@@ -43,17 +43,17 @@ class Report(Page):
             entries += [Entry(), Entry(plain(diagnosis.remark))]
         elif diagnosis.causes:
             entries += self.section("Causes, the costliest first")
-            for number, cause in enumerate(diagnosis.causes[:MOST_LISTED], 1):
+            for number, cause in enumerate(diagnosis.causes[:MAX_LISTED], 1):
                 entries += [Entry()] * (number > 1) + self._cause(number, cause)
         if not diagnosis.layers:
             entries += self._rejections()
         if diagnosis.hazards:
             entries += self.section("Hazards: where the runtime computes something else")
-            entries += map(self.hazard, diagnosis.hazards[:MOST_LISTED])
+            entries += map(self.hazard, diagnosis.hazards[:MAX_LISTED])
             entries += self.rest(len(diagnosis.hazards))
         if diagnosis.layers:
             layers = sorted(diagnosis.layers, key=lambda each: (each.verdict == "int8", -each.macs))
-            entries += self.section("Layers") + [self._layer(each) for each in layers[:MOST_LISTED]]
+            entries += self.section("Layers") + [self._layer(each) for each in layers[:MAX_LISTED]]
             entries += self.rest(len(layers))
         return entries
 
@@ -99,7 +99,7 @@ class Report(Page):
                 Text("✗ ", self.palette.removed),
                 self.jump(each.step, each.node, each.rule),
             )
-            for each in log[:MOST_LISTED]
+            for each in log[:MAX_LISTED]
         ]
 
     def _layer(self, layer: Layer) -> Entry:

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from lpt.analysis.proof import Verification
 from lptviz.tui.evidence import prove
-from lptviz.tui.pages.page import MOST_LISTED, Page
+from lptviz.tui.pages.page import MAX_LISTED, Page
 from lptviz.tui.panes.findings import proof_mark
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
@@ -46,7 +46,7 @@ class VerificationPage(Page):
         for outcome, title in _SECTIONS.items():
             steps = [step for step in done if result.proof_of(step).outcome == outcome]
             entries += self.section(title) if steps else []
-            for step in steps[:MOST_LISTED]:
+            for step in steps[:MAX_LISTED]:
                 proof = result.proof_of(step)
                 mark, colour = proof_mark(proof, palette)
                 where = plain(f"step {step.number}, {step.rule} at {step.node}: ")

@@ -15,7 +15,7 @@ from lptviz.draw.words import listing
 from lptviz.tui.background import Task
 from lptviz.tui.evidence import gather
 from lptviz.tui.pages.offers import offer_entries, try_fixes
-from lptviz.tui.pages.page import MOST_LISTED, Page
+from lptviz.tui.pages.page import MAX_LISTED, Page
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
 
@@ -87,8 +87,8 @@ class Why(Page):
         """Of a very long one, the root is the part that must stay."""
         entries = []
         for index, link in enumerate(chain):
-            if MOST_LISTED // 2 <= index < len(chain) - MOST_LISTED // 2:
-                entries += self.rest(len(chain)) * (index == MOST_LISTED // 2)
+            if MAX_LISTED // 2 <= index < len(chain) - MAX_LISTED // 2:
+                entries += self.rest(len(chain)) * (index == MAX_LISTED // 2)
                 continue
             text = plain(link.text)
             text.stylize("bold", 0, len(link.node) if link.text.startswith(link.node) else 0)
@@ -109,7 +109,7 @@ class Why(Page):
         return entries
 
     def _looks(self) -> list[Entry]:
-        looks = list(map(self._look, self._explanation.looks[:MOST_LISTED]))
+        looks = list(map(self._look, self._explanation.looks[:MAX_LISTED]))
         return looks or [self.aside(f"No rule looks at {self._explanation.op}.")]
 
     def _look(self, look: Look) -> Entry:

@@ -12,7 +12,7 @@ from lptviz.tui.panes.pane import Pane
 from lptviz.tui.question import Answer
 from lptviz.tui.theme import tint
 
-_MOST_MESSAGE_LINES = 8
+_MAX_MESSAGE_LINES = 8
 
 
 class Footer(Pane):
@@ -63,7 +63,7 @@ class Message(Pane):
 
     def lines(self, width: int) -> list[Text]:
         bullet = Text(" ✗ " if self.is_error else " » ", "bold")
-        return wrap(self.text, width - 1, bullet)[:_MOST_MESSAGE_LINES] if self.text else []
+        return wrap(self.text, width - 1, bullet)[:_MAX_MESSAGE_LINES] if self.text else []
 
     def draw(self, width: int, height: int) -> list[Text]:
         palette = self.palette

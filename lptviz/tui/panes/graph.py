@@ -19,7 +19,7 @@ from lptviz.tui.panes.pane import Framed
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
-_MOST_MEASURED = 50
+_MAX_MEASURED = 50
 _MARGIN = 2
 """Rows kept in sight beyond the selected one."""
 
@@ -50,14 +50,14 @@ class GraphPane(Framed):
         return self._rail
 
     @property
-    def most_rows(self) -> int | None:
+    def max_rows(self) -> int | None:
         """At any step, for a small graph."""
         state, run = self._state, self._state.session.run
         if not (run.is_small and run.is_finished):
             return None
         timeline = run.rewriter.timeline
         if self._measured[0] != (measured_for := (timeline, state.folds, state.constants)):
-            graphs = map(timeline.graph_at, range(min(run.known, _MOST_MEASURED) + 1))
+            graphs = map(timeline.graph_at, range(min(run.known, _MAX_MEASURED) + 1))
             every = (Rows(each, run.slots, state.folds, state.constants, None) for each in graphs)
             self._measured = measured_for, max(len([*e.downwards(Place(0, 0))]) for e in every)
         return self._measured[1]

@@ -23,8 +23,8 @@ from lptviz.tui.session import Session
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
-MOST_PORTS = 12
-_MOST_READERS = 4
+MAX_PORTS = 12
+_MAX_CONSUMERS = 4
 
 
 def typed(tensor: Tensor, palette: Palette) -> Text:
@@ -63,21 +63,21 @@ def facts(session: Session, palette: Palette, most: int = sys.maxsize) -> list[t
 def describe(session: Session, width: int, palette: Palette) -> list[Text]:
     """Names are abridged to one line. The node's page has them in full."""
     graph, node = session.graph, session.selected
-    labels = [port_label(node, port) for port in range(min(len(node.inputs), MOST_PORTS))]
+    labels = [port_label(node, port) for port in range(min(len(node.inputs), MAX_PORTS))]
     indent = 1 + max(map(len, ["output", *labels]))
     most = width - indent - 1
     rows = [
         (label, input_text(graph, tensor, palette, most))
         for label, tensor in zip(labels, node.inputs, strict=False)
     ]
-    if len(node.inputs) > MOST_PORTS:
-        rows.append(("", Text(f"and {len(node.inputs) - MOST_PORTS:,} more", palette.muted)))
-    for value in node.outputs[:MOST_PORTS]:
-        readers = [
+    if len(node.inputs) > MAX_PORTS:
+        rows.append(("", Text(f"and {len(node.inputs) - MAX_PORTS:,} more", palette.muted)))
+    for value in node.outputs[:MAX_PORTS]:
+        consumers = [
             abridged(shown_name(each), most)
-            for each in islice(graph.readers(value), _MOST_READERS + 1)
+            for each in islice(graph.consumers(value), _MAX_CONSUMERS + 1)
         ]
-        names = ", ".join(readers[:_MOST_READERS]) + ", …" * (len(readers) > _MOST_READERS)
+        names = ", ".join(consumers[:_MAX_CONSUMERS]) + ", …" * (len(consumers) > _MAX_CONSUMERS)
         rows.append(
             ("output", Text.assemble(typed(value, palette), plain(names and f" → {names}")))
         )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
 
 _BAR = " ┃ "
-_LONGEST_LINE = 116
+_MAX_LINE = 116
 
 
 class Note(Framed):
@@ -106,4 +106,4 @@ class Note(Framed):
 
 
 def _inside(width: int) -> int:
-    return max(min(width - len(_BAR) - 1, _LONGEST_LINE), 1)
+    return max(min(width - len(_BAR) - 1, _MAX_LINE), 1)

@@ -150,7 +150,7 @@ class Debugger(View):
         covered = len(self.message.lines(width)) if note and not self.is_zoomed else 0
         self.note.styles.margin = 0, 0, covered, 0
         usual = room * (45 if room < _TALL else 50) // 100
-        if (rows := self.graph.most_rows) is not None:
+        if (rows := self.graph.max_rows) is not None:
             usual = min(usual, max(rows + 2, room // 4, _LEAST_UPPER))
         spare = min(room * 38 // 100, room - note - _GOOD_LOWER)
         fitted = min(usual, max(spare, _LEAST_UPPER)) if note else usual

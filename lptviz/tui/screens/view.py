@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 _AT_ONCE = 0.05
 """Seconds. A task that ends within them is done before the next key."""
 _TICK = 0.2
-_LONGEST_DOING = 38
+_MAX_DOING = 38
 
 
 class Slow(NamedTuple):
@@ -214,7 +214,7 @@ class View(Screen[None], inherit_bindings=False):
 
     def _show_progress(self, doing: str, progress: tuple[int, int] | None, seconds: float) -> None:
         so_far = bar(*progress, self.palette) if progress else f"{seconds:.0f} s"
-        self.say(f"{shorten(doing, _LONGEST_DOING)}…  ")
+        self.say(f"{shorten(doing, _MAX_DOING)}…  ")
         self.message.text += Text.assemble(so_far, "  esc stops it")
         self.update()
 

@@ -15,7 +15,7 @@ from lpt.analysis.fixes import Fixer
 from tests.agreement.generator import cases
 
 FIXED = "fixed"
-MOST_ERROR = 0.05
+MAX_ERROR = 0.05
 
 
 def target_in(openvino, path):
@@ -51,7 +51,7 @@ def judge(case, folder, openvino, real_inputs=False):
         return None if target.note else ("predicted int8, but float in OpenVINO", applied)
     before, after = (lpt.evaluate(each, case.inputs) for each in (graph, lpt.load(fixed)))
     error = max(relative_l2(after[name], before[name]) for name in before)
-    return FIXED if error <= MOST_ERROR else "outputs too far off", f"{error:.1%} after {applied}"
+    return FIXED if error <= MAX_ERROR else "outputs too far off", f"{error:.1%} after {applied}"
 
 
 def main():

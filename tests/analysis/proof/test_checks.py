@@ -41,7 +41,7 @@ def test_a_large_region_is_checked_at_a_reduced_size():
     assert proof.outcome == "exact" and 1000 < proof.values < 20_000
 
 
-def test_a_dequantization_that_stays_for_another_reader_is_part_of_the_region():
+def test_a_dequantization_that_stays_for_another_consumer_is_part_of_the_region():
     step = first_step(after_codes(max_pool(), node("other", "Tanh", "dq"), zero_point=7))
     assert [each.name for each in step.patch.removed] == ["pool"]
     assert [each.name for each in Region.of(step.before, step.patch).inputs] == ["q"]
@@ -137,7 +137,7 @@ def test_a_changed_shape_or_type_is_wrong_at_any_size():
     assert proof.text == "WRONG: real is f32 2, but would become u8 2"
 
 
-def test_a_patch_that_leaves_a_reader_without_its_value_is_wrong():
+def test_a_patch_that_leaves_a_consumer_without_its_value_is_wrong():
     model = after_codes(max_pool())
     proof = check_patch(model, Patch((model["dq"],), ()))
     assert proof.outcome == "wrong" and "pool reads dq" in proof.text
@@ -191,7 +191,7 @@ def test_what_cannot_be_run_never_passes(monkeypatch):
     absent = old.replace(inputs=(old.inputs[0], Constant("f32", (), None)))
     assert "weights are missing" in check_patch(model, Patch((old,), (absent,))).text
 
-    monkeypatch.setattr(region, "MOST_ELEMENTS", 10)
+    monkeypatch.setattr(region, "MAX_ELEMENTS", 10)
     result = verify(lpt.Rewriter(after_codes(max_pool()), only=["max-pool"]))
     assert result.unchecked == result.steps != [] and not result.passed and not result.first_wrong
     assert "memory limit" in result.text

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from lpt import ModelError, evaluate
 from lpt.formats.onnx.expansion import TRANSLATORS
-from lpt.formats.spelling import refuse_slip
+from lpt.formats.spelling import refuse_typo
 from tests.formats.onnx.models import build
 
 STORED = {
@@ -160,7 +160,7 @@ def test_bad_graphs(load, body, message):
 def test_no_operation_of_the_standard_is_taken_for_a_slip():
     for schema in onnx.defs.get_all_schemas_with_history():
         if schema.name not in TRANSLATORS:
-            refuse_slip("operation", schema.name, TRANSLATORS)
+            refuse_typo("operation", schema.name, TRANSLATORS)
 
 
 def test_every_cut_off_file_is_refused(load):

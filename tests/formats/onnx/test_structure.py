@@ -165,7 +165,7 @@ def test_control_flow_reads_what_its_bodies_capture(load):
     branch = graph["y"]
     assert ops(graph) == ["Relu", "If"]
     assert branch.opaque.body["inputs"] == ["c", "r", "w", "x"]
-    assert list(graph.readers(graph["r"].output)) == [branch]
+    assert list(graph.consumers(graph["r"].output)) == [branch]
     assert branch.opaque.body["layers"] == [["inner", "Convolution"]]
     assert (branch.output.type, branch.output.shape) == ("f32", (1, 4, 6, 6))
 

@@ -105,7 +105,7 @@ def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
     sources = source, graph.producer(other.data)
     if not (operand and other and all(each and each.op == "FakeQuantize" for each in sources)):
         return None
-    if not all(graph.sole_reader(each) for each in (other.data, other.output)):
+    if not all(graph.sole_consumer(each) for each in (other.data, other.output)):
         return None
     is_heavy = origin_of(graph, other.output)[0]
     if not is_heavy and (is_flat(operand.output) or is_flat(other.output)):

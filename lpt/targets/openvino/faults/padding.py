@@ -33,12 +33,12 @@ def wrong_fill(match: Match, patch: Patch | None) -> Hazard | None:
 
 
 def shared_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
-    """It pads a converted zero point in place, for all its readers."""
+    """It pads a converted zero point in place, for all its consumers."""
     graph, old = match.graph, match.dequantization
     if not (patch and old.subtract and (axes := filled_axes(match)) and old.zero_point.any()):
         return None
     axis, shape = axes[0], match.node.output.shape or ()
-    is_copied = graph.sole_reader(old.output) is None
+    is_copied = graph.sole_consumer(old.output) is None
     if is_copied or old.zero_point_type not in INTEGERS or (old.data.shape or ())[axis] == 1:
         return None
     sharers = _sharing_zero_points(graph).get(old.subtract.origin[0], [])
@@ -67,11 +67,13 @@ def _sharing_zero_points(graph: Graph) -> dict[str, list[Node]]:
     """For each node of the file that subtracts converted integers, all that subtract the same."""
     if graph.history not in _SHARERS:
         start = graph.history.at(0)
-        readers: dict[Constant, list[Node]] = {}
+        consumers: dict[Constant, list[Node]] = {}
         for node in start:
             if stored := _stored_zero_point(start, node):
-                readers.setdefault(stored, []).append(node)
-        _SHARERS[graph.history] = {node.name: group for group in readers.values() for node in group}
+                consumers.setdefault(stored, []).append(node)
+        _SHARERS[graph.history] = {
+            node.name: group for group in consumers.values() for node in group
+        }
     return _SHARERS[graph.history]
 
 

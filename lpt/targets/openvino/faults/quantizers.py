@@ -22,7 +22,7 @@ from lpt.targets.openvino.faults.wording import (
 )
 
 _FUSED = ("Add", "Multiply", "Relu", "PRelu", "Clamp", "Sigmoid", "Tanh", "HSwish", "Gelu")
-_MOST_FUSED = 4
+_MAX_FUSED = 4
 _REDUCTIONS = ("ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin")
 _FUSING = (*LAYERS, *_REDUCTIONS, "AvgPool", "Interpolate", "MVN", "NormalizeL2")
 
@@ -72,7 +72,7 @@ def _inverted(match: Match, text: str) -> Hazard:
 def fused_into(match: Match, ops: tuple[str, ...], data: Tensor | None = None) -> Node | None:
     """The operation into whose kernel the CPU may fuse the quantizer."""
     source = match.graph.producer(data or match.node.inputs[0])
-    for _ in range(_MOST_FUSED):
+    for _ in range(_MAX_FUSED):
         if source and source.op in _FUSED:
             source = match.graph.producer(source.inputs[0])
     return source if source and source.op in ops else None
@@ -119,7 +119,7 @@ def bounds_along_axis_1(match: Match, patch: Patch | None) -> Hazard | None:
     axes = {axis for each in arrays for axis in spanned_axes(each.shape, len(shape))}
     if axes != {1} or all(map(is_uniform, arrays)):
         return None
-    if not match.graph.sole_reader(match.node.inputs[0]):
+    if not match.graph.sole_consumer(match.node.inputs[0]):
         return None
     text = (
         f"fuses it into {host.name}, with bounds or a scale along axis 1: as a rule the model "
@@ -151,7 +151,7 @@ def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
 
 
 def narrowed(match: Match, patch: Patch | None) -> Hazard | None:
-    """Where the readers leave it one type, it takes that without a look at the levels."""
+    """Where the consumers leave it one type, it takes that without a look at the levels."""
     levels = match.node.attrs["levels"]
     if patch or BITS_FOR_LEVELS.get(levels, 0) <= 8 or not (whole := Quantizer.of(match.node)):
         return None
@@ -193,9 +193,9 @@ def stripped_output(match: Match, patch: Patch | None) -> Hazard | None:
     """The quantizer's input would have to take over the name of a model's output."""
     graph, data = match.graph, match.node.inputs[0]
     source = graph.producer(data)
-    if not source or not any(n.op == "Result" for n in graph.readers(as_a_whole(match)[1])):
+    if not source or not any(n.op == "Result" for n in graph.consumers(as_a_whole(match)[1])):
         return None
-    is_output = any(reader.op == "Result" for reader in graph.readers(data))
+    is_output = any(consumer.op == "Result" for consumer in graph.consumers(data))
     if source.op != "Parameter" and len(source.outputs) == 1 and not is_output:
         return None
     reason = f"it deletes this 16-bit quantizer, and cannot give {source.name} the output's name"

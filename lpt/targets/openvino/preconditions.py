@@ -32,4 +32,4 @@ def per_channel_constants(match: Match) -> Finding:
     return Finding(True, found.constants)
 
 
-GATE = (static_rank, per_channel_constants)
+PRECONDITIONS = (static_rank, per_channel_constants)

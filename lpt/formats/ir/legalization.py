@@ -31,7 +31,7 @@ _FRACTIONAL = {"AvgPool", "AdaptiveAvgPool", "Interpolate", "ReduceMean", "Reduc
 _WIDENED = {*LAYERS, "Einsum"}
 
 
-def stock_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:
+def legalized_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:
     if node.opaque:
         if node.opaque.format == "onnx" or (node.opaque.format == "json" and not node.version):
             raise ModelError(
