@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import importlib
 import os
 import sys
 from collections.abc import Sequence
@@ -32,16 +31,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(argv: Sequence[str]) -> int:
-    arguments = parse(argv)
-    # Only now, so that --help and a mistyped option do not wait for numpy.
     gc.disable()  # Imports make many objects and no garbage.
-    from lpt import ModelError, RuleError
-
-    command = importlib.import_module(f"lptviz.cli.commands.{arguments.command}")
-    gc.freeze()
-    gc.enable()
     try:
-        status: int = command.run(arguments)
+        arguments = parse(argv)
+        from lpt import ModelError, RuleError  # Only now, so that --help does not wait for numpy.
+
+        gc.freeze()
+    finally:
+        gc.enable()
+    try:
+        status: int = arguments.run(arguments)
     except (ModelError, RuleError) as error:
         complain(str(error))
         return BAD_INPUT

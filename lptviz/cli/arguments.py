@@ -1,13 +1,15 @@
-"""The commands and their options."""
+"""The list of commands. Each has a module in `commands`, with `add_options` and `run`."""
 
 from __future__ import annotations
 
 import argparse
+import importlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from lptviz import __version__
+from lptviz.cli import options
 from lptviz.draw.text import printable
 
 _USAGE = """\
@@ -38,14 +40,13 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """Only the parser of the command at hand is built."""
+    """The options, with the command as `run`. Only that command is imported."""
     if argv and argv[0] in _SUMMARIES:
         command = argv[0]
         summary = _SUMMARIES[command]
         parser = _Parser(f"lptviz {command}", description=f"{summary[0].upper()}{summary[1:]}.")
         parser.epilog = _EXIT
-        _add_options(parser, command)
-        parser.set_defaults(command=command)
+        _add_command(parser, command)
         # Intermixed, options may stand between the models, but a -- before a name is lost.
         return (parser.parse_args if "--" in argv else parser.parse_intermixed_args)(argv[1:])
     listing = "\n".join(f"  {name:<9}{summary}" for name, summary in _SUMMARIES.items())
@@ -57,8 +58,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"lptviz {__version__}")
-    _add_options(parser, "debug")
-    parser.set_defaults(command="debug")
+    _add_command(parser, "debug")
     if argv and argv[0] == "help":
         return parse([*argv[1:2], "--help"])
     for word in argv:
@@ -72,82 +72,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def _add_options(parser: argparse.ArgumentParser, command: str) -> None:
-    def add(commands: str, *names: str, **options: Any) -> None:
-        if command in commands.split():
-            parser.add_argument(*names, **options)
-
-    model = {"metavar": "MODEL", "help": "a .json, .xml or .onnx file"}
-    add("debug", "model", nargs="?", type=Path, **model)
-    add("report", "models", nargs="+", **model)
-    add("why run verify fix extract compare render", "model", type=Path, **model)
-    add("demo", "name", nargs="?", metavar="NAME", help="a sample, such as clamp")
-    add("why extract", "node", metavar="NODE", help="a node's name in the model's file")
-    add("rules", "rule", nargs="?", metavar="RULE", help="show this rule in full")
-
-    out = {"required": True, "type": Path, "metavar": "OUT"}
-    add("run fix extract", "-o", "--output", help="a .json or .xml file", **out)
-    add("render", "-o", "--output", help="a .svg, .png, .pdf, .dot or .html file", **out)
-
-    step = {"type": _count, "metavar": "N"}
-    add("debug demo", "--step", default=0, help="open at this step", **step)
-    add("render", "--step", help="draw this step, before and after", **step)
-    add("run", "--steps", help="stop after this many; 0 only converts", **step)
-    add("render", "--around", metavar="NODE", help="draw only this node's neighbourhood")
-    add(
-        "render", "--rewritten", action="store_true", help="draw the graph after --step, or at last"
-    )
-    add("run", "--only", action="append", metavar="RULE", help="apply only this rule; repeatable")
-    add("report", "--json", action="store_true", help="one line of JSON for each model")
-    add(
-        "report",
-        "--min-int8",
-        type=_percent,
-        metavar="PERCENT",
-        help="fail if fewer of a model's layers than this run in int8",
-    )
-    add(
-        "why fix",
-        "--max-error",
-        type=_percent,
-        metavar="PERCENT",
-        help="refuse a fix that takes the outputs further off than this; by default 5",
-    )
-    add(
-        "why fix",
-        "--cpu",
-        metavar="CPU",
-        help="avx512-vnni or avx2: the CPU that a fix must be right on; by default both",
-    )
-    add("rules", "--markdown", action="store_true", help="write the whole reference as Markdown")
-    add(
-        "why verify fix compare",
-        "--input",
-        type=Path,
-        metavar="FILE.npz",
-        help="real inputs, by the names of the model's inputs",
-    )
-    parser.add_argument(
-        "--target",
-        metavar="TARGET",
-        help="openvino, openvino-2020 or ideal; by default the file's own, else openvino",
-    )
-    parser.add_argument(
-        "--rules", type=Path, metavar="FILE.py", help="add your own rules, or replace built-in ones"
-    )
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
-    return int(text)
-
-
-def _percent(text: str) -> float:
-    try:
-        percent = float(text.removesuffix("%"))
-    except ValueError:
-        percent = -1
-    if not 0 <= percent <= 100:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100")
-    return percent
+def _add_command(parser: argparse.ArgumentParser, name: str) -> None:
+    command = importlib.import_module(f"lptviz.cli.commands.{name}")
+    command.add_options(parser)
+    options.target(parser)
+    parser.set_defaults(run=command.run)

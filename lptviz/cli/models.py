@@ -7,13 +7,16 @@ from argparse import Namespace
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import lpt
-from lpt.graph import Array
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
 from lptviz.cli.terminal import progress
 from lptviz.draw.text import printable
+
+if TYPE_CHECKING:
+    from lpt.analysis.inputs import Samples
 
 
 def own_rules(arguments: Namespace) -> list[Rule]:
@@ -61,12 +64,29 @@ def node_name(arguments: Namespace, graph: lpt.Graph) -> str:
     return next((node.name for node in graph if printable(node.name) == name), name)
 
 
-def real_inputs(arguments: Namespace, graph: lpt.Graph) -> dict[str, Array] | None:
+def real_inputs(arguments: Namespace, graph: lpt.Graph) -> Samples | None:
+    """The samples of `--input`."""
     if arguments.input is None:
         return None
-    from lpt.analysis.proof import load_inputs
+    from lpt.analysis.inputs import Samples
 
-    return load_inputs(arguments.input, graph)
+    return Samples(graph, arguments.input)
+
+
+def chosen_shapes(
+    arguments: Namespace, graph: lpt.Graph, samples: Samples | None = None
+) -> dict[str, tuple[int, ...]]:
+    """The inputs' shapes according to `--shape`, or else to the samples."""
+    if not arguments.shape and samples is None:
+        return {}
+    from lpt.analysis.inputs import input_shapes
+
+    pairs = (each.rsplit("=", 1) for each in arguments.shape or ())
+    shapes = {name: [int(n) for n in lengths.split("x")] for name, lengths in pairs}
+    try:
+        return input_shapes(graph, shapes, samples)
+    except lpt.ModelError as error:
+        raise lpt.ModelError(f"--shape: {error}") from None
 
 
 def check_output(arguments: Namespace, graph: lpt.Graph) -> None:

@@ -6,11 +6,12 @@ from argparse import Namespace
 
 from lpt import Rewriter
 from lpt.analysis.fixes import Fixer, Offer, Trial
-from lpt.graph import Array
+from lpt.analysis.inputs import Samples
 from lptviz.cli.terminal import say
 
 
-def make_fixer(arguments: Namespace, rewriter: Rewriter, inputs: dict[str, Array] | None) -> Fixer:
+def make_fixer(arguments: Namespace, rewriter: Rewriter, samples: Samples | None) -> Fixer:
+    inputs = samples.first() if samples else None
     percent = arguments.max_error
     return Fixer(rewriter, inputs, None if percent is None else percent / 100, cpu=arguments.cpu)
 

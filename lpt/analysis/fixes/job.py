@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lpt.analysis.fixes.by_hand import Edit
 from lpt.analysis.fixes.fixer import Fixer
 from lpt.analysis.fixes.trials import Offer, Trial
-from lpt.analysis.proof import load_inputs
+from lpt.analysis.inputs import Samples
 from lpt.engine import Rewriter
 from lpt.engine.own_rules import load_rules
 from lpt.formats import load
@@ -38,5 +38,5 @@ class Job(NamedTuple):
             if isinstance(change, Edit):
                 original = graph
         rewriter = Rewriter(graph, self.target, rules=load_rules(self.rules) if self.rules else ())
-        inputs = load_inputs(self.inputs, graph) if self.inputs else None
+        inputs = Samples(graph, self.inputs).first() if self.inputs else None
         return Fixer(rewriter, inputs, original=None if original is graph else original)

@@ -1,6 +1,6 @@
 """Numeric checks of steps, counterexamples for rejections, and worked examples."""
 
-from lpt.analysis.proof.activations import Activations, load_inputs
+from lpt.analysis.proof.activations import Activations
 from lpt.analysis.proof.checking import check, check_patch, check_step
 from lpt.analysis.proof.examples import Example, Row, example, worked_example
 from lpt.analysis.proof.forcing import Forced, Forcing, force, try_forced
@@ -26,7 +26,6 @@ __all__ = [
     "check_step",
     "example",
     "force",
-    "load_inputs",
     "try_forced",
     "verify",
     "worked_example",

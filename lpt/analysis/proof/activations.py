@@ -1,16 +1,10 @@
-"""Real inputs, and the activations that they give anywhere in the graph at any step."""
+"""The activations that real inputs give anywhere in the graph at any step."""
 
 from __future__ import annotations
 
-import os
-import zipfile
-import zlib
 from collections import OrderedDict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from lpt.analysis.proof.region import too_large
 from lpt.errors import ModelError
@@ -19,45 +13,6 @@ from lpt.graph.types import size
 from lpt.ops import bind_inputs, run
 
 KEPT_BYTES = 256 << 20
-MAX_INPUT_BYTES = 1 << 30
-
-
-def load_inputs(path: str | os.PathLike[str], graph: Graph) -> dict[str, Array]:
-    """The arrays of an .npz file, checked against the graph's inputs. Nothing is unpickled."""
-    try:
-        with Path(path).open("rb") as file:
-            if not zipfile.is_zipfile(file):
-                raise ModelError("is no .npz file; save one with numpy.savez(file, name=array)")
-            with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                assert archive.zip
-                unpacked = sum(member.file_size for member in archive.zip.infolist())
-                if unpacked > MAX_INPUT_BYTES:
-                    raise ModelError(
-                        f"{unpacked:,} bytes are over the limit of {MAX_INPUT_BYTES:,}"
-                    )
-                arrays = dict(archive)
-        parameters = graph.parameters
-        if list(arrays) == ["arr_0"] and len(parameters) == 1:
-            # `numpy.savez(file, array)` gives no name, and with one input none is needed.
-            arrays = {parameters[0].name: arrays["arr_0"]}
-        bind_inputs(graph, arrays)
-        for name, array in arrays.items():
-            if np.isnan(array).any():  # Both sides of a check would be NaN, and agree.
-                raise ModelError(f"the input {name} holds NaN")
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror or error}") from None
-    except ModelError as error:
-        raise ModelError(f"{path}: {error}") from None
-    except (
-        ValueError,
-        EOFError,
-        MemoryError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise ModelError(f"{path}: its arrays cannot be read: {error}") from None
-    return arrays
 
 
 class Activations:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import lpt
 from lpt.analysis.compare import Comparison, OpenVINOError, compare
+from lptviz.cli import options
 from lptviz.cli.models import naming_the_model, own_rules, real_inputs
 from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, progress, say, table
 
@@ -13,8 +14,14 @@ _NOTABLE = 0.05
 _MARKS = {True: ("✓", None), False: ("✗", "red"), None: ("?", "dim")}
 
 
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.inputs(parser)
+
+
 def run(arguments: Namespace) -> int:
-    inputs = real_inputs(arguments, lpt.load(arguments.model)) if arguments.input else None
+    samples = real_inputs(arguments, lpt.load(arguments.model)) if arguments.input else None
+    inputs = samples.first() if samples else None
     try:
         with progress("Asking OpenVINO"), naming_the_model(arguments):
             result = compare(

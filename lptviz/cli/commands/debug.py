@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import gc
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lpt import ModelError
-from lpt.targets import find_target
+from lptviz.cli import options
 from lptviz.cli.terminal import DONE, is_interactive, say, table
 
 
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("model", nargs="?", type=Path, metavar="MODEL", help=options.MODEL_HELP)
+    add_debugger_options(parser)
+
+
+def add_debugger_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--step", default=0, type=options.count, metavar="N", help="open at this step"
+    )
+
+
 def run(arguments: Namespace) -> int:
+    from lpt.targets import find_target  # Not at the top, since `lptviz --help` imports this file.
+
     if arguments.target:
         find_target(arguments.target)
     if arguments.model and not arguments.model.exists():
@@ -27,12 +39,15 @@ def run(arguments: Namespace) -> int:
         return DONE
     from lptviz.cli.commands import report
 
-    options = {"models": [str(arguments.model)], "json": False, "min_int8": None}
-    return report.run(Namespace(**vars(arguments), **options))
+    parser = ArgumentParser()
+    report.add_options(parser)
+    # The report's own options get their defaults, and those that were given stay.
+    return report.run(parser.parse_args(["--", str(arguments.model)], arguments))
 
 
 def _refuse_sample_name(missing: Path) -> None:
     """An installed copy has the samples, but not at the paths that the manual gives."""
+    from lpt import ModelError
     from lptviz.course import samples
 
     if any(sample.name == missing.stem for sample in samples()):

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import lpt
 from lpt.analysis.extraction import extract
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.models import check_output, naming_the_model, node_name, open_model
 from lptviz.cli.terminal import DONE, progress, say
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.node(parser)
+    options.output(parser)
 
 
 def run(arguments: Namespace) -> int:

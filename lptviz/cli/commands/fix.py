@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import lpt
 from lpt.analysis.fixes import Outcome
 from lpt.analysis.fixes.trials import error_text
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.models import check_output, open_model, real_inputs
 from lptviz.cli.offers import make_fixer, print_offer, print_trial
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import listing, share
 
 _MAX_LEFT = 3
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.output(parser)
+    options.max_error(parser)
+    options.cpu(parser)
+    options.inputs(parser)
 
 
 def run(arguments: Namespace) -> int:

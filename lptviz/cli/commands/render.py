@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 from lpt import ModelError, Rewriter
 from lpt.analysis.causes import diagnose
 from lpt.analysis.why import find_node
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.export import save_match, save_picture, save_walk
 from lptviz.export.pictures import MAX_NODES, kind_of
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.output(parser, "a .svg, .png, .pdf, .dot or .html file")
+    parser.add_argument(
+        "--step", type=options.count, metavar="N", help="draw this step, before and after"
+    )
+    parser.add_argument("--around", metavar="NODE", help="draw only this node's neighbourhood")
+    parser.add_argument(
+        "--rewritten", action="store_true", help="draw the graph after --step, or at last"
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from lpt import ModelError, Rewriter, RuleError
 from lpt.analysis.causes import Cause, Diagnosis, diagnose
 from lpt.graph import Hazard
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model
 from lptviz.cli.terminal import (
@@ -39,6 +40,17 @@ class _Room(NamedTuple):
 
 
 _ROOMS = [*(_Room(6, in_full, 3) for in_full in range(6, 0, -1)), _Room(3, 1, 2), _Room(1, 1, 1)]
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("models", nargs="+", metavar="MODEL", help=options.MODEL_HELP)
+    parser.add_argument("--json", action="store_true", help="one line of JSON for each model")
+    parser.add_argument(
+        "--min-int8",
+        type=options.percent,
+        metavar="PERCENT",
+        help="fail if fewer of a model's layers than this run in int8",
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
 from lpt.analysis.reference import RuleEntry, rule_entries
@@ -10,6 +10,13 @@ from lpt.formats.spelling import unknown
 from lpt.targets import TARGETS, find_target
 from lptviz.cli.models import own_rules
 from lptviz.cli.terminal import DONE, say
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("rule", nargs="?", metavar="RULE", help="show this rule in full")
+    parser.add_argument(
+        "--markdown", action="store_true", help="write the whole reference as Markdown"
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import lpt
 from lpt.formats.spelling import unknown
@@ -10,8 +10,20 @@ from lpt.graph.text import counted
 from lpt.graph.types import INT8
 from lpt.ops.layers import LAYERS
 from lpt.targets import TARGETS
+from lptviz.cli import options
 from lptviz.cli.models import check_output, open_model
 from lptviz.cli.terminal import DONE, progress, say
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.output(parser)
+    parser.add_argument(
+        "--steps", type=options.count, metavar="N", help="stop after this many; 0 only converts"
+    )
+    parser.add_argument(
+        "--only", action="append", metavar="RULE", help="apply only this rule; repeatable"
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import get_args
 
 from lpt.analysis.proof import Outcome, Proof, Verification, verify
 from lpt.engine import Step
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
@@ -18,11 +19,16 @@ _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _COLOURS = {"wrong": "red", "unchecked": "yellow"}
 
 
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.inputs(parser)
+
+
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with progress("Checking the steps") as update:
-        result = verify(rewriter, inputs, update)
+        result = verify(rewriter, inputs.first() if inputs else None, update)
     tried = f"seeded inputs and {arguments.input}" if inputs else "seeded inputs"
     say(f"{arguments.model} · {rewriter.target.name} · {tried}", "bold")
     if result.steps:

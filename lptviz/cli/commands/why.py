@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from lpt import Graph, Rewriter
 from lpt.analysis.causes import Link
 from lpt.analysis.why import KINDS, Explanation, under_ideal, why
 from lpt.graph.text import counted
+from lptviz.cli import options
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import listing
 
 _MARKS = {"applied": (" ✓ ", "green"), "rejected": (" ✗ ", "red"), "no match": (" · ", "dim")}
+
+
+def add_options(parser: ArgumentParser) -> None:
+    options.model(parser)
+    options.node(parser)
+    options.max_error(parser)
+    options.cpu(parser)
+    options.inputs(parser)
 
 
 def run(arguments: Namespace) -> int:

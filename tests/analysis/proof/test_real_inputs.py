@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.proof import Activations, activations, load_inputs, verify
+from lpt.analysis.proof import Activations, activations, verify
 from lpt.graph import Constant
 from lpt.rules import Draft, rule
 from tests.analysis.proof.graphs import after_codes, convolution, dequantized, max_pool
@@ -50,34 +50,3 @@ def test_a_step_that_real_inputs_do_not_reach_is_not_passed():
     model = graph(parameter("x", [1]), unknown, dequantized("odd", None, 2), max_pool())
     result = verify(lpt.Rewriter(model, only=["max-pool"]), {"x": [1]})
     assert not result.passed and "Mystery" in result.text and "seeded: exact" in result.text
-
-
-def test_loading_by_name_or_without_one(tmp_path):
-    model = after_codes(max_pool())
-    np.savez_compressed(tmp_path / "named.npz", q=CODES.astype(float))
-    np.savez(tmp_path / "bare.npz", CODES)
-    for name in "named.npz", "bare.npz":
-        assert (load_inputs(tmp_path / name, model)["q"] == CODES).all()
-
-
-@pytest.mark.parametrize(
-    ("write", "cause"),
-    [
-        (lambda file: None, "is no .npz file"),
-        (lambda file: np.save(file, CODES), "is no .npz file"),
-        (lambda file: np.savez(file, image=CODES), "no input image; its inputs are: q"),
-        (lambda file: np.savez(file, q=CODES[0]), "needs the shape 1×3×4×4, not 3×4×4"),
-        (lambda file: np.savez(file, q=np.array([print])), "cannot be read: Object arrays"),
-    ],
-)
-def test_a_bad_file_is_named_with_the_cause(tmp_path, write, cause):
-    path = tmp_path / "input.npz"
-    with path.open("wb") as file:
-        write(file)
-    with pytest.raises(lpt.ModelError, match=f"input.npz: .*{cause}"):
-        load_inputs(path, after_codes(max_pool()))
-
-
-def test_a_missing_file(tmp_path):
-    with pytest.raises(lpt.ModelError, match=r"absent\.npz: No such file"):
-        load_inputs(tmp_path / "absent.npz", after_codes(max_pool()))

@@ -1,0 +1,100 @@
+"""The options that several commands share. Each function adds one to a command's parser."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+MODEL_HELP = "a .json, .xml or .onnx file"
+
+
+def model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help=MODEL_HELP)
+
+
+def node(parser: ArgumentParser) -> None:
+    parser.add_argument("node", metavar="NODE", help="a node's name in the model's file")
+
+
+def output(parser: ArgumentParser, help: str = "a .json or .xml file") -> None:
+    parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help=help)
+
+
+def target(parser: ArgumentParser) -> None:
+    """Adds `--target` and `--rules`, which every command has."""
+    parser.add_argument(
+        "--target",
+        metavar="TARGET",
+        help="openvino, openvino-2020 or ideal; by default the file's own, else openvino",
+    )
+    parser.add_argument(
+        "--rules", type=Path, metavar="FILE.py", help="add your own rules, or replace built-in ones"
+    )
+
+
+def inputs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        type=Path,
+        metavar="FILE.npz",
+        help="real inputs by name: each in its shape, or with an axis of samples in front",
+    )
+
+
+def shape(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--shape",
+        action="append",
+        type=_named_shape,
+        metavar="NAME=1x512",
+        help="the lengths of an input's dynamic axes; by default those of --input; repeatable",
+    )
+
+
+def reference(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--reference", type=Path, metavar="MODEL", help="the float model, to measure against"
+    )
+
+
+def max_error(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--max-error",
+        type=percent,
+        metavar="PERCENT",
+        help="refuse a fix that takes the outputs further off than this; by default 5",
+    )
+
+
+def cpu(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--cpu",
+        metavar="CPU",
+        help="avx512-vnni or avx2: the CPU that a fix must be right on; by default both",
+    )
+
+
+def count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def percent(text: str) -> float:
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100")
+    return number
+
+
+def _named_shape(text: str) -> str:
+    """The text as `NAME=1x512`. Commas, brackets and × are taken too."""
+    name, _, shape = text.rpartition("=")
+    lengths = shape.strip("[]() ").lower().replace("×", "x").replace(",", "x").split("x")
+    lengths = [each.strip() for each in lengths]
+    if not name or not all(each.isdecimal() and int(each) for each in lengths):
+        raise ArgumentTypeError(f"{text!r} is not a name and lengths from 1 up, as in ids=1x512")
+    return f"{name}={'x'.join(lengths)}"
