@@ -21,6 +21,7 @@ LAYERS = [
     "lpt",
     "lptviz",
     "lptviz.draw",
+    "lptviz.findings",
     "lptviz.course",
     "lptviz.export",
     "lptviz.tui",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from lpt.analysis.causes import Cause, Link, Root, Trace, diagnose
+from lpt.analysis.causes import Cause, Diagnosis, Link, Root, Trace, diagnose
 from lpt.analysis.causes.tracing import Tracer
 from lpt.analysis.verdicts import Layer, as_the_runtime_ends
 from lpt.engine import Candidate, Rewriter
@@ -49,6 +49,7 @@ class Explanation(NamedTuple):
     hazards: list[Hazard]
     root: Root | None
     """For a node that is no layer: why it is rejected, or why no codes reach it."""
+    diagnosis: Diagnosis
 
     @property
     def kind(self) -> str | None:
@@ -70,6 +71,16 @@ class Explanation(NamedTuple):
         if self.trace:
             return self.trace.root.candidate
         return next((look.candidate for look in self.looks if look.outcome == "rejected"), None)
+
+    @property
+    def to_force(self) -> Candidate | None:
+        """The rejected match, if making its rewrite anyway can show something."""
+        return self.rejected if self.kind in ("math", "target") else None
+
+    @property
+    def to_fix(self) -> Cause | None:
+        """The cause, if there are fixes to try for it."""
+        return self.cause if self.cause and self.cause.kind != "unknown" else None
 
 
 def find_node(graph: Graph, name: str) -> Node:
@@ -107,7 +118,9 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     hazards = [each for each in diagnosis.hazards if each.node == name]
     looks = _looks(rewriter, node)
     root = None if layer else Tracer(as_the_runtime_ends(rewriter)).root_at(name)
-    return Explanation(name, node.op, layer, trace, looks, held_back, cause, hazards, root)
+    return Explanation(
+        name, node.op, layer, trace, looks, held_back, cause, hazards, root, diagnosis
+    )
 
 
 def _looks(rewriter: Rewriter, node: Node) -> list[Look]:

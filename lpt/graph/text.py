@@ -22,6 +22,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
+def percent(fraction: float) -> str:
+    """A share or an error to two digits. Something is never 0%, and less than all never 100%."""
+    if 0 < fraction < 0.0001:
+        return "<0.01%"
+    if 0.99 < fraction < 1:
+        return ">99%"
+    return f"{fraction:.0%}" if fraction >= 0.0995 else f"{100 * fraction:.2g}%"
+
+
 def paragraphs_of(text: str) -> list[str]:
     """Blank lines part them. Each comes on one line."""
     return [" ".join(words) for part in text.split("\n\n") if (words := part.split())]

@@ -48,7 +48,7 @@ def is_interactive() -> bool:
 def styled(text: str, style: str | None) -> str:
     # The old Windows console prints escape codes as they are; Windows Terminal sets WT_SESSION.
     can = os.environ.get("TERM", "dumb") != "dumb" or "WT_SESSION" in os.environ
-    if style and can and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
+    if text and style and can and sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m"
     return text
 
@@ -62,16 +62,28 @@ def say(
 def paragraph(
     text: str = "", style: str | None = None, lead: str = "", lead_style: str | None = None
 ) -> str:
-    """In a terminal it is wrapped, hanging after `lead`."""
-    lines = [printable(text)]
-    if sys.stdout.isatty():
-        import shutil
-        import textwrap
+    return styled(printable(lead), lead_style) + wrapped([(text, style)], len(lead))
 
-        room = max(min(shutil.get_terminal_size().columns, _WIDEST) - len(lead), 20)
-        lines = textwrap.wrap(lines[0], room, break_on_hyphens=False) or [""]
-    body = ("\n" + " " * len(lead)).join(styled(line, style) for line in lines)
-    return styled(printable(lead), lead_style) + body
+
+def wrapped(spans: Sequence[tuple[str, str | None]], indent: int = 0) -> str:
+    """Texts with their styles, as one paragraph. In a terminal it is broken into hanging lines."""
+    spans = [(printable(text), style) for text, style in spans]
+    whole = "".join(text for text, _ in spans)
+    if not sys.stdout.isatty():
+        return whole
+    import shutil
+    import textwrap
+    from itertools import groupby
+
+    styles = [style for text, style in spans for _ in text]
+    room = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, 20)
+    lines, end = [], 0
+    for line in textwrap.wrap(whole, room, break_on_hyphens=False):
+        start = whole.index(line, end)
+        end = start + len(line)
+        runs = groupby(range(start, end), styles.__getitem__)
+        lines.append("".join(styled("".join(whole[i] for i in run), key) for key, run in runs))
+    return ("\n" + " " * indent).join(lines)
 
 
 def fits_the_screen(text: str) -> bool:

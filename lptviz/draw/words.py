@@ -1,17 +1,14 @@
-"""Names, shares, causes and matches, as every view words them."""
+"""Names, shares and matches, as every view words them."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lpt.graph.text import counted
+from lpt.graph.text import percent
 from lptviz.draw.text import printable, shorten
 
 if TYPE_CHECKING:
-    from lpt.analysis.causes import Cause
-    from lpt.analysis.verdicts import Layer
     from lpt.engine import Candidate
 
 _STOCK_PHRASES = {"_DequantizeLinear": "_DQ", "_QuantizeLinear": "_Q", "_output_0": "…"}
@@ -50,20 +47,7 @@ def listing(names: Sequence[str], most: int = 3) -> str:
 
 
 def share(part: int, whole: int) -> str:
-    """Never 0% of something, nor 100% of less than all."""
-    percent = 100 * part / whole if whole else 0
-    return "<1%" if 0 < percent < 1 else ">99%" if 99 < percent < 100 else f"{percent:.0f}%"
-
-
-def cost_of(cause: Cause, macs: int) -> str:
-    """`macs` are those of the whole model."""
-    return f"{counted(len(cause.layers), 'layer')}, {share(cause.macs, macs)} of MACs"
-
-
-def other_verdicts(layers: Sequence[Layer]) -> list[str]:
-    """Such as "2 float" and "1 unknown"."""
-    counts = Counter(layer.verdict for layer in layers if layer.verdict != "int8")
-    return [f"{count} {verdict}" for verdict, count in counts.items()]
+    return percent(part / whole if whole else 0)
 
 
 def match_words(candidate: Candidate) -> str:

@@ -184,15 +184,6 @@ class Session:
                 return log[(at + direction) % len(log)]
         return log[(index - (direction < 0)) % len(log)] if log else None
 
-    def seek_hazard(self, hazard: Hazard) -> None:
-        rewriter = self.rewriter
-        places = [(step.candidate, step.patch.hazards) for step in rewriter.steps]
-        places += [(each.candidate, each.hazards) for each in rewriter.rejections]
-        if match := next((match for match, hazards in places if hazard in hazards), None):
-            self.seek(match.match.graph.step, match.node, match.rule)
-        else:
-            self.seek(0, hazard.node)
-
     def tell_on(self) -> bool:
         """Show the next rejection or step, whichever comes first. False at the end."""
         here, subject = self._rejections_here(), self.subject

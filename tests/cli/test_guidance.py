@@ -60,7 +60,7 @@ def test_a_report_fits_one_screen(lptviz, saved, monkeypatch, size):
     monkeypatch.chdir(saved(many_causes()).parent)
     out = lptviz("report", "model.json").out
     assert sum(-(-len(line) // columns) or 1 for line in out.splitlines()) < rows
-    assert "more causes" in out
+    assert "more; --json lists them all" in out
     assert out.count("layers: ") == 6 if rows == 50 else 1 <= out.count("layers: ") < 6
 
 

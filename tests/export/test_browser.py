@@ -70,7 +70,7 @@ def test_keys_links_and_search(visit, lesson):
     ]:
         page.keyboard.press(key)
         assert_at(page, anchor)
-    page.click(".chain a >> nth=0")
+    page.click("#summary a:has-text('relu was rejected')")
     assert_at(page, "rejection-1")
     page.go_back()
     assert_at(page, "summary")

@@ -97,7 +97,6 @@ def test_a_hazard_is_at_its_step_and_in_the_summary(walk):
     own = BUILT_IN["max-pool"]._replace(rewrite=with_hazard)
     pages = walk(lpt.Rewriter(graphs.chain(1), rules=[own]))
     assert [key for key, text in pages.items() if "13% off" in text] == ["summary", "step-2"]
-    assert "13% off Go there" in pages["summary"]
 
 
 def test_a_graph_without_steps_has_a_summary(walk):

@@ -17,7 +17,7 @@ async def test_why_walks_back_to_the_cause_and_each_link_can_be_jumped_to():
     async with running(LESSON) as app:
         await app.answer("/", "conv2")
         await app.press("w")
-        assert "conv2 (Convolution) ends as float" in app.text
+        assert "conv2 · Convolution · float" in app.text
         assert re.search(r"← relu .*zero point 128.*← fq2 became u8", app.words())
         assert "The maths forbids it" in app.text
         assert "but would become" in app.words()
@@ -33,7 +33,7 @@ async def test_why_walks_back_to_the_cause_and_each_link_can_be_jumped_to():
 async def test_one_key_applies_a_tried_fix_and_undo_takes_it_back(tmp_path):
     async with running(LESSON) as app:
         await app.press("r")
-        assert "1 of 2 layers in int8" in app.text
+        assert "int8 1/2 layers, 80% of MACs" in app.text
         assert "+1 layer" in app.text
         await app.press("enter")
         assert "Why conv2" in app.text

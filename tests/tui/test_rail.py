@@ -87,5 +87,5 @@ def test_no_line_is_wider_than_asked(width):
 def test_words():
     assert abridged("/layer.0/Add_output_0_QuantizeLinear", 16) == "/layer.0/Add…_Q"
     assert abridged("x_QuantizeLinear", 16) == "x_QuantizeLinear"
-    assert [share(1, 1000), share(999, 1000), share(0, 0)] == ["<1%", ">99%", "0%"]
+    assert [share(1, 1000), share(999, 1000), share(0, 0)] == ["0.1%", ">99%", "0%"]
     assert [counted(1, "layer"), counted(2, "fix")] == ["1 layer", "2 fixes"]

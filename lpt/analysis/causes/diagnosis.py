@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.causes.tracing import Trace, Tracer
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
-from lpt.engine import Rewriter
+from lpt.engine import Candidate, Rewriter
 from lpt.graph import Graph, Hazard
 from lpt.graph.types import is_code
 from lpt.ops.layers import LAYERS
@@ -78,6 +78,14 @@ class Diagnosis(NamedTuple):
     def held_back_by(self, name: str) -> list[Trace]:
         """The layers that are not int8 and have this node of the file in their chain."""
         return [t for t in self.traces.values() if any(link.node == name for link in t.chain)]
+
+    def match_of(self, hazard: Hazard) -> Candidate | None:
+        """The step or rejection at which the runtime goes astray, or else the node's first one."""
+        events = [(step.candidate, step.patch.hazards) for step in self.rewriter.steps]
+        events += [(each.candidate, each.hazards) for each in self.rewriter.rejections]
+        at_fault = (match for match, found in events if hazard[:2] in (each[:2] for each in found))
+        at_node = (match for match, _ in events if match.match.node.origin[0] == hazard.node)
+        return next(at_fault, None) or next(at_node, None)
 
     def as_json(self, model: str) -> dict[str, Any]:
         cause_of = {name: at for at, cause in enumerate(self.causes) for name in cause.layers}

@@ -6,9 +6,10 @@ from functools import cached_property
 
 from lpt.analysis.fixes.meter import Meter, Reading, error_between, without_rounding
 from lpt.analysis.fixes.search import Replay
-from lpt.analysis.fixes.trials import NO_ERROR, Trial, percent
+from lpt.analysis.fixes.trials import NO_ERROR, Trial
 from lpt.errors import ModelError
 from lpt.graph import Graph, History
+from lpt.graph.text import percent
 
 MAX_ERROR = 0.05
 LEEWAY_AT_LAYERS = 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lpt.analysis.causes.suggestions import NEW_QUANTIZER
 from lpt.analysis.fixes.changes import Change
 from lpt.graph import Graph
-from lpt.graph.text import counted
+from lpt.graph.text import counted, percent
 
 NO_ERROR = 1e-5
 """Sums in another order differ by this much."""
@@ -92,9 +92,3 @@ class Offer(NamedTuple):
 
 def error_text(error: float) -> str:
     return f"error {percent(error)}" if error > NO_ERROR else "no error"
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.0001:
-        return "<0.01%"
-    return f"{share:.0%}" if share >= 0.0995 else f"{100 * share:.2g}%"

@@ -9,10 +9,12 @@ from lpt.analysis.fixes import Outcome
 from lpt.analysis.fixes.trials import error_text
 from lpt.graph.text import counted
 from lptviz.cli import options
+from lptviz.cli.findings import show_rows
 from lptviz.cli.models import check_output, open_model, real_inputs
-from lptviz.cli.offers import make_fixer, print_offer, print_trial
+from lptviz.cli.offers import make_fixer
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.draw.words import listing, share
+from lptviz.findings.fixes import offer_rows, trial_row
 
 _MAX_LEFT = 3
 
@@ -34,8 +36,7 @@ def run(arguments: Namespace) -> int:
     with progress(f"Saving {arguments.output.name}"):
         lpt.save(outcome.graph, arguments.output)
     say(f"{arguments.model} · {rewriter.target.name}", "bold")
-    for trial in outcome.applied:
-        print_trial(trial)
+    show_rows([trial_row(trial) for trial in outcome.applied])
     _print_summary(outcome)
     _print_what_is_left(outcome)
     say()
@@ -62,6 +63,6 @@ def _print_what_is_left(outcome: Outcome) -> None:
         if not outcome.after.remark:
             say(f"Not fixed: {listing(cause.layers)}", "yellow")
             say(cause.message, lead="   ")
-        print_offer(offer)
+        show_rows(offer_rows(offer))
     if rest := outcome.left[_MAX_LEFT:]:
         say(f"And {counted(len(rest), 'more cause')}, which `lptviz report` lists.", "dim")

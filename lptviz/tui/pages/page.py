@@ -5,19 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-from rich.text import Text
-
-from lpt.graph import Hazard
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import shorten
 from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.rows import MAX_LISTED
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Trial
     from lptviz.tui.screens.debugger import Debugger
-
-MAX_LISTED = 100
 
 
 class Page:
@@ -72,13 +68,6 @@ class Page:
     def rest(self, count: int) -> list[Entry]:
         """For a list of `count` that was cut."""
         return [self.aside(f"and {count - MAX_LISTED:,} more")] * (count > MAX_LISTED)
-
-    def hazard(self, hazard: Hazard) -> Entry:
-        where = plain(f"{hazard.code} at {hazard.node}: ", "bold")
-        go = self.leave(lambda: self.session.seek_hazard(hazard))
-        return Entry(
-            Text.assemble(where, plain(hazard.message)), Text("! ", self.palette.changed), go
-        )
 
     def leave(self, then: Callable[[], object]) -> Callable[[], None]:
         """A link that closes every page and does `then`."""

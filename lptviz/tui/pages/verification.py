@@ -10,10 +10,11 @@ from rich.text import Text
 
 from lpt.analysis.proof import Verification
 from lptviz.tui.evidence import prove
-from lptviz.tui.pages.page import MAX_LISTED, Page
+from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.findings import proof_mark
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.rows import MAX_LISTED
 
 if TYPE_CHECKING:
     from lptviz.tui.screens.debugger import Debugger
@@ -60,7 +61,7 @@ class VerificationPage(Page):
         palette, done, total = self.palette, len(result.steps), len(self._steps)
         if done < total:
             doing = f"  Checking step {done + 1:,} of {total:,}"
-            return Text.assemble(bar(done, total, palette), doing)
+            return Text.assemble(bar(done / total, palette), doing)
         if failure := self.session.run.failure:
             return plain(f"✗ {result.tally}. There it stops: {failure}", f"bold {palette.removed}")
         mark, colour = ("✓", palette.added) if result.passed else ("✗", palette.removed)

@@ -63,6 +63,7 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
 
 
-def bar(part: int, whole: int, palette: Palette) -> Text:
-    filled = _BAR * part // (whole or 1)
-    return Text.assemble(("━" * filled, palette.integer), ("─" * (_BAR - filled), palette.muted))
+def bar(share: float, palette: Palette, style: str | None = None) -> Text:
+    filled = int(_BAR * share)
+    rest = "─" * (_BAR - filled), palette.muted
+    return Text.assemble(("━" * filled, style or palette.integer), rest)

@@ -213,7 +213,9 @@ class View(Screen[None], inherit_bindings=False):
         return self._slow is None
 
     def _show_progress(self, doing: str, progress: tuple[int, int] | None, seconds: float) -> None:
-        so_far = bar(*progress, self.palette) if progress else f"{seconds:.0f} s"
+        so_far = (
+            bar(progress[0] / (progress[1] or 1), self.palette) if progress else f"{seconds:.0f} s"
+        )
         self.say(f"{shorten(doing, _MAX_DOING)}…  ")
         self.message.text += Text.assemble(so_far, "  esc stops it")
         self.update()

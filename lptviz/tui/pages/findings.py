@@ -1,0 +1,56 @@
+"""What the pages of findings share: their links, and trying the fixes that they list."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from lpt.analysis.fixes import Offer
+from lptviz.findings import Row, Section
+from lptviz.tui.background import explained, in_worker
+from lptviz.tui.commands.changes import apply_fixes
+from lptviz.tui.commands.views import why
+from lptviz.tui.pages.page import Page
+from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.rows import entries_of
+
+
+async def try_fixes(page: Page) -> None:
+    run, worker = page.session.run, page.ui.lptviz.process("fixes")
+    job, began = run.setup.job(run.rewriter.target.name), time.monotonic()
+
+    def tick() -> None:
+        page.seconds_tried = int(time.monotonic() - began)
+        page.ui.update()
+
+    clock = page.ui.set_interval(1, tick)
+    try:
+        for layer in page.untried:
+            try:
+                run.offers[layer] = await in_worker(worker, job.offer, layer, is_long=True)
+            except Exception as error:
+                run.offers[layer] = Offer([], f"The fixes could not be tried: {explained(error)}")
+            page.ui.update()
+    finally:
+        clock.stop()
+
+
+def offer_so_far(page: Page, layer: str) -> Offer:
+    """The fixes for a layer, or an empty offer that says how long they have been tried."""
+    so_far = f" {page.seconds_tried} s" if page.seconds_tried else ""
+    waiting = Offer([], f"Trying the fixes on a copy of the graph…{so_far}")
+    return page.session.run.offers.get(layer, waiting)
+
+
+def laid_out(page: Page, sections: Iterable[Section]) -> list[Entry]:
+    """Following a row applies its fix, or else asks why, or else goes to its place."""
+
+    def follower(row: Row) -> tuple[Callable[[], object], str] | None:
+        if row.fix:
+            return partial(apply_fixes, page.ui, [row.fix]), "apply this fix"
+        if row.about:
+            return partial(why, page.ui, row.about), "why"
+        return (page.jump(*row.place), "go there") if row.place else None
+
+    return entries_of(sections, page.palette, follower)
