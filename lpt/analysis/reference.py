@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from lpt.rules import Condition, Rule
-from lpt.targets import STAGES, TARGETS
+from lpt.targets import TARGETS, stage_names
 
 
 class Imposed(NamedTuple):
@@ -38,7 +38,8 @@ def rule_entries(own_rules: Iterable[Rule] = ()) -> dict[str, RuleEntry]:
         )
         for rules in versions.values()
     ]
-    entries.sort(key=lambda entry: (STAGES.index(entry.rule.stage), entry.rule.name))
+    stages = stage_names()
+    entries.sort(key=lambda entry: (stages.index(entry.rule.stage), entry.rule.name))
     return {entry.rule.name: entry for entry in entries}
 
 

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from lpt.engine import Check, Rewriter
-from lpt.engine.candidate import first_failure
 from lpt.graph import Graph, Node
-from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE
+from lpt.graph.types import UNKNOWN_TYPE
 from lpt.ops.layers import FUSED_ATTENTION, LAYERS, OUTPUT_AXES
-from lpt.rules import Condition, Finding
-from lpt.rules.main.operands import Operand
-from lpt.targets.kernels import codes_at, reads_codes
-
-Verdict: TypeAlias = Literal["int8", "weights-only", "float", "unknown"]
+from lpt.targets.answers import Verdict, failed_check
 
 
 class Layer(NamedTuple):
@@ -60,18 +55,12 @@ def macs(node: Node) -> int:
     return positions[0] * math.prod(positions[2:]) * math.prod(second)
 
 
-def _fixed(code: str, kind: Literal["unknown", "target", "no-kernel"], failure: str) -> Check:
-    return Check(Condition(code, kind, "", failure, lambda match: False), Finding(False, port=None))
-
-
 class Judge:
     """Judges the layers of one model at any of its steps."""
 
     def __init__(self, rewriter: Rewriter) -> None:
         self._pipeline = rewriter.pipeline
-        self._target = rewriter.target
         self.layers = find_layers(rewriter.timeline.start)
-        self._skipped = self._target.skips(rewriter.markup.graph)
 
     def judge(self, graph: Graph, layer: Layer) -> Layer:
         node = graph.get(layer.node)
@@ -79,43 +68,28 @@ class Judge:
             types = tuple(tensor.type for tensor in node.inputs[:2]) if node else ()
             return layer._replace(input_types=types, obstacle=unknown)
         assert node
-        match = self._pipeline.match(graph, node)
-        kernel = self._target.kernels.get(node.op)
-        if kernel is None:
-            obstacle: Check | None = _fixed(
-                "no-int8-kernel", "no-kernel", f"there is no int8 {node.op}"
-            )
-        else:
-            obstacle = first_failure(kernel, match)
-        if self._skipped and not (obstacle and obstacle.condition is reads_codes):
-            obstacle = obstacle or _fixed("lpt-not-started", "target", self._skipped)
-        if obstacle is None:
-            types = tuple(codes_at(match, port).tensor.type for port in (0, 1))
-            return layer._replace(verdict="int8", input_types=types)
-        stored = codes_at(match, 1).tensor.type
-        if stored not in INTEGERS and node.inputs[1].constant:
-            weights = Operand.of(match, 1)
-            stored = weights.type if weights.dequantization else stored
-        is_compressed = node.inputs[1].constant and stored in INTEGERS and TYPES[stored].bits <= 8
-        if is_compressed and self._target.compresses(match):
-            return layer._replace(
-                verdict="weights-only", input_types=("f32", stored), obstacle=obstacle
-            )
-        return layer._replace(verdict="float", input_types=("f32", "f32"), obstacle=obstacle)
+        judgement = self._pipeline.target.judge(self._pipeline.match(graph, node))
+        return layer._replace(**judgement._asdict())
 
     def _unknown(self, node: Node | None) -> Check | None:
         if node is None:
-            return _fixed("removed", "unknown", "a rule removed the layer")
+            return failed_check("removed", "unknown", "a rule removed the layer")
         if node.op == FUSED_ATTENTION:
-            return _fixed(
+            return failed_check(
                 "fused-attention", "unknown", "the runtime picks a fused attention's types"
             )
         if node.opaque:
-            return _fixed("opaque", "unknown", f"the file does not tell what {node.op} runs inside")
+            return failed_check(
+                "opaque", "unknown", f"the file does not tell what {node.op} runs inside"
+            )
         if self._pipeline.lacks_values:
-            return _fixed("missing-values", "unknown", "the file's weights and ranges are missing")
+            return failed_check(
+                "missing-values", "unknown", "the file's weights and ranges are missing"
+            )
         if any(tensor.shape is None or tensor.type == UNKNOWN_TYPE for tensor in node.inputs[:2]):
-            return _fixed("unknown-input", "unknown", "the type or rank of an input is not known")
+            return failed_check(
+                "unknown-input", "unknown", "the type or rank of an input is not known"
+            )
         return None
 
 
@@ -126,8 +100,7 @@ def as_the_runtime_ends(rewriter: Rewriter) -> Rewriter:
     rewriter.work_out()
     if not any(hazard.runtime_patch for hazard in rewriter.hazards):
         return rewriter
-    start = rewriter.timeline.start
-    faulty = Rewriter(start, rewriter.target, rules=rewriter.own_rules, as_runtime=True)
+    faulty = rewriter.rerun(as_runtime=True)
     faulty.run()
     return faulty
 

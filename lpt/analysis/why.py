@@ -5,12 +5,10 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from lpt.analysis.causes import Cause, Diagnosis, Link, Root, Trace, diagnose
-from lpt.analysis.causes.tracing import Tracer
 from lpt.analysis.verdicts import Layer, as_the_runtime_ends
 from lpt.engine import Candidate, Rewriter
 from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node
-from lpt.targets.ideal import IDEAL
 
 KINDS = {
     "math": "The maths forbids it: the rewrite would change the numbers.",
@@ -117,7 +115,8 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     cause = next((c for c in diagnosis.causes if leading and leading.layer.name in c.layers), None)
     hazards = [each for each in diagnosis.hazards if each.node == name]
     looks = _looks(rewriter, node)
-    root = None if layer else Tracer(as_the_runtime_ends(rewriter)).root_at(name)
+    ended = None if layer else as_the_runtime_ends(rewriter)
+    root = ended.target.tracer(ended.timeline).root_at(name) if ended else None
     return Explanation(
         name, node.op, layer, trace, looks, held_back, cause, hazards, root, diagnosis
     )
@@ -162,9 +161,9 @@ class Outlook(NamedTuple):
 def under_ideal(rewriter: Rewriter, explanation: Explanation) -> Outlook | None:
     """How a runtime without limits would fare here; `None` where that is no question."""
     trace, rejected = explanation.trace, explanation.rejected
-    if rewriter.target is IDEAL or not (trace or rejected):
+    if not (rewriter.target.without_limits and (trace or rejected)):
         return None
-    ideal = Rewriter(rewriter.timeline.start, IDEAL, rules=rewriter.own_rules)
+    ideal = rewriter.rerun(target=rewriter.target.without_limits)
     diagnosis = diagnose(ideal)
     if trace:
         left = diagnosis.traces.get(explanation.node)
@@ -175,7 +174,7 @@ def under_ideal(rewriter: Rewriter, explanation: Explanation) -> Outlook | None:
         succeeds = left is None
     else:
         assert rejected
-        if all(rule.name != rejected.rule for rule in IDEAL.rules(rewriter.own_rules)):
+        if rejected.rule not in ideal.pipeline.rules:
             return None
         succeeds = any((s.rule, s.node) == (rejected.rule, rejected.node) for s in ideal.steps)
     return Outlook(

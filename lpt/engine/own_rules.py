@@ -22,9 +22,8 @@ from lpt.errors import MissingDataError, RuleError
 from lpt.formats.spelling import unknown
 from lpt.graph import Node, Patch, Rounding
 from lpt.ops import OPS
-from lpt.rules import Condition, Finding, Kind, Match, Rule, built_in_rules
-from lpt.rules.rule import rules_in
-from lpt.targets import STAGES
+from lpt.rules import Condition, Finding, Kind, Match, Rule
+from lpt.targets import stage_names
 
 Result = TypeVar("Result")
 PATIENCE = 3.0
@@ -53,8 +52,8 @@ def load_rules(path: str | os.PathLike[str]) -> list[Rule]:
 
     _Fence(file, PATIENCE * _FOR_IMPORTS).call("loading it", run)
     # A built-in rule that the file merely imports is not the user's.
-    found = {id(each): each for each in rules_in(vars(module)) if each not in built_in_rules()}
-    rules = list(found.values())
+    found = {id(each): each for each in vars(module).values() if isinstance(each, Rule)}
+    rules = [each for each in found.values() if not _is_built_in(each)]
     if not rules:
         raise RuleError(f"{file}: it defines no rule; a rule is a function under @rule(...)")
     counts = Counter(str(each.name) for each in rules)
@@ -62,6 +61,12 @@ def load_rules(path: str | os.PathLike[str]) -> list[Rule]:
         if mistake := next(_mistakes(each, counts), None):
             raise RuleError(f"{_defined_at(each.rewrite, file)}: rule {each.name}: {mistake}")
     return [_fenced_rule(each, _Fence(file, PATIENCE)) for each in rules]
+
+
+def _is_built_in(rule: Rule) -> bool:
+    return (getattr(rule.rewrite, "__module__", None) or "").startswith("lpt.") and any(
+        rule is each for each in vars(sys.modules[rule.rewrite.__module__]).values()
+    )
 
 
 def _mistakes(rule: Rule, counts: Counter[str]) -> Iterator[str]:
@@ -75,8 +80,8 @@ def _mistakes(rule: Rule, counts: Counter[str]) -> Iterator[str]:
     if not rule.at:
         yield "at= names no operation"
     yield from (str(unknown("operation", str(op), OPS)) for op in rule.at if str(op) not in OPS)
-    if rule.stage not in STAGES:
-        yield f"the stages are {', '.join(STAGES)}"
+    if rule.stage and rule.stage not in stage_names():
+        yield f"the stages are {', '.join(stage_names())}"
     for condition in rule.pattern + rule.requires:
         if not isinstance(condition, Condition):
             yield "a condition needs @condition(...), and stands in a list: requires=[...]"

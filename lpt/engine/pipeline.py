@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from lpt.engine.candidate import VALUES_ARE_KNOWN, Candidate, Check, first_failure
+from lpt.errors import ModelError
+from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node, Patch
 from lpt.rules import Match, Rule
+from lpt.rules.candidate import VALUES_ARE_KNOWN, Candidate, Check, first_failure
 from lpt.rules.markup import Markup
-from lpt.targets import Target
-
-MAIN_STAGE = "main"
+from lpt.targets import TARGETS, Target
 
 
-def _no_markup_yet() -> Markup:
-    raise ValueError(f"there is no markup before the stage {MAIN_STAGE}")
+class Sweep(NamedTuple):
+    """One pass over the graph, in one round of its stage."""
+
+    stage: str
+    rules_at: Mapping[str, Sequence[Rule]]
+    repeats: int
+    """The index of the first sweep of the round before; −1 in the first round."""
+
+
+def _by_op(rules: Collection[Rule]) -> dict[str, list[Rule]]:
+    found: dict[str, list[Rule]] = {}
+    for rule in rules:
+        for op in rule.at:
+            found.setdefault(op, []).append(rule)
+    return found
+
+
+def _no_such_rule(target: Target, name: str, known: Collection[str]) -> ModelError:
+    for other in TARGETS.values():
+        if any(rule.name == name for rule in other.rules()):
+            lack = f"the target {target.name} has no rule {name}"
+            return ModelError(f"{lack}; it is in the target {other.name}")
+    return unknown(f"{target.name} rule", name, known)
 
 
 class Pipeline:
@@ -24,52 +46,72 @@ class Pipeline:
         target: Target,
         own_rules: Collection[Rule],
         only: Collection[str] | None,
-        markup: Callable[[], Markup],
+        reach: Callable[[str], Graph],
     ) -> None:
+        """`reach` gives the graph as a stage finds it, when the steps are made in order."""
         self.target = target
-        self._markup = markup
         self.own_names = {each.name for each in own_rules}
-        every = target.rules(own_rules)
         self.lacks_values = any(
             type(tensor) is Constant and not tensor.known
             for node in graph
             for tensor in node.inputs
         )
-        if self.lacks_values:
-            every = [each._replace(requires=(VALUES_ARE_KNOWN,)) for each in every]
-        self.rules = {each.name: each for each in every if only is None or each.name in only}
-        self.rules_at: dict[str, list[Rule]] = {}
-        self.stages: dict[str, dict[str, list[Rule]]] = {stage: {} for stage in target.stages}
-        for rule in self.rules.values():
-            for op in rule.at:
-                self.rules_at.setdefault(op, []).append(rule)
-                self.stages[rule.stage].setdefault(op, []).append(rule)
-        main = [each for each in every if each.stage == MAIN_STAGE]
-        self._handled = {op for each in main for op in each.at}
-        self._handing_on = {op for each in main if each.keeps_integers for op in each.at}
-        self._handing_on -= target.opaque_to_markup
-        self._early_stages = frozenset(target.stages[: target.stages.index(MAIN_STAGE)])
+        stages = target.bound(own_rules)
+        known = {rule.name for stage in stages for rule in stage.rules}
+        for name in (*(only or ()), *target.faults):
+            if name not in known:
+                raise _no_such_rule(target, name, known)
+        self.rules: dict[str, Rule] = {}
+        self.sweeps: list[Sweep] = []
+        for stage in stages:
+            passes = [[r for r in each if only is None or r.name in only] for each in stage.passes]
+            if self.lacks_values:
+                passes = [[r._replace(requires=(VALUES_ARE_KNOWN,)) for r in p] for p in passes]
+            self.rules |= {r.name: r for each in passes for r in each if r.name not in self.rules}
+            tables, before = list(map(_by_op, passes)), -1
+            for _ in range(stage.rounds):
+                first = len(self.sweeps)
+                self.sweeps += [Sweep(stage.name, table, before) for table in tables]
+                before = first
+        self.rules_at = _by_op(self.rules.values())
+        marked = next((index for index, stage in enumerate(stages) if stage.mark_up), 0)
+        self._marked_stage, self._reach = stages[marked], reach
+        self._early_stages = {stage.name for stage in stages[:marked]}
+        self._markup: Markup | None = None
         self._made_late: set[Node] = set()
 
+    def markup(self) -> Markup:
+        """Made once, from the steps in order, so that no other order changes what it says."""
+        if self._markup is None:
+            stage = self._marked_stage
+            if not stage.mark_up:
+                raise ValueError(f"the target {self.target.name} has no markup")
+            self._markup = stage.mark_up(self._reach(stage.name), stage.rules, self.match)
+        return self._markup
+
+    def _no_markup_yet(self) -> Markup:
+        raise ValueError(f"there is no markup before the stage {self._marked_stage.name}")
+
     def note(self, rule: Rule, patch: Patch) -> None:
-        """The stages before the main one never see what the later ones make. Out of order they
-        must not either, or the two would undo each other for ever.
+        """Hide what a later stage makes from the stages before the markup.
+
+        In order they never see it. Out of order the two would undo each other for ever.
         """
         if rule.stage not in self._early_stages:
             changed = {node.name for node in patch.removed if node not in self._made_late}
             self._made_late.update([node for node in patch.added if node.name not in changed])
 
     def match(self, graph: Graph, node: Node) -> Match:
-        return Match(graph, node, self.target.options, self._markup)
+        return Match(graph, node, self.target.options, self.markup)
 
     def candidates(
         self, graph: Graph, node: Node, rules: Sequence[Rule] | None = None
     ) -> Iterator[Candidate]:
-        """Of all rules, or of `rules`, which are those of the stage whose turn it is."""
+        """The matches at `node`: of all rules, or of those of the sweep under way."""
         if node.opaque and rules is None:
             return
         is_early_turn = rules and rules[0].stage in self._early_stages
-        markup = _no_markup_yet if is_early_turn else self._markup
+        markup = self._no_markup_yet if is_early_turn else self.markup
         match = Match(graph, node, self.target.options, markup)
         is_late = node in self._made_late
         for rule in self.rules_at.get(node.op, ()) if rules is None else rules:
@@ -87,14 +129,3 @@ class Pipeline:
     def hazards(self, candidate: Candidate, patch: Patch | None) -> tuple[Hazard, ...]:
         faults = self.target.faults.get(candidate.rule, ())
         return tuple(hazard for fault in faults if (hazard := fault(candidate.match, patch)))
-
-    def mark_up(self, graph: Graph) -> Markup:
-        def hands_on(node: Node) -> bool:
-            return node.op in self._handing_on and not node.opaque
-
-        def takes_part(node: Node) -> bool:
-            if node.op not in self._handled or node.opaque:
-                return False
-            return first_failure(self.target.gate, self.match(graph, node)) is None
-
-        return Markup(graph, self.target.restrictions, hands_on, takes_part)

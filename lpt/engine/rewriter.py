@@ -5,14 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection, Iterable
 
-from lpt.engine.candidate import Candidate
 from lpt.engine.pipeline import Pipeline
-from lpt.engine.timeline import Rejection, Step, Timeline
+from lpt.engine.timeline import Timeline
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
-from lpt.rules.markup import Markup
+from lpt.rules.candidate import Candidate
+from lpt.rules.log import Rejection, Step
 from lpt.targets import DEFAULT_TARGET, Target, find_target
 
 
@@ -20,7 +20,8 @@ class Rewriter:
     """Steps through a target's rewrites of a graph, which it never changes.
 
     `rules` adds to the built-in rules, or replaces them by name. `only` leaves just the named
-    ones. With `as_runtime`, the runtime's faulty rewrites replace ours where they change verdicts.
+    ones. `cpu` names the processor to predict for. With `as_runtime`, the runtime's faulty rewrites
+    replace ours where they change verdicts.
     """
 
     def __init__(
@@ -30,29 +31,43 @@ class Rewriter:
         *,
         rules: Iterable[Rule] = (),
         only: Collection[str] | None = None,
+        cpu: str | None = None,
         as_runtime: bool = False,
     ) -> None:
         target = target or _own_target(graph)
-        self.target = find_target(target) if isinstance(target, str) else target
-        self.own_rules = tuple(rules)
-        self.pipeline = Pipeline(graph, self.target, self.own_rules, only, lambda: self.markup)
-        self.timeline = Timeline(graph.detached(), self.pipeline, as_runtime)
+        self.target = (find_target(target) if isinstance(target, str) else target).on(cpu)
+        self.own_rules, self.only, self.cpu = tuple(rules), only, cpu
+        self.original = graph.detached()
+        """The graph at step 0."""
+        self.pipeline = Pipeline(
+            graph, self.target, self.own_rules, only, lambda stage: self.in_order.reach(stage)
+        )
+        self.in_order: Timeline = Timeline(self.original, self.pipeline, as_runtime)
+        """The runtime's own order of steps. It is `timeline` until a step is made out of order."""
+        self.timeline = self.in_order
         self.cursor = 0
         """How many steps of the timeline are applied."""
-        self._in_order = self.timeline
-        self._markup: Markup | None = None
+
+    def rerun(
+        self,
+        graph: Graph | None = None,
+        target: str | Target | None = None,
+        as_runtime: bool = False,
+    ) -> Rewriter:
+        """A new run with the same settings, on another graph or under another target."""
+        return Rewriter(
+            self.original if graph is None else graph,
+            target or self.target,
+            rules=self.own_rules,
+            only=self.only,
+            cpu=self.cpu,
+            as_runtime=as_runtime,
+        )
 
     @property
     def graph(self) -> Graph:
         """The graph at the cursor."""
         return self.timeline.graph_at(self.cursor)
-
-    @property
-    def markup(self) -> Markup:
-        """Made once, from the steps in order, so that no other order changes what it says."""
-        if self._markup is None:
-            self._markup = self.pipeline.mark_up(self._in_order.reach_main())
-        return self._markup
 
     @property
     def steps(self) -> list[Step]:

@@ -1,11 +1,5 @@
 """The rules, and the public interface that they and one's own rules are written against."""
 
-from __future__ import annotations
-
-import importlib
-import pkgutil
-from functools import cache
-
 from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.conditions import (
     constant_along,
@@ -17,7 +11,7 @@ from lpt.rules.conditions import (
     uniform_zero_point,
 )
 from lpt.rules.draft import Draft, sink
-from lpt.rules.rule import Condition, Finding, Kind, Match, Rule, condition, rule, rules_in
+from lpt.rules.rule import Condition, Finding, Kind, Match, Rule, condition, rule
 
 __all__ = [
     "Condition",
@@ -27,7 +21,6 @@ __all__ = [
     "Kind",
     "Match",
     "Rule",
-    "built_in_rules",
     "condition",
     "constant_along",
     "constant_arguments",
@@ -39,13 +32,3 @@ __all__ = [
     "uniform_scale",
     "uniform_zero_point",
 ]
-
-
-@cache
-def built_in_rules() -> tuple[Rule, ...]:
-    """Every rule in this package's files, so that a new one needs no registering."""
-    found: dict[str, Rule] = {}
-    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
-        for each in rules_in(vars(importlib.import_module(module.name))):
-            found[each.name] = each
-    return tuple(found.values())

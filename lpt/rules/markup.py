@@ -22,7 +22,6 @@ class Restrictions(NamedTuple):
     """The types that an input takes, the best first; `None` if it does not care."""
     per_tensor: frozenset[str]
     """The operations whose first input must have one scale."""
-    default_types: tuple[str, ...] = ("u8", "i8")
     sees_through_pools: bool = True
     """Whether a wish for integers passes one AvgPool and reaches another."""
     avoids_zero_points: bool = False
@@ -49,10 +48,10 @@ class Alignment(NamedTuple):
 class Group:
     """Quantizers that must share a type, since their codes meet or reach the same layer."""
 
-    def __init__(self, allowed: tuple[str, ...]) -> None:
+    def __init__(self) -> None:
         self.members: list[Quantizer] = []
         self.demands: list[Demand] = []
-        self.allowed = allowed
+        self.allowed: tuple[str, ...] = ("u8", "i8")
         """The types that meet every demand."""
         self.type: str | None = None
         """The one chosen, by the first member."""
@@ -87,10 +86,10 @@ class Markup:
         self,
         graph: Graph,
         restrictions: Restrictions,
-        hands_on: Callable[[Node], bool],
+        preserves_precision: Callable[[Node], bool],
         takes_part: Callable[[Node], bool],
     ) -> None:
-        """`hands_on` tells the nodes that keep integers, `takes_part` those that may use them."""
+        """`takes_part` tells the nodes that may use integers."""
         self.graph = graph
         self.restrictions = restrictions
         self._groups: dict[str, Group] = {}
@@ -103,7 +102,7 @@ class Markup:
         self.integer_pools: dict[str, str] = {}
         """For each AvgPool that is to round its averages, the node that wants integers."""
         nodes = [node for node in graph if node.outputs and node.output.constant is None]
-        carriers = {node for node in nodes if hands_on(node) and takes_part(node)}
+        carriers = {node for node in nodes if preserves_precision(node) and takes_part(node)}
         self._find_integer_pools(nodes, carriers.__contains__, takes_part)
         self._share(nodes, lambda n: n in carriers or n.name in self.integer_pools, takes_part)
 
@@ -118,7 +117,7 @@ class Markup:
         """A quantizer that is newer than the markup stands alone."""
         group = self._groups.get(quantizer.node.name)
         if group is None:
-            group = Group(self.restrictions.default_types)
+            group = Group()
             group.members.append(quantizer)
             self._settle(group)
         return group
@@ -126,14 +125,14 @@ class Markup:
     def _find_integer_pools(
         self,
         nodes: list[Node],
-        hands_on: Callable[[Node], bool],
+        preserves_precision: Callable[[Node], bool],
         takes_part: Callable[[Node], bool],
     ) -> None:
         if not any(node.op == "AvgPool" for node in nodes):
             return
         wanted_by: dict[Tensor, str] = {}
         for node in reversed(nodes):
-            if node.op == "AvgPool" or hands_on(node):
+            if node.op == "AvgPool" or preserves_precision(node):
                 wanter = next((wanted_by[v] for v in node.outputs if v in wanted_by), None)
                 if wanter and node.op == "AvgPool":
                     self.integer_pools[node.name] = wanter
@@ -146,7 +145,7 @@ class Markup:
     def _share(
         self,
         nodes: list[Node],
-        hands_on: Callable[[Node], bool],
+        preserves_precision: Callable[[Node], bool],
         takes_part: Callable[[Node], bool],
     ) -> None:
         quantizers: dict[str, Quantizer] = {}
@@ -166,7 +165,7 @@ class Markup:
                 continue
             if self._is_in_pair(node):
                 source[node.output] = source[reached[0][1]]
-            elif hands_on(node):
+            elif preserves_precision(node):
                 family = families.join(source[tensor] for _, tensor in reached)
                 if node.op == "Relu" and self.restrictions.avoids_zero_points:
                     self._rectified.add(family)
@@ -192,7 +191,7 @@ class Markup:
 
         groups: dict[str, Group] = {}
         for name, quantizer in quantizers.items():
-            group = groups.setdefault(families.find(name), Group(self.restrictions.default_types))
+            group = groups.setdefault(families.find(name), Group())
             group.members.append(quantizer)
             self._groups[name] = group
         for name, demand in demands:

@@ -120,6 +120,16 @@ def dequantized(match: Match) -> bool:
     return bool(match.dequantization) and match.node.output.constant is None
 
 
+class Limits(NamedTuple):
+    """What a target demands of a rule's matches, beyond the maths."""
+
+    requires: tuple[Condition, ...] = ()
+    first: tuple[Condition, ...] = ()
+    """Conditions that are judged before the maths, since they tell the better reason."""
+    pattern: tuple[Condition, ...] = ()
+    """A narrower pattern, for matches that the runtime leaves alone as a routine."""
+
+
 class Rule(NamedTuple):
     name: str
     at: tuple[str, ...]
@@ -130,8 +140,19 @@ class Rule(NamedTuple):
     """What a match must meet. A match that fails one is a rejection."""
     rewrite: Callable[[Match], Patch]
     stage: str
+    """Set by the target that lists it. A user's rule may ask for one."""
     keeps_integers: bool
-    """Whether the operation can hand integers on, so that a layer behind it steers their type."""
+    """Whether the operation is precision-preserving, so that a layer behind it picks the type."""
+    limits: Limits = Limits()
+
+    def limited(
+        self,
+        *requires: Condition,
+        first: Iterable[Condition] = (),
+        pattern: Iterable[Condition] = (),
+    ) -> Rule:
+        """This rule as a target has it. A user's rule that replaces it gets the same limits."""
+        return self._replace(limits=Limits(requires, tuple(first), tuple(pattern)))
 
     @property
     def identity(self) -> str:
@@ -159,7 +180,7 @@ def rule(
     at: str | Iterable[str],
     requires: Iterable[Condition] = (),
     pattern: Iterable[Condition] = (dequantized,),
-    stage: str = "main",
+    stage: str = "",
     keeps_integers: bool = False,
 ) -> Callable[[Callable[[Match], Patch]], Rule]:
     """Make a rule of a rewrite. Its conditions are those of the maths; targets add their own.
@@ -170,7 +191,3 @@ def rule(
     return lambda rewrite: Rule(
         name, ops, tuple(pattern), tuple(requires), rewrite, stage, keeps_integers
     )
-
-
-def rules_in(namespace: Mapping[str, Any]) -> list[Rule]:
-    return [member for member in namespace.values() if isinstance(member, Rule)]

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from lpt.errors import ModelError
 
+SATURATES = "cpu-saturates"
+"""Among a target's options when it predicts for a CPU that saturates."""
 LARGEST_SAFE_WEIGHT = 64
 """Two products of this weight code and the largest u8 code still fit in 16 bits."""
 

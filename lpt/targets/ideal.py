@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from lpt.ops.layers import LAYERS
-from lpt.rules import Match, condition
+from lpt.rules import Match, Rule, condition
+from lpt.rules.main import arithmetic, branches, convolution, interpolation, movement, selection
 from lpt.rules.main.decomposition import ALIGNS_SIGNED_PAIRS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.markup import Restrictions
-from lpt.rules.preparing.quantizer_fusions import concat_before
-from lpt.targets.kernels import INT8_KERNEL
-from lpt.targets.openvino import OPENVINO
-from lpt.targets.target import Target
+from lpt.rules.prepasses import into_weights, linear, no_ops, stored_weights, transposes
+from lpt.rules.prepasses.quantizer_fusions import concat_before, quantize_before_concat
+from lpt.targets.openvino import PER_TENSOR, pipeline
+from lpt.targets.propagation.kernels import INT8_KERNEL, KernelJudge
+from lpt.targets.propagation.marking import Marking
+from lpt.targets.propagation.tracing import UpstreamTracer
+from lpt.targets.target import Stage, Target
 
 
 @condition(
@@ -42,27 +46,43 @@ def joins_only_activations(match: Match) -> bool:
     return bool(concat and not any(part.constant for part in concat.inputs))
 
 
-IDEAL = Target(
+_IN_PLACE_OF = {
+    linear.subtract_to_add: [linear.subtract_to_add.limited(pattern=[subtracts_from_constant])],
+    no_ops.drop_no_op: [no_ops.drop_no_op.limited(pattern=[is_in_the_way])],
+    transposes.convert_before_transpose: [],
+    into_weights.multiply_into_weights: [],
+    quantize_before_concat: [quantize_before_concat.limited(pattern=[joins_only_activations])],
+    stored_weights.round_zero_point: [],
+    arithmetic.add_constant: [arithmetic.add_constant, arithmetic.subtract_constant],
+    branches.multiply: [branches.multiply_codes, branches.multiply],
+    convolution.deconvolution: [convolution.deconvolution, convolution.group_deconvolution],
+    interpolation.interpolate: [interpolation.interpolate_in_float, interpolation.interpolate],
+    movement.depth_to_space: [movement.roll, movement.depth_to_space, movement.space_to_depth],
+    selection.broadcast: [selection.broadcast, selection.tile],
+}
+"""What stands in the place of one of OpenVINO's rules, where that is not just the rule."""
+
+
+def _unlimited(rules: tuple[Rule, ...]) -> list[list[Rule]]:
+    return [[new for old in map(Rule.limited, rules) for new in _IN_PLACE_OF.get(old, [old])]]
+
+
+_MARKING = Marking(Restrictions(lambda node, port: None, PER_TENSOR, avoids_zero_points=True))
+_KERNELS = dict.fromkeys(LAYERS, INT8_KERNEL)
+
+TARGET = Target(
     name="ideal",
     description="Every rule without any runtime's limits",
-    stages=OPENVINO.stages,
-    restrictions=Restrictions(
-        lambda node, port: None, OPENVINO.restrictions.per_tensor, avoids_zero_points=True
+    stages=(
+        Stage("lower", [pipeline.LOWER]),
+        Stage("simplify", _unlimited(pipeline.SIMPLIFY)),
+        Stage("fuse", _unlimited(pipeline.FUSE)),
+        Stage("prepare", _unlimited(pipeline.PREPARE)),
+        Stage("main", _unlimited(pipeline.MAIN), mark_up=_MARKING),
+        Stage("clean-up", [pipeline.CLEAN_UP]),
     ),
-    kernels=dict.fromkeys(LAYERS, INT8_KERNEL),
-    compresses=lambda match: True,
-    lacks=frozenset(
-        {
-            "multiply-into-weights",
-            "convert-before-transpose",
-            "round-zero-point",
-            "multiply-to-group-convolution",
-        }
-    ),
-    patterns={
-        "drop-no-op": (is_in_the_way,),
-        "subtract-to-add": (subtracts_from_constant,),
-        "quantize-before-concat": (joins_only_activations,),
-    },
+    judge=KernelJudge(_KERNELS, compresses=lambda match: True),
+    tracer=UpstreamTracer,
+    kernels=_KERNELS,
     options=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

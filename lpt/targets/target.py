@@ -1,64 +1,98 @@
-"""A runtime as a table: its stages, its own conditions, its kernels and its faults."""
+"""A runtime as a table: its rules in order, its judge, its tracer and its known bugs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from lpt.graph import Graph, Hazard, Patch
-from lpt.rules import Condition, Match, Rule, built_in_rules
-from lpt.rules.markup import Restrictions
+from lpt.graph import Graph, Hazard, Node, Patch
+from lpt.rules import Condition, Match, Rule
+from lpt.rules.log import Log
+from lpt.rules.markup import Markup
+from lpt.targets.answers import Judgement, Tracer
+from lpt.targets.cpu import SATURATES, find_cpu
+
+MAIN_STAGE = "main"
+"""The stage that gives the layers their integer inputs. A user's rule joins it by default."""
 
 Fault: TypeAlias = Callable[[Match, Patch | None], Hazard | None]
 """Given a match and our patch (`None` if we reject it), says what the runtime gets wrong there."""
+MarkUp: TypeAlias = Callable[[Graph, Sequence[Rule], Callable[[Graph, Node], Match]], Markup]
+"""Makes the markup of a graph, given the rules that will use it and a way to make a match."""
+
+
+class Stage(NamedTuple):
+    name: str
+    passes: Sequence[Sequence[Rule]]
+    """Each goes once from producers to consumers. Its first rule to accept a node wins."""
+    rounds: int = 1
+    """The passes repeat until they change nothing, at most so many times."""
+    mark_up: MarkUp | None = None
+    """Runs as the stage begins."""
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for each in self.passes for rule in each]
 
 
 class Target(NamedTuple):
     name: str
     description: str
-    stages: tuple[str, ...]
-    """Each is one pass from producers to consumers. The markup is made just before `main`."""
-    restrictions: Restrictions
-    kernels: Mapping[str, tuple[Condition, ...]]
-    """For each kind of layer, what it must meet once rewritten to run in int8."""
-    skips: Callable[[Graph], str | None] = lambda graph: None
-    """Why it would not rewrite this graph at all. The steps are shown, but no layer is int8."""
-    compresses: Callable[[Match], bool] = lambda match: False
-    """Whether it keeps a layer's integer weights as they are when it computes in float."""
-    lacks: frozenset[str] = frozenset()
-    """The rules that it does not have."""
-    patterns: Mapping[str, tuple[Condition, ...]] = {}
-    """By rule: narrower patterns, for matches that the runtime leaves alone as a routine."""
-    conditions: Mapping[str, tuple[Condition, ...]] = {}
-    """By rule: what it demands beyond the maths."""
-    preconditions: Mapping[str, tuple[Condition, ...]] = {}
-    """By rule: demands that are judged before the maths, since they tell the better reason."""
-    gate: tuple[Condition, ...] = ()
-    """What a node must meet for the markup to heed its demands."""
-    opaque_to_markup: frozenset[str] = frozenset()
-    """Operations whose rule keeps integers, though the markup does not look through them."""
+    stages: tuple[Stage, ...]
+    judge: Callable[[Match], Judgement]
+    """Tells how a layer runs, in the graph as it stands."""
+    tracer: Callable[[Log], Tracer]
+    kernels: Mapping[str, tuple[Condition, ...]] = {}
+    """For the reference: what each kind of layer must meet, once rewritten, to run in int8."""
     options: frozenset[str] = frozenset()
+    """The named ways of rewriting that it picks, and the traits of the processor."""
     faults: Mapping[str, tuple[Fault, ...]] = {}
+    """The runtime's known bugs, by the name of the rule at which it goes astray."""
+    without_limits: str | None = None
+    """The target that makes the same rewrites wherever the maths allows."""
+
+    def on(self, cpu: str | None) -> Target:
+        """This runtime on the named processor."""
+        if cpu is None:
+            return self
+        traits = {SATURATES} if find_cpu(cpu).saturates else set()
+        return self._replace(options=self.options - {SATURATES} | traits)
+
+    def bound(self, own: Iterable[Rule] = ()) -> list[Stage]:
+        """The stages, with each rule's limits among its conditions.
+
+        An `own` rule replaces the built-in one of its name. A new one gets the first turn.
+        """
+        listed = {rule.name: (stage.name, rule) for stage in self.stages for rule in stage.rules}
+        custom = {}
+        for rule in own:
+            home, old = listed.get(rule.name, (MAIN_STAGE, rule))
+            custom[rule.name] = rule._replace(stage=rule.stage or home, limits=old.limits)
+        stages = []
+        for stage in self.stages:
+            here = {name: rule for name, rule in custom.items() if rule.stage == stage.name}
+            passes = [
+                [here.get(r.name, r) for r in each if r.name in here or r.name not in custom]
+                for each in stage.passes
+            ]
+            built_in = {rule.name for rule in stage.rules}
+            passes[0][:0] = [rule for name, rule in here.items() if name not in built_in]
+            stages.append(stage._replace(passes=[[_bind(r, stage) for r in p] for p in passes]))
+        return stages
 
     def rules(self, own: Iterable[Rule] = ()) -> list[Rule]:
-        """Its rules in the order of their stages, with its conditions added.
+        """The rules of `bound` in order, each once."""
+        found: dict[str, Rule] = {}
+        for stage in self.bound(own):
+            for rule in stage.rules:
+                found.setdefault(rule.name, rule)
+        return list(found.values())
 
-        `own` rules replace built-in ones of the same name. New ones get the first turn.
-        """
-        built_in = {each.name: each for each in built_in_rules()}
-        custom = {each.name: each for each in own}
-        chosen = {name: each for name, each in custom.items() if name not in built_in}
-        chosen |= {name: each for name, each in built_in.items() if name not in self.lacks}
-        bound = [
-            each._replace(
-                pattern=each.pattern + self.patterns.get(each.name, ()),
-                requires=(
-                    *self.preconditions.get(each.name, ()),
-                    *each.requires,
-                    *self.conditions.get(each.name, ()),
-                ),
-            )
-            for each in (chosen | custom).values()
-            if each.stage in self.stages
-        ]
-        return sorted(bound, key=lambda each: self.stages.index(each.stage))
+
+def _bind(rule: Rule, stage: Stage) -> Rule:
+    limits = rule.limits
+    return rule._replace(
+        stage=stage.name,
+        pattern=rule.pattern + limits.pattern,
+        requires=limits.first + rule.requires + limits.requires,
+    )

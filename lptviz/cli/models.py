@@ -36,8 +36,8 @@ def open_model(
     """With the steps worked out, all or as many as asked for, and the cursor after them."""
     path = path or arguments.model
     with collector_paused(), progress(f"Rewriting {Path(path).name}"):
-        rules = own_rules(arguments)
-        rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only)
+        rules, cpu = own_rules(arguments), getattr(arguments, "cpu", None)
+        rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only, cpu=cpu)
         if steps is None:
             rewriter.run()
         else:

@@ -21,7 +21,10 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
         "A stage is one pass from producers to consumers, in which the first rule to accept a node "
         "wins."
     )
-    targets = [(f"`{t.name}`", t.description, ", ".join(t.stages)) for t in TARGETS.values()]
+    targets = [
+        (f"`{t.name}`", t.description, ", ".join(s.name for s in t.stages))
+        for t in TARGETS.values()
+    ]
     yield _table(("Target", "What it models", "Stages"), targets)
     yield "## Kinds of rejection"
     yield _table(("Kind", "Meaning"), [(f"`{kind}`", text) for kind, text in KINDS.items()])

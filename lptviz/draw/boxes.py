@@ -12,7 +12,7 @@ from lpt.graph.types import format_shape, is_code, size
 from lpt.ops.layers import LAYERS
 from lpt.ops.roles import roles as input_roles
 from lpt.rules.algebra.dequantization import Dequantization
-from lpt.targets.kernels import Codes
+from lpt.targets.propagation.kernels import Codes
 from lptviz.draw import labels
 from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable

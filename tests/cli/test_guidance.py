@@ -83,7 +83,7 @@ def test_run_says_why_a_chosen_rule_made_no_step(lptviz, tmp_path):
     assert "--only decompose" in run("mat-mul.json", "mat-mul").out
     assert "it rejects pool" in run("max-pool-rejected.json", "max-pool").out
     assert "no step" not in run("max-pool.json", "max-pool").out
-    assert "add --target openvino-2020" in run("max-pool.json", "mul-add").err
+    assert "it is in the target openvino-2020" in run("max-pool.json", "mul-add").err
 
 
 def test_run_says_that_rewritten_layers_in_ir_are_float(lptviz, healthy, tmp_path):

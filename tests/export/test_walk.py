@@ -7,14 +7,12 @@ import pytest
 
 import lpt
 from lpt.graph import Hazard
-from lpt.rules import built_in_rules
 from lptviz.course import intro, notes_for, with_numbers
 from lptviz.export import save_walk
 from tests import corpus
 from tests.draw import graphs
 from tests.graphs import from_dict, graph, parameter, two_branches
-
-BUILT_IN = {each.name: each for each in built_in_rules()}
+from tests.rules.harness import BUILT_IN
 
 
 def articles(path):

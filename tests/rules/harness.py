@@ -30,6 +30,7 @@ from tests.rules.checks import check_step
 from tests.rules.notation import Model
 
 TODAY, OLD, IDEAL = "openvino", "openvino-2020", "ideal"
+BUILT_IN = {r.name: r for t in TARGETS.values() for stage in t.stages for r in stage.rules}
 DRAWS = int(os.environ.get("LPT_DRAWS", "12"))
 """Random graphs for each rule. Raise it to hunt."""
 

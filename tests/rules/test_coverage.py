@@ -4,12 +4,11 @@ from functools import cache
 
 import pytest
 
-from lpt.rules import built_in_rules
 from lpt.rules.rule import dequantized
 from lpt.targets import TARGETS
 from lpt.targets.openvino.preconditions import PRECONDITIONS
 from lpt.targets.openvino_2020.limits import OLD_PRECONDITIONS
-from tests.rules.harness import accepts, draws, rejects, tables
+from tests.rules.harness import BUILT_IN, accepts, draws, rejects, tables
 
 EVERYWHERE = {dequantized, *PRECONDITIONS, *OLD_PRECONDITIONS}
 """The same function on the same input for nearly every rule, so that one case serves all."""
@@ -29,7 +28,7 @@ def described(conditions):
     return sorted(f"{each.code} ({each.kind}: {each.requirement})" for each in conditions)
 
 
-@pytest.mark.parametrize("rule", [each.name for each in built_in_rules()])
+@pytest.mark.parametrize("rule", BUILT_IN)
 def test_a_rule_has_all_its_cases(rule):
     assert {accepts, draws} <= set(map(type, tables()[rule]))
     assert described(conditions_of(rule) - EVERYWHERE - failed_conditions(rule)) == []

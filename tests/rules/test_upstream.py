@@ -9,7 +9,6 @@ from lpt import ModelError, Rewriter
 from lpt.formats import from_dict
 from lpt.graph import DYNAMIC
 from lpt.rules import Dequantization
-from lpt.rules.tidying.scale_shift import FOLD_PAIRS
 from tests.corpus import SHARED
 from tests.rules.checks import check_step
 from tests.rules.harness import IDEAL, OLD
@@ -103,6 +102,6 @@ def test_the_rows_of_2020_hold_under_its_target(row):
 
 @rows(lambda row: "becomes" in row["expected"])
 def test_a_pair_becomes_what_upstream_expects(row):
-    step = step_at_op(row, OLD, FOLD_PAIRS)
+    step = step_at_op(row, OLD, "fold-pairs")
     assert step.after["op"].op == row["expected"]["becomes"] + "IE"
     check_step(step, inputs_for(row))

@@ -1,7 +1,7 @@
 """Why layers stay float."""
 
 from lpt.analysis.causes.diagnosis import Cause, Diagnosis, diagnose
-from lpt.analysis.causes.sources import Link
-from lpt.analysis.causes.tracing import Root, Trace
+from lpt.analysis.causes.tracing import Trace
+from lpt.targets.answers import Link, Root
 
 __all__ = ["Cause", "Diagnosis", "Link", "Root", "Trace", "diagnose"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from lpt.analysis.causes.suggestions import suggested
-from lpt.analysis.causes.tracing import Trace, Tracer
+from lpt.analysis.causes.tracing import Trace, trace_layers
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.graph import Graph, Hazard
@@ -125,8 +125,7 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
     stay_float = [layer for layer in layers if layer.verdict != "int8"]
     if not stay_float:
         return Diagnosis(rewriter, layers, [], hazards, None)
-    tracer = Tracer(ended)
-    traces = [tracer.trace(layer) for layer in stay_float]
+    traces = trace_layers(ended, stay_float)
     plain = _plain_case(rewriter.timeline.start, layers)
     groups: dict[tuple[str, str, str, bool], list[Trace]] = {}
     for trace in traces:

@@ -33,7 +33,7 @@ def extract(rewriter: Rewriter, name: str) -> Graph:
     fate = _fate(original)
 
     def explain(graph: Graph) -> Explanation:
-        return why(Rewriter(graph, rewriter.target, rules=rewriter.own_rules), original.node)
+        return why(rewriter.rerun(graph), original.node)
 
     def holds(graph: Graph) -> bool:
         try:

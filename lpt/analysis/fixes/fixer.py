@@ -91,7 +91,7 @@ class Fixer:
         while trial := self.best():
             applied.append(trial)
             old = self._now.diagnosis.rewriter
-            rewriter = Rewriter(trial.apply(self._now.graph), old.target, rules=old.own_rules)
+            rewriter = old.rerun(trial.apply(self._now.graph))
             self._now = Replay(diagnose(rewriter))
             self._offers = {key: each for key, each in self._offers.items() if not each.best}
             progress(len(before.traces) - len(self._now.diagnosis.traces), len(before.traces))

@@ -14,7 +14,6 @@ from lpt.analysis.causes.suggestions import Remedy, suggested
 from lpt.analysis.fixes.changes import Change, Place, would_change
 from lpt.analysis.fixes.meter import Meter
 from lpt.analysis.fixes.ranges import Range, Ranges
-from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Tensor
 
@@ -42,7 +41,7 @@ class Replay(NamedTuple):
 
     def then(self, change: Change) -> Replay:
         old = self.diagnosis.rewriter
-        rewriter = Rewriter(change.apply(self.graph), old.target, rules=old.own_rules)
+        rewriter = old.rerun(change.apply(self.graph))
         texts = (*self.texts, change.describe(self.graph))
         clips_less = self.clips_less or change.clips_less(self.graph)
         return Replay(diagnose(rewriter), (*self.changes, change), texts, clips_less)

@@ -132,7 +132,7 @@ def begins_wide_pair(match: Match) -> bool:
     return bool(quantizer_at(match).dequantized(match.graph)[1])
 
 
-@rule("join-pair", at="FakeQuantize", pattern=[on_activations, begins_wide_pair], stage="fuse")
+@rule("join-pair", at="FakeQuantize", pattern=[on_activations, begins_wide_pair])
 def join_pair(match: Match) -> Patch:
     """(FakeQuantize(x, first, last) − z)·s = FakeQuantize(x, (first − z)·s, (last − z)·s)
 

@@ -6,13 +6,18 @@ from lpt.graph import Node
 from lpt.rules.main.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POINTS
+from lpt.rules.main.padding import PADS_CONSTANTS
 from lpt.rules.markup import Restrictions
-from lpt.rules.preparing.linear import ADDS_4_BIT_ZERO_POINTS
-from lpt.targets.openvino import layers, layout, operations, passes, quantizers, strides, weights
+from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
+from lpt.targets.openvino import pipeline
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
-from lpt.targets.openvino.preconditions import PRECONDITIONS, static_rank
-from lpt.targets.target import Target
+from lpt.targets.openvino.layers import has_usable_weights
+from lpt.targets.openvino.preconditions import PRECONDITIONS
+from lpt.targets.propagation.kernels import KernelJudge
+from lpt.targets.propagation.marking import Marking
+from lpt.targets.propagation.tracing import UpstreamTracer
+from lpt.targets.target import Stage, Target
 
 _EITHER = ("u8", "i8")
 _ACTIVATION_TYPES = {
@@ -32,79 +37,34 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
     return _EITHER if is_3d else _ACTIVATION_TYPES[node.op]
 
 
-_CONVOLUTION = (
-    *PRECONDITIONS,
-    layers.narrow_activations,
-    layers.constant_weights,
-    weights.weights_not_clipped,
-    weights.weights_not_computed,
-    layers.eight_bit_weights,
-    layers.weights_per_output_channel,
-    layers.zero_points_are_codes,
-)
+PER_TENSOR = frozenset({"Convolution", "ConvolutionBackpropData"})
+RESTRICTIONS = Restrictions(_port_types, PER_TENSOR, sees_through_pools=False)
+_MARKING = Marking(RESTRICTIONS, (*PRECONDITIONS, has_usable_weights))
 
-OPENVINO = Target(
+TARGET = Target(
     name="openvino",
     description="OpenVINO 2026.5 on an x86 CPU with AVX-512 VNNI and no AMX",
-    stages=("lower", "simplify", "fuse", "prepare", "main", "clean-up"),
-    restrictions=Restrictions(
-        _port_types, frozenset({"Convolution", "ConvolutionBackpropData"}), sees_through_pools=False
+    stages=(
+        Stage("lower", [pipeline.LOWER]),
+        Stage("simplify", [pipeline.SIMPLIFY]),
+        Stage("fuse", [pipeline.FUSE]),
+        Stage("prepare", [pipeline.PREPARE]),
+        Stage("main", [pipeline.MAIN], mark_up=_MARKING),
+        Stage("clean-up", [pipeline.CLEAN_UP]),
     ),
+    judge=KernelJudge(KERNELS, keeps_weights_compressed, why_lpt_is_skipped),
+    tracer=UpstreamTracer,
     kernels=KERNELS,
-    skips=why_lpt_is_skipped,
-    compresses=keeps_weights_compressed,
-    lacks=layout.LACKS | {"group-deconvolution", "multiply-codes", "subtract-constant"},
-    patterns={
-        **passes.PATTERNS,
-        "add-constant": (operations.is_no_bias, operations.is_done_or_matters),
-        "multiply-to-group-convolution": (operations.is_switched_on,),
-    },
-    preconditions={
-        "decompose": (quantizers.at_most_8_bits,),
-        "mat-mul": (layers.weights_not_reshaped,),
-        "convolution": (layers.weights_not_rescaled, layers.weights_not_reshaped),
-        "group-convolution": (layers.weights_not_rescaled,),
-        "deconvolution": (layers.weights_not_rescaled, layers.weights_not_reshaped),
-    },
-    conditions={
-        **layout.CONDITIONS,
-        "decompose": (quantizers.supported_levels, quantizers.can_align),
-        "retype": (quantizers.has_no_4_bit_zero_point, quantizers.can_align),
-        "convolution": (*_CONVOLUTION, strides.keeps_its_strides, quantizers.inputs_keep_levels),
-        "group-convolution": (*_CONVOLUTION, layers.weights_precede_scale),
-        "deconvolution": (
-            *_CONVOLUTION,
-            layers.no_activation_zero_point,
-            layers.no_weights_zero_point,
-        ),
-        "mat-mul": (
-            static_rank,
-            layers.narrow_activations,
-            layers.can_split_second_input,
-            layers.has_signed_codes,
-            layers.no_weights_zero_point,
-            layers.zero_point_meets_constant,
-            layers.weights_precede_scale,
-        ),
-        "add": PRECONDITIONS,
-        "add-constant": operations.ADD_CONSTANT,
-        "multiply": PRECONDITIONS,
-        "multiply-constant": PRECONDITIONS,
-        "concat": (static_rank, operations.constants_lie_along_axis),
-        "max-pool": (*PRECONDITIONS, *operations.POOLING, operations.indices_are_unused),
-        "avg-pool": (*PRECONDITIONS, *operations.POOLING),
-        "relu": PRECONDITIONS,
-        "prelu": (*PRECONDITIONS, layout.stated_arguments),
-        "clamp": PRECONDITIONS,
-    },
-    gate=(*PRECONDITIONS, layers.has_usable_weights),
-    options=layout.OPTIONS
-    | {
-        ADDS_4_BIT_ZERO_POINTS,
-        ROUNDS_ZERO_POINTS,
-        ROUNDS_MAT_MUL_ZERO_POINTS,
-        ZERO_POINT_AFTER,
-        SPELLS_OUT_INTEGER_ZERO_POINTS,
-    },
+    options=frozenset(
+        {
+            ADDS_4_BIT_ZERO_POINTS,
+            PADS_CONSTANTS,
+            ROUNDS_ZERO_POINTS,
+            ROUNDS_MAT_MUL_ZERO_POINTS,
+            SPELLS_OUT_INTEGER_ZERO_POINTS,
+            ZERO_POINT_AFTER,
+        }
+    ),
     faults=FAULTS,
+    without_limits="ideal",
 )

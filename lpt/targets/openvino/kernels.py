@@ -6,9 +6,9 @@ from lpt.graph import Graph
 from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
 from lpt.rules.main.operands import Operand
-from lpt.targets.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 from lpt.targets.openvino.layers import weights_precede_scale
 from lpt.targets.openvino.weights import CodePath
+from lpt.targets.propagation.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 
 _SHORTEST_COMPRESSED_SUM = 4
 

@@ -10,11 +10,6 @@ from lpt.rules.main.concat import branches
 from lpt.targets.openvino.preconditions import PRECONDITIONS
 
 
-@condition("switched-off", "target", "the rule is switched on", "the x86 plug-in switches it off")
-def is_switched_on(match: Match) -> bool:
-    return False
-
-
 @condition("bias", "target", "is no bias", "a bias is left for the layer's kernel to add")
 def is_no_bias(match: Match) -> bool:
     return not is_bias(match.graph, match.node)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8, static
-from lpt.rules import Condition, Match, condition
+from lpt.rules import Match, condition
 from lpt.rules.algebra.constants import is_uniform, spanned_axes
-from lpt.rules.preparing.into_weights import layer_before
-from lpt.rules.preparing.quantizer_fusions import concat_before, quantizer_and_factor
-from lpt.rules.preparing.rearranging import keeps_order
-from lpt.rules.preparing.twins import twin_of
+from lpt.rules.prepasses.into_weights import layer_before
+from lpt.rules.prepasses.quantizer_fusions import concat_before, quantizer_and_factor
+from lpt.rules.prepasses.rearranging import keeps_order
+from lpt.rules.prepasses.twins import twin_of
 
 
 @condition(
@@ -108,13 +108,3 @@ def _stored_zero_point(graph: Graph, subtract: Node) -> Tensor | None:
 def reaches_no_late_pool(match: Match) -> bool:
     (window,) = match.graph.consumers(match.node.output)
     return window.op != "AvgPool" or window.version not in ("opset14", "opset16")
-
-
-PATTERNS: dict[str, tuple[Condition, ...]] = {
-    "merge-twins": (shares_its_constants,),
-    "multiply-into-quantizer": (leaves_a_plain_quantizer,),
-    "scale-into-weights": (factor_fits_weights,),
-    "rearrange-weights": (has_evident_layout,),
-    "pad-into-window": (reaches_no_late_pool,),
-    "quantize-before-concat": (joins_several_sources,),
-}

@@ -3,77 +3,86 @@
 from __future__ import annotations
 
 from lpt.graph import Node
-from lpt.rules import Condition, built_in_rules
+from lpt.rules import Rule
+from lpt.rules.cleanup import scale_shift
 from lpt.rules.draft import MARKS_DEQUANTIZATIONS
-from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
+from lpt.rules.main import activations, arithmetic, mat_mul, movement
 from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS
-from lpt.rules.tidying.scale_shift import DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES
-from lpt.targets.openvino import OPENVINO
-from lpt.targets.openvino.kernels import no_zero_point_in_front
+from lpt.rules.prepasses import linear, no_ops, pad_into_window, rearranging
+from lpt.targets import openvino
+from lpt.targets.openvino import passes, pipeline
+from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, no_zero_point_in_front
+from lpt.targets.openvino.layers import has_usable_weights
 from lpt.targets.openvino.preconditions import PRECONDITIONS
 from lpt.targets.openvino_2020 import legacy, limits
+from lpt.targets.propagation.kernels import KernelJudge
+from lpt.targets.propagation.marking import Marking
+from lpt.targets.target import Stage
 
+# Today's other passes before LPT would take nodes away from the five rules.
+_SIMPLIFY = (
+    linear.split_batch_norm,
+    linear.divide_to_multiply,
+    linear.negative_to_multiply,
+    no_ops.drop_no_op.limited(pattern=[limits.has_no_rule_of_2020]),
+    no_ops.drop_split_concat,
+    pad_into_window.pad_into_window.limited(pattern=[passes.reaches_no_late_pool]),
+    rearranging.transpose_into_mat_mul,
+    rearranging.merge_transposes,
+    rearranging.recognise_shuffle,
+)
 _AS_THEY_WERE = {
-    "clamp": limits.CLAMP,
-    "reshape": limits.RESHAPE,
-    "mat-mul": limits.MAT_MUL,
-    "mul-add": legacy.MUL_ADD,
+    activations.clamp.name: limits.CLAMP,
+    movement.reshape.name: limits.RESHAPE,
+    mat_mul.mat_mul.name: limits.MAT_MUL,
 }
 
-_SHARED_PASSES = {
-    "divide-to-multiply",
-    "drop-no-op",
-    "drop-split-concat",
-    "merge-transposes",
-    "negative-to-multiply",
-    "pad-into-window",
-    "recognise-shuffle",
-    "split-batch-norm",
-    "transpose-into-mat-mul",
-}
-"""Today's other passes before LPT would take nodes away from the five rules."""
-_BEFORE_LPT = {each.name for each in built_in_rules() if each.stage in ("simplify", "fuse")}
 
-
-def _with_old_preconditions(todays: tuple[Condition, ...]) -> tuple[Condition, ...]:
-    return (*limits.OLD_PRECONDITIONS, *(each for each in todays if each not in PRECONDITIONS))
-
-
-_GATED = {
-    each.name: _with_old_preconditions(OPENVINO.conditions.get(each.name, ()))
-    for each in built_in_rules()
-    if each.stage == "main" and "FakeQuantize" not in each.at
-}
+def _as_in_2020(rule: Rule) -> Rule:
+    """A rule of today's main stage, under the preconditions and limits of 2020."""
+    if "FakeQuantize" in rule.at:
+        return rule
+    requires, first, pattern = rule.limits
+    requires = (*limits.OLD_PRECONDITIONS, *(c for c in requires if c not in PRECONDITIONS))
+    if rule.name == arithmetic.add_constant.name:
+        pattern += (limits.scale_comes_from_quantizer,)
+    return rule.limited(*_AS_THEY_WERE.get(rule.name, requires), first=first, pattern=pattern)
 
 
 def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
     """Only constant weights had to be i8."""
     is_activation = node.op == "MatMul" and not node.inputs[port].constant
-    return OPENVINO.restrictions.types(node, 0 if is_activation else port)
+    return openvino.RESTRICTIONS.types(node, 0 if is_activation else port)
 
 
-_MAT_MUL_KERNEL = tuple(
-    limits.zero_point_meets_weights if each is no_zero_point_in_front else each
-    for each in OPENVINO.kernels["MatMul"]
+_MARKING = Marking(
+    openvino.RESTRICTIONS._replace(types=_port_types),
+    (*limits.OLD_PRECONDITIONS, has_usable_weights),
 )
-_LATER_OPTIONS = {ZERO_POINT_AFTER, ROUNDS_MAT_MUL_ZERO_POINTS}
+_KERNELS = KERNELS | {
+    "MatMul": tuple(
+        limits.zero_point_meets_weights if each is no_zero_point_in_front else each
+        for each in KERNELS["MatMul"]
+    )
+}
+_LATER_OPTIONS = {mat_mul.ZERO_POINT_AFTER, ROUNDS_MAT_MUL_ZERO_POINTS}
 
-OPENVINO_2020 = OPENVINO._replace(
+TARGET = openvino.TARGET._replace(
     name="openvino-2020",
     description="OpenVINO's LPT of late 2020",
-    stages=(*OPENVINO.stages, DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES),
-    restrictions=OPENVINO.restrictions._replace(types=_port_types),
-    kernels={**OPENVINO.kernels, "MatMul": _MAT_MUL_KERNEL},
-    skips=lambda graph: None,
-    lacks=OPENVINO.lacks | _BEFORE_LPT - _SHARED_PASSES,
-    patterns={
-        **OPENVINO.patterns,
-        "drop-no-op": (limits.has_no_rule_of_2020,),
-        "add-constant": (*OPENVINO.patterns["add-constant"], limits.scale_comes_from_quantizer),
-        "mul-or-add": legacy.MUL_OR_ADD,
-    },
-    conditions={**OPENVINO.conditions, **_GATED, **_AS_THEY_WERE},
-    gate=_with_old_preconditions(OPENVINO.gate),
-    options=OPENVINO.options - _LATER_OPTIONS | {MARKS_DEQUANTIZATIONS},
+    stages=(
+        Stage("lower", [pipeline.LOWER]),
+        Stage("simplify", [_SIMPLIFY]),
+        Stage("fuse", [()]),
+        Stage("prepare", [pipeline.PREPARE]),
+        Stage("main", [list(map(_as_in_2020, pipeline.MAIN))], mark_up=_MARKING),
+        Stage("clean-up", [pipeline.CLEAN_UP]),
+        Stage("distribute", [[scale_shift.distribute]]),
+        Stage("fold-pairs", [[scale_shift.mul_add.limited(*legacy.MUL_ADD)]]),
+        Stage("fold-singles", [[scale_shift.mul_or_add.limited(pattern=legacy.MUL_OR_ADD)]]),
+    ),
+    judge=KernelJudge(_KERNELS, keeps_weights_compressed),
+    kernels=_KERNELS,
+    options=openvino.TARGET.options - _LATER_OPTIONS | {MARKS_DEQUANTIZATIONS},
     faults={},  # Each was confirmed only against today's OpenVINO.
 )

@@ -8,9 +8,9 @@ from lpt.graph.types import FLOATS, format_shape, static
 from lpt.ops.layers import LAYERS
 from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.algebra.constants import enlarges, spanned_axes
-from lpt.rules.tidying.scale_shift import Affine, Term, changes_nothing, pair_at, single_at
-from lpt.targets.kernels import Codes
+from lpt.rules.cleanup.scale_shift import Affine, Term, changes_nothing, pair_at, single_at
 from lpt.targets.openvino.preconditions import static_rank
+from lpt.targets.propagation.kernels import Codes
 
 
 def _is_scalar_or_per_channel(term: Term) -> bool:

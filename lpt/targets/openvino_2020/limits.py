@@ -7,10 +7,9 @@ import numpy as np
 from lpt.graph.types import INT8, INTEGERS, format_shape, static
 from lpt.rules import Finding, Match, condition, uniform_scale
 from lpt.rules.algebra.constants import spanned_axes
+from lpt.rules.cleanup.scale_shift import is_marked
 from lpt.rules.main.operands import Operand
-from lpt.rules.tidying.scale_shift import is_marked
-from lpt.targets.kernels import codes_at
-from lpt.targets.openvino.layout import (
+from lpt.targets.openvino.movement_limits import (
     first_changed_axis,
     has_channels,
     keeps_batch,
@@ -18,6 +17,7 @@ from lpt.targets.openvino.layout import (
     reshape_limit,
     stated_arguments,
 )
+from lpt.targets.propagation.kernels import codes_at
 
 _WHOLE_WITHIN = 0.1
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 import lpt
-from lpt.formats.spelling import unknown
 from lpt.graph.text import counted
 from lpt.graph.types import INT8
 from lpt.ops.layers import LAYERS
-from lpt.targets import TARGETS
 from lptviz.cli import options
 from lptviz.cli.models import check_output, open_model
 from lptviz.cli.terminal import DONE, progress, say
@@ -28,8 +26,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments, only=arguments.only, steps=arguments.steps)
-    for name in arguments.only or ():
-        _check_rule(rewriter, name)
     check_output(arguments, rewriter.graph)
     with progress(f"Saving {arguments.output.name}"):
         lpt.save(rewriter.graph, arguments.output)
@@ -43,17 +39,6 @@ def run(arguments: Namespace) -> int:
             "dim",
         )
     return DONE
-
-
-def _check_rule(rewriter: lpt.Rewriter, name: str) -> None:
-    known = [rule.name for rule in rewriter.target.rules(rewriter.own_rules)]
-    if name in known:
-        return
-    for other in TARGETS.values():
-        if any(rule.name == name for rule in other.rules(())):
-            lack = f"the target {rewriter.target.name} has no rule {name}"
-            raise lpt.ModelError(f"{lack}; add --target {other.name}")
-    raise unknown(f"{rewriter.target.name} rule", name, known)
 
 
 def _print_idle(rewriter: lpt.Rewriter, names: list[str]) -> None:

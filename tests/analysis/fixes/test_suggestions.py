@@ -3,8 +3,8 @@
 import ast
 
 from lpt.analysis.causes.suggestions import FOR_CAUSES
-from lpt.engine.pipeline import MAIN_STAGE
 from lpt.targets import TARGETS
+from lpt.targets.target import MAIN_STAGE
 from tests.corpus import ROOT
 
 
@@ -16,9 +16,9 @@ def conditions():
 
 
 def causes_without_a_condition():
-    """The analyses make these with a code and a kind as the first two arguments."""
+    """The targets make these with a code and a kind as the first two arguments."""
     kinds = {"math", "target", "no-rule", "not-quantized", "no-kernel"}
-    for path in (ROOT / "lpt" / "analysis").rglob("*.py"):
+    for path in (ROOT / "lpt" / "targets").rglob("*.py"):
         for call in ast.walk(ast.parse(path.read_bytes())):
             arguments = call.args[:2] if isinstance(call, ast.Call) else []
             first = [each.value for each in arguments if isinstance(each, ast.Constant)]

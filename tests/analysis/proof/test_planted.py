@@ -6,11 +6,10 @@ import pytest
 import lpt
 from lpt.analysis.proof import verify
 from lpt.graph import Constant
-from lpt.rules import Draft, built_in_rules, rule, sink
+from lpt.rules import Draft, rule, sink
 from tests.analysis.proof.graphs import channels, convolution, dequantized, max_pool
 from tests.graphs import graph, node, parameter
-
-BUILT_IN = {each.name: each for each in built_in_rules()}
+from tests.rules.harness import BUILT_IN
 
 
 def network(middle, zero_point=None, scale=0.5, shape=(1, 3, 3, 3)):

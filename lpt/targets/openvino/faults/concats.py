@@ -7,7 +7,7 @@ from lpt.graph.types import INT8
 from lpt.rules import Dequantization, Match
 from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.main.decomposition import quantizer_at
-from lpt.rules.preparing.quantizer_fusions import concat_before
+from lpt.rules.prepasses.quantizer_fusions import concat_before
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard
 from lpt.targets.openvino.kernels import why_lpt_is_skipped
 from lpt.targets.openvino.strides import stands_for_a_pair

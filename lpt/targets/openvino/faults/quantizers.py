@@ -12,7 +12,7 @@ from lpt.rules import Draft, Match
 from lpt.rules.algebra.constants import is_uniform, spanned_axes
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.decomposition import chosen_type, emit_codes, quantizer_at, split_for
-from lpt.rules.preparing.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
+from lpt.rules.prepasses.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
 from lpt.targets.openvino.faults.wording import (
     fails_to_compile,
     hazard,

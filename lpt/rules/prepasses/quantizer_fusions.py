@@ -11,10 +11,10 @@ from lpt.graph.types import FLOATS
 from lpt.rules.algebra.constants import combined, spanned_axes, with_rank
 from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
+from lpt.rules.cleanup.fusing import absorbable, undone
 from lpt.rules.draft import Draft
 from lpt.rules.main.decomposition import on_activations, quantizer_at
 from lpt.rules.rule import Match, condition, rule
-from lpt.rules.tidying.fusing import absorbable, undone
 
 
 def _read_alone(match: Match, *ops: str) -> Node | None:
@@ -47,7 +47,7 @@ def scales_a_quantizer(match: Match) -> bool:
     return quantizer_and_factor(match) is not None
 
 
-@rule("multiply-into-quantizer", at="Multiply", pattern=[scales_a_quantizer], stage="fuse")
+@rule("multiply-into-quantizer", at="Multiply", pattern=[scales_a_quantizer])
 def multiply_into_quantizer(match: Match) -> Patch:
     """FakeQuantize(x, …, low, high)·c = FakeQuantize(x, …, low·c, high·c)"""
     found = quantizer_and_factor(match)
@@ -76,12 +76,7 @@ def clips_at_least_as_much(match: Match) -> bool:
     return bool((inside & (low.array < high.array)).all())
 
 
-@rule(
-    "clamp-into-quantizer",
-    at="FakeQuantize",
-    pattern=[on_activations, clips_at_least_as_much],
-    stage="fuse",
-)
+@rule("clamp-into-quantizer", at="FakeQuantize", pattern=[on_activations, clips_at_least_as_much])
 def clamp_into_quantizer(match: Match) -> Patch:
     """FakeQuantize(clamp(x, a, b), low, high) = FakeQuantize(x, low, high), if a ≤ low, high ≤ b
 
@@ -106,10 +101,7 @@ def alone_reads_arithmetic(match: Match) -> bool:
 
 
 @rule(
-    "arithmetic-into-quantizer",
-    at="FakeQuantize",
-    pattern=[on_activations, alone_reads_arithmetic],
-    stage="fuse",
+    "arithmetic-into-quantizer", at="FakeQuantize", pattern=[on_activations, alone_reads_arithmetic]
 )
 def arithmetic_into_quantizer(match: Match) -> Patch:
     """FakeQuantize(x + c, low, high) = FakeQuantize(x, low − c, high − c)
@@ -155,12 +147,7 @@ def follows_concat(match: Match) -> bool:
     return not is_cut or all((part.shape or ())[axis] != DYNAMIC for part in concat.inputs)
 
 
-@rule(
-    "quantize-before-concat",
-    at="FakeQuantize",
-    pattern=[on_activations, follows_concat],
-    stage="prepare",
-)
+@rule("quantize-before-concat", at="FakeQuantize", pattern=[on_activations, follows_concat])
 def quantize_before_concat(match: Match) -> Patch:
     """FakeQuantize(concat(x, y)) = concat(FakeQuantize(x), FakeQuantize(y))
 

@@ -60,12 +60,7 @@ def constant_statistics(match: Match) -> bool:
     return data.shape is not None and all(each.constant for each in statistics)
 
 
-@rule(
-    "split-batch-norm",
-    at="BatchNormInference",
-    pattern=[on_real_data, constant_statistics],
-    stage="simplify",
-)
+@rule("split-batch-norm", at="BatchNormInference", pattern=[on_real_data, constant_statistics])
 def split_batch_norm(match: Match) -> Patch:
     """(x − mean)·a + b = x·a + (b − mean·a), where a = gamma/√(variance + ε)"""
     node = match.node
@@ -89,9 +84,7 @@ def divides_by_constant(match: Match) -> bool:
     return divisor is not None and bool((np.abs(divisor.array.astype(np.float32)) > 1e-30).all())
 
 
-@rule(
-    "divide-to-multiply", at="Divide", pattern=[on_real_data, divides_by_constant], stage="simplify"
-)
+@rule("divide-to-multiply", at="Divide", pattern=[on_real_data, divides_by_constant])
 def divide_to_multiply(match: Match) -> Patch:
     """x/c = x·(1/c)"""
     divisor = match.constant(1)
@@ -99,7 +92,7 @@ def divide_to_multiply(match: Match) -> Patch:
     return Draft(match).become("Multiply", match.node.inputs[0], combined(np.reciprocal, divisor))
 
 
-@rule("negative-to-multiply", at="Negative", pattern=[on_real_data], stage="simplify")
+@rule("negative-to-multiply", at="Negative", pattern=[on_real_data])
 def negative_to_multiply(match: Match) -> Patch:
     """−x = x·(−1)"""
     return Draft(match).become("Multiply", match.node.inputs[0], _MINUS_ONE)
@@ -122,9 +115,7 @@ def shifts_real_values(match: Match) -> bool:
     return bool(is_added) or not spells_dequantization(graph, node)
 
 
-@rule(
-    "subtract-to-add", at="Subtract", pattern=[on_real_data, shifts_real_values], stage="simplify"
-)
+@rule("subtract-to-add", at="Subtract", pattern=[on_real_data, shifts_real_values])
 def subtract_to_add(match: Match) -> Patch:
     """x − c = x + (−c), and c − x = x·(−1) + c
 
@@ -174,12 +165,7 @@ def _merge(match: Match, join: Callable[[Array, Array], Array]) -> Patch:
     return draft.patch()
 
 
-@rule(
-    "merge-multiplies",
-    at="Multiply",
-    pattern=[_follows("Multiply"), on_real_data],
-    stage="simplify",
-)
+@rule("merge-multiplies", at="Multiply", pattern=[_follows("Multiply"), on_real_data])
 def merge_multiplies(match: Match) -> Patch:
     """(x·a)·b = x·(a·b)
 
@@ -188,13 +174,13 @@ def merge_multiplies(match: Match) -> Patch:
     return _merge(match, np.multiply)
 
 
-@rule("merge-adds", at="Add", pattern=[_follows("Add"), on_real_data], stage="simplify")
+@rule("merge-adds", at="Add", pattern=[_follows("Add"), on_real_data])
 def merge_adds(match: Match) -> Patch:
     """(x + a) + b = x + (a + b)"""
     return _merge(match, np.add)
 
 
-@rule("swap-add-multiply", at="Multiply", pattern=[_follows("Add"), on_real_data], stage="simplify")
+@rule("swap-add-multiply", at="Multiply", pattern=[_follows("Add"), on_real_data])
 def swap_add_multiply(match: Match) -> Patch:
     """(x + b)·a = x·a + b·a
 

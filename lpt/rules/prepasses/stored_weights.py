@@ -12,7 +12,7 @@ from lpt.rules.algebra.coordinates import reshaped
 from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.draft import Draft
-from lpt.rules.preparing.rearranging import order_of
+from lpt.rules.prepasses.rearranging import order_of
 from lpt.rules.rule import Match, condition, rule
 
 
@@ -48,12 +48,7 @@ def _followed(node: Node, constant: Array) -> Array:
     return with_rank(constant, len(before)).transpose(order_of(node))
 
 
-@rule(
-    "rearrange-weights",
-    at=("Reshape", "Transpose"),
-    pattern=[rearranges_quantized_weights],
-    stage="prepare",
-)
+@rule("rearrange-weights", at=("Reshape", "Transpose"), pattern=[rearranges_quantized_weights])
 def rearrange_weights(match: Match) -> Patch:
     """transpose((w − z)·s) = (transpose(w) − transpose(z))·transpose(s), for constant w
 
@@ -103,7 +98,7 @@ def _scale_after(match: Match) -> Dequantization | None:
     return found if found and found.multiply and found.subtract is match.node else None
 
 
-@rule("round-zero-point", at="Subtract", pattern=[centres_weights_by_fraction], stage="prepare")
+@rule("round-zero-point", at="Subtract", pattern=[centres_weights_by_fraction])
 def round_zero_point(match: Match) -> Patch:
     """(w − z)·s ≈ (w − round(z))·s, for 8-bit weights w
 

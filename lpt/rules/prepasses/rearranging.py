@@ -65,7 +65,7 @@ def transposes_for_mat_mul(match: Match) -> bool:
     return order == (*range(rank - 2), rank - 1, rank - 2) and bool(_mat_muls(match))
 
 
-@rule("transpose-into-mat-mul", at="Transpose", pattern=[transposes_for_mat_mul], stage="simplify")
+@rule("transpose-into-mat-mul", at="Transpose", pattern=[transposes_for_mat_mul])
 def transpose_into_mat_mul(match: Match) -> Patch:
     """A × transpose(B) = MatMul(A, B, transpose_b)"""
     node, draft = match.node, Draft(match)
@@ -88,7 +88,7 @@ def follows_transpose(match: Match) -> bool:
     return bool(inner and order_of(inner) and order_of(match.node))
 
 
-@rule("merge-transposes", at="Transpose", pattern=[follows_transpose], stage="simplify")
+@rule("merge-transposes", at="Transpose", pattern=[follows_transpose])
 def merge_transposes(match: Match) -> Patch:
     """transpose(transpose(x, p), q) = transpose(x, p∘q)"""
     inner = match.graph.source(match.node.inputs[0])
@@ -111,7 +111,7 @@ def moves_only_unit_axes(match: Match) -> bool:
     return keeps_order(node) and list(order) != sorted(order)
 
 
-@rule("transpose-to-reshape", at="Transpose", pattern=[moves_only_unit_axes], stage="simplify")
+@rule("transpose-to-reshape", at="Transpose", pattern=[moves_only_unit_axes])
 def transpose_to_reshape(match: Match) -> Patch:
     """transpose(x) = reshape(x), when only axes of length 1 move"""
     return _become_reshape(match, match.node.inputs[0])
@@ -127,7 +127,7 @@ def follows_reshape(match: Match) -> bool:
     return bool(_read_alone(match.graph, match.node, *_RESHAPES)) and _can_be_asked_for(match.node)
 
 
-@rule("merge-reshapes", at=_RESHAPES, pattern=[follows_reshape], stage="simplify")
+@rule("merge-reshapes", at=_RESHAPES, pattern=[follows_reshape])
 def merge_reshapes(match: Match) -> Patch:
     """reshape(reshape(x)) = reshape(x)"""
     return _become_reshape(match, match.graph.source(match.node.inputs[0]).inputs[0])
@@ -171,7 +171,7 @@ def ends_shuffle(match: Match) -> bool:
     return _as_one_operation(match) is not None
 
 
-@rule("recognise-shuffle", at="Reshape", pattern=[ends_shuffle], stage="simplify")
+@rule("recognise-shuffle", at="Reshape", pattern=[ends_shuffle])
 def recognise_shuffle(match: Match) -> Patch:
     """reshape(transpose(reshape(x))) = ShuffleChannels(x) or DepthToSpace(x)
 
@@ -197,7 +197,7 @@ def repeats_one_slice(match: Match) -> bool:
     return bool(static(first.shape) and (first.shape or ())[node.attrs["axis"]] == 1)
 
 
-@rule("concat-to-broadcast", at="Concat", pattern=[repeats_one_slice], stage="simplify")
+@rule("concat-to-broadcast", at="Concat", pattern=[repeats_one_slice])
 def concat_to_broadcast(match: Match) -> Patch:
     """concat(x, x, …) = broadcast(x), along an axis of length 1"""
     shape = Constant.of(match.node.output.shape, "i64")

@@ -44,12 +44,7 @@ def is_repeated(match: Match) -> bool:
     return twin_of(match) is not None
 
 
-@rule(
-    "merge-twins",
-    at=("FakeQuantize", "Convert", "Subtract", "Multiply"),
-    pattern=[is_repeated],
-    stage="simplify",
-)
+@rule("merge-twins", at=("FakeQuantize", "Convert", "Subtract", "Multiply"), pattern=[is_repeated])
 def merge_twins(match: Match) -> Patch:
     """f(x) and f(x) are one value
 

@@ -98,7 +98,7 @@ def _scaled(draft: Draft, layer: Node, factor: Array) -> Tensor:
     return _copy(draft, reshape, {0: result}, is_shared) if reshape else result
 
 
-@rule("scale-into-weights", at="Multiply", pattern=[scales_a_layer], stage="fuse")
+@rule("scale-into-weights", at="Multiply", pattern=[scales_a_layer])
 def scale_into_weights(match: Match) -> Patch:
     """(x ∗ w)·c = x ∗ (w·c)
 
@@ -144,7 +144,7 @@ def scales_for_a_convolution(match: Match) -> bool:
     return _convolution_after(match) is not None
 
 
-@rule("multiply-into-weights", at="Multiply", pattern=[scales_for_a_convolution], stage="fuse")
+@rule("multiply-into-weights", at="Multiply", pattern=[scales_for_a_convolution])
 def multiply_into_weights(match: Match) -> Patch:
     """(x·c) ∗ w = x ∗ (w·c)
 

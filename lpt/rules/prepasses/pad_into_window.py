@@ -55,7 +55,7 @@ def adds_zero_border(match: Match) -> bool:
     return all(min(each) >= 0 and not any(each[:2]) for each in pads) and fill_of(match) == 0
 
 
-@rule("pad-into-window", at="Pad", pattern=[read_by_one_window, adds_zero_border], stage="simplify")
+@rule("pad-into-window", at="Pad", pattern=[read_by_one_window, adds_zero_border])
 def pad_into_window(match: Match) -> Patch:
     """convolve(pad(x, 0)) = convolve(x) with more padding
 

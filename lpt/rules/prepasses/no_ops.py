@@ -79,7 +79,7 @@ def gives_back_its_input(match: Match) -> bool:
     return alike and _IS_IDLE[match.node.op](match)
 
 
-@rule("drop-no-op", at=_IS_IDLE, pattern=[gives_back_its_input], stage="simplify")
+@rule("drop-no-op", at=_IS_IDLE, pattern=[gives_back_its_input])
 def drop_no_op(match: Match) -> Patch:
     """x·1 = x + 0 = reshape(x, its own shape) = x
 
@@ -106,7 +106,7 @@ def undoes_split(match: Match) -> bool:
     return bool(axis and rank and (axis[0] - node.attrs["axis"]) % rank == 0)
 
 
-@rule("drop-split-concat", at="Concat", pattern=[undoes_split], stage="simplify")
+@rule("drop-split-concat", at="Concat", pattern=[undoes_split])
 def drop_split_concat(match: Match) -> Patch:
     """concat(split(x)) = x"""
     draft = Draft(match)

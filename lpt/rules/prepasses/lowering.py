@@ -22,7 +22,7 @@ def axis_is_known(match: Match) -> bool:
     return data.shape is not None or scale.shape in ((), (1,))
 
 
-@rule("lower-quantize", at="QuantizeLinear", pattern=[], requires=[axis_is_known], stage="lower")
+@rule("lower-quantize", at="QuantizeLinear", pattern=[], requires=[axis_is_known])
 def lower_quantize(match: Match) -> Patch:
     """round(x/s) + z = FakeQuantize(x, (first − z)·s, (last − z)·s, first, last)
 
@@ -31,9 +31,7 @@ def lower_quantize(match: Match) -> Patch:
     return _lowered(match, match.node)
 
 
-@rule(
-    "lower-dequantize", at="DequantizeLinear", pattern=[], requires=[axis_is_known], stage="lower"
-)
+@rule("lower-dequantize", at="DequantizeLinear", pattern=[], requires=[axis_is_known])
 def lower_dequantize(match: Match) -> Patch:
     """DequantizeLinear(q, s, z) = (Convert(q) − z)·s"""
     node, zero_point = match.node, match.constant(2)
@@ -55,7 +53,7 @@ def reads_static_shape(match: Match) -> bool:
     return match.node.output.constant is not None and match.node.inputs[0].constant is None
 
 
-@rule("fold-shape", at="ShapeOf", pattern=[reads_static_shape], stage="lower")
+@rule("fold-shape", at="ShapeOf", pattern=[reads_static_shape])
 def fold_shape(match: Match) -> Patch:
     """ShapeOf(x) = a constant, when the shape of x is static
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from lpt.errors import MissingDataError, ModelError, RuleError
 from lpt.graph import Patch
-from lpt.rules import Condition, Finding, Match, Rule
-from lpt.rules.rule import FAILED, as_finding
+from lpt.rules.rule import FAILED, Condition, Finding, Match, Rule, as_finding
 
 
 class Check(NamedTuple):

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from lpt.graph import Constant, Graph, Node, Tensor
 from lpt.graph.types import INT8, INTEGERS, TYPES
-from lpt.rules import Finding, Match, condition
+from lpt.rules import Condition, Finding, Match, condition
+from lpt.rules.candidate import first_failure
+from lpt.rules.main.operands import Operand
+from lpt.targets.answers import Judgement, failed_check
 
 ACCUMULATOR = "i32"
 
@@ -58,3 +63,33 @@ def at_most_8_bits(match: Match) -> Finding:
 
 
 INT8_KERNEL = (reads_codes, at_most_8_bits)
+
+
+@dataclass(frozen=True)
+class KernelJudge:
+    """Judges a rewritten layer by the conditions of its int8 kernel."""
+
+    kernels: Mapping[str, tuple[Condition, ...]]
+    compresses: Callable[[Match], bool]
+    """Whether the runtime keeps a layer's integer weights as they are when it computes in float."""
+    skips: Callable[[Graph], str | None] = lambda graph: None
+    """Why it would not rewrite this graph at all. The steps are shown, but no layer is int8."""
+
+    def __call__(self, match: Match) -> Judgement:
+        node = match.node
+        if node.op in self.kernels:
+            obstacle = first_failure(self.kernels[node.op], match)
+        else:
+            obstacle = failed_check("no-int8-kernel", "no-kernel", f"there is no int8 {node.op}")
+        if not obstacle and (reason := match.markup.fact(self.skips)):
+            obstacle = failed_check("lpt-not-started", "target", reason)
+        if obstacle is None:
+            return Judgement("int8", tuple(codes_at(match, p).tensor.type for p in (0, 1)), None)
+        stored, is_constant = codes_at(match, 1).tensor.type, node.inputs[1].constant
+        if stored not in INTEGERS and is_constant:
+            weights = Operand.of(match, 1)
+            stored = weights.type if weights.dequantization else stored
+        is_compressed = is_constant and stored in INTEGERS and TYPES[stored].bits <= 8
+        if is_compressed and self.compresses(match):
+            return Judgement("weights-only", ("f32", stored), obstacle)
+        return Judgement("float", ("f32", "f32"), obstacle)

@@ -11,8 +11,7 @@ from lpt.ops.interpolation import interpolate_version
 from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.algebra.constants import is_uniform, spanned_axes, with_rank
 from lpt.rules.main.interpolation import is_padded
-from lpt.rules.main.padding import PADS_CONSTANTS, fill_of, filled_axes, margins
-from lpt.targets.openvino.preconditions import PRECONDITIONS, static_rank
+from lpt.rules.main.padding import fill_of, filled_axes, margins
 
 
 def _every_constant(match: Match, holds: Callable[[Array], bool]) -> Finding:
@@ -289,35 +288,10 @@ def _has_single_zero_point_and_scale(match: Match) -> bool:
     return len(match.dequantization.constants) == 2 and _are_single(match)
 
 
-_RESHAPE_LIMITS = (has_channels, keeps_batch, splits_channels, varies_before_change)
-_REDUCE = (static_rank, stated_arguments, spans_no_reduced_axis)
-
-CONDITIONS: dict[str, tuple[Condition, ...]] = {
-    "reshape": (
-        *PRECONDITIONS,
-        _stated_unless(lambda match: match.dequantization.scale.size == 1, "a single scale"),
-        *map(_unless_uniform, _RESHAPE_LIMITS),
-    ),
-    "transpose": (*PRECONDITIONS, stated_arguments, channels_stay, constants_have_rank),
-    "squeeze": (*PRECONDITIONS, stated_arguments),
-    "unsqueeze": PRECONDITIONS,
-    "shuffle-channels": (static_rank,),
-    "depth-to-space": (*PRECONDITIONS, uniform_constants),
-    "space-to-batch": (*PRECONDITIONS, single_constants),
-    "batch-to-space": (*PRECONDITIONS, single_constants),
-    "slice": (*PRECONDITIONS, single_constants),
-    "strided-slice": (_stated_unless(_has_single_zero_point_and_scale, "a single zero point"),),
-    "split": (static_rank, stated_arguments),
-    "gather": (*PRECONDITIONS, gathers_by_list),
-    "broadcast": (*PRECONDITIONS, broadcast_keeps_channels),
-    "interpolate": (*PRECONDITIONS, stated_arguments, plain_resize),
-    "pad": (static_rank, stated_arguments, pads_one_axis, fill_fits_codes, reflects_no_scale),
-    "mvn": (*PRECONDITIONS, stated_arguments, no_subtract),
-    "normalize-l2": (*PRECONDITIONS, normalizes_channels, uniform_constants),
-    "reduce-max": _REDUCE,
-    "reduce-min": _REDUCE,
-    "reduce-mean": _REDUCE,
-    "reduce-sum": _REDUCE,
-}
-LACKS = frozenset({"space-to-depth", "roll", "tile", "interpolate-in-float"})
-OPTIONS = frozenset({PADS_CONSTANTS})
+RESHAPE = (
+    _stated_unless(lambda match: match.dequantization.scale.size == 1, "a single scale"),
+    *map(_unless_uniform, (has_channels, keeps_batch, splits_channels, varies_before_change)),
+)
+STRIDED_SLICE = (_stated_unless(_has_single_zero_point_and_scale, "a single zero point"),)
+PAD = (stated_arguments, pads_one_axis, fill_fits_codes, reflects_no_scale)
+REDUCE = (stated_arguments, spans_no_reduced_axis)

@@ -73,7 +73,6 @@ def clips_nothing(match: Match) -> Finding:
     at="FakeQuantize",
     pattern=[has_16_bits, keeps_its_interval],
     requires=[clips_nothing],
-    stage="simplify",
 )
 def strip_quantizer(match: Match) -> Patch:
     """FakeQuantize(x) ≈ x, for 65536 levels and x within the range

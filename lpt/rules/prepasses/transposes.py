@@ -8,7 +8,7 @@ from lpt.graph import Constant, Node, Patch, Tensor
 from lpt.graph.types import FLOATS
 from lpt.rules.algebra.constants import with_rank
 from lpt.rules.draft import Draft
-from lpt.rules.preparing.rearranging import order_of
+from lpt.rules.prepasses.rearranging import order_of
 from lpt.rules.rule import Match, condition, rule
 
 
@@ -47,7 +47,7 @@ def alone_reads_transpose(match: Match) -> bool:
     return bool(transpose and match.graph.sole_consumer(transpose.output))
 
 
-@rule("convert-before-transpose", at="Convert", pattern=[alone_reads_transpose], stage="simplify")
+@rule("convert-before-transpose", at="Convert", pattern=[alone_reads_transpose])
 def convert_before_transpose(match: Match) -> Patch:
     """Convert(transpose(x)) = transpose(Convert(x))
 
@@ -72,12 +72,7 @@ def rounds_transposed_values(match: Match) -> bool:
     return all(np.allclose(bounds[end], bounds[end + 2], rtol=0, atol=1e-6) for end in (0, 1))
 
 
-@rule(
-    "quantize-before-transpose",
-    at="FakeQuantize",
-    pattern=[rounds_transposed_values],
-    stage="simplify",
-)
+@rule("quantize-before-transpose", at="FakeQuantize", pattern=[rounds_transposed_values])
 def quantize_before_transpose(match: Match) -> Patch:
     """FakeQuantize(transpose(x)) = transpose(FakeQuantize(x))
 

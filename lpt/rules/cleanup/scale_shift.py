@@ -15,7 +15,6 @@ from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.draft import MARK, Draft
 from lpt.rules.rule import Finding, Match, condition, rule
 
-DISTRIBUTE, FOLD_PAIRS, FOLD_SINGLES = "distribute", "fold-pairs", "fold-singles"
 _TINY_SHIFT = 1e-5
 
 
@@ -163,7 +162,6 @@ def products_are_finite(match: Match) -> Finding:
     at="Multiply",
     pattern=[ends_marked_dequantization, has_no_partner],
     requires=[products_are_finite],
-    stage=DISTRIBUTE,
 )
 def distribute(match: Match) -> Patch:
     """(q − z)·s = q·s + (−z·s)
@@ -207,9 +205,7 @@ def product_is_exact(match: Match) -> Finding:
     return Finding(product.output.type in FLOATS or is_wide_integer, {"type": product.output.type})
 
 
-@rule(
-    "mul-add", at="Add", pattern=[follows_multiply], requires=[product_is_exact], stage=FOLD_PAIRS
-)
+@rule("mul-add", at="Add", pattern=[follows_multiply], requires=[product_is_exact])
 def mul_add(match: Match) -> Patch:
     """x·w + b = ScaleShift(x, w, b), or Power(x, scale w, shift b)
 
@@ -231,12 +227,7 @@ def has_float_constant(match: Match) -> bool:
     return is_float and Term.of(node) is not None
 
 
-@rule(
-    "mul-or-add",
-    at=("Multiply", "Add", "Subtract"),
-    pattern=[has_float_constant],
-    stage=FOLD_SINGLES,
-)
+@rule("mul-or-add", at=("Multiply", "Add", "Subtract"), pattern=[has_float_constant])
 def mul_or_add(match: Match) -> Patch:
     """x·w = x·w + 0, and x + b = x·1 + b
 

@@ -1,4 +1,4 @@
-"""Folding arithmetic into the bounds of a FakeQuantize, and other tidying."""
+"""Folding arithmetic into the bounds of a FakeQuantize, and other clean-up."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ def maps_codes_to_themselves(match: Match) -> bool:
     )
 
 
-@rule("drop-quantizer", at="FakeQuantize", pattern=[maps_codes_to_themselves], stage="clean-up")
+@rule("drop-quantizer", at="FakeQuantize", pattern=[maps_codes_to_themselves])
 def drop_quantizer(match: Match) -> Patch:
     """FakeQuantize(q) = q, when its bounds are those of the type of q
 
@@ -126,12 +126,7 @@ def read_only_by_dequantization(match: Match) -> bool:
     return bool(quantizer.dequantized(match.graph)[1])
 
 
-@rule(
-    "recompose",
-    at="FakeQuantize",
-    pattern=[on_activations, read_only_by_dequantization],
-    stage="clean-up",
-)
+@rule("recompose", at="FakeQuantize", pattern=[on_activations, read_only_by_dequantization])
 def recompose(match: Match) -> Patch:
     """(FakeQuantize(x, first, last) − z)·s = FakeQuantize(x, (first − z)·s, (last − z)·s)
 
@@ -156,7 +151,7 @@ def gives_real_constant(match: Match) -> bool:
     return bool(output.constant and is_real and next(match.graph.consumers(output), None))
 
 
-@rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant], stage="clean-up")
+@rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant])
 def fold_quantizer(match: Match) -> Patch:
     """FakeQuantize(a constant) = a constant
 
@@ -182,12 +177,7 @@ def reads_converted_integers(match: Match) -> bool:
     return bool(convert and is_widening(convert) and convert.inputs[0].type in INTEGERS)
 
 
-@rule(
-    "fuse-convert",
-    at=("Subtract", "Multiply", "Add"),
-    pattern=[reads_converted_integers],
-    stage="clean-up",
-)
+@rule("fuse-convert", at=("Subtract", "Multiply", "Add"), pattern=[reads_converted_integers])
 def fuse_convert(match: Match) -> Patch:
     """Convert(q)·s = q·s
 

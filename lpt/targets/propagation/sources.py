@@ -2,42 +2,21 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from lpt.engine import Rewriter, Step
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_values
 from lpt.rules import Dequantization
 from lpt.rules.algebra.quantizer import Quantizer
+from lpt.rules.log import Log, Step
+from lpt.targets.answers import Link
 
 MAX_SOURCES = 8
-
-
-class Link(NamedTuple):
-    """One link of a chain of reasons."""
-
-    node: str
-    """By its name in the user's file."""
-    text: str
-    """A clause that starts with that name."""
-    step: int
-    """The step at which it can be seen."""
-    at: str
-    """The node's name at that step."""
-    rule: str | None = None
-    demands: tuple[str, ...] = ()
-    """The types, if it is a layer that imposes them on a quantizer."""
-
-    @classmethod
-    def about(cls, graph: Graph, node: Node, text: str, rule: str | None = None) -> Link:
-        return cls(node.origin[0], f"{node.origin[0]} {text}", graph.step, node.name, rule)
 
 
 class Sources:
     """Answers for many tensors in time that is linear in the number of steps."""
 
-    def __init__(self, rewriter: Rewriter) -> None:
-        self._rewriter = rewriter
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._by_step: dict[int, list[Link]] = {}
 
     def of(self, graph: Graph, tensor: Tensor) -> list[Link]:
@@ -73,7 +52,7 @@ class Sources:
         if not (node and found):
             return []
         if number := graph.made_at(node):
-            step = self._rewriter.steps[number - 1]
+            step = self._log.steps[number - 1]
             if step.candidate.match.node.op == "FakeQuantize":
                 return self._quantizer_links(step, found)
             if step.stage != "lower":
@@ -88,7 +67,7 @@ class Sources:
         """What earlier stages did to a quantizer that the file does not show."""
         links = []
         for number in filter(None, map(graph.made_at, graph.versions(quantizer.name))):
-            step = self._rewriter.steps[number - 1]
+            step = self._log.steps[number - 1]
             node = step.candidate.match.node
             if node.op == "Multiply" and node.origin != quantizer.origin:
                 factor = format_values(Dequantization.ending_in(step.before, node.output).constants)
@@ -103,7 +82,7 @@ class Sources:
         return links
 
     def _quantizer_links(self, step: Step, found: Dequantization) -> list[Link]:
-        node, markup = step.candidate.match.node, self._rewriter.markup
+        node, markup = step.candidate.match.node, self._log.markup()
         text = f"became {found.data.type} with {format_values(found.constants)}"
         if layer := markup.aligned_for.get(node.name):
             text += f", aligned for {layer}"
