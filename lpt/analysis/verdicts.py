@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lpt.engine import Check, Rewriter
+from lpt.formats.importing import expanded_nodes
 from lpt.graph import Graph, Node
 from lpt.graph.types import UNKNOWN_TYPE
 from lpt.ops.layers import FUSED_ATTENTION, LAYERS, OUTPUT_AXES
@@ -28,7 +29,7 @@ class Layer(NamedTuple):
 
 def find_layers(graph: Graph) -> list[Layer]:
     layers = []
-    for node in graph:
+    for node in expanded_nodes(graph):
         body = node.opaque.body if node.opaque else None
         if hidden := isinstance(body, dict) and body.get("layers"):
             layers += [Layer(name, op, 0, node.name) for name, op in hidden]

@@ -37,8 +37,11 @@ class Rewriter:
         target = target or _own_target(graph)
         self.target = (find_target(target) if isinstance(target, str) else target).on(cpu)
         self.own_rules, self.only, self.cpu = tuple(rules), only, cpu
-        self.original = graph.detached()
-        """The graph at step 0."""
+        self.source = graph
+        """The graph as it was given, in its file's own operations."""
+        with collector_paused():
+            self.original = graph = self.target.imports(graph)
+            """The graph at step 0: `source` as the target imports it."""
         self.pipeline = Pipeline(
             graph, self.target, self.own_rules, only, lambda stage: self.in_order.reach(stage)
         )
@@ -56,7 +59,7 @@ class Rewriter:
     ) -> Rewriter:
         """A new run with the same settings, on another graph or under another target."""
         return Rewriter(
-            self.original if graph is None else graph,
+            self.source if graph is None else graph,
             target or self.target,
             rules=self.own_rules,
             only=self.only,

@@ -19,6 +19,7 @@ from lpt.formats.files import (
     replacing,
     write_atomically,
 )
+from lpt.formats.importing import expanded
 from lpt.graph import Graph
 from lpt.graph.collector import collector_paused
 
@@ -26,6 +27,7 @@ __all__ = [
     "SUFFIXES",
     "check_savable",
     "check_writable",
+    "expanded",
     "from_dict",
     "load",
     "refuse_overwrite",
@@ -82,7 +84,8 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
     with _working_on(path):
         if file.suffix.lower() not in _WRITERS:
             raise ModelError("a graph is saved as .json or .xml")
-        plan: Plan = import_module(f"{__name__}.{_WRITERS[file.suffix.lower()]}").plan(graph, file)
+        writer = import_module(f"{__name__}.{_WRITERS[file.suffix.lower()]}")
+        plan: Plan = writer.plan(expanded(graph), file)
     if plan.weights:
         if file.is_symlink() and not plan.weights.is_symlink():
             raise ModelError(f"{path}: is a link, whose target would be parted from its weights")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lpt.errors import ModelError
+from lpt.formats.importing import expanded_nodes
 from lpt.formats.limits import check_shape
 from lpt.graph import Constant, Graph, Node, Shape, Tensor
 from lpt.graph.types import FLOATS
@@ -21,13 +22,14 @@ _ROLES = {
 
 
 def check_graph(graph: Graph) -> None:
-    _check_shapes(graph)
-    _check_scales(graph)
+    nodes = list(expanded_nodes(graph))
+    _check_shapes(nodes)
+    _check_scales(nodes)
 
 
-def _check_shapes(graph: Graph) -> None:
+def _check_shapes(nodes: list[Node]) -> None:
     shapes: dict[Shape, Node] = {}
-    for node in graph:
+    for node in nodes:
         for value in node.outputs:
             shapes.setdefault(value.shape, node)
     for shape, node in shapes.items():
@@ -37,10 +39,10 @@ def _check_shapes(graph: Graph) -> None:
             raise ModelError(f"node {node.name!r}: {error}") from None
 
 
-def _check_scales(graph: Graph) -> None:
+def _check_scales(nodes: list[Node]) -> None:
     """Other constants may be infinite, as an attention mask is. Large ones are left on disk."""
     found: dict[Constant, tuple[Node, str]] = {}
-    for node, tensor, role in _scales(graph):
+    for node, tensor, role in _scales(nodes):
         constant = tensor.constant
         if constant and constant.known and constant.type in FLOATS:
             found.setdefault(constant, (node, role))
@@ -54,11 +56,11 @@ def _check_scales(graph: Graph) -> None:
             raise ModelError(f"node {node.name!r}: its {role} holds {value}, and must be finite")
 
 
-def _scales(graph: Graph) -> Iterator[tuple[Node, Tensor, str]]:
+def _scales(nodes: list[Node]) -> Iterator[tuple[Node, Tensor, str]]:
     """The ranges, scales and zero points of the graph's quantizers and dequantizations."""
     codes: set[Tensor] = set()
     fills: set[Tensor] = set()
-    for node in graph:
+    for node in nodes:
         op, inputs = node.op, node.inputs
         if op in _ROLES:
             for tensor, role in zip(inputs[1:], _ROLES[op], strict=False):

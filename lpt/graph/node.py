@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from lpt.graph.values import Tensor, Value
 
@@ -19,12 +19,34 @@ class Opaque(NamedTuple):
     """Whatever else the file said about it, as JSON data. Only the formats look inside."""
 
 
+class Expansion(NamedTuple):
+    """A composite node spelt out in the operations of `lpt.ops`."""
+
+    nodes: list[Node]
+    """From producers to consumers. The primary one has the composite node's name."""
+    results: tuple[Tensor, ...]
+    """One for each output. Where the node computes nothing, it is an input or a constant."""
+
+
+class Composite(Protocol):
+    """An operation of a file format that is defined by its expansion, such as ONNX's Gemm."""
+
+    @property
+    def opset(self) -> int: ...
+
+    def expand(self, name: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, Any]) -> Expansion:
+        """New nodes with new values. Raises `ModelError` where the inputs do not fit."""
+
+
 class Node:
     """Treat it as immutable, and use `replace`. Nodes compare by identity: a rewritten layer is
     a new node with the old name.
     """
 
-    __slots__ = ("attrs", "inputs", "meta", "name", "op", "opaque", "origin", "outputs", "version")
+    __slots__ = (
+        *("attrs", "composite", "expansion", "inputs", "meta", "name"),
+        *("op", "opaque", "origin", "outputs", "version"),
+    )
 
     def __init__(
         self,
@@ -37,6 +59,7 @@ class Node:
         origin: tuple[str, ...] | None = None,
         version: str | None = None,
         opaque: Opaque | None = None,
+        composite: Composite | None = None,
     ) -> None:
         self.name = name
         self.op = op
@@ -49,6 +72,9 @@ class Node:
         self.version = version
         """The operation set that the file names, such as `opset8`."""
         self.opaque = opaque
+        self.composite = composite
+        self.expansion: Expansion | None = None
+        """The cache of `lpt.ops.expansion`. `replace` does not copy it."""
 
     @property
     def output(self) -> Value:
@@ -65,6 +91,7 @@ class Node:
             self.origin,
             self.version,
             self.opaque,
+            self.composite,
         )
         for field, value in changes.items():
             setattr(node, field, value)

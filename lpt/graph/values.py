@@ -118,6 +118,15 @@ class Constant:
         return f"Constant({self.name or ''} {self.type} {format_shape(self.shape)})"
 
 
+class _Omitted(Constant):
+    def __reduce__(self) -> Any:
+        return "OMITTED"
+
+
+OMITTED: Constant = _Omitted("f32", (0,), lambda: np.empty(0, np.float32))
+"""Holds the place of an optional input that a composite node leaves out."""
+
+
 class Value:
     """The output of a node. It outlives the node: a patch may hand it to a new producer, which
     must compute the same numbers, and so its consumers never need to change.

@@ -19,7 +19,7 @@ from lpt.ops import (  # noqa: F401
 from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, opset
 from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
 from lpt.ops.inference import check_size, integers
-from lpt.ops.nodes import cause_of, fold, make_node, run
+from lpt.ops.nodes import cause_of, expansion, fold, make_composite, make_node, remade, run
 from lpt.ops.quantization import fake_quantize, spread
 
 __all__ = [
@@ -31,11 +31,14 @@ __all__ = [
     "check_size",
     "evaluate",
     "evaluate_nodes",
+    "expansion",
     "fake_quantize",
     "fold",
     "integers",
+    "make_composite",
     "make_node",
     "opset",
+    "remade",
     "run",
     "spread",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Array, Constant, Node, Tensor, Value
+from lpt.graph import DYNAMIC, OMITTED, Array, Composite, Constant, Expansion, Node, Tensor, Value
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE, cast, size, static
 from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
 from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
@@ -42,6 +42,53 @@ def make_node(
     if type:
         outputs[0].type = type
     return fold(Node(name, op, tuple(inputs), outputs, attrs, meta, origin, version))
+
+
+def make_composite(
+    name: str, op: str, composite: Composite, inputs: Sequence[Tensor], attrs: Attrs
+) -> Node:
+    """A composite node, with the outputs that its expansion gives."""
+    inputs = tuple(inputs)
+    nodes, results = expanded = composite.expand(name, inputs, attrs)
+    made = {value for part in nodes for value in part.outputs}
+    outputs = []
+    for result in results:
+        if isinstance(result, Value) and result in made:
+            made.remove(result)
+            outputs.append(result)
+        else:
+            partial = result.partial if isinstance(result, Value) else None
+            outputs.append(Value(result.type, result.shape, result.constant, partial=partial))
+    opaque = nodes[0].opaque if nodes else None
+    node = Node(name, op, inputs, tuple(outputs), attrs, None, None, None, opaque, composite)
+    node.expansion = expanded
+    return node
+
+
+def remade(node: Node, inputs: Sequence[Tensor], attrs: Attrs) -> Node:
+    """The operation of `node` on these inputs and attributes, with new, inferred outputs."""
+    if node.composite is None:
+        return make_node(node.name, node.op, inputs, attrs)
+    try:
+        return make_composite(node.name, node.op, node.composite, inputs, attrs)
+    except ModelError as error:
+        raise _at(node.name, node.op, error) from None
+
+
+def expansion(node: Node) -> Expansion:
+    """`node` in the operations of `OPS`, reading its inputs and producing its very outputs."""
+    if node.composite is None:
+        return Expansion([node], node.outputs)
+    if node.expansion is None:
+        fresh = remade(node, node.inputs, node.attrs)
+        nodes, results = expansion(fresh)
+        own: dict[Any, Any] = dict(zip(fresh.outputs, node.outputs, strict=False))
+        for part in nodes:
+            part.inputs = tuple([own.get(tensor, tensor) for tensor in part.inputs])
+            part.outputs = tuple([own.get(value, value) for value in part.outputs])
+            part.origin, part.meta = node.origin, node.meta if part.name == node.name else None
+        node.expansion = Expansion(nodes, tuple([own.get(each, each) for each in results]))
+    return node.expansion
 
 
 def _at(name: str, op: str, error: Exception) -> ModelError:
@@ -85,11 +132,33 @@ def run(node: Node, arrays: Sequence[Array]) -> list[Array]:
     if node.opaque:
         raise ModelError(f"{node.name}: cannot evaluate the unknown operation {node.op}")
     arrays = [np.asarray(array) for array in arrays]
+    if node.composite:
+        return _run_expansion(node, arrays)
     try:
         fitted = _fitted(node, arrays)
     except ModelError as error:
         raise _at(node.name, node.op, error) from None
     return _compute(fitted, arrays)
+
+
+def _as_constants(node: Node, arrays: Sequence[Array]) -> tuple[Constant, ...]:
+    return tuple(
+        OMITTED if tensor is OMITTED else Constant(tensor.type, array.shape, array.view)
+        for tensor, array in zip(node.inputs, arrays, strict=True)
+    )
+
+
+def _run_expansion(node: Node, arrays: Sequence[Array]) -> list[Array]:
+    """It is expanded anew, since an expansion holds only for the shapes that it was made for."""
+    nodes, results = expansion(remade(node, _as_constants(node, arrays), node.attrs))
+    computed: dict[Tensor, Array] = {}
+
+    def arrays_of(tensors: Sequence[Tensor]) -> list[Array]:
+        return [each.array if isinstance(each, Constant) else computed[each] for each in tensors]
+
+    for part in nodes:
+        computed.update(zip(part.outputs, run(part, arrays_of(part.inputs)), strict=False))
+    return arrays_of(results)
 
 
 def _compute(node: Node, arrays: Sequence[Array]) -> list[Array]:
@@ -112,10 +181,7 @@ def _compute(node: Node, arrays: Sequence[Array]) -> list[Array]:
 def _fitted(node: Node, arrays: Sequence[Array]) -> Node:
     """`node` inferred again with all its inputs known, which checks them and sizes the outputs."""
     definition = OPS[node.op]
-    inputs = tuple(
-        Constant(tensor.type, array.shape, array.view)
-        for tensor, array in zip(node.inputs, arrays, strict=True)
-    )
+    inputs = _as_constants(node, arrays)
     attrs = _completed(definition, inputs, node.attrs)
     outputs = []
     for value, (_, shape) in zip(node.outputs, definition.infer(inputs, attrs), strict=False):
@@ -130,6 +196,11 @@ def fold(node: Node) -> Node:
     Nothing is computed yet, except arithmetic on a shape of which only a part is known.
     """
     if node.opaque or not node.inputs or not node.outputs:
+        return node
+    if node.composite:
+        fresh = remade(node, node.inputs, node.attrs)
+        for value, inferred in zip(node.outputs, fresh.outputs, strict=False):
+            value.constant, value.partial = inferred.constant, inferred.partial
         return node
     if node.op == "ShapeOf":
         if (shape := node.inputs[0].shape) is not None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from lpt.formats import expanded
 from lpt.graph import Graph, Hazard, Node, Patch
 from lpt.rules import Condition, Match, Rule
 from lpt.rules.log import Log
@@ -42,6 +43,8 @@ class Target(NamedTuple):
     judge: Callable[[Match], Judgement]
     """Tells how a layer runs, in the graph as it stands."""
     tracer: Callable[[Log], Tracer]
+    imports: Callable[[Graph], Graph] = expanded
+    """Makes step 0 from the file's graph. `Graph.detached` keeps the file's own operations."""
     kernels: Mapping[str, tuple[Condition, ...]] = {}
     """For the reference: what each kind of layer must meet, once rewritten, to run in int8."""
     options: frozenset[str] = frozenset()

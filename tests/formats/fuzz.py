@@ -126,7 +126,7 @@ def mutate_onnx(data, rng):
                 messages += [value] if hasattr(value, "ListFields") else value
     message, field = rng.choice(fields)
     value = getattr(message, field.name)
-    from lpt.formats.onnx.expansion import TRANSLATORS
+    from lpt.formats.onnx.translation import TRANSLATORS
 
     operations = [kind.rpartition(".")[2] for kind in TRANSLATORS] + ["If", "LSTM", "SequenceAt"]
     choices = {

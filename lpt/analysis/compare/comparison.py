@@ -16,7 +16,7 @@ from lpt.analysis.sample_inputs import sample_inputs
 from lpt.analysis.verdicts import Layer, verdicts
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
-from lpt.formats import load, save
+from lpt.formats import expanded, load, save
 from lpt.graph import Array, Graph, Node
 from lpt.graph.types import static
 from lpt.ops import bind_inputs
@@ -72,7 +72,7 @@ def compare(
     Without `inputs` the outputs are compared on seeded noise. Pass `openvino` to share one child
     process between models. Raises `OpenVINOError` if OpenVINO cannot compile the model.
     """
-    graph = model if isinstance(model, Graph) else load(model)
+    graph = expanded(model if isinstance(model, Graph) else load(model))
     if inputs is not None:
         bound = bind_inputs(graph, inputs)
         inputs = {node.name: bound[node.output] for node in graph.parameters}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from lpt.analysis.compare.answers import Execution, LayerRun
-from lpt.formats import load
+from lpt.formats import expanded, load
 from lpt.graph.types import INT8
 from lpt.ops.layers import FUSED_ATTENTION, LAYERS
 
@@ -55,7 +55,7 @@ def user_layers(model: Any, path: Path) -> list[Layer]:
     # One ONNX node becomes several, and may have no name or a repeated one; tensors keep theirs.
     producers = {
         name: node.origin[0]
-        for node in load(path)
+        for node in expanded(load(path))
         for output in node.outputs
         for name in output.names
     }

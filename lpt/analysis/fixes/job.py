@@ -11,7 +11,7 @@ from lpt.analysis.fixes.trials import Offer, Trial
 from lpt.analysis.inputs import Samples
 from lpt.engine import Rewriter
 from lpt.engine.own_rules import load_rules
-from lpt.formats import load
+from lpt.formats import expanded, load
 
 
 class Job(NamedTuple):
@@ -32,7 +32,7 @@ class Job(NamedTuple):
 
     def _fixer(self) -> Fixer:
         """An edit changes the model on purpose, so the error counts from the last one."""
-        graph = original = load(self.model)
+        graph = original = expanded(load(self.model))
         for change in self.changes:
             graph = change.apply(graph)
             if isinstance(change, Edit):

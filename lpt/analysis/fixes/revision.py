@@ -8,7 +8,7 @@ from typing import Any
 from lpt.errors import ModelError
 from lpt.formats.building import Names
 from lpt.graph import Graph, Node, Tensor, Value
-from lpt.ops import fold, make_node
+from lpt.ops import fold, remade
 
 
 class Revision:
@@ -109,8 +109,8 @@ def refitted(old: Node, inputs: Sequence[Tensor], attrs: Mapping[str, Any] | Non
         if [(t.type, t.shape) for t in inputs] != [(t.type, t.shape) for t in old.inputs]:
             raise ModelError(f"{old.name}: cannot tell what {old.op} gives for other inputs")
         return changed
-    before = make_node(old.name, old.op, old.inputs, old.attrs)
-    after = make_node(old.name, old.op, inputs, changed.attrs)
+    before = remade(old, old.inputs, old.attrs)
+    after = remade(old, inputs, changed.attrs)
     if len(after.outputs) != len(before.outputs):
         raise ModelError(f"{old.name} ({old.op}): it would have another number of outputs")
     outputs = []

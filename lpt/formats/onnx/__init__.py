@@ -1,7 +1,8 @@
-"""The ONNX reader.
+"""Reading and writing ONNX.
 
-QuantizeLinear and DequantizeLinear stay as they are. Other nodes become the operations that
-OpenVINO imports them as, since that structure decides its verdicts. The rest are opaque.
+Each node of the file is one composite node, such as `onnx.Gemm`, with the file's own attributes.
+It expands into the operations that OpenVINO imports it as, or else into one opaque node.
+QuantizeLinear, DequantizeLinear and DynamicQuantizeLinear are operations of `lpt.ops`.
 """
 
 # Importing these registers their translators.
@@ -19,6 +20,7 @@ from lpt.formats.onnx import (  # noqa: F401
     quantized,
     sampling,
 )
-from lpt.formats.onnx.reader import read
+from lpt.formats.onnx.nodes import onnx_node
+from lpt.formats.onnx.reader import opset_of, read
 
-__all__ = ["read"]
+__all__ = ["onnx_node", "opset_of", "read"]

@@ -6,9 +6,9 @@ import functools
 
 import numpy as np
 
-from lpt.formats.onnx.expansion import (
-    Expansion,
+from lpt.formats.onnx.translation import (
     InexpressibleError,
+    Translation,
     given,
     like,
     translates,
@@ -43,17 +43,17 @@ _VARIADIC = {"Max": "Maximum", "Mean": "Add", "Min": "Minimum", "Sum": "Add"}
 
 
 @translates(*_UNARY)
-def unary(node: Expansion, x: Tensor) -> Tensor:
+def unary(node: Translation, x: Tensor) -> Tensor:
     return node.add(_UNARY[node.operation.op], x)
 
 
 @translates(*_BINARY)
-def binary(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+def binary(node: Translation, a: Tensor, b: Tensor) -> Tensor:
     return node.add(_BINARY[node.operation.op], a, b)
 
 
 @translates(*_VARIADIC)
-def variadic(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
+def variadic(node: Translation, first: Tensor, *others: Tensor | None) -> Tensor:
     op = _VARIADIC[node.operation.op]
     result = functools.reduce(lambda a, b: node.add(op, a, b), given(*others), first)
     if node.operation.op == "Mean":
@@ -62,7 +62,7 @@ def variadic(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
 
 
 @translates("Div")
-def divide(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+def divide(node: Translation, a: Tensor, b: Tensor) -> Tensor:
     """ONNX rounds an integer quotient towards zero."""
     if a.type in FLOATS:
         return node.add("Divide", a, b)
@@ -70,12 +70,12 @@ def divide(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
 
 
 @translates("Mod")
-def modulo(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+def modulo(node: Translation, a: Tensor, b: Tensor) -> Tensor:
     return node.add("Mod" if node.flag("fmod") else "FloorMod", a, b)
 
 
 @translates("Pow")
-def power(node: Expansion, base: Tensor, exponent: Tensor) -> Tensor:
+def power(node: Translation, base: Tensor, exponent: Tensor) -> Tensor:
     if base.type in INTEGERS and exponent.type in FLOATS:
         result = node.add_primary("Power", node.convert(base, exponent.type), exponent)
         return node.convert(result, base.type)
@@ -83,32 +83,32 @@ def power(node: Expansion, base: Tensor, exponent: Tensor) -> Tensor:
 
 
 @translates("Reciprocal")
-def reciprocal(node: Expansion, x: Tensor) -> Tensor:
+def reciprocal(node: Translation, x: Tensor) -> Tensor:
     return node.add("Divide", like(x, 1), x)
 
 
 @translates("Where")
-def where(node: Expansion, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+def where(node: Translation, condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
     return node.add("Select", condition, a, b)
 
 
 @translates("IsInf")
-def is_infinite(node: Expansion, x: Tensor) -> Tensor:
+def is_infinite(node: Translation, x: Tensor) -> Tensor:
     signs = {name: node.flag(name, True) for name in ("detect_negative", "detect_positive")}
     return node.add("IsInf", x, type=None, **signs)
 
 
 @translates("Cast")
-def cast(node: Expansion, x: Tensor) -> Tensor:
+def cast(node: Translation, x: Tensor) -> Tensor:
     return _cast(node, x, node.element_type("to"))
 
 
 @translates("CastLike")
-def cast_like(node: Expansion, x: Tensor, model: Tensor) -> Tensor:
+def cast_like(node: Translation, x: Tensor, model: Tensor) -> Tensor:
     return _cast(node, x, model.type)
 
 
-def _cast(node: Expansion, x: Tensor, to: str) -> Tensor:
+def _cast(node: Translation, x: Tensor, to: str) -> Tensor:
     node.ignore("round_mode")
     if to in (UNKNOWN_TYPE, "f8e8m0"):
         raise InexpressibleError(f"lpt cannot round to {to}")
@@ -119,7 +119,7 @@ def _cast(node: Expansion, x: Tensor, to: str) -> Tensor:
 
 @translates("Clip")
 def clip(
-    node: Expansion, x: Tensor, low: Tensor | None = None, high: Tensor | None = None
+    node: Translation, x: Tensor, low: Tensor | None = None, high: Tensor | None = None
 ) -> Tensor:
     """OpenVINO reads it as Maximum and Minimum, and fuses them into Clamp if it can."""
     least, most = limits(x.type) if x.type in INTEGERS else (-F32_MAX, F32_MAX)
@@ -137,7 +137,7 @@ def clip(
 
 
 @translates("PRelu")
-def parametric_relu(node: Expansion, x: Tensor, slope: Tensor) -> Tensor:
+def parametric_relu(node: Translation, x: Tensor, slope: Tensor) -> Tensor:
     """OpenVINO lays a vector of slopes along the channels, and ONNX along the last axis."""
     vector = slope.shape is not None and len(slope.shape) == 1 and slope.shape != (1,)
     if vector and node.opset >= 7 and (x.shape is None or len(x.shape) > 2):
@@ -146,30 +146,30 @@ def parametric_relu(node: Expansion, x: Tensor, slope: Tensor) -> Tensor:
 
 
 @translates("LeakyRelu")
-def leaky_relu(node: Expansion, x: Tensor) -> Tensor:
+def leaky_relu(node: Translation, x: Tensor) -> Tensor:
     return node.add("PRelu", x, like(x, [node.number("alpha", 0.01)]))
 
 
 @translates("ThresholdedRelu")
-def thresholded_relu(node: Expansion, x: Tensor) -> Tensor:
+def thresholded_relu(node: Translation, x: Tensor) -> Tensor:
     above = node.add("Greater", x, like(x, node.number("alpha", 1.0)))
     return node.add("Select", above, x, like(x, 0))
 
 
 @translates("Shrink")
-def shrink(node: Expansion, x: Tensor) -> Tensor:
+def shrink(node: Translation, x: Tensor) -> Tensor:
     outside = node.add("Greater", node.add("Abs", x), like(x, node.number("lambd", 0.5)))
     step = node.add("Multiply", node.add("Sign", x), like(x, node.number("bias", 0.0)))
     return node.add("Select", outside, node.add("Subtract", x, step), like(x, 0))
 
 
 @translates("Elu")
-def elu(node: Expansion, x: Tensor) -> Tensor:
+def elu(node: Translation, x: Tensor) -> Tensor:
     return node.add("Elu", x, alpha=node.number("alpha", 1.0))
 
 
 @translates("Celu")
-def celu(node: Expansion, x: Tensor) -> Tensor:
+def celu(node: Translation, x: Tensor) -> Tensor:
     alpha = like(x, node.number("alpha", 1.0))
     return node.add(
         "Multiply", node.add_primary("Elu", node.add("Divide", x, alpha), alpha=1.0), alpha
@@ -177,36 +177,36 @@ def celu(node: Expansion, x: Tensor) -> Tensor:
 
 
 @translates("Selu")
-def selu(node: Expansion, x: Tensor) -> Tensor:
+def selu(node: Translation, x: Tensor) -> Tensor:
     alpha, gamma = node.number("alpha", 1.67326319), node.number("gamma", 1.05070102)
     return node.add("Selu", x, like(x, [alpha]), like(x, [gamma]))
 
 
 @translates("HardSigmoid")
-def hard_sigmoid(node: Expansion, x: Tensor) -> Tensor:
+def hard_sigmoid(node: Translation, x: Tensor) -> Tensor:
     alpha, beta = node.number("alpha", 0.2), node.number("beta", 0.5)
     return node.add("HardSigmoid", x, like(x, alpha), like(x, beta))
 
 
 @translates("Swish", "com.microsoft.QuickGelu")
-def swish(node: Expansion, x: Tensor) -> Tensor:
+def swish(node: Translation, x: Tensor) -> Tensor:
     alpha = node.number("alpha", 1.702 if node.operation.domain else 1.0)
     return node.add("Swish", x, like(x, alpha))
 
 
 @translates("Gelu", "com.microsoft.Gelu")
-def gelu(node: Expansion, x: Tensor) -> Tensor:
+def gelu(node: Translation, x: Tensor) -> Tensor:
     mode = node.choice("approximate", "none", {"none": "erf", "tanh": "tanh"})
     return node.add("Gelu", x, approximation_mode=mode)
 
 
 @translates("SwiGLU", "GeGLU")
-def gated(node: Expansion, gate: Tensor, x: Tensor) -> Tensor:
+def gated(node: Translation, gate: Tensor, x: Tensor) -> Tensor:
     activation = swish if node.operation.op == "SwiGLU" else gelu
     return node.add("Multiply", activation(node, gate), x)
 
 
 @translates("com.microsoft.BiasGelu", "com.microsoft.FastGelu")
-def gelu_with_bias(node: Expansion, x: Tensor, bias: Tensor | None = None) -> Tensor:
+def gelu_with_bias(node: Translation, x: Tensor, bias: Tensor | None = None) -> Tensor:
     mode = "tanh" if node.operation.op == "FastGelu" else "erf"
     return node.add("Gelu", node.add("Add", x, bias) if bias else x, approximation_mode=mode)

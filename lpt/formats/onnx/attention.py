@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from lpt.formats.onnx.expansion import (
-    Expansion,
+from lpt.formats.onnx.translation import (
     InexpressibleError,
+    Translation,
     axis_of,
     like,
     rank,
@@ -19,7 +19,7 @@ _HEADS_FIRST = (0, 2, 1, 3)
 
 @translates("Attention")
 def attention(
-    node: Expansion,
+    node: Translation,
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -52,12 +52,12 @@ def attention(
     return [y, key, value]
 
 
-def _by_head(node: Expansion, x: Tensor, count: str) -> Tensor:
+def _by_head(node: Translation, x: Tensor, count: str) -> Tensor:
     split = node.add("Reshape", x, [0, 0, node.integer(count), -1], special_zero=True)
     return node.add("Transpose", split, _HEADS_FIRST)
 
 
-def _for_each_head(node: Expansion, x: Tensor, heads: int) -> Tensor:
+def _for_each_head(node: Translation, x: Tensor, heads: int) -> Tensor:
     """Each head of keys or values serves a run of the query's heads."""
     groups = shape_of(x)[axis_of(x, 1)]
     if not 0 < groups <= heads <= MAX_LIST:
@@ -69,7 +69,7 @@ def _for_each_head(node: Expansion, x: Tensor, heads: int) -> Tensor:
 
 @translates("RotaryEmbedding")
 def rotary_embedding(
-    node: Expansion, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None
+    node: Translation, x: Tensor, cos: Tensor, sin: Tensor, positions: Tensor | None = None
 ) -> Tensor:
     """Pairs of each head's first features are turned by the angles of their position."""
     heads, joined = node.integer("num_heads", 0), rank(x, least=3) == 3

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, translates, values_of
 from lpt.formats.onnx.messages import operations
 from lpt.formats.onnx.opaque import captures, layers_in, with_captures
+from lpt.formats.onnx.translation import InexpressibleError, Translation, translates, values_of
 from lpt.graph import Tensor
 
 
 @translates("If")
-def taken_branch(node: Expansion, condition: Tensor, *captured: Tensor | None) -> list[Tensor]:
+def taken_branch(node: Translation, condition: Tensor, *captured: Tensor | None) -> list[Tensor]:
     otherwise, then = node.subgraph("else_branch"), node.subgraph("then_branch")
     branch = then if values_of(condition).any() else otherwise
     if layers_in(node.operation):
@@ -23,7 +23,7 @@ def taken_branch(node: Expansion, condition: Tensor, *captured: Tensor | None) -
         return tensor
 
     for operation in map(with_captures, operations(branch.node)):
-        inner = Expansion(operation, node.opset, node.tensors)
+        inner = Translation(operation, node.opset, node.tensors)
         outputs = inner.translate([find(name) if name else None for name in operation.inputs])
         scope.update(zip(operation.outputs, outputs, strict=False))
         node.nodes += inner.nodes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.errors import ModelError
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, axis_of, translates
+from lpt.formats.onnx.translation import InexpressibleError, Translation, axis_of, translates
 from lpt.formats.packing import unpack
 from lpt.graph import Array, Constant, Tensor
 from lpt.graph.types import format_shape, size, static
@@ -37,7 +37,7 @@ def _zero_points(zero: Tensor | None, bits: int, shape: tuple[int, ...]) -> Cons
 
 @translates("com.microsoft.MatMulNBits")
 def compressed_mat_mul(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     weights: Tensor,
     scales: Tensor,
@@ -63,7 +63,7 @@ def compressed_mat_mul(
 
 @translates("com.microsoft.GatherBlockQuantized")
 def compressed_gather(
-    node: Expansion, table: Tensor, indices: Tensor, scales: Tensor, zero: Tensor | None = None
+    node: Translation, table: Tensor, indices: Tensor, scales: Tensor, zero: Tensor | None = None
 ) -> Tensor:
     axis, bits = axis_of(table, node.integer("quantize_axis", 1)), node.integer("bits", 4)
     if table.type == "u8":

@@ -6,10 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from lpt.formats.building import Names
 from lpt.formats.limits import MAX_NESTING, check_node_count, too_deep
-from lpt.formats.onnx.expansion import TRANSLATORS
-from lpt.formats.onnx.messages import Operation, Reference, attributes, domain_of, operations
-from lpt.formats.onnx.opaque import with_captures
+from lpt.formats.onnx.messages import (
+    Operation,
+    domain_of,
+    nested,
+    operation_of,
+    operations,
+    rename_in_subgraphs,
+)
 from lpt.formats.onnx.schema import proto
+from lpt.formats.onnx.translation import TRANSLATORS
 
 _Key = tuple[str, str, str]
 
@@ -19,7 +25,7 @@ def inline(found: list[Operation], functions: Sequence[proto.FunctionProto]) -> 
         return found
     definitions = {(domain_of(f), f.name, f.overload): f for f in functions}
     bodies = {
-        key: [with_captures(inner) for inner in operations(function.node)]
+        key: operations(function.node)
         for key, function in definitions.items()
         if f"{key[0]}.{key[1]}".lstrip(".") not in TRANSLATORS
     }
@@ -35,7 +41,7 @@ def inline(found: list[Operation], functions: Sequence[proto.FunctionProto]) -> 
 
 
 def _key(call: Operation) -> _Key:
-    return call.domain, call.op, call.overload
+    return call.domain, call.op, call.message.overload if call.message else ""
 
 
 def _depth(found: list[Operation], bodies: dict[_Key, list[Operation]]) -> int:
@@ -59,11 +65,13 @@ def _call(
 ) -> Iterator[Operation]:
     inputs, outputs = list(map(str, function.input)), list(map(str, function.output))
     outer = dict.fromkeys(["", *inputs], "") | dict(zip(inputs, call.inputs, strict=False))
-    given = attributes(function.attribute_proto) | call.attrs
+    stated = call.message.attribute if call.message else ()
+    given = {attribute.name: attribute for attribute in (*function.attribute_proto, *stated)}
     aliases = []
     for formal, actual in zip(outputs, call.outputs, strict=False):
         if actual and formal in outer:
-            aliases.append(Operation(call.name, "", "Identity", [outer[formal]], [actual], {}))
+            alias = Operation(call.name, "", "Identity", [outer[formal]], [actual], {})
+            aliases.append(alias._replace(place=call.place))
         elif actual:
             outer[formal] = actual
 
@@ -73,15 +81,24 @@ def _call(
         return outer[name]
 
     for inner in body:
-        attrs = {
-            name: given[value.name] if isinstance(value, Reference) else value
-            for name, value in inner.attrs.items()
-            if not isinstance(value, Reference) or value.name in given
-        }
-        yield inner._replace(
-            name=f"{call.name}/{inner.name}",
-            inputs=[rename(name) for name in inner.inputs],
-            outputs=[rename(name) for name in inner.outputs],
-            attrs=attrs,
-        )
+        node = proto.NodeProto()
+        node.CopyFrom(inner.message or node)
+        node.name = f"{call.name}/{inner.name}"
+        node.input[:] = [rename(name) for name in inner.inputs]
+        node.output[:] = [rename(name) for name in inner.outputs]
+        rename_in_subgraphs(node, lambda name: rename(str(name)))
+        for holder in [node, *[each for graph in nested(node) for each in graph.node]]:
+            _substitute(holder, given)
+        yield operation_of(node, call.place)
     yield from aliases
+
+
+def _substitute(node: proto.NodeProto, given: dict[str, proto.AttributeProto]) -> None:
+    """An attribute that refers to one of the caller's takes its value, or goes if there is none."""
+    for index, attribute in reversed(list(enumerate(node.attribute))):
+        if attribute.ref_attr_name in given:
+            name = str(attribute.name)
+            attribute.CopyFrom(given[attribute.ref_attr_name])
+            attribute.name = name
+        elif attribute.ref_attr_name:
+            del node.attribute[index]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from lpt.errors import ModelError
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, like, rank, translates
+from lpt.formats.onnx.translation import InexpressibleError, Translation, like, rank, translates
 from lpt.graph import Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE, static
 
@@ -14,7 +14,7 @@ _AUTO_PAD = {"": "explicit", "NOTSET": "explicit"} | {
 }
 
 
-def window(node: Expansion, axes: int) -> dict[str, Any]:
+def window(node: Translation, axes: int) -> dict[str, Any]:
     """The attributes that convolutions and pooling share."""
 
     def per_axis(name: str, default: int, count: int) -> tuple[int, ...]:
@@ -33,14 +33,14 @@ def window(node: Expansion, axes: int) -> dict[str, Any]:
     }
 
 
-def _spatial_axes(node: Expansion, x: Tensor, weights: Tensor) -> int:
+def _spatial_axes(node: Translation, x: Tensor, weights: Tensor) -> int:
     kernel = node.integers("kernel_shape", ())
     if weights.shape is None and kernel:
         return len(kernel)
     return rank(x if weights.shape is None else weights, least=3) - 2
 
 
-def _grouped(node: Expansion, op: str, weights: Tensor) -> tuple[str, Tensor]:
+def _grouped(node: Translation, op: str, weights: Tensor) -> tuple[str, Tensor]:
     """OpenVINO's grouped weights have the groups as an axis of their own."""
     groups = node.integer("group", 1)
     if groups == 1:
@@ -54,13 +54,15 @@ def _grouped(node: Expansion, op: str, weights: Tensor) -> tuple[str, Tensor]:
     return f"Group{op}", node.add("Reshape", expanded, target, special_zero=True)
 
 
-def _layer(node: Expansion, op: str, a: Tensor, b: Tensor, **attrs: Any) -> Value:
+def _layer(node: Translation, op: str, a: Tensor, b: Tensor, **attrs: Any) -> Value:
     """Both inputs have the output's type, so one tells it where the other is unknown."""
     return node.add_primary(op, a, b, type=b.type if a.type == UNKNOWN_TYPE else a.type, **attrs)
 
 
 @translates("Conv")
-def convolution(node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Tensor:
+def convolution(
+    node: Translation, x: Tensor, weights: Tensor, bias: Tensor | None = None
+) -> Tensor:
     axes = _spatial_axes(node, x, weights)
     op, weights = _grouped(node, "Convolution", weights)
     y = _layer(node, op, x, weights, **window(node, axes))
@@ -69,7 +71,7 @@ def convolution(node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None
 
 @translates("ConvTranspose")
 def transposed_convolution(
-    node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None
+    node: Translation, x: Tensor, weights: Tensor, bias: Tensor | None = None
 ) -> Tensor:
     axes = _spatial_axes(node, x, weights)
     attrs = window(node, axes)
@@ -84,7 +86,7 @@ def transposed_convolution(
 
 
 def _implied_pads(
-    node: Expansion, x: Tensor, weights: Tensor, attrs: dict[str, Any]
+    node: Translation, x: Tensor, weights: Tensor, attrs: dict[str, Any]
 ) -> dict[str, Any]:
     """The pads that give the output its stated size, or else the input's times the strides."""
     axes = len(attrs["strides"])
@@ -109,7 +111,11 @@ def _implied_pads(
 
 @translates("com.microsoft.FusedConv")
 def fused_convolution(
-    node: Expansion, x: Tensor, weights: Tensor, bias: Tensor | None = None, z: Tensor | None = None
+    node: Translation,
+    x: Tensor,
+    weights: Tensor,
+    bias: Tensor | None = None,
+    z: Tensor | None = None,
 ) -> Tensor:
     y = convolution(node, x, weights, bias)
     y = node.add("Add", y, z) if z else y
@@ -117,12 +123,12 @@ def fused_convolution(
 
 
 @translates("com.microsoft.FusedGemm")
-def fused_gemm(node: Expansion, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
+def fused_gemm(node: Translation, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
     names = filter(node.has, ("activation_alpha", "activation_beta"))
     return _activated(node, gemm(node, a, b, c), tuple(map(node.number, names)))
 
 
-def _activated(node: Expansion, x: Tensor, parameters: tuple[float, ...]) -> Tensor:
+def _activated(node: Translation, x: Tensor, parameters: tuple[float, ...]) -> Tensor:
     match node.text("activation", ""), parameters:
         case "", ():
             return x
@@ -138,12 +144,12 @@ def _activated(node: Expansion, x: Tensor, parameters: tuple[float, ...]) -> Ten
 
 
 @translates("MatMul")
-def mat_mul(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+def mat_mul(node: Translation, a: Tensor, b: Tensor) -> Tensor:
     return _layer(node, "MatMul", a, b)
 
 
 @translates("Gemm")
-def gemm(node: Expansion, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
+def gemm(node: Translation, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
     node.ignore("broadcast")
     transposes = {"transpose_a": node.flag("transA"), "transpose_b": node.flag("transB")}
     y = _scaled(node, _layer(node, "MatMul", a, b, **transposes), node.number("alpha", 1.0))
@@ -152,16 +158,16 @@ def gemm(node: Expansion, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tens
 
 
 @translates("com.microsoft.FusedMatMul", "com.microsoft.TransposeMatMul")
-def fused_mat_mul(node: Expansion, a: Tensor, b: Tensor) -> Tensor:
+def fused_mat_mul(node: Translation, a: Tensor, b: Tensor) -> Tensor:
     node.only("transBatchA", 0)
     node.only("transBatchB", 0)
     return gemm(node, a, b)
 
 
-def _scaled(node: Expansion, x: Tensor, factor: float) -> Tensor:
+def _scaled(node: Translation, x: Tensor, factor: float) -> Tensor:
     return x if factor == 1 else node.add("Multiply", x, like(x, factor))
 
 
 @translates("Einsum")
-def einsum(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
+def einsum(node: Translation, first: Tensor, *others: Tensor | None) -> Tensor:
     return node.add("Einsum", first, *others, equation=node.text("equation").replace(" ", ""))

@@ -5,7 +5,7 @@ Names pass through `str`, because protobuf gives bytes for one that is not valid
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -19,12 +19,6 @@ from lpt.formats.weights import WeightsFile
 _MAX_BYTES = 2**31 - 1
 
 
-class Reference(NamedTuple):
-    """Inside a function: an attribute that takes its value from one of the caller's."""
-
-    name: str
-
-
 class Operation(NamedTuple):
     """A node of the file. An omitted input or output is an empty name."""
 
@@ -33,9 +27,11 @@ class Operation(NamedTuple):
     op: str
     inputs: list[str]
     outputs: list[str]
-    attrs: dict[str, Any]
+    attrs: Mapping[str, Any]
     """Numbers, text and tuples of them. Tensors and subgraphs stay messages."""
-    overload: str = ""
+    message: proto.NodeProto | None = None
+    place: int = -1
+    """The index, in the model's graph, of this node or of the call that it is inlined from."""
 
     @property
     def kind(self) -> str:
@@ -63,17 +59,40 @@ def domain_of(message: proto.NodeProto | proto.FunctionProto | proto.OperatorSet
 
 def operations(nodes: Sequence[proto.NodeProto]) -> list[Operation]:
     check_node_count(len(nodes))
-    return [_operation(node) for node in nodes]
+    return [operation_of(node, place) for place, node in enumerate(nodes)]
 
 
-def _operation(node: proto.NodeProto) -> Operation:
+def operation_of(node: proto.NodeProto, place: int) -> Operation:
     inputs, outputs = list(map(str, node.input[:])), list(map(str, node.output[:]))
     op = str(node.op_type)
     name = str(node.name) or next(filter(None, outputs), op)
     if not op:
         raise ModelError(f"node {name!r} has no operation")
     attrs = attributes(node.attribute[:])
-    return Operation(name, domain_of(node), op, inputs, outputs, attrs, node.overload)
+    return Operation(name, domain_of(node), op, inputs, outputs, attrs, node, place)
+
+
+def nested(node: proto.NodeProto) -> Iterator[proto.GraphProto]:
+    """The subgraphs of `node` at any depth, outer ones first."""
+    holders = [node]
+    for holder in holders:
+        for attribute in holder.attribute:
+            for body in [attribute.g] if attribute.HasField("g") else attribute.graphs:
+                holders += body.node
+                yield body
+
+
+def rename_in_subgraphs(node: proto.NodeProto, rename: Callable[[str], str]) -> None:
+    """Change the names of tensors in place."""
+    for body in nested(node):
+        sparse = [tensor.values for tensor in body.sparse_initializer]
+        for named in (*body.input, *body.output, *body.value_info):
+            named.name = rename(named.name)
+        for tensor in (*body.initializer, *sparse):
+            tensor.name = rename(tensor.name)
+        for inner in body.node:
+            for names in inner.input, inner.output:
+                names[:] = [rename(name) for name in names]
 
 
 def attributes(messages: Iterable[proto.AttributeProto]) -> dict[str, Any]:
@@ -81,8 +100,6 @@ def attributes(messages: Iterable[proto.AttributeProto]) -> dict[str, Any]:
 
 
 def _value(attribute: proto.AttributeProto) -> Any:
-    if attribute.ref_attr_name:
-        return Reference(attribute.ref_attr_name)
     match attribute.type:
         case attribute.INT:
             return attribute.i

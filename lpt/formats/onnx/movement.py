@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from lpt.errors import ModelError
-from lpt.formats.onnx.expansion import (
-    Expansion,
+from lpt.formats.onnx.translation import (
     InexpressibleError,
     Operand,
+    Translation,
     axis_of,
     given,
     like,
@@ -22,7 +22,7 @@ _PAD_MODES = ("constant", "edge", "reflect", "wrap")
 
 
 @translates("Constant")
-def constant(node: Expansion) -> Tensor:
+def constant(node: Translation) -> Tensor:
     for name, read, element_type in (
         ("value_int", node.integer, "i64"),
         ("value_ints", node.integers, "i64"),
@@ -41,7 +41,7 @@ def constant(node: Expansion) -> Tensor:
 
 
 @translates("ConstantOfShape")
-def constant_of_shape(node: Expansion, shape: Tensor) -> Tensor:
+def constant_of_shape(node: Translation, shape: Tensor) -> Tensor:
     value = node.tensor("value") if node.has("value") else Constant.of(0.0)
     if not value.known:
         raise InexpressibleError("its value is of an unknown type")
@@ -49,13 +49,13 @@ def constant_of_shape(node: Expansion, shape: Tensor) -> Tensor:
 
 
 @translates("Identity", "MemcpyFromHost", "MemcpyToHost")
-def identity(node: Expansion, x: Tensor) -> Tensor:
+def identity(node: Translation, x: Tensor) -> Tensor:
     return x
 
 
 @translates("Dropout")
 def dropout(
-    node: Expansion, x: Tensor, ratio: Tensor | None = None, training: Tensor | None = None
+    node: Translation, x: Tensor, ratio: Tensor | None = None, training: Tensor | None = None
 ) -> list[Tensor]:
     node.ignore("ratio", "seed", "is_test")
     if training and values_of(training).any():
@@ -66,42 +66,42 @@ def dropout(
 
 
 @translates("Shape")
-def shape(node: Expansion, x: Tensor) -> Tensor:
+def shape(node: Translation, x: Tensor) -> Tensor:
     whole = node.add_primary("ShapeOf", x)
     start, end = node.integer("start", 0), node.integer("end", _END)
     return whole if (start, end) == (0, _END) else _cut(node, whole, start, end)
 
 
-def _cut(node: Expansion, vector: Tensor, start: int, end: int) -> Tensor:
+def _cut(node: Translation, vector: Tensor, start: int, end: int) -> Tensor:
     if type(vector) is Constant:
         return Constant.of(values_of(vector)[start:end], vector.type)
     return node.add("Slice", vector, [start], [end], [1], [0])
 
 
 @translates("Size")
-def element_count(node: Expansion, x: Tensor) -> Tensor:
+def element_count(node: Translation, x: Tensor) -> Tensor:
     return node.add("ReduceProd", node.add("ShapeOf", x), [0], keep_dims=False)
 
 
 @translates("Range")
-def arithmetic_sequence(node: Expansion, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
+def arithmetic_sequence(node: Translation, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
     node.ignore("stash_type")
     scalars = [node.reshape(bound, ()) for bound in (start, stop, step)]
     return node.add("Range", *scalars, output_type=like(step, 0).type)
 
 
 @translates("Reshape")
-def reshape(node: Expansion, x: Tensor, shape: Tensor) -> Tensor:
+def reshape(node: Translation, x: Tensor, shape: Tensor) -> Tensor:
     return node.add("Reshape", x, shape, special_zero=not node.flag("allowzero"))
 
 
 @translates("Flatten")
-def flatten(node: Expansion, x: Tensor) -> Tensor:
+def flatten(node: Translation, x: Tensor) -> Tensor:
     axis = node.integer("axis", 1)
     return as_matrix(node, x, axis if axis in (0, 1) or axis == rank(x) else axis_of(x, axis))
 
 
-def as_matrix(node: Expansion, x: Tensor, axis: int) -> Tensor:
+def as_matrix(node: Translation, x: Tensor, axis: int) -> Tensor:
     """The axes before `axis` become the rows, and the others the columns."""
     rows = 1 if axis == 0 else None if x.shape is None else size(x.shape[:axis])
     columns = None if x.shape is None else size(x.shape[axis:])
@@ -117,27 +117,27 @@ def as_matrix(node: Expansion, x: Tensor, axis: int) -> Tensor:
 
 
 @translates("Squeeze")
-def squeeze(node: Expansion, x: Tensor, axes: Tensor | None = None) -> Tensor:
+def squeeze(node: Translation, x: Tensor, axes: Tensor | None = None) -> Tensor:
     return node.add("Squeeze", x, axes or node.integers("axes", ()) or None)
 
 
 @translates("Unsqueeze")
-def unsqueeze(node: Expansion, x: Tensor, axes: Tensor | None = None) -> Tensor:
+def unsqueeze(node: Translation, x: Tensor, axes: Tensor | None = None) -> Tensor:
     return node.add("Unsqueeze", x, axes or node.integers("axes"))
 
 
 @translates("Transpose")
-def transpose(node: Expansion, x: Tensor) -> Tensor:
+def transpose(node: Translation, x: Tensor) -> Tensor:
     return node.add("Transpose", x, node.integers("perm", ()) or range(rank(x))[::-1])
 
 
 @translates("Concat")
-def concat(node: Expansion, first: Tensor, *others: Tensor | None) -> Tensor:
+def concat(node: Translation, first: Tensor, *others: Tensor | None) -> Tensor:
     return node.add("Concat", first, *given(*others), axis=node.integer("axis"))
 
 
 @translates("Split")
-def split(node: Expansion, x: Tensor, lengths: Tensor | None = None) -> tuple[Value, ...]:
+def split(node: Translation, x: Tensor, lengths: Tensor | None = None) -> tuple[Value, ...]:
     axis, count = node.integer("axis", 0), len(node.operation.outputs)
     if stated := lengths or node.integers("split", ()):
         node.ignore("num_outputs")
@@ -154,7 +154,7 @@ def split(node: Expansion, x: Tensor, lengths: Tensor | None = None) -> tuple[Va
 
 @translates("Slice")
 def slice_(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     starts: Tensor | None = None,
     ends: Tensor | None = None,
@@ -173,7 +173,7 @@ def slice_(
 
 @translates("Pad")
 def pad(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     pads: Tensor | None = None,
     value: Tensor | None = None,
@@ -197,7 +197,7 @@ def pad(
     return node.add("Pad", x, *sides, value, pad_mode=mode)
 
 
-def _wrap(node: Expansion, x: Tensor, pads: Tensor, axes: Tensor | None) -> Tensor:
+def _wrap(node: Translation, x: Tensor, pads: Tensor, axes: Tensor | None) -> Tensor:
     """Circular padding gathers each padded axis anew."""
     padded, amounts = values_of(axes).tolist() if axes else range(rank(x)), values_of(pads).tolist()
     if len(amounts) != 2 * len(padded):
@@ -215,23 +215,23 @@ def _wrap(node: Expansion, x: Tensor, pads: Tensor, axes: Tensor | None) -> Tens
 
 
 @translates("Expand")
-def expand(node: Expansion, x: Tensor, shape: Tensor) -> Tensor:
+def expand(node: Translation, x: Tensor, shape: Tensor) -> Tensor:
     return node.add("Broadcast", x, shape, mode="bidirectional")
 
 
 @translates("Tile")
-def tile(node: Expansion, x: Tensor, repeats: Tensor) -> Tensor:
+def tile(node: Translation, x: Tensor, repeats: Tensor) -> Tensor:
     return node.add("Tile", x, repeats)
 
 
 @translates("DepthToSpace", "SpaceToDepth")
-def shuffle_blocks(node: Expansion, x: Tensor) -> Tensor:
+def shuffle_blocks(node: Translation, x: Tensor) -> Tensor:
     mode = node.choice("mode", "DCR", {"DCR": "blocks_first", "CRD": "depth_first"})
     return node.add(node.operation.op, x, block_size=node.integer("blocksize"), mode=mode)
 
 
 @translates("Trilu")
-def triangle(node: Expansion, x: Tensor, diagonal: Tensor | None = None) -> Tensor:
+def triangle(node: Translation, x: Tensor, diagonal: Tensor | None = None) -> Tensor:
     shape = node.add("ShapeOf", x)
     rows, columns = (
         node.add("Range", 0, node.add("Gather", shape, axis, 0), 1, output_type="i64")

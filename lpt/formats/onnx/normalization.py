@@ -2,41 +2,41 @@
 
 from __future__ import annotations
 
-from lpt.formats.onnx.expansion import (
-    Expansion,
+from lpt.formats.onnx.movement import as_matrix
+from lpt.formats.onnx.translation import (
     InexpressibleError,
     Operand,
+    Translation,
     axis_of,
     like,
     rank,
     shape_of,
     translates,
 )
-from lpt.formats.onnx.movement import as_matrix
 from lpt.graph import Tensor
 from lpt.graph.types import size
 
 
-def _standardize(node: Expansion, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
+def _standardize(node: Translation, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
     eps = node.number("epsilon", epsilon)
     return node.add_primary(
         "MVN", x, axes, eps=eps, eps_mode="inside_sqrt", normalize_variance=True
     )
 
 
-def _affine(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor | None) -> Tensor:
+def _affine(node: Translation, x: Tensor, scale: Tensor, bias: Tensor | None) -> Tensor:
     scaled = node.add("Multiply", x, scale)
     return node.add("Add", scaled, bias) if bias else scaled
 
 
-def _trailing_axes(node: Expansion, x: Tensor) -> Operand:
+def _trailing_axes(node: Translation, x: Tensor) -> Operand:
     node.ignore("stash_type")
     return node.axes_from(x, node.integer("axis", -1))
 
 
 @translates("BatchNormalization")
 def batch_normalization(
-    node: Expansion, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
+    node: Translation, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
 ) -> Tensor:
     node.ignore("momentum", "is_test")
     node.only("training_mode", 0)
@@ -46,13 +46,13 @@ def batch_normalization(
 
 
 @translates("InstanceNormalization")
-def instance_normalization(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+def instance_normalization(node: Translation, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     y = _standardize(node, x, range(2, rank(x, least=3)))
     return _affine(node, y, node.per_channel(scale, rank(x)), node.per_channel(bias, rank(x)))
 
 
 @translates("GroupNormalization")
-def group_normalization(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+def group_normalization(node: Translation, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
     node.ignore("stash_type")
     groups, epsilon = node.integer("num_groups"), node.number("epsilon", 1e-5)
     if node.opset < 21 and size(scale.shape) != (channels := shape_of(x)[axis_of(x, 1)]):
@@ -65,7 +65,7 @@ def group_normalization(node: Expansion, x: Tensor, scale: Tensor, bias: Tensor)
 
 @translates("LayerNormalization")
 def layer_normalization(
-    node: Expansion, x: Tensor, scale: Tensor, bias: Tensor | None = None
+    node: Translation, x: Tensor, scale: Tensor, bias: Tensor | None = None
 ) -> list[Tensor]:
     axes = _trailing_axes(node, x)
     y = _affine(node, _standardize(node, x, axes), scale, bias)
@@ -79,21 +79,21 @@ def layer_normalization(
 
 @translates("RMSNormalization", "SimplifiedLayerNormalization")
 def rms_normalization(
-    node: Expansion, x: Tensor, scale: Tensor, *, epsilon: float = 1e-5
+    node: Translation, x: Tensor, scale: Tensor, *, epsilon: float = 1e-5
 ) -> Tensor:
     wide = node.convert(x, "f32") if x.type == "f16" else x
     y = node.add("Divide", wide, _root_mean_square(node, wide, _trailing_axes(node, x), epsilon))
     return node.add("Multiply", node.convert(y, scale.type), scale)
 
 
-def _root_mean_square(node: Expansion, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
+def _root_mean_square(node: Translation, x: Tensor, axes: Operand, epsilon: float = 1e-5) -> Tensor:
     mean = node.add("ReduceMean", node.add("Multiply", x, x), axes, keep_dims=True)
     return node.add("Sqrt", node.add("Add", mean, like(x, node.number("epsilon", epsilon))))
 
 
 @translates("com.microsoft.SkipLayerNormalization")
 def skip_layer_normalization(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     skip: Tensor,
     scale: Tensor,
@@ -106,13 +106,13 @@ def skip_layer_normalization(
 
 @translates("com.microsoft.SkipSimplifiedLayerNormalization")
 def skip_rms_normalization(
-    node: Expansion, x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None
+    node: Translation, x: Tensor, skip: Tensor, scale: Tensor, bias: Tensor | None = None
 ) -> list[Tensor]:
     total = _residual(node, x, skip, bias)
     return [rms_normalization(node, total, scale, epsilon=1e-12), *[total] * 3]
 
 
-def _residual(node: Expansion, x: Tensor, skip: Tensor, bias: Tensor | None) -> Tensor:
+def _residual(node: Translation, x: Tensor, skip: Tensor, bias: Tensor | None) -> Tensor:
     """The sum is the fourth output. The two before it are statistics for training."""
     if any(node.operation.outputs[1:3]):
         raise InexpressibleError("its statistics are wanted")
@@ -121,13 +121,13 @@ def _residual(node: Expansion, x: Tensor, skip: Tensor, bias: Tensor | None) -> 
 
 
 @translates("MeanVarianceNormalization")
-def mean_variance_normalization(node: Expansion, x: Tensor) -> Tensor:
+def mean_variance_normalization(node: Translation, x: Tensor) -> Tensor:
     axes, eps = node.integers("axes", (0, 2, 3)), node.number("epsilon", 1e-9)
     return node.add("MVN", x, axes, eps=eps, eps_mode="outside_sqrt", normalize_variance=True)
 
 
 @translates("LpNormalization")
-def lp_normalization(node: Expansion, x: Tensor) -> Tensor:
+def lp_normalization(node: Translation, x: Tensor) -> Tensor:
     if (order := node.integer("p", 2)) not in (1, 2):
         raise InexpressibleError(f"p is {order}")
     norm = node.add(f"ReduceL{order}", x, [node.integer("axis", -1)], keep_dims=True)
@@ -136,7 +136,7 @@ def lp_normalization(node: Expansion, x: Tensor) -> Tensor:
 
 
 @translates("LRN")
-def local_response_normalization(node: Expansion, x: Tensor) -> Tensor:
+def local_response_normalization(node: Translation, x: Tensor) -> Tensor:
     defaults = {"alpha": 1e-4, "beta": 0.75, "bias": 1.0}
     attrs = {name: node.number(name, default) for name, default in defaults.items()}
     if (window := node.integer("size")) % 2 == 0:
@@ -145,11 +145,11 @@ def local_response_normalization(node: Expansion, x: Tensor) -> Tensor:
 
 
 @translates("Softmax", "LogSoftmax")
-def softmax(node: Expansion, x: Tensor) -> Tensor:
+def softmax(node: Translation, x: Tensor) -> Tensor:
     return normalize_exponentials(node, node.operation.op, x, node.opset)
 
 
-def normalize_exponentials(node: Expansion, op: str, x: Tensor, opset: int) -> Tensor:
+def normalize_exponentials(node: Translation, op: str, x: Tensor, opset: int) -> Tensor:
     """Before opset 13 the sum runs over `axis` and all the axes after it."""
     axis = node.integer("axis", -1 if opset >= 13 else 1)
     if opset >= 13 or axis == -1 or size(shape_of(x)[axis_of(x, axis) + 1 :]) == 1:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, repeat
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, repeat
 from typing import Any
 
 from lpt.formats.onnx.messages import Operation, operations
@@ -70,12 +70,7 @@ def captures(operation: Operation) -> list[str]:
     return [name for name in dict.fromkeys(read) if name not in defined]
 
 
-def opaque_node(
-    operation: Operation,
-    inputs: Sequence[Tensor | None],
-    reason: str,
-    stated: Mapping[str, proto.ValueInfoProto],
-) -> Node:
+def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: str) -> Node:
     """Its body says why it is opaque, and which `layers` it hides."""
     body: dict[str, Any] = {
         "domain": operation.domain,
@@ -85,14 +80,10 @@ def opaque_node(
         "layers": layers_in(operation),
     }
     attrs = {name: _shown(value) for name, value in operation.attrs.items()}
-    outputs = []
     implied = _implied(operation, inputs, [body for body, _ in _bodies(operation)])
-    for name, (kind, shape) in zip(
-        operation.outputs, chain(implied, repeat(_UNKNOWN)), strict=False
-    ):
-        stated_kind, stated_shape = declared(stated[name]) if name in stated else _UNKNOWN
-        kind = kind if stated_kind == UNKNOWN_TYPE else stated_kind
-        outputs.append(Value(kind, shape if stated_shape is None else stated_shape))
+    outputs = [
+        Value(*each) for each in islice(chain(implied, repeat(_UNKNOWN)), len(operation.outputs))
+    ]
     return Node(
         operation.name,
         opaque_op(operation.kind, "onnx"),

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, like, translates
 from lpt.formats.onnx.layers import window
+from lpt.formats.onnx.translation import InexpressibleError, Translation, like, translates
 from lpt.graph import DYNAMIC, Array, Constant, Tensor, Value
 from lpt.graph.types import cast
 
 
-def _pooling(node: Expansion) -> dict[str, Any]:
+def _pooling(node: Translation) -> dict[str, Any]:
     kernel = node.integers("kernel_shape")
     attrs = window(node, len(kernel))
     # As in PyTorch, a window that would start in the padding at the end is dropped.
@@ -21,7 +21,7 @@ def _pooling(node: Expansion) -> dict[str, Any]:
 
 
 @translates("MaxPool")
-def max_pool(node: Expansion, x: Tensor) -> tuple[Value, ...]:
+def max_pool(node: Translation, x: Tensor) -> tuple[Value, ...]:
     attrs = _pooling(node)
     # OpenVINO imports it with plain rounding up, which is the same unless a window is dropped.
     if attrs["rounding_type"] != "floor" and all(
@@ -39,7 +39,7 @@ def max_pool(node: Expansion, x: Tensor) -> tuple[Value, ...]:
 
 
 @translates("AveragePool")
-def average_pool(node: Expansion, x: Tensor) -> Tensor:
+def average_pool(node: Translation, x: Tensor) -> Tensor:
     attrs, counts_pads = _pooling(node), node.flag("count_include_pad")
     y = node.add_primary("AvgPool", x, exclude_pad=not counts_pads, **attrs)
     padded = any((*attrs["pads_begin"], *attrs["pads_end"]))
@@ -50,7 +50,7 @@ def average_pool(node: Expansion, x: Tensor) -> Tensor:
 
 
 def _without_overhang(
-    node: Expansion, x: Tensor, y: Value, axis: int, attrs: dict[str, Any]
+    node: Translation, x: Tensor, y: Value, axis: int, attrs: dict[str, Any]
 ) -> Value:
     """Where a last window reaches past the pads, AvgPool counts those places and ONNX does not."""
     if x.shape is None or y.shape is None or x.shape[2 + axis] == DYNAMIC:
@@ -70,6 +70,6 @@ def _without_overhang(
 
 
 @translates("GlobalAveragePool", "GlobalMaxPool")
-def global_pool(node: Expansion, x: Tensor) -> Tensor:
+def global_pool(node: Translation, x: Tensor) -> Tensor:
     op = "ReduceMax" if node.operation.op == "GlobalMaxPool" else "ReduceMean"
     return node.add_primary(op, x, node.axes_from(x, 2), keep_dims=True)

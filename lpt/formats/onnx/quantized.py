@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from lpt.errors import ModelError
 from lpt.formats.onnx import arithmetic, layers, movement, normalization, pooling
-from lpt.formats.onnx.expansion import (
-    Expansion,
+from lpt.formats.onnx.translation import (
     InexpressibleError,
+    Translation,
     axis_of,
     given,
     like,
@@ -18,7 +18,7 @@ from lpt.graph import Tensor, Value
 from lpt.graph.types import FLOATS, size, static
 
 
-def _granularity(node: Expansion, x: Tensor, scale: Tensor) -> dict[str, int]:
+def _granularity(node: Translation, x: Tensor, scale: Tensor) -> dict[str, int]:
     axis, block = node.integer("axis", 1), node.integer("block_size", 0)
     # Some writers leave the block size to follow from the shapes.
     if not block and _is_matrix(scale) and (shape := static(x.shape)) and rank(scale) == len(shape):
@@ -29,7 +29,7 @@ def _granularity(node: Expansion, x: Tensor, scale: Tensor) -> dict[str, int]:
 
 @translates("QuantizeLinear", "com.microsoft.QuantizeLinear")
 def quantize_linear(
-    node: Expansion, x: Tensor, scale: Tensor, zero: Tensor | None = None
+    node: Translation, x: Tensor, scale: Tensor, zero: Tensor | None = None
 ) -> Tensor:
     stated = node.element_type("output_dtype", "u8")
     codes = zero.type if zero else stated
@@ -41,14 +41,14 @@ def quantize_linear(
 
 @translates("DequantizeLinear", "com.microsoft.DequantizeLinear")
 def dequantize_linear(
-    node: Expansion, x: Tensor, scale: Tensor, zero: Tensor | None = None
+    node: Translation, x: Tensor, scale: Tensor, zero: Tensor | None = None
 ) -> Tensor:
     real = node.element_type("output_dtype", scale.type)
     return node.add("DequantizeLinear", x, scale, zero, type=real, **_granularity(node, x, scale))
 
 
 @translates("DynamicQuantizeLinear")
-def dynamic_quantize_linear(node: Expansion, x: Tensor) -> tuple[Value, ...]:
+def dynamic_quantize_linear(node: Translation, x: Tensor) -> tuple[Value, ...]:
     return node.add_many("DynamicQuantizeLinear", x)
 
 
@@ -57,7 +57,7 @@ def _is_matrix(tensor: Tensor | None) -> bool:
 
 
 def _real(
-    node: Expansion, x: Tensor, scale: Tensor | None, zero: Tensor | None, axis: int = 1
+    node: Translation, x: Tensor, scale: Tensor | None, zero: Tensor | None, axis: int = 1
 ) -> Tensor:
     (scale,) = given(scale)
     if _is_matrix(scale):
@@ -65,7 +65,7 @@ def _real(
     return node.add("DequantizeLinear", x, scale, zero, axis=axis)
 
 
-def _centred(node: Expansion, x: Tensor, zero: Tensor | None, to: str, after: int = 0) -> Tensor:
+def _centred(node: Translation, x: Tensor, zero: Tensor | None, to: str, after: int = 0) -> Tensor:
     """`x − zero` in the type `to`. A vector of zero points has `after` axes behind its own."""
     x = node.add("Convert", x, type=to)
     if zero is None:
@@ -76,7 +76,7 @@ def _centred(node: Expansion, x: Tensor, zero: Tensor | None, to: str, after: in
 
 
 def _codes(
-    node: Expansion, y: Tensor, scale: Tensor | None, zero: Tensor | None, like_input: Tensor
+    node: Translation, y: Tensor, scale: Tensor | None, zero: Tensor | None, like_input: Tensor
 ) -> Tensor:
     """Quantize the result of the operation that was just made, which is the primary one."""
     (scale,) = given(scale)
@@ -86,14 +86,14 @@ def _codes(
     return node.add("QuantizeLinear", y, scale, zero, type=(zero or like_input).type)
 
 
-def _real_bias(node: Expansion, bias: Tensor | None, a: Tensor, b: Tensor) -> Tensor | None:
+def _real_bias(node: Translation, bias: Tensor | None, a: Tensor, b: Tensor) -> Tensor | None:
     """An integer bias is in steps of the product of the two scales."""
     return bias and node.add("Multiply", node.convert(bias, a.type), node.add("Multiply", a, b))
 
 
 @translates("QLinearConv", "com.microsoft.QLinearConv")
 def quantized_convolution(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     x_scale: Tensor,
     x_zero: Tensor,
@@ -112,7 +112,7 @@ def quantized_convolution(
 
 @translates("QLinearMatMul")
 def quantized_mat_mul(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     a_scale: Tensor,
     a_zero: Tensor,
@@ -128,7 +128,7 @@ def quantized_mat_mul(
 
 @translates("com.microsoft.QGemm")
 def quantized_gemm(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     a_scale: Tensor,
     a_zero: Tensor,
@@ -149,7 +149,7 @@ def quantized_gemm(
 
 @translates("ConvInteger")
 def integer_convolution(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     weights: Tensor,
     x_zero: Tensor | None = None,
@@ -161,7 +161,7 @@ def integer_convolution(
 
 @translates("MatMulInteger")
 def integer_mat_mul(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     b: Tensor,
     a_zero: Tensor | None = None,
@@ -173,7 +173,7 @@ def integer_mat_mul(
 
 @translates("com.microsoft.MatMulIntegerToFloat")
 def scaled_integer_mat_mul(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     b: Tensor,
     a_scale: Tensor,
@@ -189,7 +189,7 @@ def scaled_integer_mat_mul(
 
 @translates("com.microsoft.DynamicQuantizeMatMul")
 def dynamically_quantized_mat_mul(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     b: Tensor,
     b_scale: Tensor,
@@ -202,7 +202,7 @@ def dynamically_quantized_mat_mul(
 
 @translates("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
 def quantized_binary(
-    node: Expansion,
+    node: Translation,
     a: Tensor,
     a_scale: Tensor,
     a_zero: Tensor | None = None,
@@ -217,7 +217,7 @@ def quantized_binary(
     return _codes(node, y, y_scale, y_zero, a)
 
 
-def _softmax(node: Expansion, x: Tensor) -> Tensor:
+def _softmax(node: Translation, x: Tensor) -> Tensor:
     return normalization.normalize_exponentials(node, "Softmax", x, node.integer("opset"))
 
 
@@ -232,7 +232,7 @@ _UNARY = {
 
 @translates(*_UNARY)
 def quantized_unary(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     x_scale: Tensor,
     x_zero: Tensor | None = None,
@@ -244,7 +244,7 @@ def quantized_unary(
     return _codes(node, y, y_scale, y_zero, x)
 
 
-def _real_triples(node: Expansion, triples: list[Tensor]) -> list[Tensor]:
+def _real_triples(node: Translation, triples: list[Tensor]) -> list[Tensor]:
     if not triples or len(triples) % 3:
         raise ModelError("each of its inputs needs a scale and a zero point")
     return [
@@ -254,14 +254,14 @@ def _real_triples(node: Expansion, triples: list[Tensor]) -> list[Tensor]:
 
 @translates("com.microsoft.QLinearConcat")
 def quantized_concat(
-    node: Expansion, y_scale: Tensor, y_zero: Tensor, *triples: Tensor | None
+    node: Translation, y_scale: Tensor, y_zero: Tensor, *triples: Tensor | None
 ) -> Tensor:
     y = movement.concat(node, *_real_triples(node, given(*triples)))
     return _codes(node, y, y_scale, y_zero, y_zero)
 
 
 @translates("com.microsoft.QLinearWhere")
-def quantized_where(node: Expansion, condition: Tensor, *others: Tensor | None) -> Tensor:
+def quantized_where(node: Translation, condition: Tensor, *others: Tensor | None) -> Tensor:
     if len(others) != 8:
         raise ModelError(f"it has {len(others) + 1} inputs, but takes 9")
     *triples, y_scale, y_zero = given(*others)

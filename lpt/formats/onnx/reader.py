@@ -1,26 +1,41 @@
-"""From an ONNX file to a graph: tensors are linked by name, and each node is expanded."""
+"""From an ONNX file to a graph: tensors are linked by name, and each node stays whole."""
 
 from __future__ import annotations
 
 import functools
 from pathlib import Path
+from typing import NamedTuple
 
 from lpt.errors import ModelError
 from lpt.formats.building import Names, in_order, result, result_name
 from lpt.formats.limits import check_node_count
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError
 from lpt.formats.onnx.functions import inline
 from lpt.formats.onnx.messages import Operation, domain_of, operations, parse
-from lpt.formats.onnx.opaque import opaque_node, with_captures
+from lpt.formats.onnx.nodes import OnnxOperation
+from lpt.formats.onnx.opaque import with_captures
 from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.sequences import without_sequences
 from lpt.formats.onnx.tensors import Tensors, declared
 from lpt.formats.weights import WeightsFile
-from lpt.graph import DYNAMIC, Graph, Node, Tensor, Value
+from lpt.graph import DYNAMIC, Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
+from lpt.ops import expansion
 
 _MAX_NAMES = 16
 """Each Identity gives its input one more name, and a long chain of them must stay linear."""
+
+
+class Source(NamedTuple):
+    """The ONNX model that a graph was read from, kept as `graph.info["onnx"]` for saving it."""
+
+    model: proto.ModelProto
+    opset: int
+    files: Tensors
+    tensors: dict[str, Tensor]
+    """By their names in the file."""
+    nodes: dict[str, tuple[Operation, Node]]
+    """By their names in the graph."""
+    constant_nodes: dict[Constant, Operation]
 
 
 def read(path: Path) -> Graph:
@@ -28,15 +43,23 @@ def read(path: Path) -> Graph:
     return _Reader(parse(file), Tensors(file)).graph()
 
 
+def opset_of(graph: Graph) -> int:
+    """The version of the standard domain in a graph that came as ONNX."""
+    source: Source = graph.info["onnx"]
+    return source.opset
+
+
 class _Reader:
     def __init__(self, model: proto.ModelProto, constants: Tensors) -> None:
         self._graph = model.graph
-        self._opset = _default_opset(model)
-        found = [with_captures(operation) for operation in operations(model.graph.node)]
+        self._source = Source(model, _default_opset(model), constants, {}, {}, {})
+        found = map(with_captures, inline(operations(model.graph.node), model.functions))
         outputs = [info.name for info in model.graph.output]
-        self._operations = without_sequences(inline(found, model.functions), outputs)
+        self._operations = without_sequences(list(found), outputs)
         self._constants = constants
-        self._tensors: dict[str, Tensor] = {}
+        self._tensors = self._source.tensors
+        self._passed_on: dict[Tensor, Tensor] = {}
+        """For the output of an Identity or the like, the tensor that it stands for."""
         self._nodes: list[Node] = []
         self._unclaimed = {operation.name for operation in self._operations}
         self._names = Names(self._unclaimed)
@@ -58,15 +81,20 @@ class _Reader:
                 raise ModelError(f"node {operation.name!r} ({operation.op}): {error}") from None
         self._add_results()
         check_node_count(len(self._nodes))
-        return Graph(self._nodes, {"sources": self._constants.paths})
+        return Graph(self._nodes, {"sources": self._constants.paths, "onnx": self._source})
 
     def _define(self, name: str, tensor: Tensor) -> None:
         if name in self._tensors:
             raise ModelError(f"the tensor name {name!r} is repeated")
         if name:
             self._tensors[name] = tensor
-            if isinstance(tensor, Value) and len(tensor.names) < _MAX_NAMES:
-                tensor.names += (name,)
+            for value in self._with_original(tensor):
+                if len(value.names) < _MAX_NAMES:
+                    value.names += (name,)
+
+    def _with_original(self, tensor: Tensor) -> list[Value]:
+        """What the file says of a tensor must hold for the one that replaces it on import too."""
+        return [each for each in (tensor, self._passed_on.get(tensor)) if isinstance(each, Value)]
 
     def _add_parameter(self, info: proto.ValueInfoProto) -> None:
         if not (name := str(info.name)):
@@ -103,18 +131,26 @@ class _Reader:
             inputs = [self._tensors[name] if name else None for name in operation.inputs]
         except KeyError as error:
             raise ModelError(f"its input {error} is not defined") from None
-        expansion = Expansion(operation, self._opset, self._constants)
-        try:
-            outputs = expansion.translate(inputs)
-        except InexpressibleError as reason:
-            node = opaque_node(operation, inputs, str(reason), self._stated)
-            expansion.nodes, expansion.primary, outputs = [node], node, node.outputs
-        if expansion.nodes:
-            self._adopt(operation.name, expansion.nodes, expansion.primary or expansion.nodes[-1])
-        for name, tensor in zip(operation.outputs, outputs, strict=False):
-            if isinstance(tensor, Value) and (tensor.shape is None or tensor.type == UNKNOWN_TYPE):
-                self._complete(tensor, name)
-            self._define(name, tensor)
+        composite = OnnxOperation(operation, self._source.opset, self._constants)
+        is_constant = operation.op == "Constant"
+        node = composite.node(
+            operation.name if is_constant else self._claim(operation.name), inputs
+        )
+        results = expansion(node).results
+        if is_constant and results and isinstance(results[0], Constant):
+            self._source.constant_nodes[results[0]] = operation
+            self._define(operation.outputs[0], results[0])
+            return
+        if is_constant:
+            node = composite.node(self._claim(operation.name), inputs)
+        self._nodes.append(node)
+        self._source.nodes[node.name] = operation, node
+        for name, value, made in zip(operation.outputs, node.outputs, results, strict=False):
+            if made is not value:
+                self._passed_on[value] = self._passed_on.get(made, made)
+            if node.opaque or value.shape is None or value.type == UNKNOWN_TYPE:
+                self._complete(node, value, name)
+            self._define(name, value)
 
     def _claim(self, name: str) -> str:
         """Of those that share a name, the first keeps it. Inputs come first: they are fed by it."""
@@ -123,21 +159,18 @@ class _Reader:
         self._unclaimed.remove(name)
         return name
 
-    def _adopt(self, name: str, nodes: list[Node], primary: Node) -> None:
-        name = self._claim(name)
-        for node in nodes:
-            node.name = name if node is primary else self._names.unique(f"{name}/{node.op}")
-            node.origin = (name,)
-        self._nodes += nodes
-
-    def _complete(self, value: Value, name: str) -> None:
-        """Take the type and the rank from the file. Its lengths go stale when models are edited."""
-        if name in self._stated:
-            element_type, shape = declared(self._stated[name])
-            if value.type == UNKNOWN_TYPE:
+    def _complete(self, node: Node, output: Value, name: str) -> None:
+        """Take the type and the rank from the file. Its lengths go stale when models are edited,
+        so they count only for an opaque node.
+        """
+        if name not in self._stated:
+            return
+        element_type, shape = declared(self._stated[name])
+        for value in self._with_original(output):
+            if element_type != UNKNOWN_TYPE and (node.opaque or value.type == UNKNOWN_TYPE):
                 value.type = element_type
-            if value.shape is None and shape is not None:
-                value.shape = (DYNAMIC,) * len(shape)
+            if shape is not None and (node.opaque or value.shape is None):
+                value.shape = shape if node.opaque else (DYNAMIC,) * len(shape)
 
     @functools.cached_property
     def _stated(self) -> dict[str, proto.ValueInfoProto]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lpt.errors import ModelError
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, rank, translates
+from lpt.formats.onnx.translation import InexpressibleError, Translation, rank, translates
 from lpt.graph import Constant, Tensor
 from lpt.graph.types import size
 
@@ -23,13 +23,13 @@ _COORDINATES = (
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 
 
-def _one_of(node: Expansion, name: str, allowed: tuple[str, ...]) -> str:
+def _one_of(node: Translation, name: str, allowed: tuple[str, ...]) -> str:
     """The first is the default."""
     return node.choice(name, allowed[0], {value: value for value in allowed})
 
 
 @translates("Upsample")
-def upsample(node: Expansion, x: Tensor, scales: Tensor | None = None) -> Tensor:
+def upsample(node: Translation, x: Tensor, scales: Tensor | None = None) -> Tensor:
     return node.add(
         "Interpolate",
         x,
@@ -43,7 +43,7 @@ def upsample(node: Expansion, x: Tensor, scales: Tensor | None = None) -> Tensor
 
 @translates("Resize")
 def resize(
-    node: Expansion,
+    node: Translation,
     x: Tensor,
     region: Tensor | None = None,
     scales: Tensor | None = None,
@@ -76,7 +76,7 @@ def resize(
 
 
 @translates("GridSample", "com.microsoft.GridSample")
-def grid_sample(node: Expansion, x: Tensor, grid: Tensor) -> Tensor:
+def grid_sample(node: Translation, x: Tensor, grid: Tensor) -> Tensor:
     if rank(x) != 4:
         raise InexpressibleError("its input is not an image")
     modes = {"linear": "bilinear", "cubic": "bicubic", "nearest": "nearest"}
@@ -91,7 +91,7 @@ def grid_sample(node: Expansion, x: Tensor, grid: Tensor) -> Tensor:
 
 
 @translates("RoiAlign")
-def roi_align(node: Expansion, x: Tensor, regions: Tensor, images: Tensor) -> Tensor:
+def roi_align(node: Translation, x: Tensor, regions: Tensor, images: Tensor) -> Tensor:
     default = "half_pixel" if node.opset >= 16 else "output_half_pixel"
     alignments = {"half_pixel": "half_pixel_for_nn", "output_half_pixel": "asymmetric"}
     return node.add(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lpt.formats.onnx.expansion import Expansion, InexpressibleError, translates, values_of
 from lpt.formats.onnx.messages import Operation
+from lpt.formats.onnx.translation import InexpressibleError, Translation, translates, values_of
 from lpt.graph import Tensor
 
 
@@ -36,7 +36,7 @@ def _picks(node: Operation) -> bool:
 
 
 @translates("SplitAt")
-def part(node: Expansion, x: Tensor, position: Tensor, lengths: Tensor | None = None) -> Tensor:
+def part(node: Translation, x: Tensor, position: Tensor, lengths: Tensor | None = None) -> Tensor:
     axis, keep = node.integer("axis", 0), node.flag("keepdims", True)
     position = node.convert(node.reshape(position, (1,) if keep or lengths else ()), "i64")
     if lengths is None:

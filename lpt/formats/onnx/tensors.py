@@ -50,11 +50,21 @@ def declared(info: proto.ValueInfoProto) -> tuple[str, Shape]:
 
 
 class Tensors:
-    """Makes the constants of one model."""
+    """Makes the constants of one model, or without one, of tensors that hold their own values."""
 
-    def __init__(self, model: WeightsFile) -> None:
-        self._model = model
+    def __init__(self, model: WeightsFile | None = None) -> None:
+        self._source = model
         self._files: dict[str, WeightsFile] = {}
+
+    def __reduce__(self) -> tuple[type[Tensors], tuple[()]]:
+        """Open files do not go to another process."""
+        return Tensors, ()
+
+    @property
+    def model(self) -> WeightsFile:
+        if self._source is None:
+            raise ModelError("its values are in a file that is not open")
+        return self._source
 
     @property
     def paths(self) -> list[Path]:
@@ -85,11 +95,11 @@ class Tensors:
         parts = pieces(data)
         _check_length(sum(map(len, parts)), kind, shape)
         if len(parts) == 1 and isinstance(parts[0], range):
-            return self._model.constant(kind, shape, parts[0].start, name)
+            return self.model.constant(kind, shape, parts[0].start, name)
 
         def values() -> Array:
             whole = b"".join(
-                self._model.read(part.start, len(part)) if isinstance(part, range) else part
+                self.model.read(part.start, len(part)) if isinstance(part, range) else part
                 for part in parts
             )
             return unpack(whole, kind, shape)
@@ -113,7 +123,7 @@ class Tensors:
         if not location:
             raise ModelError("its external data has no location")
         if location not in self._files:
-            path = beside(self._model.path, location)
+            path = beside(self.model.path, location)
             self._files[location] = WeightsFile(path, hold=len(self._files) < _MAX_FILES_HELD)
         return self._files[location]
 

@@ -5,6 +5,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from lpt.formats import expanded
 from lpt.formats.onnx import read
 from lpt.graph import Constant
 from lpt.ops import run
@@ -20,7 +21,7 @@ NOT_RUN = ("quant_model", "int4_const", "densenet", "resnet", "minilm-qdq-s8")
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_layers_are_those_that_openvino_counts(name):
-    graph = read(corpus.model(name))
+    graph = expanded(read(corpus.model(name)))
     assert {node.op for node in graph if node.opaque} <= {"onnx.brevitas.Quant"}
     if recorded := corpus.recorded_verdicts().get(name):
         layers = {node.name for node in graph if node.op in LAYERS}
@@ -42,7 +43,7 @@ def make_weights_unsigned(model):
 def test_the_numbers_are_those_of_onnx_runtime(name):
     """A near tie may round either way, so each quantized tensor is compared and then replaced."""
     onnxruntime = pytest.importorskip("onnxruntime")
-    graph, model = read(corpus.model(name)), onnx.load(corpus.model(name))
+    graph, model = expanded(read(corpus.model(name))), onnx.load(corpus.model(name))
     codes = {node.output.names[0] for node in graph if node.op in QUANTIZERS}
     model.graph.output.extend(onnx.ValueInfoProto(name=n) for n in codes - set(graph.outputs))
     make_weights_unsigned(model)

@@ -10,7 +10,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from lpt import ModelError, evaluate
-from lpt.formats.onnx.expansion import TRANSLATORS
+from lpt.formats.onnx.translation import TRANSLATORS
 from lpt.formats.spelling import refuse_typo
 from tests.formats.onnx.models import build
 

@@ -7,8 +7,8 @@ import numpy as np
 import onnx
 import pytest
 
-from lpt.formats.onnx.expansion import TRANSLATORS
 from lpt.formats.onnx.tensors import declared
+from lpt.formats.onnx.translation import TRANSLATORS
 from lpt.graph.types import TYPES, UNKNOWN_TYPE
 from lpt.ops import evaluate
 

@@ -24,7 +24,7 @@ _MAX_VALUES = 64
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
 """Integers stand for an i64 constant, and `None` for a last input that is left out."""
 Translator: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
-"""Takes an `Expansion` and the node's inputs, and gives its outputs."""
+"""Takes an `Translation` and the node's inputs, and gives its outputs."""
 _T = TypeVar("_T")
 _Translator = TypeVar("_Translator", bound=Translator)
 
@@ -58,7 +58,7 @@ def _input_counts(translator: Translator) -> tuple[int, int]:
     return least, MANY if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(named)
 
 
-class Expansion:
+class Translation:
     """The attributes of one ONNX node, and the nodes made for it so far."""
 
     def __init__(self, operation: Operation, opset: int, tensors: Tensors) -> None:

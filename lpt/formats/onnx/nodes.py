@@ -1,0 +1,77 @@
+"""ONNX nodes in a graph: composite nodes, which their translators define."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from lpt.errors import ModelError
+from lpt.formats.onnx.messages import Operation
+from lpt.formats.onnx.opaque import opaque_node
+from lpt.formats.onnx.tensors import Tensors
+from lpt.formats.onnx.translation import InexpressibleError, Translation
+from lpt.graph import OMITTED, Expansion, Node, Tensor
+from lpt.ops import make_composite
+
+_NATIVE = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
+"""These are operations of `lpt.ops` themselves."""
+
+
+class OnnxOperation(NamedTuple):
+    """The `Composite` of an ONNX node."""
+
+    operation: Operation
+    opset: int
+    """The version of the standard domain."""
+    tensors: Tensors
+
+    def expand(self, name: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, Any]) -> Expansion:
+        operation = self.operation
+        if name != operation.name or attrs is not operation.attrs:
+            operation = operation._replace(name=name, attrs=attrs)
+        given = [None if tensor is OMITTED else tensor for tensor in inputs]
+        translation = Translation(operation, self.opset, self.tensors)
+        try:
+            results = translation.translate(given)
+        except InexpressibleError as reason:
+            node = opaque_node(operation, given, str(reason))
+            return Expansion([node], node.outputs)
+        nodes = translation.nodes
+        for node in nodes:
+            is_primary = node is (translation.primary or nodes[-1])
+            node.name, node.origin = name if is_primary else f"{name}/{node.op}", (name,)
+        return Expansion(nodes, tuple(results[: len(operation.outputs)]))
+
+    def node(self, name: str, inputs: Sequence[Tensor | None]) -> Node:
+        given = [tensor or OMITTED for tensor in inputs]
+        while given and given[-1] is OMITTED:
+            given.pop()
+        operation = self.operation
+        op = f"{operation.domain or 'onnx'}.{operation.op}"
+        node = make_composite(name, op, self, given, operation.attrs)
+        if operation.op in _NATIVE and not node.opaque and node.expansion:
+            native, *others = node.expansion.nodes
+            return node if others else native
+        return node
+
+
+def onnx_node(
+    name: str,
+    op: str,
+    inputs: Sequence[Tensor | None],
+    attrs: Mapping[str, Any] | None = None,
+    *,
+    opset: int,
+    outputs: int = 1,
+) -> Node:
+    """A new ONNX node with its outputs inferred. `op` is as in `Conv` or `com.microsoft.QGemm`.
+
+    Attributes are numbers, text and tuples of them. `None` is an input that is left out.
+    """
+    domain, _, op = op.removeprefix("onnx.").rpartition(".")
+    tensor_names = [f"{name}:{port}" for port in range(outputs)]
+    operation = Operation(name, domain, op, [], tensor_names, attrs or {})
+    try:
+        return OnnxOperation(operation, opset, Tensors()).node(name, inputs)
+    except ModelError as error:
+        raise ModelError(f"{name} ({op}): {error}") from None
