@@ -11,7 +11,7 @@ from lpt.rules.conditions import (
     uniform_zero_point,
 )
 from lpt.rules.draft import Draft, sink
-from lpt.rules.rule import Condition, Finding, Kind, Match, Rule, condition, rule
+from lpt.rules.rule import Condition, Finding, Kind, Match, Rule, condition, pattern, rule
 
 __all__ = [
     "Condition",
@@ -27,6 +27,7 @@ __all__ = [
     "no_zero_point",
     "non_negative_scale",
     "non_zero_scale",
+    "pattern",
     "rule",
     "sink",
     "uniform_scale",

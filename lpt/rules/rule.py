@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from lpt.graph import Constant, Graph, Node, Patch
 from lpt.graph.text import format_values, paragraphs_of
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from lpt.rules.markup import Markup
 
 Fact = TypeVar("Fact")
+Capture = TypeVar("Capture")
 Kind: TypeAlias = Literal["math", "target", "no-rule", "not-quantized", "no-kernel", "unknown"]
 
 
@@ -53,6 +55,11 @@ class Match:
         """What input `port` folds to, if the node has it and it is constant."""
         inputs = self.node.inputs
         return inputs[port].constant if port < len(inputs) else None
+
+    def producer(self, *ops: str) -> Node | None:
+        """The node that computes input 0, if it is one of `ops` and has no other consumer."""
+        node = self.graph.producer(self.node.inputs[0])
+        return node if node and node.op in ops and self.graph.sole_consumer(node.output) else None
 
     def remember(self, key: Hashable, work_out: Callable[[], Fact]) -> Fact:
         """Share a fact between the conditions and the rewrite."""
@@ -191,3 +198,48 @@ def rule(
     return lambda rewrite: Rule(
         name, ops, tuple(pattern), tuple(requires), rewrite, stage, keeps_integers
     )
+
+
+class Pattern(Generic[Capture]):
+    """A search around the matched node, which hands what it finds to conditions and a rewrite."""
+
+    def __init__(self, code: str, needs: str, find: Callable[[Match], Capture | None]) -> None:
+        self._find = find
+        self.matches = Condition(
+            code, "no-rule", needs, f"the rule needs a node that {needs}", self._is_found
+        )
+
+    def _is_found(self, match: Match) -> bool:
+        return match.remember(self, lambda: self._find(match)) is not None
+
+    def capture(self, match: Match) -> Capture:
+        """What the search finds at a node that matches."""
+        found = match.remember(self, lambda: self._find(match))
+        if found is None:
+            raise ValueError(self.matches.failure)
+        return found
+
+    def rule(
+        self,
+        name: str,
+        *,
+        at: str | Iterable[str],
+        requires: Iterable[Condition] = (),
+        first: Iterable[Condition] = (),
+        then: Iterable[Condition] = (),
+    ) -> Callable[[Callable[[Match, Capture], Patch]], Rule]:
+        """Make a rule of a rewrite that takes the capture. `first` and `then` narrow the match."""
+        make = rule(name, at=at, requires=requires, pattern=(*first, self.matches, *then))
+        return lambda rewrite: make(
+            functools.wraps(rewrite)(lambda match: rewrite(match, self.capture(match)))
+        )
+
+
+def pattern(
+    code: str, needs: str
+) -> Callable[[Callable[[Match], Capture | None]], Pattern[Capture]]:
+    """Make a pattern of a search that returns `None` where there is no match.
+
+    `needs` completes the sentence "the rule needs a node that …".
+    """
+    return lambda find: Pattern(code, needs, find)

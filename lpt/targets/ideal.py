@@ -42,8 +42,7 @@ def subtracts_from_constant(match: Match) -> bool:
     "a quantizer on a constant part would give the Concat no codes",
 )
 def joins_only_activations(match: Match) -> bool:
-    concat = concat_before(match)
-    return bool(concat and not any(part.constant for part in concat.inputs))
+    return not any(part.constant for part in concat_before.capture(match).inputs)
 
 
 _IN_PLACE_OF = {

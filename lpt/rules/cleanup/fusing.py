@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from lpt.graph import Array, Constant, Node, Patch, Tensor
+from lpt.graph import Array, Constant, Patch, Tensor
 from lpt.graph.types import FLOATS, INTEGERS, limits
 from lpt.rules.algebra.constants import combined, spanned_axes
 from lpt.rules.algebra.dequantization import data_and_constant, is_widening
@@ -14,7 +15,7 @@ from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
 from lpt.rules.draft import Draft
 from lpt.rules.main.arithmetic import is_bias
 from lpt.rules.main.decomposition import joined, on_activations, quantizer_at
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, condition, pattern, rule
 
 _INVERSES: dict[str, Callable[[Array, Array], Array]] = {
     "Multiply": np.divide,
@@ -25,8 +26,14 @@ _LARGEST_FACTOR = 1e20
 """Past it, or below its inverse, a bound divided by the factor may leave the range of f32."""
 
 
-def absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | None] | None:
-    """The node that computes `tensor`, its data and its constant, if the bounds can undo it."""
+class Arithmetic(NamedTuple):
+    op: str
+    data: Tensor
+    constant: Constant | None
+
+
+def absorbable(match: Match, tensor: Tensor) -> Arithmetic | None:
+    """The operation that computes `tensor`, if a quantizer's bounds can undo it."""
     graph = match.graph
     node = graph.producer(tensor)
     if node is None or tensor.type not in FLOATS:
@@ -34,7 +41,7 @@ def absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | N
     if is_widening(node):
         source = graph.producer(node.inputs[0])
         is_kept = node.inputs[0].type == "i32" or (source and source.op == "FakeQuantize")
-        return None if is_kept else (node, node.inputs[0], None)
+        return None if is_kept else Arithmetic(node.op, node.inputs[0], None)
     if node.op not in _INVERSES:
         return None
     data, constant = data_and_constant(graph, node)
@@ -44,41 +51,36 @@ def absorbable(match: Match, tensor: Tensor) -> tuple[Node, Tensor, Constant | N
         factor = constant.array.astype(np.float32, copy=False)
         if not 1 / _LARGEST_FACTOR < factor.min() <= factor.max() < _LARGEST_FACTOR:
             return None
-    return None if is_bias(graph, node) else (node, data, constant)
+    return None if is_bias(graph, node) else Arithmetic(node.op, data, constant)
 
 
-@condition(
-    "nothing-to-fuse",
-    "no-rule",
-    "follows arithmetic with a constant",
-    "it follows no Add, Subtract or positive Multiply by a constant for each channel",
-)
-def follows_arithmetic(match: Match) -> bool:
-    data, low, high, *_ = match.node.inputs
-    return bool(low.constant and high.constant and absorbable(match, data))
+def absorb(match: Match, chain: list[Arithmetic], requeue: bool = False) -> Patch:
+    """Take operations into the bounds: lazily, as a zero point may be a sum over weights."""
+    bounds = {port: bound for port in (1, 2) if (bound := match.constant(port))}
+    for op, _, constant in chain:
+        if constant:
+            bounds = {port: combined(_INVERSES[op], old, constant) for port, old in bounds.items()}
+    draft = Draft(match)
+    draft.change(match.node, {0: chain[-1].data, **bounds}, requeue=requeue)
+    return draft.patch()
 
 
-def undone(bound: Constant, op: str, constant: Constant) -> Constant:
-    """Lazily, since a zero point that has passed a MatMul is a sum over its weights."""
-    return combined(_INVERSES[op], bound, constant)
+@pattern("nothing-to-fuse", "follows an Add, Subtract or positive Multiply by a constant")
+def _arithmetic_before(match: Match) -> list[Arithmetic] | None:
+    chain, data = [], match.node.inputs[0]
+    while match.constant(1) and match.constant(2) and (found := absorbable(match, data)):
+        chain.append(found)
+        data = found.data
+    return chain or None
 
 
-@rule("fuse-input", at="FakeQuantize", pattern=[on_activations, follows_arithmetic])
-def fuse_input(match: Match) -> Patch:
+@_arithmetic_before.rule("fuse-input", at="FakeQuantize", first=[on_activations])
+def fuse_input(match: Match, chain: list[Arithmetic]) -> Patch:
     """FakeQuantize((x − z)·s, low, high) = FakeQuantize(x, low/s + z, high/s + z)
 
     This is where a dequantization ends its journey: the next quantizer takes it into its bounds.
     """
-    data = match.node.inputs[0]
-    low, high = match.constant(1), match.constant(2)
-    assert low and high
-    while absorbed := absorbable(match, data):
-        node, data, constant = absorbed
-        if constant:
-            low, high = undone(low, node.op, constant), undone(high, node.op, constant)
-    draft = Draft(match)
-    draft.change(match.node, {0: data, 1: low, 2: high})
-    return draft.patch()
+    return absorb(match, chain)
 
 
 @condition(
@@ -139,54 +141,41 @@ def recompose(match: Match) -> Patch:
     return joined(draft)
 
 
-@condition(
-    "not-constant",
-    "no-rule",
-    "gives a constant that is no codes",
-    "its input is not constant, or it begins a pair",
-)
-def gives_real_constant(match: Match) -> bool:
+@pattern("not-constant", "gives a constant, and begins no pair")
+def _real_constant(match: Match) -> Constant | None:
     output = match.node.output
     is_real = output.type in FLOATS and not integer_convert_after(match.graph, match.node)
-    return bool(output.constant and is_real and next(match.graph.consumers(output), None))
+    return output.constant if is_real and next(match.graph.consumers(output), None) else None
 
 
-@rule("fold-quantizer", at="FakeQuantize", pattern=[gives_real_constant])
-def fold_quantizer(match: Match) -> Patch:
+@_real_constant.rule("fold-quantizer", at="FakeQuantize")
+def fold_quantizer(match: Match, folded: Constant) -> Patch:
     """FakeQuantize(a constant) = a constant
 
     Weights that no layer has split into codes are rounded once, and stored as floats.
     """
-    folded, draft = match.node.output.constant, Draft(match)
-    assert folded
+    draft = Draft(match)
     draft.redirect(match.node.output, folded)
     return draft.patch()
 
 
-@condition(
-    "no-convert",
-    "no-rule",
-    "reads converted integers and a constant",
-    "it does not read converted integers and a constant",
-)
-def reads_converted_integers(match: Match) -> bool:
+@pattern("no-convert", "reads converted integers and a constant")
+def _codes_and_constant(match: Match) -> tuple[Tensor, Constant] | None:
     data, other = match.node.inputs
-    if other.constant is None or data.constant is not None:
-        return False
-    convert = match.graph.producer(data)
-    return bool(convert and is_widening(convert) and convert.inputs[0].type in INTEGERS)
+    convert = None if data.constant else match.graph.producer(data)
+    if other.constant and convert and is_widening(convert) and convert.inputs[0].type in INTEGERS:
+        return convert.inputs[0], other.constant
+    return None
 
 
-@rule("fuse-convert", at=("Subtract", "Multiply", "Add"), pattern=[reads_converted_integers])
-def fuse_convert(match: Match) -> Patch:
+@_codes_and_constant.rule("fuse-convert", at=("Subtract", "Multiply", "Add"))
+def fuse_convert(match: Match, found: tuple[Tensor, Constant]) -> Patch:
     """Convert(q)·s = q·s
 
     Arithmetic can read the integers itself, so the Convert before it goes.
     """
-    draft = Draft(match)
-    constant = match.constant(1)
-    assert constant
+    draft, (codes, constant) = Draft(match), found
     if constant.type in INTEGERS:
         constant = Constant.of(constant.array, "f32")
-    draft.change(match.node, {0: match.graph.source(match.node.inputs[0]).inputs[0], 1: constant})
+    draft.change(match.node, {0: codes, 1: constant})
     return draft.patch()

@@ -13,7 +13,7 @@ from lpt.ops.inference import promote
 from lpt.rules.algebra.constants import enlarges, spanned_axes, with_rank
 from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.draft import MARK, Draft
-from lpt.rules.rule import Finding, Match, condition, rule
+from lpt.rules.rule import Finding, Match, condition, pattern, rule
 
 _TINY_SHIFT = 1e-5
 
@@ -65,21 +65,6 @@ class Affine(NamedTuple):
             return np.zeros((), np.float32)
         array = last.constant.array
         return np.asarray(-array.astype(float)) if last.node.op == "Subtract" else array
-
-
-def pair_at(match: Match) -> Affine:
-    """A mark on either operation counts for both."""
-    last = Term.of(match.node)
-    first = last and Term.of(match.graph.producer(last.data))
-    assert first and last
-    return Affine((first, last), is_marked(first.node) or is_marked(last.node))
-
-
-def single_at(match: Match) -> Affine:
-    """Its mark counts only on a static shape."""
-    term = Term.of(match.node)
-    assert term
-    return Affine((term,), is_marked(term.node) and static(term.data.shape) is not None)
 
 
 def changes_nothing(match: Match, affine: Affine) -> bool:
@@ -180,16 +165,15 @@ def distribute(match: Match) -> Patch:
     return draft.patch()
 
 
-@condition(
-    "no-pair",
-    "no-rule",
-    "adds a constant to a product with a constant",
-    "it does not add a constant to a product with a constant",
-)
-def follows_multiply(match: Match) -> bool:
-    term = Term.of(match.node)
-    source = term and match.graph.producer(term.data)
-    return bool(source and source.op == "Multiply" and Term.of(source))
+@pattern("no-pair", "adds a constant to a product with a constant")
+def pair_at(match: Match) -> Affine | None:
+    """A mark on either operation counts for both."""
+    last = Term.of(match.node)
+    source = last and match.graph.producer(last.data)
+    first = Term.of(source) if source and source.op == "Multiply" else None
+    if not (first and last):
+        return None
+    return Affine((first, last), is_marked(first.node) or is_marked(last.node))
 
 
 @condition(
@@ -199,38 +183,35 @@ def follows_multiply(match: Match) -> bool:
     "the product is rounded or saturated before the constant is added",
 )
 def product_is_exact(match: Match) -> Finding:
-    product = pair_at(match).terms[0].node
+    product = pair_at.capture(match).terms[0].node
     types = {tensor.type for tensor in (*product.inputs, product.output)}
     is_wide_integer = len(types) == 1 and TYPES[product.output.type].bits >= 32
     return Finding(product.output.type in FLOATS or is_wide_integer, {"type": product.output.type})
 
 
-@rule("mul-add", at="Add", pattern=[follows_multiply], requires=[product_is_exact])
-def mul_add(match: Match) -> Patch:
+@pair_at.rule("mul-add", at="Add", requires=[product_is_exact])
+def mul_add(match: Match, pair: Affine) -> Patch:
     """x·w + b = ScaleShift(x, w, b), or Power(x, scale w, shift b)
 
     A pair that is marked as a dequantization, or has a constant for each channel, becomes a
     ScaleShift. Two plain numbers become a Power with the exponent 1, and x·1 + 0 just goes.
     """
-    return _fold(match, pair_at(match))
+    return _fold(match, pair)
 
 
-@condition(
-    "no-constant",
-    "no-rule",
-    "float arithmetic with a constant",
-    "it is no float arithmetic of a variable and a constant",
-)
-def has_float_constant(match: Match) -> bool:
-    node = match.node
-    is_float = node.output.type in FLOATS and any(each.type in FLOATS for each in node.inputs)
-    return is_float and Term.of(node) is not None
+@pattern("no-constant", "does float arithmetic on a variable and a constant")
+def single_at(match: Match) -> Affine | None:
+    """Its mark counts only on a static shape."""
+    node, term = match.node, Term.of(match.node)
+    if not (term and node.output.type in FLOATS and any(t.type in FLOATS for t in node.inputs)):
+        return None
+    return Affine((term,), is_marked(node) and static(term.data.shape) is not None)
 
 
-@rule("mul-or-add", at=("Multiply", "Add", "Subtract"), pattern=[has_float_constant])
-def mul_or_add(match: Match) -> Patch:
+@single_at.rule("mul-or-add", at=("Multiply", "Add", "Subtract"))
+def mul_or_add(match: Match, single: Affine) -> Patch:
     """x·w = x·w + 0, and x + b = x·1 + b
 
     Arithmetic that found no partner becomes a ScaleShift or a Power by itself.
     """
-    return _fold(match, single_at(match))
+    return _fold(match, single)

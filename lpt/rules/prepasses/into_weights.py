@@ -14,7 +14,7 @@ from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_deq
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.draft import Draft
 from lpt.rules.main.convolution import Layout
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, pattern
 
 
 def _per_output(layer: Node, factor: Array) -> Array | None:
@@ -35,6 +35,7 @@ def _per_output(layer: Node, factor: Array) -> Array | None:
     return factor.reshape([length if axis in axes else 1 for axis, length in enumerate(weights)])
 
 
+@pattern("no-layer", "alone reads a layer, with a factor for each output channel")
 def layer_before(match: Match) -> tuple[Node, Array] | None:
     """The layer that only the matched Multiply reads, and the factor that its weights would get."""
     graph, node = match.graph, match.node
@@ -52,16 +53,6 @@ def layer_before(match: Match) -> tuple[Node, Array] | None:
         return None
     moved = _per_output(layer, factor.array)
     return None if moved is None else (layer, moved)
-
-
-@condition(
-    "no-layer",
-    "no-rule",
-    "alone reads a layer, with a factor for each channel",
-    "it is not the only consumer of a layer, or has no constant for each output channel",
-)
-def scales_a_layer(match: Match) -> bool:
-    return layer_before(match) is not None
 
 
 def _copy(draft: Draft, node: Node, inputs: dict[int, Tensor], is_shared: bool) -> Value:
@@ -98,14 +89,12 @@ def _scaled(draft: Draft, layer: Node, factor: Array) -> Tensor:
     return _copy(draft, reshape, {0: result}, is_shared) if reshape else result
 
 
-@rule("scale-into-weights", at="Multiply", pattern=[scales_a_layer])
-def scale_into_weights(match: Match) -> Patch:
+@layer_before.rule("scale-into-weights", at="Multiply")
+def scale_into_weights(match: Match, found: tuple[Node, Array]) -> Patch:
     """(x ∗ w)·c = x ∗ (w·c)
 
     A factor for each output channel joins the scale of the weights, which stay quantized.
     """
-    found = layer_before(match)
-    assert found
     layer, factor = found
     draft = Draft(match)
     inputs = (layer.inputs[0], _scaled(draft, layer, factor), *layer.inputs[2:])
@@ -113,6 +102,7 @@ def scale_into_weights(match: Match) -> Patch:
     return draft.patch()
 
 
+@pattern("no-convolution", "is no dequantization, and scales the channels for one convolution")
 def _convolution_after(match: Match) -> tuple[Node, Tensor, Array] | None:
     """The convolution that alone reads the matched Multiply, its data, and the weights' factor."""
     graph, node = match.graph, match.node
@@ -134,24 +124,12 @@ def _convolution_after(match: Match) -> tuple[Node, Tensor, Array] | None:
     return layer, data, constant.array.reshape(shape)
 
 
-@condition(
-    "no-convolution",
-    "no-rule",
-    "scales the channels for just one convolution",
-    "it is a dequantization, or does not scale the channels for just one convolution",
-)
-def scales_for_a_convolution(match: Match) -> bool:
-    return _convolution_after(match) is not None
-
-
-@rule("multiply-into-weights", at="Multiply", pattern=[scales_for_a_convolution])
-def multiply_into_weights(match: Match) -> Patch:
+@_convolution_after.rule("multiply-into-weights", at="Multiply")
+def multiply_into_weights(match: Match, found: tuple[Node, Tensor, Array]) -> Patch:
     """(x·c) ∗ w = x ∗ (w·c)
 
     This saves a pass over the activations, but the weights are plain floats from then on.
     """
-    found = _convolution_after(match)
-    assert found
     layer, data, factor = found
     node, draft, weights = match.node, Draft(match), layer.inputs[1]
     operands = [weights, Constant.of(factor, "f32")]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from lpt.rules.algebra.dequantization import (
 )
 from lpt.rules.algebra.quantizer import WIDENED
 from lpt.rules.draft import Draft
-from lpt.rules.rule import Condition, Match, condition, rule
+from lpt.rules.rule import Match, Pattern, condition, pattern, rule
 
 ADDS_4_BIT_ZERO_POINTS = "adds-4-bit-zero-points"
 """The zero point of a 4-bit pair is taken for plain arithmetic."""
@@ -76,19 +77,15 @@ def split_batch_norm(match: Match) -> Patch:
     return _multiply_add(match, data, factor, term)
 
 
-@condition(
-    "no-divisor", "no-rule", "divides by a constant", "it divides by no constant, or by nearly 0"
-)
-def divides_by_constant(match: Match) -> bool:
+@pattern("no-divisor", "divides by a constant that is not nearly 0")
+def _divisor(match: Match) -> Constant | None:
     divisor = match.constant(1)
-    return divisor is not None and bool((np.abs(divisor.array.astype(np.float32)) > 1e-30).all())
+    return divisor if divisor and (np.abs(divisor.array.astype(np.float32)) > 1e-30).all() else None
 
 
-@rule("divide-to-multiply", at="Divide", pattern=[on_real_data, divides_by_constant])
-def divide_to_multiply(match: Match) -> Patch:
+@_divisor.rule("divide-to-multiply", at="Divide", first=[on_real_data])
+def divide_to_multiply(match: Match, divisor: Constant) -> Patch:
     """x/c = x·(1/c)"""
-    divisor = match.constant(1)
-    assert divisor
     return Draft(match).become("Multiply", match.node.inputs[0], combined(np.reciprocal, divisor))
 
 
@@ -128,7 +125,10 @@ def subtract_to_add(match: Match) -> Patch:
     return _multiply_add(match, second, _MINUS_ONE, minuend)
 
 
-def _sequence(match: Match, op: str) -> tuple[Tensor, Constant, Constant] | None:
+_Chain: TypeAlias = tuple[Tensor, Constant, Constant]
+
+
+def _sequence(match: Match, op: str) -> _Chain | None:
     """The data and the two constants, if the matched node is the only consumer of an `op`."""
     graph, node = match.graph, match.node
     first, second = node.inputs
@@ -146,47 +146,41 @@ def _sequence(match: Match, op: str) -> tuple[Tensor, Constant, Constant] | None
     return data, inner_constant, outer_constant
 
 
-def _follows(op: str) -> Condition:
-    return Condition(
-        "no-sequence",
-        "no-rule",
-        f"has a constant, and alone reads {op} of a constant",
-        f"it has no constant, or is not the only consumer of {op} of a constant",
-        lambda match: _sequence(match, op) is not None,
-    )
+def _follows(op: str) -> Pattern[_Chain]:
+    needs = f"has a constant, and alone reads {op} of a constant"
+    return Pattern("no-sequence", needs, lambda match: _sequence(match, op))
 
 
-def _merge(match: Match, join: Callable[[Array, Array], Array]) -> Patch:
-    found = _sequence(match, match.node.op)
-    assert found
+_after_multiply, _after_add = _follows("Multiply"), _follows("Add")
+
+
+def _merge(match: Match, found: _Chain, join: Callable[[Array, Array], Array]) -> Patch:
     data, inner, outer = found
     draft = Draft(match)
     draft.change(match.node, {0: data, 1: combined(join, inner, outer)}, requeue=True)
     return draft.patch()
 
 
-@rule("merge-multiplies", at="Multiply", pattern=[_follows("Multiply"), on_real_data])
-def merge_multiplies(match: Match) -> Patch:
+@_after_multiply.rule("merge-multiplies", at="Multiply", then=[on_real_data])
+def merge_multiplies(match: Match, found: _Chain) -> Patch:
     """(x·a)·b = x·(a·b)
 
     A factor that follows a dequantization thus joins its scale.
     """
-    return _merge(match, np.multiply)
+    return _merge(match, found, np.multiply)
 
 
-@rule("merge-adds", at="Add", pattern=[_follows("Add"), on_real_data])
-def merge_adds(match: Match) -> Patch:
+@_after_add.rule("merge-adds", at="Add", then=[on_real_data])
+def merge_adds(match: Match, found: _Chain) -> Patch:
     """(x + a) + b = x + (a + b)"""
-    return _merge(match, np.add)
+    return _merge(match, found, np.add)
 
 
-@rule("swap-add-multiply", at="Multiply", pattern=[_follows("Add"), on_real_data])
-def swap_add_multiply(match: Match) -> Patch:
+@_after_add.rule("swap-add-multiply", at="Multiply", then=[on_real_data])
+def swap_add_multiply(match: Match, found: _Chain) -> Patch:
     """(x + b)·a = x·a + b·a
 
     The factor can then join a scale or the weights of a layer further up.
     """
-    found = _sequence(match, "Add")
-    assert found
     data, term, factor = found
     return _multiply_add(match, data, factor, combined(np.multiply, term, factor))

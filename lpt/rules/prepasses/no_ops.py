@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lpt.graph import Patch, Tensor
+from lpt.graph import Node, Patch, Tensor
 from lpt.graph.types import static
 from lpt.graph.values import KEPT_ELEMENTS
 from lpt.ops import integers
 from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.draft import Draft
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, condition, pattern, rule
 
 _NEUTRAL = {"Add": 0, "Subtract": 0, "Multiply": 1, "Divide": 1}
 
@@ -91,24 +91,19 @@ def drop_no_op(match: Match) -> Patch:
     return draft.patch()
 
 
-@condition(
-    "other-parts",
-    "no-rule",
-    "joins the parts of one Split, in order",
-    "it does not join the parts of one Split in their order",
-)
-def undoes_split(match: Match) -> bool:
+@pattern("other-parts", "joins the parts of one Split, in order")
+def _split_before(match: Match) -> Node | None:
     node = match.node
     split = match.graph.producer(node.inputs[0])
     if not split or split.op not in ("Split", "VariadicSplit") or split.outputs != node.inputs:
-        return False
+        return None
     axis, rank = integers(split.inputs[1]), len(node.output.shape or ())
-    return bool(axis and rank and (axis[0] - node.attrs["axis"]) % rank == 0)
+    return split if axis and rank and (axis[0] - node.attrs["axis"]) % rank == 0 else None
 
 
-@rule("drop-split-concat", at="Concat", pattern=[undoes_split])
-def drop_split_concat(match: Match) -> Patch:
+@_split_before.rule("drop-split-concat", at="Concat")
+def drop_split_concat(match: Match, split: Node) -> Patch:
     """concat(split(x)) = x"""
     draft = Draft(match)
-    draft.redirect(match.node.output, match.graph.source(match.node.inputs[0]).inputs[0])
+    draft.redirect(match.node.output, split.inputs[0])
     return draft.patch()

@@ -6,28 +6,22 @@ from lpt.graph import Node, Patch
 from lpt.ops import integers
 from lpt.rules.draft import Draft
 from lpt.rules.main.padding import fill_of, margins
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, condition, pattern
 
 _ENDS = ("pads_begin", "pads_end")
 
 
-@condition(
-    "no-window",
-    "no-rule",
-    "only a convolution or an AvgPool reads it",
-    "it is not read by just one convolution or AvgPool whose padding can grow",
-)
-def read_by_one_window(match: Match) -> bool:
+@pattern("no-window", "is read by just one convolution or AvgPool, whose padding can grow")
+def window_after(match: Match) -> Node | None:
     padded = match.node.output
     window = match.graph.sole_consumer(padded)
     if not window or padded.shape is None or padded in window.inputs[1:]:
-        return False
+        return None
     if window.op == "AvgPool":
-        return _can_count_padding(window)
-    has_known_pads = min(padded.shape[2:], default=1) > 0 or "same" not in window.attrs.get(
-        "auto_pad", ""
-    )
-    return window.op in ("Convolution", "GroupConvolution") and has_known_pads
+        return window if _can_count_padding(window) else None
+    is_static = min(padded.shape[2:], default=1) > 0
+    has_known_pads = is_static or "same" not in window.attrs.get("auto_pad", "")
+    return window if window.op in ("Convolution", "GroupConvolution") and has_known_pads else None
 
 
 def _can_count_padding(pool: Node) -> bool:
@@ -55,15 +49,14 @@ def adds_zero_border(match: Match) -> bool:
     return all(min(each) >= 0 and not any(each[:2]) for each in pads) and fill_of(match) == 0
 
 
-@rule("pad-into-window", at="Pad", pattern=[read_by_one_window, adds_zero_border])
-def pad_into_window(match: Match) -> Patch:
+@window_after.rule("pad-into-window", at="Pad", then=[adds_zero_border])
+def pad_into_window(match: Match, window: Node) -> Patch:
     """convolve(pad(x, 0)) = convolve(x) with more padding
 
     The same goes for an AvgPool, which then counts its padding. Before a MaxPool the Pad stays,
     since that pads with −∞.
     """
     draft = Draft(match)
-    (window,) = match.graph.consumers(match.node.output)
     attrs: dict[str, object] = {"auto_pad": "explicit"}
     for end, added in zip(_ENDS, zip(*margins(match)[2:], strict=True), strict=True):
         attrs[end] = tuple(a + b for a, b in zip(window.attrs[end], added, strict=True))

@@ -11,20 +11,17 @@ from lpt.graph.types import FLOATS
 from lpt.rules.algebra.constants import combined, spanned_axes, with_rank
 from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_dequantization
 from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
-from lpt.rules.cleanup.fusing import absorbable, undone
+from lpt.rules.cleanup.fusing import Arithmetic, absorb, absorbable
 from lpt.rules.draft import Draft
 from lpt.rules.main.decomposition import on_activations, quantizer_at
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, pattern
 
 
-def _read_alone(match: Match, *ops: str) -> Node | None:
-    source = match.graph.producer(match.node.inputs[0])
-    if source is None or source.op not in ops:
-        return None
-    is_real = source.output.type in FLOATS
-    return source if is_real and match.graph.sole_consumer(source.output) else None
+def _real_producer(match: Match, *ops: str) -> Node | None:
+    return match.producer(*ops) if match.node.inputs[0].type in FLOATS else None
 
 
+@pattern("no-quantizer", "has a constant, and alone reads a quantizer")
 def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
     graph, node = match.graph, match.node
     first, second = node.inputs
@@ -37,21 +34,9 @@ def quantizer_and_factor(match: Match) -> tuple[Quantizer, Constant] | None:
     return (quantizer, factor) if factor and is_real else None
 
 
-@condition(
-    "no-quantizer",
-    "no-rule",
-    "has a constant, and alone reads a quantizer",
-    "it has no constant, or is not the only consumer of a quantizer",
-)
-def scales_a_quantizer(match: Match) -> bool:
-    return quantizer_and_factor(match) is not None
-
-
-@rule("multiply-into-quantizer", at="Multiply", pattern=[scales_a_quantizer])
-def multiply_into_quantizer(match: Match) -> Patch:
+@quantizer_and_factor.rule("multiply-into-quantizer", at="Multiply")
+def multiply_into_quantizer(match: Match, found: tuple[Quantizer, Constant]) -> Patch:
     """FakeQuantize(x, …, low, high)·c = FakeQuantize(x, …, low·c, high·c)"""
-    found = quantizer_and_factor(match)
-    assert found
     node, factor = found[0].node, found[1]
     bounds = filter(None, (each.constant for each in node.inputs[3:]))
     inputs = (*node.inputs[:3], *(combined(np.multiply, bound, factor) for bound in bounds))
@@ -60,101 +45,73 @@ def multiply_into_quantizer(match: Match) -> Patch:
     return draft.patch()
 
 
-@condition(
-    "no-clamp",
-    "no-rule",
-    "alone reads a Relu or Clamp that clips less",
-    "it is not the only consumer of a Relu or Clamp, or that clips more than it does",
-)
-def clips_at_least_as_much(match: Match) -> bool:
-    clamp, low, high = _read_alone(match, "Relu", "Clamp"), match.constant(1), match.constant(2)
+@pattern("no-clamp", "alone reads a Relu or Clamp that clips less than it does")
+def _idle_clamp(match: Match) -> Node | None:
+    clamp, low, high = _real_producer(match, "Relu", "Clamp"), match.constant(1), match.constant(2)
     if not (clamp and low and high) or clamp.inputs[0].type != clamp.output.type:
-        return False
+        return None
     if clamp.op == "Relu":
-        return bool((low.array >= 0).all() and (high.array >= 0).all())
+        return clamp if (low.array >= 0).all() and (high.array >= 0).all() else None
     inside = (low.array >= clamp.attrs["min"]) & (high.array <= clamp.attrs["max"])
-    return bool((inside & (low.array < high.array)).all())
+    return clamp if (inside & (low.array < high.array)).all() else None
 
 
-@rule("clamp-into-quantizer", at="FakeQuantize", pattern=[on_activations, clips_at_least_as_much])
-def clamp_into_quantizer(match: Match) -> Patch:
+@_idle_clamp.rule("clamp-into-quantizer", at="FakeQuantize", first=[on_activations])
+def clamp_into_quantizer(match: Match, clamp: Node) -> Patch:
     """FakeQuantize(clamp(x, a, b), low, high) = FakeQuantize(x, low, high), if a ≤ low, high ≤ b
 
     The quantizer clips anyway. A Relu is the Clamp from 0, so it stays before a signed quantizer.
     """
     draft = Draft(match)
-    draft.change(match.node, {0: match.graph.source(match.node.inputs[0]).inputs[0]}, requeue=True)
+    draft.change(match.node, {0: clamp.inputs[0]}, requeue=True)
     return draft.patch()
 
 
-@condition(
-    "nothing-to-fuse",
-    "no-rule",
-    "alone reads arithmetic with a constant",
-    "it is not the only consumer of an Add or positive Multiply that is no bias or dequantization",
+@pattern(
+    "nothing-to-fuse", "alone reads an Add or positive Multiply, but no bias or dequantization"
 )
-def alone_reads_arithmetic(match: Match) -> bool:
-    source = _read_alone(match, "Add", "Multiply")
+def _plain_arithmetic(match: Match) -> Arithmetic | None:
+    source = _real_producer(match, "Add", "Multiply")
     if not source or spells_dequantization(match.graph, source):
-        return False
-    return bool(match.constant(1) and match.constant(2) and absorbable(match, source.output))
+        return None
+    return absorbable(match, source.output) if match.constant(1) and match.constant(2) else None
 
 
-@rule(
-    "arithmetic-into-quantizer", at="FakeQuantize", pattern=[on_activations, alone_reads_arithmetic]
-)
-def arithmetic_into_quantizer(match: Match) -> Patch:
+@_plain_arithmetic.rule("arithmetic-into-quantizer", at="FakeQuantize", first=[on_activations])
+def arithmetic_into_quantizer(match: Match, found: Arithmetic) -> Patch:
     """FakeQuantize(x + c, low, high) = FakeQuantize(x, low − c, high − c)
 
     A positive factor divides the bounds in the same way.
     """
-    found = absorbable(match, match.node.inputs[0])
-    low, high = match.constant(1), match.constant(2)
-    assert found and found[2] and low and high
-    source, data, constant = found[0], found[1], found[2]
-    draft = Draft(match)
-    bounds = {1: undone(low, source.op, constant), 2: undone(high, source.op, constant)}
-    draft.change(match.node, {0: data, **bounds}, requeue=True)
-    return draft.patch()
+    return absorb(match, [found], requeue=True)
 
 
+@pattern("no-concat", "alone reads a Concat, among whose parts its constants can be split")
 def concat_before(match: Match) -> Node | None:
     """The Concat whose whole output goes to the matched quantizer, perhaps through a Relu."""
-    if concat := _read_alone(match, "Concat"):
-        return concat
-    relu = _read_alone(match, "Relu")
-    return _read_alone(match.at(relu), "Concat") if relu else None
-
-
-@condition(
-    "no-concat",
-    "no-rule",
-    "alone reads a Concat whose parts can take it",
-    "it is not the only consumer of a Concat, or its constants cannot be split among the parts",
-)
-def follows_concat(match: Match) -> bool:
-    concat = concat_before(match)
+    relu = _real_producer(match, "Relu")
+    concat = _real_producer(match.at(relu) if relu else match, "Concat")
     quantizer = concat and Quantizer.of(match.node)
     if not (concat and quantizer and concat.output.shape == match.node.output.shape):
-        return False
+        return None
     after = quantizer.dequantized(match.graph)[1]
     if after.output.type not in FLOATS or any(part.shape is None for part in concat.inputs):
-        return False
+        return None
     rank = len(concat.output.shape or ())
     axis = concat.attrs["axis"] % rank
     shapes = [each.shape or () for each in (*match.node.inputs[1:], *after.constants.values())]
     is_cut = any(axis in spanned_axes(shape, rank) for shape in shapes)
-    return not is_cut or all((part.shape or ())[axis] != DYNAMIC for part in concat.inputs)
+    lengths = [(part.shape or ())[axis] for part in concat.inputs]
+    return None if is_cut and DYNAMIC in lengths else concat
 
 
-@rule("quantize-before-concat", at="FakeQuantize", pattern=[on_activations, follows_concat])
-def quantize_before_concat(match: Match) -> Patch:
+@concat_before.rule("quantize-before-concat", at="FakeQuantize", first=[on_activations])
+def quantize_before_concat(match: Match, concat: Node) -> Patch:
     """FakeQuantize(concat(x, y)) = concat(FakeQuantize(x), FakeQuantize(y))
 
     Each part gets its own copy of the quantizer, so that the Concat can run on codes.
     """
-    node, draft, concat = match.node, Draft(match), concat_before(match)
-    assert concat
+    node, draft = match.node, Draft(match)
     relu = match.graph.source(node.inputs[0])
     after = quantizer_at(match).dequantized(match.graph)[1]
     codes = (integer_convert_after(match.graph, node) or node).output.type

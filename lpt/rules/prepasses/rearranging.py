@@ -6,11 +6,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from lpt.graph import DYNAMIC, Constant, Graph, Node, Patch, Tensor
+from lpt.graph import DYNAMIC, Constant, Node, Patch, Tensor
 from lpt.graph.types import static
 from lpt.ops import integers
 from lpt.rules.draft import Draft
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, condition, pattern, rule
 
 _RESHAPES = ("Reshape", "Squeeze", "Unsqueeze")
 
@@ -30,12 +30,8 @@ def keeps_order(transpose: Node) -> bool:
     return longer == sorted(longer)
 
 
-def _read_alone(graph: Graph, node: Node, *ops: str) -> Node | None:
-    """The producer of `node`'s data, if it is one of `ops` and has no other consumer."""
-    source = graph.producer(node.inputs[0])
-    if source is None or source.op not in ops or source.output.constant:
-        return None
-    return source if graph.sole_consumer(source.output) else None
+def _variable_producer(match: Match, *ops: str) -> Node | None:
+    return None if match.node.inputs[0].constant else match.producer(*ops)
 
 
 def _can_be_asked_for(node: Node) -> bool:
@@ -48,28 +44,22 @@ def _become_reshape(match: Match, data: Tensor) -> Patch:
     return Draft(match).become("Reshape", data, shape, special_zero=False)
 
 
-def _mat_muls(match: Match) -> list[Node]:
-    consumers = match.graph.consumers(match.node.output)
-    return [each for each in consumers if each.op == "MatMul"]
-
-
-@condition(
-    "no-mat-mul",
-    "no-rule",
-    "swaps the last two axes for a MatMul",
-    "it does not swap the last two axes for a MatMul",
-)
-def transposes_for_mat_mul(match: Match) -> bool:
+@pattern("no-mat-mul", "swaps the last two axes for a MatMul")
+def _mat_muls(match: Match) -> list[Node] | None:
     order = order_of(match.node) or ()
     rank = len(order)
-    return order == (*range(rank - 2), rank - 1, rank - 2) and bool(_mat_muls(match))
+    if order != (*range(rank - 2), rank - 1, rank - 2):
+        return None
+    return [
+        each for each in match.graph.consumers(match.node.output) if each.op == "MatMul"
+    ] or None
 
 
-@rule("transpose-into-mat-mul", at="Transpose", pattern=[transposes_for_mat_mul])
-def transpose_into_mat_mul(match: Match) -> Patch:
+@_mat_muls.rule("transpose-into-mat-mul", at="Transpose")
+def transpose_into_mat_mul(match: Match, layers: list[Node]) -> Patch:
     """A × transpose(B) = MatMul(A, B, transpose_b)"""
     node, draft = match.node, Draft(match)
-    for layer in sorted(_mat_muls(match), key=match.graph.position):
+    for layer in sorted(layers, key=match.graph.position):
         ports = [port for port in (0, 1) if layer.inputs[port] is node.output]
         flags = [("transpose_a", "transpose_b")[port] for port in ports]
         attrs = {flag: not layer.attrs[flag] for flag in flags}
@@ -77,21 +67,15 @@ def transpose_into_mat_mul(match: Match) -> Patch:
     return draft.patch()
 
 
-@condition(
-    "no-sequence",
-    "no-rule",
-    "alone reads a Transpose",
-    "it is not the only consumer of a Transpose",
-)
-def follows_transpose(match: Match) -> bool:
-    inner = _read_alone(match.graph, match.node, "Transpose")
-    return bool(inner and order_of(inner) and order_of(match.node))
+@pattern("no-sequence", "alone reads a Transpose")
+def _inner_transpose(match: Match) -> Node | None:
+    inner = _variable_producer(match, "Transpose")
+    return inner if inner and order_of(inner) and order_of(match.node) else None
 
 
-@rule("merge-transposes", at="Transpose", pattern=[follows_transpose])
-def merge_transposes(match: Match) -> Patch:
+@_inner_transpose.rule("merge-transposes", at="Transpose")
+def merge_transposes(match: Match, inner: Node) -> Patch:
     """transpose(transpose(x, p), q) = transpose(x, p∘q)"""
-    inner = match.graph.source(match.node.inputs[0])
     first, second = order_of(inner) or (), order_of(match.node) or ()
     order = Constant.of([first[axis] for axis in second], "i64")
     return Draft(match).become("Transpose", inner.inputs[0], order)
@@ -117,26 +101,22 @@ def transpose_to_reshape(match: Match) -> Patch:
     return _become_reshape(match, match.node.inputs[0])
 
 
-@condition(
-    "no-sequence",
-    "no-rule",
-    "alone reads a Reshape, and its shape is known",
-    "it is not the only consumer of a Reshape, or its shape is not known",
-)
-def follows_reshape(match: Match) -> bool:
-    return bool(_read_alone(match.graph, match.node, *_RESHAPES)) and _can_be_asked_for(match.node)
+@pattern("no-sequence", "alone reads a Reshape, and has a known shape")
+def _inner_reshape(match: Match) -> Node | None:
+    return _variable_producer(match, *_RESHAPES) if _can_be_asked_for(match.node) else None
 
 
-@rule("merge-reshapes", at=_RESHAPES, pattern=[follows_reshape])
-def merge_reshapes(match: Match) -> Patch:
+@_inner_reshape.rule("merge-reshapes", at=_RESHAPES)
+def merge_reshapes(match: Match, inner: Node) -> Patch:
     """reshape(reshape(x)) = reshape(x)"""
-    return _become_reshape(match, match.graph.source(match.node.inputs[0]).inputs[0])
+    return _become_reshape(match, inner.inputs[0])
 
 
+@pattern("no-shuffle", "ends a Reshape and a Transpose that shuffle channels or pixels")
 def _as_one_operation(match: Match) -> tuple[str, Tensor, Mapping[str, Any]] | None:
     """What Reshape, Transpose and the matched Reshape do to an image, if that has a name."""
-    transpose = _read_alone(match.graph, match.node, "Transpose")
-    first = transpose and _read_alone(match.graph, transpose, "Reshape")
+    transpose = _variable_producer(match, "Transpose")
+    first = transpose and _variable_producer(match.at(transpose), "Reshape")
     if not (transpose and first):
         return None
     data, order = first.inputs[0], order_of(transpose)
@@ -161,24 +141,12 @@ def _as_one_operation(match: Match) -> tuple[str, Tensor, Mapping[str, Any]] | N
     return None
 
 
-@condition(
-    "no-shuffle",
-    "no-rule",
-    "ends a shuffle of channels or pixels",
-    "it does not end a Reshape and a Transpose that shuffle channels or pixels",
-)
-def ends_shuffle(match: Match) -> bool:
-    return _as_one_operation(match) is not None
-
-
-@rule("recognise-shuffle", at="Reshape", pattern=[ends_shuffle])
-def recognise_shuffle(match: Match) -> Patch:
+@_as_one_operation.rule("recognise-shuffle", at="Reshape")
+def recognise_shuffle(match: Match, found: tuple[str, Tensor, Mapping[str, Any]]) -> Patch:
     """reshape(transpose(reshape(x))) = ShuffleChannels(x) or DepthToSpace(x)
 
     Exporters spell both with an extra axis, along which a scale for each channel would get lost.
     """
-    found = _as_one_operation(match)
-    assert found
     op, data, attrs = found
     return Draft(match).become(op, data, **attrs)
 

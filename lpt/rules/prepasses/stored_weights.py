@@ -13,7 +13,7 @@ from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.draft import Draft
 from lpt.rules.prepasses.rearranging import order_of
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, condition, pattern, rule
 
 
 @condition(
@@ -74,38 +74,28 @@ def rearrange_weights(match: Match) -> Patch:
     return draft.patch()
 
 
-@condition(
-    "no-fraction",
-    "no-rule",
-    "takes a fraction off 8-bit weights",
-    "it is no zero point of stored 8-bit weights that lies between two of their codes",
-)
-def centres_weights_by_fraction(match: Match) -> bool:
-    output = match.node.output
-    if output.constant is None:
-        return False
-    found = Dequantization.ending_in(match.graph, output)
-    if found.data.type not in INT8 or not found or match.graph.producer(found.data):
-        return False
+@pattern("no-fraction", "takes a zero point that is not whole off stored 8-bit weights")
+def _fractional_zero_point(match: Match) -> Dequantization | None:
+    graph, output = match.graph, match.node.output
+    consumer = graph.sole_consumer(output) if output.constant else None
+    found = Dequantization.ending_in(graph, consumer.output) if consumer else None
+    if not (found and found.multiply and found.subtract is match.node):
+        return None
+    if found.data.type not in INT8 or graph.producer(found.data):
+        return None
     (least, most), zero_point = limits(found.data.type), found.zero_point
     fits = least <= zero_point.min() and zero_point.max() <= most
-    return bool(fits and (zero_point % 1).any() and _scale_after(match))
+    return found if fits and (zero_point % 1).any() else None
 
 
-def _scale_after(match: Match) -> Dequantization | None:
-    consumer = match.graph.sole_consumer(match.node.output)
-    found = Dequantization.ending_in(match.graph, consumer.output) if consumer else None
-    return found if found and found.multiply and found.subtract is match.node else None
-
-
-@rule("round-zero-point", at="Subtract", pattern=[centres_weights_by_fraction])
-def round_zero_point(match: Match) -> Patch:
+@_fractional_zero_point.rule("round-zero-point", at="Subtract")
+def round_zero_point(match: Match, old: Dequantization) -> Patch:
     """(w − z)·s ≈ (w − round(z))·s, for 8-bit weights w
 
     The zero point can then be stored as the weights are. One that becomes 0 goes.
     """
-    old, draft = _scale_after(match), Draft(match)
-    assert old and isinstance(old.output, Value)
+    draft = Draft(match)
+    assert isinstance(old.output, Value)
     whole = round_half_away(old.zero_point)
     draft.rounds("the zero point is made whole", np.abs(whole - old.zero_point).max(), old.scale)
     zero_point, stored_as = whole if whole.any() else None, old.data.type

@@ -7,7 +7,7 @@ from itertools import islice
 from lpt.graph import Node, Patch, Tensor
 from lpt.graph.values import KEPT_ELEMENTS
 from lpt.rules.draft import WIDE, Draft
-from lpt.rules.rule import Match, condition, rule
+from lpt.rules.rule import Match, pattern
 
 
 def _are_equal(one: Tensor, other: Tensor) -> bool:
@@ -19,6 +19,7 @@ def _are_equal(one: Tensor, other: Tensor) -> bool:
     return first.size <= KEPT_ELEMENTS and first.array.tobytes() == second.array.tobytes()
 
 
+@pattern("no-twin", "is repeated by a later node")
 def twin_of(match: Match) -> Node | None:
     """A later node with the same operation and inputs, unless either end is wide."""
     graph, node = match.graph, match.node
@@ -39,20 +40,14 @@ def twin_of(match: Match) -> Node | None:
     return None
 
 
-@condition("no-twin", "no-rule", "a later node repeats it", "no later node repeats it")
-def is_repeated(match: Match) -> bool:
-    return twin_of(match) is not None
-
-
-@rule("merge-twins", at=("FakeQuantize", "Convert", "Subtract", "Multiply"), pattern=[is_repeated])
-def merge_twins(match: Match) -> Patch:
+@twin_of.rule("merge-twins", at=("FakeQuantize", "Convert", "Subtract", "Multiply"))
+def merge_twins(match: Match, twin: Node) -> Patch:
     """f(x) and f(x) are one value
 
     Some tools give each consumer of a quantizer its own dequantization. As one again, the pair can
     change its type.
     """
-    twin, draft = twin_of(match), Draft(match)
-    assert twin
+    draft = Draft(match)
     draft.put(match.node.replace(), requeue=True)
     draft.redirect(twin.output, match.node.output)
     return draft.patch()

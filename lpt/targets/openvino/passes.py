@@ -7,6 +7,7 @@ from lpt.graph.types import INT8, static
 from lpt.rules import Match, condition
 from lpt.rules.algebra.constants import is_uniform, spanned_axes
 from lpt.rules.prepasses.into_weights import layer_before
+from lpt.rules.prepasses.pad_into_window import window_after
 from lpt.rules.prepasses.quantizer_fusions import concat_before, quantizer_and_factor
 from lpt.rules.prepasses.rearranging import keeps_order
 from lpt.rules.prepasses.twins import twin_of
@@ -19,9 +20,7 @@ from lpt.rules.prepasses.twins import twin_of
     "OpenVINO needs a static shape, one consumer, and bounds that vary along axis 0 or 1 alone",
 )
 def leaves_a_plain_quantizer(match: Match) -> bool:
-    found, output = quantizer_and_factor(match), match.node.output
-    assert found
-    quantizer, factor = found
+    (quantizer, factor), output = quantizer_and_factor.capture(match), match.node.output
     shape = static(output.shape)
     if shape is None or not match.graph.sole_consumer(output):
         return False
@@ -37,9 +36,7 @@ def leaves_a_plain_quantizer(match: Match) -> bool:
     "OpenVINO gives the second input of a MatMul no further axes",
 )
 def factor_fits_weights(match: Match) -> bool:
-    found = layer_before(match)
-    assert found
-    layer = found[0]
+    layer, _ = layer_before.capture(match)
     rank = max(len(each.shape or ()) for each in match.node.inputs if each.constant)
     return layer.op != "MatMul" or rank <= len(layer.inputs[1].shape or ())
 
@@ -51,9 +48,7 @@ def factor_fits_weights(match: Match) -> bool:
     "OpenVINO leaves a Concat of one Split's parts alone",
 )
 def joins_several_sources(match: Match) -> bool:
-    concat = concat_before(match)
-    assert concat
-    first, *others = map(match.graph.producer, concat.inputs)
+    first, *others = map(match.graph.producer, concat_before.capture(match).inputs)
     return not (first and first.op == "Split" and all(each is first for each in others))
 
 
@@ -83,8 +78,7 @@ def has_evident_layout(match: Match) -> bool:
     "OpenVINO does not see that two zero points behind Converts are equal",
 )
 def shares_its_constants(match: Match) -> bool:
-    twin = twin_of(match)
-    assert twin
+    twin = twin_of.capture(match)
     if twin.op != "Subtract":
         return True
     return _stored_zero_point(match.graph, match.node) is _stored_zero_point(match.graph, twin)
@@ -106,5 +100,5 @@ def _stored_zero_point(graph: Graph, subtract: Node) -> Tensor | None:
     "OpenVINO lowers a later version of AvgPool only after it has fused the Pads",
 )
 def reaches_no_late_pool(match: Match) -> bool:
-    (window,) = match.graph.consumers(match.node.output)
+    window = window_after.capture(match)
     return window.op != "AvgPool" or window.version not in ("opset14", "opset16")

@@ -36,7 +36,7 @@ def _limit(
 
     def make(holds: Callable[[Affine], bool]) -> Condition:
         def test(match: Match) -> Finding:
-            pair = pair_at(match)
+            pair = pair_at.capture(match)
             return Finding(holds(pair) or changes_nothing(match, pair), _stated(pair), None)
 
         return Condition(code, "target", requirement, failure, test)
@@ -56,7 +56,7 @@ def sum_is_float(match: Match) -> Finding:
     "a constant has another type than its operation's output",
 )
 def constants_have_output_type(match: Match) -> Finding:
-    for node, _, constant in pair_at(match).terms:
+    for node, _, constant in pair_at.capture(match).terms:
         if constant.type != node.output.type:
             return Finding(False, {"constant": constant.type, "output": node.output.type}, None)
     return Finding(True, {"type": match.node.output.type})
@@ -104,7 +104,7 @@ MUL_ADD = (
     "with a constant of this shape it stays an element-wise operation",
 )
 def suits_scale_shift(match: Match) -> Finding:
-    single = single_at(match)
+    single = single_at.capture(match)
     suits = _fits_channels(single) and _has_rank_for_channels(single)
     return Finding(suits or changes_nothing(match, single), _stated(single), None)
 

@@ -15,8 +15,8 @@ from lpt.targets.openvino.strides import stands_for_a_pair
 
 def uncut_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
     """It shares the constants out among a Concat's parts, but not one that is behind a Convert."""
-    concat, after = concat_before(match), quantizer_at(match).dequantized(match.graph)[1]
-    if not (patch and concat and after.zero_point_type in INT8 and after.zero_point.any()):
+    concat, after = concat_before.capture(match), quantizer_at(match).dequantized(match.graph)[1]
+    if not (patch and after.zero_point_type in INT8 and after.zero_point.any()):
         return None
     axis = concat.attrs["axis"] % after.rank
     if axis not in spanned_axes(after.zero_point.shape, after.rank) or why_lpt_is_skipped(
