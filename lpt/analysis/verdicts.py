@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.engine import Check, Rewriter
 from lpt.formats.importing import expanded_nodes
 from lpt.graph import Graph, Node
@@ -18,7 +19,7 @@ class Layer(NamedTuple):
     name: str
     op: str
     macs: int
-    """Multiply-accumulates, with each dynamic dimension counted as 1."""
+    """Multiply-accumulates, at the lengths of `lengths_of`."""
     node: str
     """The node that it is, or that hides it."""
     verdict: Verdict = "unknown"
@@ -28,19 +29,20 @@ class Layer(NamedTuple):
 
 
 def find_layers(graph: Graph) -> list[Layer]:
-    layers = []
+    layers, lengths = [], lengths_of(graph)
     for node in expanded_nodes(graph):
         body = node.opaque.body if node.opaque else None
         if hidden := isinstance(body, dict) and body.get("layers"):
             layers += [Layer(name, op, 0, node.name) for name, op in hidden]
         elif node.op in LAYERS or node.op == FUSED_ATTENTION:
-            layers.append(Layer(node.name, node.op, 0 if node.opaque else macs(node), node.name))
+            count = 0 if node.opaque else macs(node, lengths)
+            layers.append(Layer(node.name, node.op, count, node.name))
     return layers
 
 
-def macs(node: Node) -> int:
+def macs(node: Node, lengths: Lengths) -> int:
     first, second, output = (
-        [abs(length) for length in tensor.shape or (1,)]
+        [abs(length) for length in lengths.shape_of(tensor) or (1,)]
         for tensor in (*node.inputs[:2], node.output)
     )
     if node.op == FUSED_ATTENTION:

@@ -144,12 +144,13 @@ def _looks(rewriter: Rewriter, node: Node) -> list[Look]:
         # The stage's last sight of the node: its producers have had their turns by then.
         own = [look.step for look in looks if timeline.stage_starts[stage] <= look.step < end]
         graph = timeline.graph_at(min(own, default=end))
-        if version := graph.get(name):
-            looks += [
-                Look(rule.name, "no match", lack.message, graph.step, name)
-                for rule, lack in rewriter.pipeline.near_misses(graph, version)
-                if rule.stage == stage and rule.name not in seen
-            ]
+        version = graph.get(name)
+        for rule, lack in rewriter.pipeline.near_misses(graph, version) if version else ():
+            # A miss is near if the rule is meant for such a node, and no other rule took its turn.
+            is_near = lack.condition.kind != "no-rule" and not own and graph[name].op == node.op
+            is_wanted = is_near or rule.name in rewriter.pipeline.own_names
+            if is_wanted and rule.stage == stage and rule.name not in seen:
+                looks.append(Look(rule.name, "no match", lack.message, graph.step, name))
     return sorted(looks, key=lambda look: (look.outcome == "no match", look.step))
 
 

@@ -26,6 +26,10 @@ class Hazard(NamedTuple):
     message: str
     runtime_patch: Patch | None = None
     """What the runtime does in place of the step, where that changes a verdict."""
+    advice: str = ""
+    """How a model can avoid it."""
+    stops_loading: bool = False
+    """Whether the runtime fails or crashes on the model, and so gives no result at all."""
 
 
 class Patch(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from lpt.formats import expanded
@@ -51,6 +51,7 @@ class Target(NamedTuple):
     """The named ways of rewriting that it picks, and the traits of the processor."""
     faults: Mapping[str, tuple[Fault, ...]] = {}
     """The runtime's known bugs, by the name of the rule at which it goes astray."""
+    hazard_codes: Collection[str] = ()
     without_limits: str | None = None
     """The target that makes the same rewrites wherever the maths allows."""
 

@@ -20,7 +20,8 @@ def next_command(
     """On one line, with the target, the rules and the options in `keeps` as they were given."""
     flags = list(map(str, options))
     for name in ("target", "rules", *keeps):
-        if (value := getattr(arguments, name)) is not None:
+        given = getattr(arguments, name)
+        for value in given if isinstance(given, list) else [] if given is None else [given]:
             flags += [f"--{name.replace('_', '-')}", str(value)]
     names = [printable(str(each)) for each in operands]
     is_ambiguous = any(name.startswith("-") for name in names)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import lpt
+from lpt.analysis.lengths import at_shapes
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
 from lptviz.cli.terminal import progress
@@ -37,7 +38,11 @@ def open_model(
     path = path or arguments.model
     with collector_paused(), progress(f"Rewriting {Path(path).name}"):
         rules, cpu = own_rules(arguments), getattr(arguments, "cpu", None)
-        rewriter = lpt.Rewriter(lpt.load(path), arguments.target, rules=rules, only=only, cpu=cpu)
+        graph = lpt.load(path)
+        if "shape" in arguments:
+            samples = real_inputs(arguments, graph) if "input" in arguments else None
+            graph = at_shapes(graph, chosen_shapes(arguments, graph, samples))
+        rewriter = lpt.Rewriter(graph, arguments.target, rules=rules, only=only, cpu=cpu)
         if steps is None:
             rewriter.run()
         else:

@@ -9,7 +9,7 @@ from lpt.graph.text import percent
 from lptviz.draw.text import printable, shorten
 
 if TYPE_CHECKING:
-    from lpt.engine import Candidate
+    from lpt.engine import Candidate, Check
 
 _STOCK_PHRASES = {"_DequantizeLinear": "_DQ", "_QuantizeLinear": "_Q", "_output_0": "…"}
 _SHORT_OPS = {
@@ -48,6 +48,22 @@ def listing(names: Sequence[str], most: int = 3) -> str:
 
 def share(part: int, whole: int) -> str:
     return percent(part / whole if whole else 0)
+
+
+def hazard_effect(stops_loading: bool) -> str:
+    if stops_loading:
+        return "the runtime will not load the model"
+    return "the runtime will compute a wrong result here"
+
+
+def check_words(check: Check) -> tuple[str, str]:
+    """A condition and its values, worded so that one that does not hold is no statement of fact."""
+    condition, finding = check
+    if finding is None:
+        return f"not judged: {condition.requirement}", ""
+    if finding.ok:
+        return condition.requirement, finding.text
+    return f"needs: {condition.requirement}", finding.text and f"found: {finding.text}"
 
 
 def match_words(candidate: Candidate) -> str:

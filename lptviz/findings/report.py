@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from lpt.analysis.causes import Cause, Diagnosis, Link
+from lpt.analysis.lengths import has_dynamic_inputs, has_open_lengths
 from lpt.graph import Hazard
 from lpt.graph.text import counted
-from lptviz.draw.words import listing, share
+from lpt.graph.types import format_shape
+from lptviz.draw.words import hazard_effect, listing, share
 from lptviz.findings.fixes import offer_rows
 from lptviz.findings.rows import (
     BECAUSE,
@@ -34,53 +36,94 @@ _MAX_LINKS = 40
 
 
 def report(
-    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, with_chains: bool = False
+    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, in_full: bool = False
 ) -> list[Section]:
-    """`offers` are the fixes that have been tried, by the first layer of their cause."""
+    """`offers` are the fixes that have been tried, by the first layer of their cause. `in_full`
+    adds each cause's chain, and a row for each place of a hazard.
+    """
     return [
         coverage(diagnosis),
-        *hazards(diagnosis, diagnosis.hazards),
-        causes(diagnosis, offers, with_chains),
+        *hazards(diagnosis, diagnosis.hazards, in_full),
+        causes(diagnosis, offers, in_full),
         *([] if diagnosis.layers else _events(diagnosis)),
         layers(diagnosis),
     ]
 
 
 def coverage(diagnosis: Diagnosis) -> Section:
+    """The headline. Beside a hazard it is neither green nor bare."""
     int8, count, int8_macs, macs = diagnosis.coverage
     if not count:
         return Section("", [Row("int8 0/0 layers: the graph has no convolution or MatMul.")])
     others = Counter(each.verdict for each in diagnosis.layers if each.verdict != "int8")
-    text = [Span(f"int8 {int8}/{count} layers, {share(int8_macs, macs)} of MACs", "strong")]
-    if others and int8:
+    is_partial = any(not each.macs for each in diagnosis.layers if each.verdict == "unknown")
+    of_macs = f"{share(int8_macs, macs)} of {'the known ' if is_partial else ''}MACs"
+    text = [Span(f"int8 {int8}/{count} layers, {of_macs}", "strong")]
+    if diagnosis.hazards:
+        stops = any(each.stops_loading for each in diagnosis.hazards)
+        text.append(Span(f", but {'it will not load' if stops else 'the result is wrong'}", "bad"))
+    elif others and list(others) != ["float"]:
         text.append(Span(f" ({', '.join(f'{n} {name}' for name, n in others.items())})", "muted"))
-    rows = [Row(text, bar=(int8 / count, "good"))]
+    filled = int8_macs / macs if macs and not is_partial else int8 / count
+    rows = [Row(text, bar=None if diagnosis.hazards else (filled, "good"))]
+    if words := assumed_lengths(diagnosis):
+        rows.append(note(words))
     return Section("", [*rows, Row(diagnosis.remark)] if diagnosis.remark else rows)
 
 
-def hazards(diagnosis: Diagnosis, found: Sequence[Hazard]) -> list[Section]:
-    by_code: dict[str, list[Hazard]] = {}
+def assumed_lengths(diagnosis: Diagnosis) -> str | None:
+    """The sentence that says what a share of MACs assumes, if the model has dynamic axes."""
+    lengths, start = diagnosis.lengths, diagnosis.rewriter.timeline.start
+    shapes = listing([f"{name}={format_shape(each)}" for name, each in lengths.inputs.items()], 1)
+    if len(alike := set(lengths.inputs.values())) == 1 < len(lengths.inputs):
+        shapes = f"inputs of {format_shape(alike.pop())}"
+    clauses = [f"{'assume' if lengths.is_assumed else 'are for'} {shapes}"] if shapes else []
+    if has_open_lengths(start):
+        clauses.append("count each unknown length as 1")
+    if not clauses:
+        return None
+    can_be_set = lengths.is_assumed or (not shapes and has_dynamic_inputs(start))
+    return f"MACs {', and '.join(clauses)}{'; --shape sets the lengths' if can_be_set else ''}."
+
+
+def by_code(found: Iterable[Hazard]) -> dict[str, list[Hazard]]:
+    groups: dict[str, list[Hazard]] = {}
     for hazard in found:
-        by_code.setdefault(hazard.code, []).append(hazard)
-    return [Section("Hazards", [_hazard(diagnosis, each) for each in by_code.values()], "bad")]
+        groups.setdefault(hazard.code, []).append(hazard)
+    return groups
 
 
-def _hazard(diagnosis: Diagnosis, alike: list[Hazard]) -> Row:
-    first = alike[0]
-    match = diagnosis.match_of(first)
+def hazards(diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False) -> list[Section]:
+    """Those that stop the runtime, then those that spoil its result. One row for each code."""
+    sections = []
+    for stops in True, False:
+        groups = by_code(each for each in found if each.stops_loading == stops)
+        rows = [_hazard(diagnosis, alike, in_full) for alike in groups.values()]
+        sections.append(Section(f"Hazards · {hazard_effect(stops)}", rows, "bad"))
+    return sections
+
+
+def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool) -> Row:
+    def place(hazard: Hazard) -> Place:
+        match = diagnosis.match_of(hazard)
+        return Place.of_match(match) if match else Place(0, hazard.node)
+
+    first, *others = alike
     where = listing([each.node for each in alike], 1)
-    text = [Span(f"hazard {first.code}", "bad"), Span(f" at {where}", "strong"), Span(":")]
-    place = Place.of_match(match) if match else Place(0, first.node)
-    return Row(text, HAZARD, place, details=[Row(first.message)])
+    details = [Row(first.message), *([labelled("try", first.advice)] if first.advice else [])]
+    if in_full:
+        details += [labelled("also at", each.node, place(each)) for each in others[:_MAX_LINKS]]
+    text = [Span(f"hazard {first.code}", "bad"), Span(f" at {where}:", "strong")]
+    return Row(text, HAZARD, place(first), details=details)
 
 
 def causes(
-    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, with_chains: bool = False
+    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, in_full: bool = False
 ) -> Section:
     rows = []
     for number, cause in enumerate([] if diagnosis.remark else diagnosis.causes, 1):
         trace, offer = cause.traces[0], (offers or {}).get(cause.layers[0])
-        details = chain(trace.chain) if with_chains else [Row(cause.message)]
+        details = chain(trace.chain) if in_full else [Row(cause.message)]
         names = listing(cause.layers)
         names = names if len(names) <= _NAMES_WIDTH else listing(cause.layers, 1)
         details.append(labelled("layers", names))

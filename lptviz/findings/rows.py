@@ -113,5 +113,5 @@ def note(text: str) -> Row:
     return Row([Span(text, "muted")])
 
 
-def labelled(label: str, text: str) -> Row:
-    return Row(text, Span(f"{label}:", "muted"))
+def labelled(label: str, text: str, place: Place | None = None) -> Row:
+    return Row(text, Span(f"{label}:", "muted"), place)

@@ -35,6 +35,8 @@ def explained(
     )
     if explanation.root and not (held or explanation.rejected):
         yield Section("Why no codes reach it", chain(explanation.chain))
+    if trace:
+        yield Section("These conditions fail too", _other_failures(explanation))
     yield from hazards(explanation.diagnosis, explanation.hazards)
     if explanation.kind:
         rows = [Row(KINDS[explanation.kind])]
@@ -64,9 +66,26 @@ def _headline(explanation: Explanation) -> Row:
     return Row(text)
 
 
+def _failures(rejected: Candidate) -> list[str]:
+    checks = rejected.checklist()
+    return [each.message for each in checks if each.finding and not each.finding.ok]
+
+
+def _other_failures(explanation: Explanation) -> list[Row]:
+    """What the chain leaves out: its rejection's later conditions, and the layer's own."""
+    root = explanation.rejected
+    rejected = [look.candidate for look in explanation.looks if look.outcome == "rejected"]
+    matches = {(each.rule, each.node): each for each in [*rejected, root] if each}
+    return [
+        Row(f"{match.rule} at {match.node}: {message}", FAILED, Place.of_match(match))
+        for match in matches.values()
+        for message in _failures(match)[1 if match is root else 0 :]
+    ]
+
+
 def _looks(explanation: Explanation) -> list[Row]:
     rows = [_look(look, explanation) for look in explanation.looks]
-    return rows or [note(f"No rule looks at {explanation.op}.")]
+    return rows or [note(f"No rule comes near matching this {explanation.op}.")]
 
 
 def _look(look: Look, explanation: Explanation) -> Row:
@@ -75,4 +94,6 @@ def _look(look: Look, explanation: Explanation) -> Row:
     root, details = explanation.root, []
     if root and root.candidate and root.candidate is look.candidate:
         details = chain([root.link, *root.sources])[1:]
+    if look.outcome == "rejected" and look.candidate:
+        details += [Row(each, Span("and", "muted")) for each in _failures(look.candidate)[1:]]
     return Row(text, _MARKS[look.outcome], Place(look.step, look.at, look.rule), details=details)

@@ -33,6 +33,7 @@ def test_the_hazard_is_told_and_our_graph_is_right(case):
     if case.code:
         hazard = hazard_of(case, graph)
         assert case.says in hazard.message and hazard.node in graph
+        assert hazard.stops_loading == bool(re.search("crashes|fails to compile", hazard.message))
     else:
         assert rewriter.hazards == []
     assert verify(rewriter).passed

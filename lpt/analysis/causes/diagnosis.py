@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.causes.tracing import Trace, trace_layers
+from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.graph import Graph, Hazard
@@ -71,6 +72,11 @@ class Diagnosis(NamedTuple):
         return Coverage.of(self.layers)
 
     @property
+    def lengths(self) -> Lengths:
+        """Those at which the MACs are counted."""
+        return lengths_of(self.rewriter.timeline.start)
+
+    @property
     def traces(self) -> dict[str, Trace]:
         """By name, the layers that are not int8. Those of the costliest cause come first."""
         return {trace.layer.name: trace for cause in self.causes for trace in cause.traces}
@@ -98,7 +104,11 @@ class Diagnosis(NamedTuple):
                 _fields(each, "rule", "node", "code", "kind", "message")
                 for each in self.rewriter.rejections
             ],
-            "hazards": [_fields(each, "node", "code", "message") for each in self.hazards],
+            "shapes": self.lengths.inputs,
+            "hazards": [
+                _fields(each, "node", "code", "message", "advice", "stops_loading")
+                for each in self.hazards
+            ],
             "layers": [
                 _fields(layer, "name", "op", "verdict", "input_types", "macs")
                 | {"cause": cause_of.get(layer.name)}

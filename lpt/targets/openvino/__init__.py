@@ -11,6 +11,7 @@ from lpt.rules.markup import Restrictions
 from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.openvino import pipeline
 from lpt.targets.openvino.faults import FAULTS
+from lpt.targets.openvino.faults.advice import ADVICE
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
 from lpt.targets.openvino.layers import has_usable_weights
 from lpt.targets.openvino.preconditions import PRECONDITIONS
@@ -66,5 +67,6 @@ TARGET = Target(
         }
     ),
     faults=FAULTS,
+    hazard_codes=ADVICE,
     without_limits="ideal",
 )

@@ -6,15 +6,18 @@ import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 
 from lpt import ModelError, RuleError
 from lpt.analysis.causes import Diagnosis, diagnose
+from lpt.formats.spelling import refuse_typo, unknown
 from lpt.graph.text import counted
+from lpt.targets import TARGETS
 from lptviz.cli import options
 from lptviz.cli.findings import show_on_one_screen
 from lptviz.cli.hints import next_command
-from lptviz.cli.models import open_model
+from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import (
     BAD_INPUT,
     CHECK_FAILED,
@@ -23,7 +26,8 @@ from lptviz.cli.terminal import (
     paragraph,
     say,
 )
-from lptviz.findings.report import report
+from lptviz.draw.words import listing
+from lptviz.findings.report import by_code, report
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -33,11 +37,21 @@ def add_options(parser: ArgumentParser) -> None:
         "--min-int8",
         type=options.percent,
         metavar="PERCENT",
-        help="fail if fewer of a model's layers than this run in int8",
+        help="fail if fewer of a model's layers than this run in int8, or it has a hazard",
     )
+    parser.add_argument(
+        "--allow",
+        action="append",
+        default=[],
+        metavar="CODE",
+        help="let --min-int8 pass the hazards with this code; repeatable",
+    )
+    options.shape(parser)
+    options.inputs(parser)
 
 
 def run(arguments: Namespace) -> int:
+    _check_allowed(arguments)
     status = DONE
     for index, model in enumerate(arguments.models):
         if index:
@@ -49,11 +63,23 @@ def run(arguments: Namespace) -> int:
     return status
 
 
+def _check_allowed(arguments: Namespace) -> None:
+    if not arguments.allow:
+        return
+    known = sorted({code for target in TARGETS.values() for code in target.hazard_codes})
+    for code in (each for each in arguments.allow if each not in known):
+        if not arguments.rules:
+            raise unknown("hazard", code, known)
+        refuse_typo("hazard", code, known)  # A user's rule may have codes of its own.
+
+
 def _report(arguments: Namespace, model: str) -> int:
     try:
         # What a user's rule prints must not spoil the JSON.
         with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
-            diagnosis = diagnose(open_model(arguments, model))
+            rewriter = open_model(arguments, model)
+            with naming_the_model(Namespace(model=model)):
+                diagnosis = diagnose(rewriter)
     except (ModelError, RuleError) as error:
         if arguments.json:
             print(json.dumps({"model": model, "error": str(error)}))
@@ -63,24 +89,35 @@ def _report(arguments: Namespace, model: str) -> int:
         print(json.dumps(diagnosis.as_json(model)))
     else:
         _show(arguments, model, diagnosis)
+    failures = [] if arguments.min_int8 is None else list(_failures(arguments, diagnosis))
+    for failure in failures:
+        complain(f"{model}: {failure}")
+    return CHECK_FAILED if failures else DONE
+
+
+def _failures(arguments: Namespace, diagnosis: Diagnosis) -> Iterator[str]:
     int8, layers, *_ = diagnosis.coverage
-    if arguments.min_int8 is not None and 100 * int8 < arguments.min_int8 * layers:
-        complain(f"{model}: int8 {int8}/{layers} is below {arguments.min_int8:g}%")
-        return CHECK_FAILED
-    return DONE
+    if 100 * int8 < arguments.min_int8 * (layers or 1):
+        yield f"int8 {int8}/{layers} is below {arguments.min_int8:g}%"
+    for code, alike in by_code(diagnosis.hazards).items():
+        if code not in arguments.allow:
+            where = listing([each.node for each in alike], 1)
+            yield f"hazard {code} at {where}; --allow {code} accepts it"
 
 
 def _show(arguments: Namespace, model: str, diagnosis: Diagnosis) -> None:
     rewriter = diagnosis.rewriter
     title = f"{model} · {rewriter.target.name} · {counted(len(rewriter.steps), 'step')}"
     node = _worth_asking_about(diagnosis)
-    hint = next_command(arguments, "why", model, node) if node else None
+    hint = next_command(arguments, "why", model, node, keeps=("shape", "input")) if node else None
     show_on_one_screen(paragraph(title, "bold"), report(diagnosis), hint)
 
 
 def _worth_asking_about(diagnosis: Diagnosis) -> str | None:
     rewriter = diagnosis.rewriter
-    if not diagnosis.layers:
+    if diagnosis.hazards and not diagnosis.causes:
+        names = [each.node for each in diagnosis.hazards]
+    elif not diagnosis.layers:
         names = [each.node for each in rewriter.rejections if each.node in rewriter.timeline.start]
     else:
         causes = [] if diagnosis.remark else diagnosis.causes

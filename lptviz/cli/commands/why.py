@@ -27,6 +27,7 @@ def add_options(parser: ArgumentParser) -> None:
     options.max_error(parser)
     options.cpu(parser)
     options.inputs(parser)
+    options.shape(parser)
 
 
 def run(arguments: Namespace) -> int:

@@ -17,7 +17,7 @@ from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT
-from lptviz.draw.words import match_words
+from lptviz.draw.words import check_words, hazard_effect, match_words
 from lptviz.export.walk.html_tree import paragraphs, table, tag
 
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
@@ -72,7 +72,10 @@ def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_exampl
     aside = tag(
         "aside",
         _findings(event, evidence),
-        (finding("warn", f"Hazard: {each.code}", each.message) for each in entry.hazards),
+        (
+            finding("bad", f"Hazard: {hazard_effect(each.stops_loading)}", each.message)
+            for each in entry.hazards
+        ),
         [tag("h3", "Conditions"), tag("ul.checks", checks)] if checks else None,
         [tag("h3", "The rule"), *paragraphs(rule.explanation)] if rule.explanation else None,
     )
@@ -116,11 +119,12 @@ def _check(check: Check) -> Element:
     sign, tone = ("·", "muted") if not found else ("✓", "good") if found.ok else ("✗", "bad")
     # Other kinds than these name a failure, and would puzzle beside a tick.
     tells = condition.kind in ("math", "target") or tone == "bad"
+    words, values = check_words(check)
     return tag(
         f"li.{tone}",
         tag("i", sign),
-        tag("span", condition.requirement, " ", tag("small", condition.kind) if tells else None),
-        tag("code", found.text) if found and found.values else None,
+        tag("span", words, " ", tag("small", condition.kind) if tells else None),
+        tag("code", values) if values else None,
     )
 
 

@@ -28,7 +28,7 @@ def summary(
     rewriter = diagnosis.rewriter
     info = rewriter.timeline.start.info
     anchors = {(each.event.rule, each.event.node): each.anchor for each in reversed(entries)}
-    *findings, layers = report(diagnosis, with_chains=True)
+    *findings, layers = report(diagnosis, in_full=True)
 
     def anchor(place: Place) -> str | None:
         return anchors.get((place.rule or "", place.node))

@@ -30,4 +30,4 @@ class Report(Page):
 
     def entries(self) -> list[Entry]:
         offers = {layer: offer_so_far(self, layer) for layer in self.to_fix}
-        return laid_out(self, report(self._diagnosis, offers))
+        return laid_out(self, report(self._diagnosis, offers, in_full=True))

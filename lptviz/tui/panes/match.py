@@ -9,7 +9,7 @@ from rich.text import Text
 
 from lpt.engine import Check
 from lpt.graph.text import counted
-from lptviz.draw.words import abridged
+from lptviz.draw.words import abridged, check_words
 from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.inspector import describe
 from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap
@@ -105,10 +105,11 @@ class MatchPane(Framed):
             mark, colour = "·", palette.muted
         else:
             mark, colour = ("✓", palette.added) if finding.ok else ("✗", palette.removed)
-        text = plain(condition.requirement, "" if mark == "✓" else colour)
+        words, found = check_words(check)
+        text = plain(words, "" if mark == "✓" else colour)
         if condition.kind == "target" and mark != "✓":
             text.append(f" ({self._state.session.rewriter.target.name})", palette.muted)
-        values = plain(finding.text if finding else "", palette.muted)
+        values = plain(found, palette.muted)
         bullet = Text(f"{mark} ", colour)
         if text.cell_len + values.cell_len + 4 <= width:
             return [Text.assemble(bullet, text, "  ", values)]

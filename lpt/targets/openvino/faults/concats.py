@@ -43,4 +43,4 @@ def second_move(match: Match, patch: Patch | None) -> Hazard | None:
         f"crashes as it compiles the model: it moves a pair with a zero point before "
         f"{concat.name}, and then this quantizer too"
     )
-    return hazard(match, "moved-twice", text)
+    return hazard(match, "moved-twice", text)._replace(stops_loading=True)

@@ -9,15 +9,16 @@ import numpy as np
 from lpt.graph import Hazard, Patch
 from lpt.graph.text import format_number
 from lpt.rules import Match
+from lpt.targets.openvino.faults.advice import ADVICE
 
 
 def hazard(match: Match, code: str, text: str, runtime_patch: Patch | None = None) -> Hazard:
     """`text` goes on from the word OpenVINO."""
-    return Hazard(match.node.origin[0], code, f"OpenVINO {text}", runtime_patch)
+    return Hazard(match.node.origin[0], code, f"OpenVINO {text}", runtime_patch, ADVICE[code])
 
 
 def fails_to_compile(match: Match, code: str, reason: str) -> Hazard:
-    return hazard(match, code, f"fails to compile the model: {reason}")
+    return hazard(match, code, f"fails to compile the model: {reason}")._replace(stops_loading=True)
 
 
 def instead_of(wrong: Any, right: Any) -> str:

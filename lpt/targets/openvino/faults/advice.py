@@ -1,0 +1,31 @@
+"""For each of OpenVINO's known bugs, by its hazard's code, how a model can avoid it."""
+
+_NO_ZERO_POINT = "quantize its input without a zero point, or leave that input in float"
+_PER_TENSOR = "quantize its input with one scale and one zero point for the whole tensor"
+
+ADVICE = {
+    "avg-pool-padding": "pad with a Pad before the quantizer, or leave the pool's input in float",
+    "bounds-off-channel": "give the quantizer one range for the whole tensor",
+    "clamp-truncated": "put the Clamp before the quantizer, or make its bounds whole codes",
+    "clipping-lost": "put a Clamp to the quantizer's range before it",
+    "epsilon-unscaled": "leave the normalization's input in float",
+    "gather-stale-axis": _PER_TENSOR,
+    "inverted-quantizer": "negate the input, and quantize it with a positive scale",
+    "misaligned": "quantize the activations as u8, with positive scales",
+    "moved-twice": "keep only one of the two quantizers behind the Concat",
+    "narrowed": "quantize to 8 bits yourself, or remove the quantizer",
+    "negated-relu": "put the negative factor behind the quantizer, into the next layer's weights",
+    "pad-fill": "put the Pad before the quantizer",
+    "pad-shared-zero-point": "give this dequantization a zero point constant of its own",
+    "padded-zero-point": _NO_ZERO_POINT,
+    "quantized-operand": "store the constant as integer codes, or leave it in float",
+    "reduced-in-codes": "quantize before the reduction, and not behind it",
+    "repeated-scale": _PER_TENSOR,
+    "repeated-zero-point": _PER_TENSOR,
+    "scale-per-group": "give the weights one scale for each output channel",
+    "space-to-batch-padding": _NO_ZERO_POINT,
+    "stripped-output": "remove the 16-bit quantizer",
+    "uncut-zero-point": "give the quantizer one scale and one zero point for the whole tensor",
+    "uneven-bounds": "give the lower and the upper output bounds the same shape",
+    "weights-wrap": "quantize the weights as symmetric i8",
+}
