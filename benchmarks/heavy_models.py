@@ -10,6 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 import lpt
+from lpt.formats import expanded
 from lpt.formats.ir.writer import plan
 
 LAYERS = 64
@@ -56,8 +57,8 @@ def as_onnx(width: int, folder: Path) -> Path:
 def as_ir(width: int, folder: Path) -> Path:
     """As `lpt.save` writes it, but with holes for the zeros."""
     path = folder / f"mat-muls-{width}.xml"
-    planned = plan(lpt.load(as_onnx(width, folder)), path)
-    path.write_bytes(planned.text)
+    planned = plan(expanded(lpt.load(as_onnx(width, folder))), path)
+    path.write_bytes(b"".join(planned.model))
     with path.with_suffix(".bin").open("wb") as file:
         for chunk in planned.chunks:
             if np.frombuffer(chunk, np.uint8).any():

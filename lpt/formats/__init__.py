@@ -37,7 +37,7 @@ __all__ = [
 
 # Each is imported only when a file needs it.
 _READERS = {".json": "graph_file.reader", ".xml": "ir.reader", ".onnx": "onnx"}
-_WRITERS = {".json": "graph_file.writer", ".xml": "ir.writer"}
+_WRITERS = {".json": "graph_file.writer", ".xml": "ir.writer", ".onnx": "onnx.writer"}
 SUFFIXES = tuple(_READERS)
 
 
@@ -63,10 +63,13 @@ def from_dict(document: dict[str, Any]) -> Graph:
 
 
 def save(graph: Graph, path: PathLike) -> None:
-    """Write a `.json` or `.xml` model with its weights, both or neither."""
+    """Write a `.json`, `.xml` or `.onnx` model with its weights, both or neither.
+
+    Only a graph that came as ONNX is saved as ONNX.
+    """
     plan = _plan(graph, path)
     with replacing([path, plan.weights] if plan.weights else [path]) as files, _working_on(path):
-        files[0].write(plan.text)
+        files[0].writelines(plan.model)
         if plan.weights:
             files[1].writelines(plan.chunks)
 
@@ -82,10 +85,10 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
     refuse_overwrite(graph, path)
     check_writable(path)
     with _working_on(path):
-        if file.suffix.lower() not in _WRITERS:
-            raise ModelError("a graph is saved as .json or .xml")
-        writer = import_module(f"{__name__}.{_WRITERS[file.suffix.lower()]}")
-        plan: Plan = writer.plan(expanded(graph), file)
+        if (suffix := file.suffix.lower()) not in _WRITERS:
+            raise ModelError("a graph is saved as .json, .xml or .onnx")
+        writer = import_module(f"{__name__}.{_WRITERS[suffix]}")
+        plan: Plan = writer.plan(graph if suffix == ".onnx" else expanded(graph), file)
     if plan.weights:
         if file.is_symlink() and not plan.weights.is_symlink():
             raise ModelError(f"{path}: is a link, whose target would be parted from its weights")

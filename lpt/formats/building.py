@@ -20,6 +20,9 @@ class Names:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._counts = dict.fromkeys(taken, 1)
 
+    def take(self, name: str) -> None:
+        self._counts.setdefault(name, 1)
+
     def unique(self, wanted: str) -> str:
         name = wanted
         while name in self._counts:

@@ -19,7 +19,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 class Plan(NamedTuple):
     """What saving will write. The weights are read only as `chunks` is."""
 
-    text: bytes
+    model: Iterable[bytes | memoryview]
     weights: Path | None
     chunks: Iterable[bytes | memoryview]
 

@@ -102,7 +102,7 @@ def check_output(arguments: Namespace, graph: lpt.Graph) -> None:
 
     output, *beside = check_savable(graph, arguments.output)
     for weights in beside:
-        if weights.suffix == ".bin" and weights.exists() and not output.exists():
+        if weights.suffix in (".bin", ".data") and weights.exists() and not output.exists():
             raise lpt.ModelError(
                 f"{weights}: is another file's, and the weights of {output.name} would replace it; "
                 "choose another name"

@@ -16,7 +16,9 @@ def node(parser: ArgumentParser) -> None:
     parser.add_argument("node", metavar="NODE", help="a node's name in the model's file")
 
 
-def output(parser: ArgumentParser, help: str = "a .json or .xml file") -> None:
+def output(
+    parser: ArgumentParser, help: str = "a .json or .xml file, or .onnx for an ONNX model"
+) -> None:
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="OUT", help=help)
 
 

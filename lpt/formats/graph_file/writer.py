@@ -43,7 +43,7 @@ def plan(graph: Graph, path: Path) -> Plan:
     text = "{\n" + ",\n".join(parts) + "\n}\n"
     # Half of a surrogate pair has no UTF-8, and Python's escape for it is JSON's too.
     data = text.encode(errors="backslashreplace")
-    return Plan(data, weights, safetensors.encode(writer.tensors))
+    return Plan([data], weights, safetensors.encode(writer.tensors))
 
 
 def _dumps(value: Any, indent: int | None = None) -> str:

@@ -34,7 +34,7 @@ def plan(graph: Graph, path: Path) -> Plan:
     net = Element("net", name=graph.info.get("title") or path.stem, version="11")
     writer = _Writer(graph, net)
     write_info(net, graph.info)
-    return Plan(xml_tree.serialize(net), path.with_suffix(".bin"), writer.weights.chunks())
+    return Plan([xml_tree.serialize(net)], path.with_suffix(".bin"), writer.weights.chunks())
 
 
 class _Weights:

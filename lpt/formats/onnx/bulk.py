@@ -38,6 +38,21 @@ def without_bulk(data: memoryview) -> bytes:
         raise DecodeError from None
 
 
+def with_bulk(data: bytes, message: Any = proto.ModelProto.DESCRIPTOR) -> list[bytes | range]:
+    """Undoes `without_bulk`: the parts of a serialized message, with the places of its bulk."""
+    parts: list[bytes | range] = []
+    at = 0
+    fields = _sized_fields(memoryview(data), 0, len(data), len(_MARK), len(data))
+    for number, head, start, stop in fields if _MARK in data else ():
+        if data.find(_MARK, start, stop) >= 0:
+            kind, content = message.fields_by_number[number].message_type, data[start:stop]
+            inside = with_bulk(content, kind) if kind else pieces(content)
+            length = _encoded(sum(map(len, inside)))
+            parts += data[at:head] + _encoded(number << 3 | _SIZED) + length, *inside
+            at = stop
+    return [*parts, data[at:]]
+
+
 def pieces(data: bytes) -> list[bytes | range]:
     """The parts of a tensor's bytes: those that are here, and the places of those in the file."""
     found: list[bytes | range] = []
@@ -52,7 +67,8 @@ def _thinned(data: memoryview, at: int, end: int, message: Any, depth: int) -> b
     if depth > MAX_NESTING:
         raise too_deep()
     parts: list[bytes | memoryview] = []
-    for number, head, start, stop in _large_fields(data, at, end, message):
+    limit = _MAX_GRAPH_FIELDS if "node" in message.fields_by_name else _MAX_OTHER_FIELDS
+    for number, head, start, stop in _sized_fields(data, at, end, _LARGE, limit):
         if (field := message.fields_by_number.get(number)) is None:
             continue
         if stop > end:
@@ -70,19 +86,20 @@ def _thinned(data: memoryview, at: int, end: int, message: Any, depth: int) -> b
     return b"".join([*parts, data[at:end]])
 
 
-def _large_fields(
-    data: memoryview, at: int, end: int, message: Any
+def _sized_fields(
+    data: memoryview, at: int, end: int, min_length: int, limit: int
 ) -> Iterator[tuple[int, int, int, int]]:
-    """The number of each, where it begins, and where its content starts and stops."""
-    is_graph = "node" in message.fields_by_name
-    for _ in range(_MAX_GRAPH_FIELDS if is_graph else _MAX_OTHER_FIELDS):
+    """Among the first `limit` fields, those that are long enough: the number of each, where it
+    begins, and where its content starts and stops.
+    """
+    for _ in range(limit):
         if (head := at) >= end:
             return
         key, at = _varint(data, at)
         if key & 7 == _SIZED:
             length, start = _varint(data, at)
             at = start + length
-            if length >= _LARGE:
+            if length >= min_length:
                 yield key >> 3, head, start, at
         elif key & 7 in _FIXED_SIZES:
             at += _FIXED_SIZES[key & 7]
@@ -93,7 +110,7 @@ def _large_fields(
             return
         else:
             raise DecodeError
-    if is_graph:
+    if limit == _MAX_GRAPH_FIELDS and at < end:
         raise ModelError(f"the graph is over the limit of {_MAX_GRAPH_FIELDS:,} nodes and tensors")
 
 

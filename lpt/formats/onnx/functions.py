@@ -70,8 +70,10 @@ def _call(
     aliases = []
     for formal, actual in zip(outputs, call.outputs, strict=False):
         if actual and formal in outer:
-            alias = Operation(call.name, "", "Identity", [outer[formal]], [actual], {})
-            aliases.append(alias._replace(place=call.place))
+            alias = proto.NodeProto(
+                name=call.name, op_type="Identity", input=[outer[formal]], output=[actual]
+            )
+            aliases.append(operation_of(alias, call.place))
         elif actual:
             outer[formal] = actual
 

@@ -16,7 +16,7 @@ from lpt.formats.onnx.bulk import without_bulk
 from lpt.formats.onnx.schema import proto
 from lpt.formats.weights import WeightsFile
 
-_MAX_BYTES = 2**31 - 1
+MAX_BYTES = 2**31 - 1
 
 
 class Operation(NamedTuple):
@@ -32,6 +32,8 @@ class Operation(NamedTuple):
     message: proto.NodeProto | None = None
     place: int = -1
     """The index, in the model's graph, of this node or of the call that it is inlined from."""
+    split: Operation | None = None
+    """The SplitToSequence that this SequenceAt is joined with."""
 
     @property
     def kind(self) -> str:
@@ -39,7 +41,7 @@ class Operation(NamedTuple):
 
 
 def parse(file: WeightsFile) -> proto.ModelProto:
-    if file.size > _MAX_BYTES:
+    if file.size > MAX_BYTES:
         raise ModelError("the file is over ONNX's limit of 2 GiB; save it with external data")
     try:
         model = proto.ModelProto.FromString(without_bulk(file.read(0, file.size)))

@@ -10,7 +10,7 @@ from lpt.errors import ModelError
 from lpt.formats.building import Names, in_order, result, result_name
 from lpt.formats.limits import check_node_count
 from lpt.formats.onnx.functions import inline
-from lpt.formats.onnx.messages import Operation, domain_of, operations, parse
+from lpt.formats.onnx.messages import Operation, domain_of, nested, operations, parse
 from lpt.formats.onnx.nodes import OnnxOperation
 from lpt.formats.onnx.opaque import with_captures
 from lpt.formats.onnx.schema import proto
@@ -36,6 +36,26 @@ class Source(NamedTuple):
     nodes: dict[str, tuple[Operation, Node]]
     """By their names in the graph."""
     constant_nodes: dict[Constant, Operation]
+    operations: list[Operation]
+    """The file's nodes, with its functions inlined."""
+    is_whole: bool = True
+    """False for an extracted part, which is saved without the model's metadata."""
+
+    def read_names(self) -> set[str]:
+        """The tensors that are outputs, or that some node reads."""
+        names = {name for operation in self.operations for name in operation.inputs}
+        return names.union(info.name for info in self.model.graph.output)
+
+    def tensor_names(self) -> set[str]:
+        """All that the file uses, in subgraphs too."""
+        names = {*self.tensors, *(info.name for info in self.model.graph.value_info)}
+        for operation in self.operations:
+            names.update(operation.outputs)
+            for body in nested(operation.message) if operation.message else ():
+                names.update(info.name for info in body.input)
+                names.update(tensor.name for tensor in body.initializer)
+                names.update(name for node in body.node for name in node.output)
+        return names
 
 
 def read(path: Path) -> Graph:
@@ -52,10 +72,11 @@ def opset_of(graph: Graph) -> int:
 class _Reader:
     def __init__(self, model: proto.ModelProto, constants: Tensors) -> None:
         self._graph = model.graph
-        self._source = Source(model, _default_opset(model), constants, {}, {}, {})
-        found = map(with_captures, inline(operations(model.graph.node), model.functions))
+        inlined = inline(operations(model.graph.node), model.functions)
+        found = [with_captures(operation) for operation in inlined]
+        self._source = Source(model, _default_opset(model), constants, {}, {}, {}, found)
         outputs = [info.name for info in model.graph.output]
-        self._operations = without_sequences(list(found), outputs)
+        self._operations = without_sequences(found, outputs)
         self._constants = constants
         self._tensors = self._source.tensors
         self._passed_on: dict[Tensor, Tensor] = {}

@@ -21,11 +21,15 @@ def without_sequences(found: list[Operation], outputs: Iterable[str]) -> list[Op
     others = [name for consumer in found for name in consumer.inputs[_picks(consumer) :]]
     for name in (*outputs, *others):
         splits.pop(name, None)
+    picked = {node.inputs[0] for node in found if _picks(node)}
+    splits = {name: split for name, split in splits.items() if name in picked}
     joined = []
     for node in found:
         if _picks(node) and (split := splits.get(node.inputs[0])):
             inputs = [split.inputs[0], node.inputs[1], *split.inputs[1:]]
-            joined.append(node._replace(op="SplitAt", inputs=inputs, attrs=split.attrs))
+            joined.append(
+                node._replace(op="SplitAt", inputs=inputs, attrs=split.attrs, split=split)
+            )
         elif not node.outputs or splits.get(node.outputs[0]) is not node:
             joined.append(node)
     return joined

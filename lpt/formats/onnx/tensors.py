@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from lpt.formats.limits import check_shape
 from lpt.formats.onnx.bulk import pieces
 from lpt.formats.onnx.schema import proto
 from lpt.formats.packing import byte_count, unpack
-from lpt.formats.weights import WeightsFile, beside
+from lpt.formats.weights import WeightsFile, beside, chunks
 from lpt.graph import DYNAMIC, Array, Constant, Shape
 from lpt.graph.types import TYPES, UNKNOWN_TYPE, format_shape
 
@@ -23,6 +24,7 @@ _TYPES = {
     **{25: "u2", 21: "u4", 2: "u8", 4: "u16", 12: "u32", 13: "u64"},
     **{26: "i2", 22: "i4", 3: "i8", 5: "i16", 6: "i32", 7: "i64"},
 }
+_CODES = {kind: code for code, kind in _TYPES.items()}
 _FIELDS = {
     "f64": ("double_data", "f8"),
     "i64": ("int64_data", "i8"),
@@ -38,6 +40,12 @@ _MAX_FILES_HELD = 16
 
 def element_type(code: int) -> str:
     return _TYPES.get(code, UNKNOWN_TYPE)
+
+
+def type_code(kind: str) -> int:
+    if kind not in _CODES:
+        raise ModelError("a type is not known" if kind == UNKNOWN_TYPE else f"ONNX has no {kind}")
+    return _CODES[kind]
 
 
 def declared(info: proto.ValueInfoProto) -> tuple[str, Shape]:
@@ -97,27 +105,43 @@ class Tensors:
         if len(parts) == 1 and isinstance(parts[0], range):
             return self.model.constant(kind, shape, parts[0].start, name)
 
-        def values() -> Array:
-            whole = b"".join(
-                self.model.read(part.start, len(part)) if isinstance(part, range) else part
-                for part in parts
-            )
-            return unpack(whole, kind, shape)
+        return Constant(
+            kind, shape, lambda: unpack(b"".join(self.read(parts)), kind, shape), (), name
+        )
 
-        return Constant(kind, shape, values, (), name)
+    def read(self, parts: list[bytes | range]) -> Iterator[bytes | memoryview]:
+        """The bytes of `parts`, whose ranges are places in the model's file."""
+        for part in parts:
+            if isinstance(part, range):
+                yield from chunks(self.model.constant("u8", (len(part),), part.start))
+            else:
+                yield part
+
+    def external_bytes(self, tensor: proto.TensorProto) -> Constant:
+        """The data of an external tensor of any type, as u8."""
+        file, offset, length = self._place(tensor)
+        if (kind := element_type(tensor.data_type)) != UNKNOWN_TYPE:
+            length = byte_count(kind, tuple(tensor.dims))
+        elif not length:
+            length = max(file.size - offset, 0)
+        return file.constant("u8", (length,), offset)
 
     def _external(
         self, tensor: proto.TensorProto, kind: str, shape: tuple[int, ...], name: str
     ) -> Constant:
-        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
-        file = self._file(entries.get("location"))
-        try:
-            offset, length = int(entries.get("offset") or 0), int(entries.get("length") or 0)
-        except ValueError:
-            raise ModelError("the offset or length of its external data is no number") from None
+        file, offset, length = self._place(tensor)
         if length:
             _check_length(length, kind, shape)
         return file.constant(kind, shape, offset, name)
+
+    def _place(self, tensor: proto.TensorProto) -> tuple[WeightsFile, int, int]:
+        """The file, offset and length of external data. A length that is not stated is 0."""
+        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
+        file = self._file(entries.get("location"))
+        try:
+            return file, int(entries.get("offset") or 0), int(entries.get("length") or 0)
+        except ValueError:
+            raise ModelError("the offset or length of its external data is no number") from None
 
     def _file(self, location: str | None) -> WeightsFile:
         if not location:
