@@ -1,6 +1,7 @@
 """Imports point one way, and the report pays for no library that it does not use."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -58,6 +59,28 @@ def test_imports_point_one_way():
         if imported.split(".")[0] in ("lpt", "lptviz") and layer(imported) > layer(module_of(path))
     ]
     assert backwards == []
+
+
+APP_LAYERS = ["state", "panes", "pages", "screens", "commands", "keys", "app"]
+"""The other modules of lptviz.tui come before these."""
+
+
+def test_the_apps_imports_run_one_way():
+    """Imports made for typing, or inside a function, count too."""
+    paths = {module_of(path): path for path in SOURCES if module_of(path).startswith("lptviz.tui.")}
+    uses = {
+        module: {each for name in imports(path) for each in (name, name.rpartition(".")[0])}
+        & paths.keys()
+        for module, path in paths.items()
+    }
+    assert "lptviz.tui.keys" in uses["lptviz.tui.app"]
+    graphlib.TopologicalSorter(uses).prepare()
+
+    def rank(module):
+        part = module.split(".")[2]
+        return APP_LAYERS.index(part) if part in APP_LAYERS else -1
+
+    assert [(a, b) for a in uses for b in uses[a] if rank(b) > rank(a)] == []
 
 
 def test_no_private_name_is_imported():

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
+Screen = TypeVar("Screen", contravariant=True)
 _SHOWN = {
     "right": "→",
     "left": "←",
@@ -22,18 +23,19 @@ _SHOWN = {
 }
 
 
-class Action(NamedTuple):
+class Action(NamedTuple, Generic[Screen]):
     keys: str
     """Characters, or Textual's names for keys, with spaces between. The first is the one shown."""
     help: str
-    run: Callable[[Any], object]
-    """It is given the screen."""
+    run: Callable[[Screen], object]
     label: str = ""
     """Its word in the footer."""
     rank: int = 0
     """Where the footer is too narrow for all, the lowest ranks stay."""
-    when: Callable[[Any], object] = lambda screen: True
+    when: Callable[[Screen], object] = lambda screen: True
     """Whether the footer offers it now. Of two actions on one key, this picks the one."""
+    pauses: bool = True
+    """Whether it pauses auto-play."""
 
     def is_on(self, key: str, character: str | None) -> bool:
         return not {key, character}.isdisjoint(self.keys.split())
@@ -46,7 +48,7 @@ class Action(NamedTuple):
 
     @property
     def is_a_command(self) -> bool:
-        """Nobody would look for these in the palette."""
+        """Whether the palette lists it."""
         return self.keys.split()[0] not in ("up", "down", "pageup", "pagedown", "ctrl+p")
 
     @property

@@ -6,27 +6,29 @@ import asyncio
 import gc
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from lptviz.draw.palette import DARK, LIGHT
-from lptviz.tui.background import REPORTED, Task, finish_writing
+from lptviz.tui import keys, messages
+from lptviz.tui.background import REPORTED, Task, Workers, finish_writing
+from lptviz.tui.commands import changes, views
+from lptviz.tui.messages import Message
+from lptviz.tui.question import Question
 from lptviz.tui.screens.debugger import Debugger
 from lptviz.tui.screens.view import View
 from lptviz.tui.session import Bookmark, Session
 from lptviz.tui.setup import Options, Setup
-from lptviz.tui.state import State, start
+from lptviz.tui.state import ScreenState, State, start
 from lptviz.tui.theme import THEMES, terminal_is_light
 
-if TYPE_CHECKING:
-    from lpt.analysis.proof import Worker
-
+_QUIT = "Quit, and drop"
 AT_ONCE = 0.4
 """Seconds. A model that opens within them is the first thing drawn."""
 
@@ -52,7 +54,7 @@ def run(model: Path | None, options: Options, step: int) -> int:
 
 
 class Lptviz(App[BaseException]):
-    """It exits with the error that kept the first model from opening, if any."""
+    """The app. It exits with the error that kept the first model from opening, if any."""
 
     TITLE = "lptviz"
     CSS_PATH = "lptviz.tcss"
@@ -64,7 +66,7 @@ class Lptviz(App[BaseException]):
         self.debugger: Debugger | None = None
         self._model = model
         self.opening = model and Task(partial(self.opened, model, step))
-        self._processes: dict[str, Worker] = {}
+        self._processes = Workers()
         self.palette = LIGHT if terminal_is_light() else DARK
         for theme in THEMES.values():
             self.register_theme(theme)
@@ -73,12 +75,6 @@ class Lptviz(App[BaseException]):
         if self.opening:
             self.opening.join(AT_ONCE)
 
-    def process(self, purpose: Literal["checks", "fixes"]) -> Worker:
-        """Trying fixes takes seconds, in which the checks should go on."""
-        from lpt.analysis.proof import Worker
-
-        return self._processes.setdefault(purpose, Worker())
-
     def opened(self, model: Path, step: int = 0) -> Session:
         return start(Setup.read(model, self.options), Bookmark(step))
 
@@ -86,12 +82,11 @@ class Lptviz(App[BaseException]):
         if not (self._model and self.opening):
             return self._gallery()
         if self.opening.future.done() and not self.opening.future.exception():
-            self.debugger = Debugger(State(self.opening.future.result()))
-            return self.debugger
+            return self._debugger(self.opening.future.result())
         from lptviz.tui.screens.loading import Loading
 
         self.run_worker(self._show_first(self.opening))
-        return Loading(self._model)
+        return Loading(ScreenState(self.palette, self.handle), self._model)
 
     def on_mount(self) -> None:
         self.opening = None
@@ -105,30 +100,73 @@ class Lptviz(App[BaseException]):
 
     def show(self, session: Session) -> None:
         if self.debugger is None:
-            self.debugger = Debugger(State(session))
-            self.push_screen(self.debugger)
+            self.push_screen(self._debugger(session))
             return
         while self.screen is not self.debugger:
             self.pop_screen()
         self.debugger.do(partial(self.debugger.adopt, session))
 
+    def _debugger(self, session: Session) -> Debugger:
+        state = State(self.palette, self.handle, self._processes, session)
+        self.debugger = Debugger(state, keys.KEYMAP)
+        return self.debugger
+
     def _gallery(self) -> View:
         from lptviz.tui.screens.gallery import Gallery
 
-        return Gallery(self.debugger.state.setup.model if self.debugger else None)
+        current = self.debugger.state.setup.model if self.debugger else None
+        return Gallery(ScreenState(self.palette, self.handle), keys.GALLERY, current)
 
-    def open_gallery(self) -> None:
-        self.push_screen(self._gallery())
+    def handle(self, message: Message) -> None:
+        """Act on what a pane, a page or a command asks for."""
+        screens = [each for each in self.screen_stack if isinstance(each, View)]
+        if not screens:
+            return
+        view, debugger = screens[-1], self.debugger
+        match message:
+            case messages.Redraw():
+                view.update()
+            case messages.Say(text, is_error):
+                view.say(text, is_error)
+            case messages.Press(key):
+                view.press_as_shown(key)
+            case messages.ClosePages() if debugger:
+                debugger.reader.close_all()
+            case messages.AskWhy(node) if debugger:
+                views.why(debugger, node)
+            case messages.ApplyFix(fix) if debugger:
+                changes.apply_fixes(debugger, [fix])
+            case messages.OpenModel(path):
+                doing, work = f"Opening {path.name}", partial(self.opened, path)
+                self._before_discarding(view, "Drop", lambda: view.slowly(doing, work, self.show))
+            case messages.OpenGallery():
+                self.push_screen(self._gallery())
+            case messages.SwitchTheme():
+                self.palette = LIGHT if self.palette is DARK else DARK
+                self.theme = THEMES[self.palette].name
+                for each in screens:
+                    each.state.palette = self.palette
+            case messages.Quit():
+                self._before_discarding(view, _QUIT, self.exit)
 
-    def switch_theme(self) -> None:
-        self.palette = LIGHT if self.palette is DARK else DARK
-        self.theme = THEMES[self.palette].name
+    def _before_discarding(self, view: View, verb: str, then: Callable[[], object]) -> None:
+        """Do `then`, after a yes if the model has fixes or edits that are not saved."""
+        state = self.debugger.state if self.debugger else None
+        if state and state.setup.edits and state.setup.edits is not state.saved_edits:
+            label = f"{verb} the changes to {state.setup.model.name}?"
+            view.ask(Question(label, lambda _: then(), is_yes_or_no=True))
+        else:
+            then()
 
     async def on_event(self, event: events.Event) -> None:
         """Keys are taken here, and not by bindings, so that they act in the order typed."""
         view = self.screen_stack[-1] if self.screen_stack else None
         if isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+q"):
-            self.exit()
+            asking = view.state.answer if isinstance(view, View) else None
+            if isinstance(view, View) and not (asking and asking.question.label.startswith(_QUIT)):
+                view.do(lambda: self.handle(messages.Quit()))
+            else:
+                self.exit()
         elif isinstance(view, View) and isinstance(event, events.Key):
             view.press(event.key, event.character)
         elif isinstance(view, View) and isinstance(event, events.Paste):

@@ -21,7 +21,7 @@ REPORTED = (ModelError, RuleError, OSError, MemoryError)
 
 
 def explained(error: Exception) -> str:
-    """The app outlives its own faults too, since quitting would lose the user's edits."""
+    """The message for any error. The app outlives its own bugs too, to keep the user's edits."""
     return (str(error) or "out of memory") if isinstance(error, REPORTED) else _fault(error)
 
 
@@ -31,12 +31,21 @@ def _fault(error: Exception) -> str:
     return f"a fault in lptviz itself: {type(error).__name__}: {error}{where}"
 
 
+class Workers(dict[str, "Worker"]):
+    """Child processes by purpose, each started on first use. Slow fixes then hold up no check."""
+
+    def __missing__(self, purpose: str) -> Worker:
+        from lpt.analysis.proof import Worker
+
+        return self.setdefault(purpose, Worker())
+
+
 class Abandoned(Exception):
     """Ends a task whose result is no longer wanted."""
 
 
 class Task(threading.Thread, Generic[Result]):
-    """Quitting waits only for a task that `writes`, so that it leaves no half-made file."""
+    """Work on a thread. Quitting waits for one that `writes`, to leave no half-made file."""
 
     def __init__(self, work: Callable[[], Result], writes: bool = False) -> None:
         super().__init__(daemon=not writes)
@@ -68,7 +77,7 @@ def finish_writing() -> None:
 
 
 def note_progress(done: int = 0, total: int = 0) -> None:
-    """For a task's work to call now and then. This is where an abandoned task stops."""
+    """Record how far the current task has got, or stop it here if it was abandoned."""
     task = threading.current_thread()
     if isinstance(task, Task):
         task.progress = (done, total) if total else None
@@ -79,7 +88,7 @@ def note_progress(done: int = 0, total: int = 0) -> None:
 async def in_worker(
     worker: Worker, function: Callable[..., Result], *arguments: Any, is_long: bool = False
 ) -> Result:
-    """A long job is broken off when nobody waits for it. A short one is cheaper left to end."""
+    """The result of a call in another process. A long one is broken off if nobody waits."""
     from lpt.analysis.proof import WorkerError
 
     job = worker.submit(function, *arguments)

@@ -4,41 +4,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
 from lptviz.tui.commands import changes, files, moves, views
+from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
+from lptviz.tui.panes.graph import GraphPane
+from lptviz.tui.panes.rules import Rules
+from lptviz.tui.screens.debugger import Debugger, Keymap
+from lptviz.tui.screens.view import View
 from lptviz.tui.session import END
 
+if TYPE_CHECKING:
+    from lptviz.tui.screens.gallery import Gallery
+
 # fmt: off
-THEME = Action("T", "Switch between the light and the dark theme", lambda ui: ui.lptviz.switch_theme(), "theme", 30)
-PALETTE = Action("ctrl+p", "Find a command by name", lambda ui: ui.app.action_command_palette(), "commands", 31)
-HELP = Action("? f1", "List the keys", views.keys, "help")
-QUIT = Action("q ctrl+c", "Quit", lambda ui: ui.app.exit(), "quit")
-OPEN = Action("o", "Open a file", files.open_file, "open a file", 32)
-REPORT = Action("r", "Report: coverage, causes, fixes and hazards", views.report, "report", 6)
-FIX_ALL = Action("A", "Apply the best fixes, until nothing more is gained", changes.fix_all)
-UNDO = Action("u", "Take back the last fix or edit", changes.undo, "undo", 3, lambda ui: ui.state.setup.edits)
-EDIT = Action("=", "Edit a constant or an attribute, and replay", changes.edit)
-EXTRACT = Action("E", "Extract a small model with this node's verdict", files.extract)
-PLAYING = (
-    Action("space", "Play the steps and rejections", lambda ui: ui.player.play(), "play", 14, lambda ui: not ui.player.is_playing),
-    Action("space", "Pause", lambda ui: ui.player.pause(), "pause", 1, lambda ui: ui.player.is_playing),
-    Action("+", "Play faster", lambda ui: ui.player.hasten(2), "faster", 2, lambda ui: ui.player.is_playing),
-    Action("-", "Play slower", lambda ui: ui.player.hasten(0.5), "slower", 2, lambda ui: ui.player.is_playing),
+THEME: Action[View] = Action("T", "Switch between the light and the dark theme", lambda ui: ui.post(SwitchTheme()), "theme", 30)
+PALETTE: Action[View] = Action("ctrl+p", "Find a command by name", lambda ui: ui.app.action_command_palette(), "commands", 31)
+HELP: Action[Debugger] = Action("? f1", "List the keys", lambda ui: views.keys(ui, GROUPS), "help")
+QUIT: Action[View] = Action("q ctrl+c", "Quit", lambda ui: ui.post(Quit()), "quit")
+OPEN: Action[View] = Action("o", "Open a file", files.open_file, "open a file", 32)
+REPORT: Action[Debugger] = Action("r", "Report: coverage, causes, fixes and hazards", views.report, "report", 6)
+FIX_ALL: Action[Debugger] = Action("A", "Apply the best fixes, until nothing more is gained", changes.fix_all)
+UNDO: Action[Debugger] = Action("u", "Take back the last fix or edit", changes.undo, "undo", 3, lambda ui: ui.state.setup.edits)
+EDIT: Action[Debugger] = Action("=", "Edit a constant or an attribute, and replay", changes.edit)
+EXTRACT: Action[Debugger] = Action("E", "Extract a small model with this node's verdict", files.extract)
+PLAYING: Sequence[Action[Debugger]] = (
+    Action("space", "Play the steps and rejections", lambda ui: ui.player.play(), "play", 14, lambda ui: not ui.player.is_playing, pauses=False),
+    Action("space", "Pause", lambda ui: ui.player.pause(), "pause", 1, lambda ui: ui.player.is_playing, pauses=False),
+    Action("+", "Play faster", lambda ui: ui.player.hasten(2), "faster", 2, lambda ui: ui.player.is_playing, pauses=False),
+    Action("-", "Play slower", lambda ui: ui.player.hasten(0.5), "slower", 2, lambda ui: ui.player.is_playing, pauses=False),
 )
-MOVES = (
+MOVES: Sequence[Action[View]] = (
     Action("up k", "Up: select the row above, and preview its match", lambda ui: ui.active.move(-1)),
     Action("down j", "Down", lambda ui: ui.active.move(1)),
     Action("pageup", "A page up", lambda ui: ui.active.move(-ui.active.inside.height)),
     Action("pagedown", "A page down", lambda ui: ui.active.move(ui.active.inside.height)),
 )
-_ENDS = (
+_ENDS: Sequence[Action[View]] = (
     Action("home", "To the top", lambda ui: ui.active.move(-END)),
     Action("end", "To the bottom", lambda ui: ui.active.move(END)),
 )
 
-_DEBUGGER = {
+_DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
     "Steps": (
         Action("right", "Make the next step", moves.forward, "step", 1),
         Action("left", "Take the last step back", lambda ui: ui.session.back(), "back", 1),
@@ -53,15 +63,15 @@ _DEBUGGER = {
     ),
     "Graph": (
         *MOVES,
-        Action("{ ctrl+home", "Select the first node", lambda ui: ui.graph.move_to_end(-1)),
-        Action("} ctrl+end", "Select the last node", lambda ui: ui.graph.move_to_end(1)),
+        Action("{ ctrl+home", "Select the first node", lambda ui: ui.get(GraphPane).move_to_end(-1)),
+        Action("} ctrl+end", "Select the last node", lambda ui: ui.get(GraphPane).move_to_end(1)),
         Action("< shift+up", "Follow an edge up", partial(moves.follow_edge, direction=-1)),
         Action("> shift+down", "Follow an edge down", partial(moves.follow_edge, direction=1)),
         Action("/", "Find a node by name or operation", moves.search, "find", 7),
         Action("n", "Find the next", partial(moves.find_again, direction=1), "next", 8, lambda ui: ui.state.query),
         Action("N", "Find the previous", partial(moves.find_again, direction=-1)),
-        Action("]", "Select the next rule, and highlight its matches", lambda ui: ui.rules.move(1)),
-        Action("[", "Select the previous rule", lambda ui: ui.rules.move(-1)),
+        Action("]", "Select the next rule, and highlight its matches", lambda ui: ui.get(Rules).move(1)),
+        Action("[", "Select the previous rule", lambda ui: ui.get(Rules).move(-1)),
         Action("m", "Go to that rule's next match", partial(moves.match, direction=1)),
         Action("M", "Go to its previous match", partial(moves.match, direction=-1)),
     ),
@@ -89,8 +99,8 @@ _DEBUGGER = {
     "Teaching": (
         *PLAYING,
         Action("p", "Present: only before, after and the note; or go back", views.present, "present", 16),
-        Action("L", "Open the next lesson", views.next_lesson, "next lesson", 2, lambda ui: ui.note.is_lesson and ui.session.is_at_end),
-        Action("b", "Browse the lessons", lambda ui: ui.lptviz.open_gallery(), "lessons", 21),
+        Action("L", "Open the next lesson", views.next_lesson, "next lesson", 2, lambda ui: ui.state.is_lesson and ui.session.is_at_end),
+        Action("b", "Browse the lessons", lambda ui: ui.post(OpenGallery()), "lessons", 21),
     ),
     "Files": (
         Action("g", "Draw this step with Graphviz and open it", partial(files.graphviz, is_whole=False), "Graphviz", 12),
@@ -112,28 +122,29 @@ _DEBUGGER = {
         QUIT,
     ),
 }
-_PAGE = (
-    Action("enter", "Follow the chosen line", lambda ui: ui.active.follow()),
-    Action("a", "Apply the best of the tried fixes", changes.apply_best_fix, "apply the best fix", 1, lambda ui: ui.reader.page.best_fix),
+_PAGE: Sequence[Action[Debugger]] = (
+    Action("enter", "Follow the chosen line", lambda ui: ui.reader.listing.follow()),
+    Action("a", "Apply the best of the tried fixes", changes.apply_best_fix, "apply the best fix", 1, lambda ui: ui.reader.page and ui.reader.page.best_fix),
     Action("escape backspace", "Close the page", views.escape, "close"),
 )
 
-GROUPS = {**_DEBUGGER, "On a page, such as the report": _PAGE}
+GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "On a page, such as the report": _PAGE}
 DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
 _LESSON_RANKS = {"present": 2, "report": 3, "why": 3, "play": 4, "target": 5, "apply": 6, "rejection": 6}
 LESSON = tuple(action._replace(rank=_LESSON_RANKS.get(action.label, action.rank)) for action in DEBUGGER)
-PAGE = (
+PAGE: Sequence[Action[Debugger]] = (
     *_PAGE, *MOVES, *_ENDS,
-    FIX_ALL._replace(label="fix all", rank=2, when=lambda ui: ui.reader.page.best_fix),
-    EXTRACT._replace(label="extract", rank=4, when=lambda ui: ui.reader.page.is_kept and ui.reader.page.node),
-    EDIT._replace(label="edit", rank=4, when=lambda ui: ui.reader.page.node and not ui.reader.page.is_kept),
+    FIX_ALL._replace(label="fix all", rank=2, when=lambda ui: ui.reader.page and ui.reader.page.best_fix),
+    EXTRACT._replace(label="extract", rank=4, when=lambda ui: ui.reader.page and ui.reader.page.is_kept and ui.reader.page.node),
+    EDIT._replace(label="edit", rank=4, when=lambda ui: ui.reader.page and ui.reader.page.node and not ui.reader.page.is_kept),
     UNDO, REPORT, THEME, PALETTE, HELP, QUIT,
 )
-GALLERY = (
+KEYMAP = Keymap(DEBUGGER, LESSON, PAGE)
+GALLERY: Sequence[Action[Gallery]] = (
     Action("enter right", "Open the chosen lesson", lambda ui: ui.listing.follow(), "open", 1),
     Action("up k", "Up", lambda ui: ui.active.move(-1)), *MOVES[1:], *_ENDS,
     OPEN._replace(rank=1),
     Action("escape", "Return to the debugger", lambda ui: ui.close(), "back", 2, lambda ui: ui.can_return),
-    THEME, PALETTE, HELP._replace(run=lambda ui: ui.list_keys()), QUIT,
+    THEME, PALETTE, Action(HELP.keys, HELP.help, lambda ui: ui.list_keys(), HELP.label), QUIT,
 )
 # fmt: on

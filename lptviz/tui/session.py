@@ -24,7 +24,7 @@ PATIENCE = 0.015
 """Seconds that a key press may work. A step that is further off is reached in the background."""
 
 
-class Subject(NamedTuple):
+class SelectedMatch(NamedTuple):
     """The match that the lower panes show."""
 
     candidate: Candidate
@@ -59,7 +59,7 @@ class Session:
         self.run = run
         self.rewriter = run.rewriter
         self.selected = run.start.slot(run.slots[0])[0]
-        self.subject: Subject | None = None
+        self.match: SelectedMatch | None = None
         self.rule: str | None = None
         """The rule whose matches are highlighted."""
         self.goal: Goal | None = None
@@ -152,12 +152,12 @@ class Session:
         self.seek(self.cursor)
 
     def apply(self) -> None:
-        """Apply the subject, which is accepted."""
-        assert self.subject
-        if self.subject.state == "next":
+        """Apply the selected match, which is accepted."""
+        assert self.match
+        if self.match.state == "next":
             self.forward()
             return
-        self.run.apply(self.subject.candidate)
+        self.run.apply(self.match.candidate)
         self._show_step(self.rewriter.steps[self.cursor - 1], "applied")
         self.when_known(self.cursor, lambda: None)
 
@@ -173,10 +173,10 @@ class Session:
         self.when_known(END, arrive)
 
     def rejection(self, direction: int) -> Rejection | None:
-        """The one after or before the subject, going round at the ends."""
+        """The rejection after or before the selected match, going round at the ends."""
         log = self.rewriter.rejections
         index = bisect_left(log, self.cursor, key=attrgetter("step"))
-        shown = self.subject.candidate if self.subject else None
+        shown = self.match.candidate if self.match else None
         for at in range(index, len(log)):
             if log[at].step > self.cursor:
                 break
@@ -186,9 +186,9 @@ class Session:
 
     def tell_on(self) -> bool:
         """Show the next rejection or step, whichever comes first. False at the end."""
-        here, subject = self._rejections_here(), self.subject
+        here, match = self._rejections_here(), self.match
         shown = [(each.node, each.rule) for each in here]
-        current = subject and (subject.candidate.node, subject.candidate.rule)
+        current = match and (match.candidate.node, match.candidate.rule)
         if current in shown[:-1]:
             self._show_rejection(here[len(shown) - shown[::-1].index(current)])
         elif current in shown and self.next_step:
@@ -214,14 +214,14 @@ class Session:
         elif self.last_step:
             self._show_step(self.last_step, "applied")
         else:
-            self.subject = None
+            self.match = None
 
     def _show_rejection(self, rejection: Rejection) -> None:
         self.select(self.graph[rejection.node], rejection.rule)
 
     def _show_step(self, step: Step, state: Literal["next", "applied"]) -> None:
         patch = step.patch
-        self.subject = Subject(
+        self.match = SelectedMatch(
             step.candidate, state, step.candidate.checklist(), patch, patch.hazards
         )
         self.rule = step.rule
@@ -236,8 +236,8 @@ class Session:
         nearest = (node for index in onwards for node in graph.slot(index))
         self.selected = graph.get(self.selected.name) or next(nearest, None) or next(iter(graph))
         self._position = graph.position(self.selected)
-        if self.subject and self.subject.state != "applied" and self.subject.graph is not graph:
-            self.subject = None
+        if self.match and self.match.state != "applied" and self.match.graph is not graph:
+            self.match = None
 
     # Moving in the graph
 
@@ -251,14 +251,14 @@ class Session:
             self.run.failure = self.run.failure or str(error)
             return []
 
-    def is_next(self, match: Candidate) -> bool:
+    def is_next(self, candidate: Candidate) -> bool:
         step = self.next_step
-        return step is not None and step.candidate.is_like(match)
+        return step is not None and step.candidate.is_like(candidate)
 
     def best_match(self, nodes: list[Node], rule: str | None = None) -> Candidate | None:
         """Of the matches at `nodes`: that of `rule`, else the next step, else an accepted one."""
         return max(
-            (match for node in nodes for match in self.matches(node)),
+            (candidate for node in nodes for candidate in self.matches(node)),
             key=lambda each: (each.rule == rule, self.is_next(each), each.accepted),
             default=None,
         )
@@ -268,31 +268,33 @@ class Session:
         self.goal = None
         self.selected, self._position = node, self.graph.position(node)
         self.rule = rule or self.rule
-        self.subject = None
-        if match := self.best_match([node, *(also or ())], self.rule):
-            self.subject = self._preview(match)
+        self.match = None
+        if candidate := self.best_match([node, *(also or ())], self.rule):
+            self.match = self._preview(candidate)
 
-    def _preview(self, match: Candidate) -> Subject:
+    def _preview(self, candidate: Candidate) -> SelectedMatch:
         step = self.next_step
-        if step and step.candidate.is_like(match):
-            return Subject(
-                step.candidate, "next", match.checklist(), step.patch, step.patch.hazards
+        if step and step.candidate.is_like(candidate):
+            return SelectedMatch(
+                step.candidate, "next", candidate.checklist(), step.patch, step.patch.hazards
             )
-        patch = match.patch() if match.accepted else None
-        hazards = self.rewriter.pipeline.hazards(match, patch)
-        return Subject(match, "ready" if patch else "rejected", match.checklist(), patch, hazards)
+        patch = candidate.patch() if candidate.accepted else None
+        hazards = self.rewriter.pipeline.hazards(candidate, patch)
+        return SelectedMatch(
+            candidate, "ready" if patch else "rejected", candidate.checklist(), patch, hazards
+        )
 
     def next_match(self, direction: int) -> bool:
         """Select the selected rule's next match, if it has one."""
         rules = set(self.rewriter.pipeline.rules)
         if self.counts is not None:
             rules = {rule for rule, _ in self.counts}
-        return self._next_match(direction, rules & {self.rule or ""}, lambda match: True)
+        return self._next_match(direction, rules & {self.rule or ""}, lambda candidate: True)
 
     def next_rejected(self, direction: int) -> bool:
         """Select the next match that is rejected in the graph as it stands, if there is one."""
         rules = {rule for rule, is_accepted in self.counts or () if not is_accepted}
-        return self._next_match(direction, rules, lambda match: not match.accepted)
+        return self._next_match(direction, rules, lambda candidate: not candidate.accepted)
 
     def _next_match(
         self, direction: int, rules: set[str], test: Callable[[Candidate], bool]
@@ -320,7 +322,7 @@ class Session:
     @property
     def bookmark(self) -> Bookmark:
         """Where a rule has stopped the run, the end is no place of the user's choosing."""
-        follows = self.subject and self.subject.state in ("next", "applied")
+        follows = self.match and self.match.state in ("next", "applied")
         is_done = self.is_at_end and self.cursor and not self.run.failure
         choices = tuple(step for step in self.rewriter.steps[: self.cursor] if step.chosen)
         node = None if follows else self.selected.name

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import gc
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from lpt.graph.collector import collector_paused
+from lptviz.draw.palette import Palette
+from lptviz.tui.background import Workers
+from lptviz.tui.messages import Message
+from lptviz.tui.question import Answer
 from lptviz.tui.run import Run
 from lptviz.tui.session import Bookmark, Session
 from lptviz.tui.setup import Setup
 
 if TYPE_CHECKING:
-    from lptviz.tui.evidence import Evidence
+    from lptviz.tui.checking import CheckResults
 
 
 def start(setup: Setup, place: Bookmark) -> Session:
-    """It takes long and changes nothing, so a failure leaves what was there."""
+    """A new session at `place`. It takes long and changes nothing, so a failure loses nothing."""
     _free_earlier_runs()
     with collector_paused():
         session = Session(Run(setup))
@@ -31,11 +36,37 @@ def _free_earlier_runs() -> None:
         gc.collect()
 
 
-class State:
-    def __init__(self, session: Session) -> None:
+class ScreenState:
+    """All that a pane knows of its screen."""
+
+    def __init__(self, palette: Palette, post: Callable[[Message], None]) -> None:
+        self.palette = palette
+        self.post = post
+        self.active: object = None
+        """The pane that ↑ and ↓ go to."""
+        self.answer: Answer | None = None
+        """The open question, and what has been typed so far."""
+
+
+class State(ScreenState):
+    """All that the debugger's panes and pages know: the session, and how it is shown."""
+
+    def __init__(
+        self, palette: Palette, post: Callable[[Message], None], workers: Workers, session: Session
+    ) -> None:
+        super().__init__(palette, post)
+        self.workers = workers
         self.session = session
-        self.evidence: Evidence | None = None
-        """For the session's subject, once it is worked out."""
+        self.saved_edits: object = None
+        """The setup's `edits` when the model was last saved."""
+        self.results: CheckResults | None = None
+        """The numeric check of the selected match, once it is done."""
+        self.main = "graph"
+        """The name of the pane that shows the whole network."""
+        self.side = "rules"
+        """The name of the pane to its left."""
+        self.shown: set[str] = set()
+        """The names of the panes in sight, and "identity" if the note shows that."""
         self.folds = True
         self.constants = False
         self.change: Literal["boxes", "diff", "example"] = "boxes"
@@ -45,3 +76,7 @@ class State:
     @property
     def setup(self) -> Setup:
         return self.session.run.setup
+
+    @property
+    def is_lesson(self) -> bool:
+        return bool(self.session.graph.info.get("notes"))

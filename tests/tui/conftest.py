@@ -3,8 +3,8 @@ import gc
 import pytest
 
 from lpt.analysis.proof import Worker
-from lptviz.tui import ahead, background, state
-from lptviz.tui.app import Lptviz
+from lptviz.tui import background, state
+from lptviz.tui.screens import prefetcher
 from tests.graphs import two_branches
 from tests.tui.driver import written
 
@@ -19,9 +19,9 @@ def worker():
 def quick_and_contained(monkeypatch, tmp_path, worker):
     """One worker process serves all the apps, and whatever they save lands in a spare folder."""
     faults = []
-    monkeypatch.setattr(Lptviz, "process", lambda app, purpose: worker)
+    monkeypatch.setattr(background.Workers, "__missing__", lambda self, purpose: worker)
     monkeypatch.setattr(background, "_fault", lambda error: faults.append(error) or "a fault")
-    monkeypatch.setattr(ahead, "QUIET", 0.001)
+    monkeypatch.setattr(prefetcher, "QUIET", 0.001)
     # Under pytest a full collection takes longer than most of these tests do.
     monkeypatch.setattr(state, "_free_earlier_runs", lambda: None)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))

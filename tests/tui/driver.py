@@ -48,7 +48,7 @@ class Driver:
 
     def pane(self, name):
         """What the screen shows where that pane is."""
-        region = getattr(self.app.screen, name).region
+        region = self.app.screen.named(name).region
         strips = self.strips[region.y : region.bottom]
         return "\n".join(strip.crop(region.x, region.right).text for strip in strips)
 

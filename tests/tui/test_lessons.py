@@ -3,7 +3,7 @@ import re
 import pytest
 
 from lptviz.course import intro, notes_for, samples
-from lptviz.tui import player
+from lptviz.tui.screens import player
 from tests.tui.driver import running
 
 
@@ -37,7 +37,7 @@ async def test_no_note_or_picture_of_any_lesson_is_cut_off(size):
             await app.draw()
             assert words(intro(app.session.graph)) in app.words("note"), sample.name
             for _ in range(3):
-                for note in notes_for(app.session.subject.candidate) if app.session.subject else ():
+                for note in notes_for(app.session.match.candidate) if app.session.match else ():
                     assert words(note) in app.words("note"), (sample.name, app.step)
                 assert not ui.change.more, (sample.name, app.step)
                 ui.do(app.session.tell_on)
@@ -48,7 +48,7 @@ async def test_a_step_shows_the_identity_with_its_numbers_and_a_worked_example()
     async with running("clamp", (80, 24)) as app:
         assert "clamp((q − 100)·0.1, 0, 6) = (clamp(q, 100, 160) − 100)·0.1" in app.words()
         await app.press("e")
-        example = app.app.debugger.state.evidence.example
+        example = app.app.debugger.state.results.example
         result = re.escape(example.before[-1].text)
         assert re.search(rf"Clamp f32 {result} .*Multiply f32 {result}", app.words("change"))
     async with running("clamp", (160, 50)) as app:
@@ -77,7 +77,7 @@ async def test_auto_play_shows_every_step_and_rejection_and_any_key_pauses_it(mo
         await app.press("home")
         assert "space play" in app.text
         tell_on = app.session.tell_on
-        app.session.tell_on = lambda: shown.append(app.session.subject.candidate) or tell_on()
+        app.session.tell_on = lambda: shown.append(app.session.match.candidate) or tell_on()
         monkeypatch.setattr(player, "BEAT", 0.001)
         monkeypatch.setattr(player, "WORDS_A_SECOND", 1e9)
         await app.press("space")

@@ -28,10 +28,10 @@ async def make_a_move(driver, chance):
     app, dice = driver.app, chance.random()
     width, height = app.size
     x, y = chance.randrange(width), chance.randrange(height)
-    if getattr(app.screen, "answer", None):
+    if hasattr(app.screen, "state") and app.screen.state.answer:
         edits = chance.choices(["left", "home", "backspace", "delete", "tab", "ctrl+w"], k=2)
         typed = [*chance.choice(WORDS), *edits[: chance.randrange(3)]] * (dice < 0.8)
-        if app.screen.answer.question.is_yes_or_no:
+        if app.screen.state.answer.question.is_yes_or_no:
             driver.send(chance.choice("yn"))
         else:
             driver.send(*typed, chance.choice(["enter", "enter", "escape"]))

@@ -127,7 +127,7 @@ async def test_the_status_line_has_the_step_and_the_coverage_at_every_width(net,
 async def test_a_far_step_is_reached_in_the_background_and_can_be_given_up(net, monkeypatch):
     monkeypatch.setattr("lptviz.tui.run.SMALL", 0)
     monkeypatch.setattr(session, "PATIENCE", -1)
-    monkeypatch.setattr("lptviz.tui.ahead.SLICE", -1)
+    monkeypatch.setattr("lptviz.tui.screens.prefetcher.SLICE", -1)
     monkeypatch.setattr(session.Session, "go_to", lambda self, place: None)
     async with running(net, settle=False) as app:
         assert app.step == "0/…"
@@ -135,7 +135,7 @@ async def test_a_far_step_is_reached_in_the_background_and_can_be_given_up(net, 
         await app.see("Working out the steps")
         app.send("escape")
         await app.see("Stopped")
-        monkeypatch.setattr("lptviz.tui.ahead.SLICE", 0.005)
+        monkeypatch.setattr("lptviz.tui.screens.prefetcher.SLICE", 0.005)
         await app.settle()
         assert re.fullmatch(r"0/\d+", app.step)
 

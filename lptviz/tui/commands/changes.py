@@ -12,14 +12,15 @@ from lpt.targets import TARGETS
 from lptviz.draw.words import listing
 from lptviz.tui.background import in_worker
 from lptviz.tui.pages.page import Choice, Option
+from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.question import Question
+from lptviz.tui.screens.debugger import Debugger
 from lptviz.tui.session import END, Bookmark, Session
 from lptviz.tui.setup import Setup
 from lptviz.tui.state import start
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Field, Trial
-    from lptviz.tui.screens.debugger import Debugger
 
 _POLL = 0.05
 
@@ -49,7 +50,7 @@ def switch_target(ui: Debugger) -> None:
 
     names, current = list(TARGETS), ui.session.rewriter.target.name
     options = [Option(name, TARGETS[name].description, partial(switch, name)) for name in names]
-    ui.reader.open(Choice(ui, "Target", options, names.index(current)))
+    ui.reader.open(Choice(ui.state, "Target", options, names.index(current)))
 
 
 def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
@@ -83,7 +84,7 @@ def fix_all(ui: Debugger) -> None:
     first = ui.state.setup.job(ui.session.rewriter.target.name)
 
     async def search() -> None:
-        job, worker = first, ui.lptviz.process("fixes")
+        job, worker = first, ui.state.workers["fixes"]
         while trial := await in_worker(worker, job.best, is_long=True):
             trials.append(trial)
             job = job._replace(changes=(*job.changes, trial))
@@ -111,7 +112,7 @@ def edit(ui: Debugger) -> None:
     """A node that a step made is edited through the nodes of the file that it came from."""
     from lpt.analysis.fixes import editable
 
-    graph, row = ui.session.run.start, ui.graph.selected_row
+    graph, row = ui.session.run.start, ui.get(GraphPane).selected_row
     nodes = row.nodes if row else [ui.session.selected]
     names = dict.fromkeys(name for node in nodes for name in node.origin if name in graph)
     options = [
@@ -121,13 +122,14 @@ def edit(ui: Debugger) -> None:
     ]
     ui.reader.close_all()
     if options:
-        ui.reader.open(Choice(ui, f"Edit {listing(list(names))}, and replay", options))
+        ui.reader.open(Choice(ui.state, f"Edit {listing(list(names))}, and replay", options))
     else:
         ui.say(f"{ui.session.selected.name} has no constant or attribute to edit.")
 
 
 def _about(field: Field, node: str, nodes: int) -> str:
-    return (field.text or "too many values to list") + f"  at {node}" * (nodes > 1)
+    values = field.text or "too many values to list"
+    return f"{values}  at {node}" if nodes > 1 else values
 
 
 def _ask(ui: Debugger, node: str, field: Field) -> None:

@@ -6,34 +6,21 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lpt import Graph
 from lpt.formats import check_savable, check_writable, refuse_overwrite, save
 from lptviz.tui.background import note_progress
+from lptviz.tui.messages import OpenModel
 from lptviz.tui.paths import completions, typed_path
 from lptviz.tui.question import Question
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
-    from lptviz.tui.screens.view import View
-
-
-def open_model(ui: View, model: Path) -> None:
-    def go() -> None:
-        ui.slowly(f"Opening {model.name}", partial(ui.lptviz.opened, model), ui.lptviz.show)
-
-    if (current := ui.lptviz.debugger) and current.state.setup.edits:
-        label = f"Drop the changes to {current.state.setup.model.name}?"
-        ui.ask(Question(label, lambda _: go(), is_yes_or_no=True))
-    else:
-        go()
+from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.screens.view import View
 
 
 def open_file(ui: View) -> None:
     def answered(text: str) -> None:
         if text:
-            open_model(ui, typed_path(text))
+            ui.post(OpenModel(typed_path(text)))
 
     ui.ask(Question("Open (.json, .xml, .onnx)", answered, completions=completions))
 
@@ -44,6 +31,7 @@ def _ask_and_write(
     default: str,
     write: Callable[[Path], object],
     files: Callable[[Path], list[Path]] | None = None,
+    saved: Callable[[], object] = lambda: None,
 ) -> None:
     """`files` tells all that `write` would write. One that exists is replaced only on a yes."""
     start = ui.session.run.start
@@ -57,8 +45,11 @@ def _ask_and_write(
         return [each for each in written if each.exists()]
 
     def go(path: Path) -> None:
-        done = f"Saved {path.absolute()}"
-        ui.slowly(f"Writing {path.name}", partial(write, path), lambda _: ui.say(done), True)
+        def done(_: object) -> None:
+            saved()
+            ui.say(f"Saved {path.absolute()}")
+
+        ui.slowly(f"Writing {path.name}", partial(write, path), done, writes=True)
 
     def confirm(path: Path, existing: list[Path]) -> None:
         if existing:
@@ -81,10 +72,12 @@ def _default_name(ui: Debugger, what: str, suffix: str) -> str:
     return file_name(ui.state.setup.model.stem, what, suffix=suffix)
 
 
-def _save(ui: Debugger, label: str, what: str, graph: Graph) -> None:
+def _save(
+    ui: Debugger, label: str, what: str, graph: Graph, saved: Callable[[], object] = lambda: None
+) -> None:
     suffix = ".json" if ui.state.setup.model.suffix.lower() == ".json" else ".xml"
     name, label = _default_name(ui, what, suffix), f"{label} (.json, .xml)"
-    _ask_and_write(ui, label, name, partial(save, graph), partial(check_savable, graph))
+    _ask_and_write(ui, label, name, partial(save, graph), partial(check_savable, graph), saved)
 
 
 def save_graph(ui: Debugger) -> None:
@@ -93,7 +86,8 @@ def save_graph(ui: Debugger) -> None:
 
 def save_model(ui: Debugger) -> None:
     what = "fixed" if ui.state.setup.edits else "step0"
-    _save(ui, "Save the model as", what, ui.session.run.start)
+    saved = partial(setattr, ui.state, "saved_edits", ui.state.setup.edits)
+    _save(ui, "Save the model as", what, ui.session.run.start, saved)
 
 
 def extract(ui: Debugger) -> None:
@@ -115,17 +109,17 @@ def _picture(ui: Debugger, is_whole: bool) -> Callable[[Path], None]:
     """The lower pane's picture, or the whole graph, ready for another thread."""
     from lptviz.export import save_match, save_picture
 
-    session, subject = ui.session, ui.session.subject
-    if is_whole or subject is None:
+    session, match = ui.session, ui.session.match
+    if is_whole or match is None:
         around = None if is_whole else session.selected.name
         return partial(save_picture, graph=session.graph, around=around)
     fold = ui.state.folds
-    return partial(save_match, candidate=subject.candidate, patch=subject.patch, fold=fold)
+    return partial(save_match, candidate=match.candidate, patch=match.patch, fold=fold)
 
 
 def _picture_name(ui: Debugger, is_whole: bool) -> str:
-    subject = None if is_whole else ui.session.subject
-    what = f"{subject.candidate.rule}-{subject.candidate.node}" if subject else None
+    match = None if is_whole else ui.session.match
+    what = f"{match.candidate.rule}-{match.candidate.node}" if match else None
     return _default_name(ui, what or f"step{ui.session.cursor}", ".svg")
 
 

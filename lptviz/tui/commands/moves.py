@@ -7,11 +7,12 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from lptviz.tui.pages.page import Choice, Option
+from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.question import Question
+from lptviz.tui.screens.debugger import Debugger
 
 if TYPE_CHECKING:
     from lpt.graph import Node
-    from lptviz.tui.screens.debugger import Debugger
 
 _MAX_EDGES = 200
 
@@ -23,20 +24,22 @@ def forward(ui: Debugger) -> None:
     elif session.run.failure:
         ui.say(f"{session.run.failure}. R reloads.", is_error=True)
     else:
-        onwards = "L opens the next lesson" if ui.note.is_lesson else "r shows the report"
+        onwards = "L opens the next lesson" if ui.state.is_lesson else "r shows the report"
         ui.say(f"That was the last step. Home starts again, {onwards}.")
 
 
 def can_apply(ui: Debugger) -> bool:
-    return ui.session.subject is not None and ui.session.subject.state in ("next", "ready")
+    return ui.session.match is not None and ui.session.match.state in ("next", "ready")
 
 
 def apply(ui: Debugger) -> None:
-    session, subject = ui.session, ui.session.subject
-    if subject is None:
+    session, match = ui.session, ui.session.match
+    if ui.pane.follow():
+        return
+    if match is None:
         ui.say(f"No rule matches {session.selected.name}. m goes to a match.")
-    elif failure := subject.candidate.failure:
-        ui.say(f"{subject.candidate.rule} is rejected here: {failure.message}")
+    elif failure := match.candidate.failure:
+        ui.say(f"{match.candidate.rule} is rejected here: {failure.message}")
     elif can_apply(ui):
         session.apply()
 
@@ -68,7 +71,7 @@ def rejection(ui: Debugger, direction: int) -> None:
         session.seek(found.step, found.node, found.rule)
     elif not session.next_rejected(direction):
         run, end = session.run, session.run.coverage[-1]
-        others = " r says why some layers are not int8." * (end.int8 < end.layers)
+        others = " r says why some layers are not int8." if end.int8 < end.layers else ""
         ui.say(f"No match is rejected {f'in this run.{others}' if run.is_finished else 'so far.'}")
 
 
@@ -80,7 +83,7 @@ def match(ui: Debugger, direction: int) -> None:
 def search(ui: Debugger) -> None:
     """It finds as one types, each time from where the search began."""
     first = ui.session
-    graph, origin, subject, rule = first.graph, first.selected, first.subject, first.rule
+    graph, origin, match, rule = first.graph, first.selected, first.match, first.rule
     first.goal = None
 
     def has_stayed() -> bool:
@@ -90,7 +93,7 @@ def search(ui: Debugger) -> None:
     def go_back() -> None:
         if has_stayed():
             first.select(origin)
-            first.subject, first.rule = subject, rule
+            first.match, first.rule = match, rule
 
     def typed(query: str) -> None:
         ui.state.query = query = query.strip()
@@ -122,7 +125,7 @@ def _find(ui: Debugger, after: Node | None, direction: int) -> bool:
 
 
 def follow_edge(ui: Debugger, direction: int) -> None:
-    session, row = ui.session, ui.graph.selected_row
+    session, row = ui.session, ui.get(GraphPane).selected_row
     graph, node = session.graph, row.node if row else session.selected
     if direction > 0:
         consumers = (each for value in node.outputs for each in graph.consumers(value))
@@ -135,6 +138,6 @@ def follow_edge(ui: Debugger, direction: int) -> None:
     elif ends:
         options = [Option(each.op, each.name, partial(session.select, each)) for each in ends]
         heading = f"{'Consumers' if direction > 0 else 'Inputs'} of {node.name}"
-        ui.reader.open(Choice(ui, heading, options))
+        ui.reader.open(Choice(ui.state, heading, options))
     else:
         ui.say(f"Nothing reads {node.name}." if direction > 0 else f"{node.name} reads no node.")

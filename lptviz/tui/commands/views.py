@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.action import Action
+from lptviz.tui.messages import OpenGallery, OpenModel
+from lptviz.tui.screens.debugger import Debugger
 
 
 def fold(ui: Debugger) -> None:
@@ -18,8 +20,8 @@ def unfold_constants(ui: Debugger) -> None:
 
 
 def show_change(ui: Debugger, form: Literal["diff", "example"]) -> None:
-    subject = ui.session.subject
-    if subject and subject.patch:
+    match = ui.session.match
+    if match and match.patch:
         ui.state.change = "boxes" if ui.state.change == form else form
     else:
         ui.say(f"Only an accepted match has a{'n example' if form == 'example' else ' diff'}.")
@@ -31,7 +33,7 @@ def zoom(ui: Debugger) -> None:
 
 def present(ui: Debugger) -> None:
     ui.state.is_presenting, ui.is_zoomed = not ui.state.is_presenting, False
-    ui.pane = ui.graph
+    ui.pane = ui.main
 
 
 def escape(ui: Debugger) -> None:
@@ -47,31 +49,31 @@ def escape(ui: Debugger) -> None:
     elif ui.state.is_presenting:
         present(ui)
     else:
-        ui.pane = ui.graph
+        ui.pane = ui.main
 
 
-def keys(ui: Debugger) -> None:
+def keys(ui: Debugger, groups: Mapping[str, Sequence[Action[Debugger]]]) -> None:
     from lptviz.tui.pages.help import Help
 
     if isinstance(ui.reader.page, Help):
         ui.reader.close()
     else:
-        ui.reader.open(Help(ui))
+        ui.reader.open(Help(ui.state, groups))
 
 
 def inspect(ui: Debugger) -> None:
     from lptviz.tui.pages.node import NodePage
 
-    ui.reader.open(NodePage(ui))
+    ui.reader.open(NodePage(ui.state))
 
 
 def source(ui: Debugger) -> None:
     from lptviz.tui.pages.source import SourcePage
 
     session = ui.session
-    name = session.subject.candidate.rule if session.subject else session.rule
+    name = session.match.candidate.rule if session.match else session.rule
     if rule := session.rewriter.pipeline.rules.get(name or ""):
-        ui.reader.open(SourcePage(ui, rule))
+        ui.reader.open(SourcePage(ui.state, rule))
     else:
         ui.say("No rule is selected. [ and ] choose one.")
 
@@ -82,7 +84,7 @@ def report(ui: Debugger) -> None:
 
     def show(diagnosis: Diagnosis) -> None:
         ui.reader.close_all()
-        ui.reader.open(Report(ui, diagnosis))
+        ui.reader.open(Report(ui.state, diagnosis))
 
     def work() -> None:
         ui.slowly("Tracing the causes", partial(diagnose, ui.session.run.finished()), show)
@@ -101,7 +103,7 @@ def why(ui: Debugger, name: str | None = None) -> None:
         ui.slowly(
             "Tracing the cause",
             partial(explain, ui.session.run.finished(), name or ui.session.selected.name),
-            lambda explanation: ui.reader.open(Why(ui, explanation)),
+            lambda explanation: ui.reader.open(Why(ui.state, explanation)),
         )
 
     ui.when_finished(work)
@@ -110,16 +112,15 @@ def why(ui: Debugger, name: str | None = None) -> None:
 def verify(ui: Debugger) -> None:
     from lptviz.tui.pages.verification import VerificationPage
 
-    ui.when_finished(lambda: ui.reader.open(VerificationPage(ui)))
+    ui.when_finished(lambda: ui.reader.open(VerificationPage(ui.state)))
 
 
 def next_lesson(ui: Debugger) -> None:
     from lptviz.course import samples
-    from lptviz.tui.commands.files import open_model
 
     paths, current = [sample.path for sample in samples()], ui.state.setup.model.resolve()
     later = paths[paths.index(current) + 1 :] if current in paths else []
     if later:
-        open_model(ui, later[0])
+        ui.post(OpenModel(later[0]))
     else:
-        ui.lptviz.open_gallery()
+        ui.post(OpenGallery())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -9,31 +10,32 @@ from functools import partial
 from lpt.analysis.fixes import Offer
 from lptviz.findings import Row, Section
 from lptviz.tui.background import explained, in_worker
-from lptviz.tui.commands.changes import apply_fixes
-from lptviz.tui.commands.views import why
+from lptviz.tui.messages import ApplyFix, AskWhy, Redraw
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.listing import Entry
 from lptviz.tui.panes.rows import entries_of
 
 
 async def try_fixes(page: Page) -> None:
-    run, worker = page.session.run, page.ui.lptviz.process("fixes")
+    run, worker = page.session.run, page.state.workers["fixes"]
     job, began = run.setup.job(run.rewriter.target.name), time.monotonic()
 
-    def tick() -> None:
-        page.seconds_tried = int(time.monotonic() - began)
-        page.ui.update()
+    async def tick() -> None:
+        while True:
+            await asyncio.sleep(1)
+            page.seconds_tried = int(time.monotonic() - began)
+            page.state.post(Redraw())
 
-    clock = page.ui.set_interval(1, tick)
+    clock = asyncio.create_task(tick())
     try:
         for layer in page.untried:
             try:
                 run.offers[layer] = await in_worker(worker, job.offer, layer, is_long=True)
             except Exception as error:
                 run.offers[layer] = Offer([], f"The fixes could not be tried: {explained(error)}")
-            page.ui.update()
+            page.state.post(Redraw())
     finally:
-        clock.stop()
+        clock.cancel()
 
 
 def offer_so_far(page: Page, layer: str) -> Offer:
@@ -48,9 +50,9 @@ def laid_out(page: Page, sections: Iterable[Section]) -> list[Entry]:
 
     def follower(row: Row) -> tuple[Callable[[], object], str] | None:
         if row.fix:
-            return partial(apply_fixes, page.ui, [row.fix]), "apply this fix"
+            return partial(page.state.post, ApplyFix(row.fix)), "apply this fix"
         if row.about:
-            return partial(why, page.ui, row.about), "why"
+            return partial(page.state.post, AskWhy(row.about)), "why"
         return (page.jump(*row.place), "go there") if row.place else None
 
     return entries_of(sections, page.palette, follower)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rich.text import Text
 
-from lptviz.tui import keys
+from lptviz.tui.action import Action
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.lines import padded, wrap
 from lptviz.tui.panes.listing import Entry
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 SIGNS = (
     ("● ○", "A node that gives integer codes, or floats"),
@@ -29,16 +28,17 @@ _LEAST_COLUMN = 47
 
 
 class Help(Page):
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui, "Keys")
+    def __init__(self, state: State, groups: Mapping[str, Sequence[Action[Any]]]) -> None:
+        super().__init__(state, "Keys")
+        self._groups = groups
 
     def entries(self) -> list[Entry]:
-        width = self.ui.reader.listing.inside.width - 2
+        width = self.width - 2
         count = max(width // _LEAST_COLUMN, 1)
         width //= count
         tables = {
             title: [(action.shown, action.help) for action in actions]
-            for title, actions in keys.GROUPS.items()
+            for title, actions in self._groups.items()
         } | {"Signs": list(SIGNS)}
         groups = [self._group(title, rows, width - 1) for title, rows in tables.items()]
         columns: list[list[Text]] = [[] for _ in range(count)]

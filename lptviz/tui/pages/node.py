@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.text import Text
@@ -19,26 +18,23 @@ from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.inspector import facts, input_text, meta, port_label, typed
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 _MAX_PORTS = 100
 _MAX_VALUES = 48
 
 
 class NodePage(Page):
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui, ui.session.selected.name)
-        self._graph, self._node = ui.session.graph, ui.session.selected
+    def __init__(self, state: State) -> None:
+        super().__init__(state, state.session.selected.name)
+        self._graph, self._node = state.session.graph, state.session.selected
         self.node = self._node.origin[0]
-        self._read: dict[Constant, str] = {}
 
     def entries(self) -> list[Entry]:
         palette = self.palette
         entries = [Entry(text, self._label(label)) for label, text in facts(self.session, palette)]
-        for node in fold_of(self._graph, self._node) if self.ui.state.folds else [self._node]:
-            entries += [Entry()] * bool(entries) + self._about(node)
+        for node in fold_of(self._graph, self._node) if self.state.folds else [self._node]:
+            entries += [Entry(), *self._about(node)] if entries else self._about(node)
         return entries
 
     def _label(self, label: str) -> Text:
@@ -82,18 +78,7 @@ class NodePage(Page):
             return [Entry(Text("The file lacks its values.", self.palette.muted), indent)]
         if (array := small_values(constant)) is not None:
             return [Entry(Text(_listed(array)), indent)]
-        if constant in self._read:
-            return [Entry(Text(self._read[constant]), indent)]
-        offer = Text(f"Read its {constant.size:,} values", self.palette.muted)
-        keep = partial(self._read.__setitem__, constant)
-        return [
-            Entry(
-                offer,
-                indent,
-                partial(self.ui.slowly, "Reading", lambda: _listed(constant.array), keep),
-                "read them",
-            )
-        ]
+        return [Entry(Text(_listed(constant.array)), indent)]
 
 
 def _listed(array: Array) -> str:

@@ -7,26 +7,27 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from lptviz.draw.palette import Palette
 from lptviz.draw.text import shorten
+from lptviz.tui.messages import ClosePages
 from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.listing import Entry
 from lptviz.tui.panes.rows import MAX_LISTED
+from lptviz.tui.state import State
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Trial
-    from lptviz.tui.screens.debugger import Debugger
 
 
 class Page:
-    """A subclass gives `entries`. They are asked for anew at each change."""
+    """Text and links that cover the panes. `entries` is called again at each change."""
 
     is_short: ClassVar[bool] = False
     """Whether it covers only as much of the panes as it needs."""
     is_kept: ClassVar[bool] = False
     """Whether one can return to it after following a link out of it."""
 
-    def __init__(self, ui: Debugger, heading: str) -> None:
-        self.ui = ui
-        self.session = ui.session
+    def __init__(self, state: State, heading: str) -> None:
+        self.state = state
+        self.session = state.session
         self.heading = plain(heading)
         self.place = 0, 0
         """The chosen link and the first line in sight."""
@@ -35,10 +36,12 @@ class Page:
         self.to_fix: list[str] = []
         """One layer for each cause whose fixes it lists."""
         self.seconds_tried = 0
+        self.width = 0
+        """The columns that its entries have."""
 
     @property
     def palette(self) -> Palette:
-        return self.ui.palette
+        return self.state.palette
 
     @property
     def untried(self) -> list[str]:
@@ -46,7 +49,7 @@ class Page:
 
     @property
     def best_fix(self) -> Trial | None:
-        """Of the costliest cause that has one."""
+        """The best fix of the costliest cause that has one."""
         offers = map(self.session.run.offers.get, self.to_fix)
         return next((offer.best for offer in offers if offer and offer.best), None)
 
@@ -66,14 +69,14 @@ class Page:
         return Entry(plain(text, self.palette.muted), indent)
 
     def rest(self, count: int) -> list[Entry]:
-        """For a list of `count` that was cut."""
-        return [self.aside(f"and {count - MAX_LISTED:,} more")] * (count > MAX_LISTED)
+        """The last line of a list of `count` items, if it was cut."""
+        return [self.aside(f"and {count - MAX_LISTED:,} more")] if count > MAX_LISTED else []
 
     def leave(self, then: Callable[[], object]) -> Callable[[], None]:
         """A link that closes every page and does `then`."""
 
         def follow() -> None:
-            self.ui.reader.close_all()
+            self.state.post(ClosePages())
             then()
 
         return follow
@@ -91,8 +94,8 @@ class Option(NamedTuple):
 class Choice(Page):
     is_short = True
 
-    def __init__(self, ui: Debugger, heading: str, options: list[Option], first: int = 0) -> None:
-        super().__init__(ui, heading)
+    def __init__(self, state: State, heading: str, options: list[Option], first: int = 0) -> None:
+        super().__init__(state, heading)
         self._options = options
         self.place = first, 0
 

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from lpt.analysis.causes import Diagnosis
 from lptviz.findings.report import report
 from lptviz.tui.pages.findings import laid_out, offer_so_far, try_fixes
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.listing import Entry
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 _MAX_TRIED = 8
 
@@ -19,8 +15,8 @@ _MAX_TRIED = 8
 class Report(Page):
     is_kept = True
 
-    def __init__(self, ui: Debugger, diagnosis: Diagnosis) -> None:
-        super().__init__(ui, "Report, at the end of the run")
+    def __init__(self, state: State, diagnosis: Diagnosis) -> None:
+        super().__init__(state, "Report, at the end of the run")
         self._diagnosis = diagnosis
         causes = [] if diagnosis.remark else diagnosis.causes[:_MAX_TRIED]
         self.to_fix = [cause.layers[0] for cause in causes if cause.kind != "unknown"]

@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from rich.syntax import Syntax
 from rich.text import Text
 
 from lpt.engine.own_rules import rule_source
 from lpt.rules import Rule
+from lptviz.draw.palette import DARK
 from lptviz.draw.text import printable
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 
 class SourcePage(Page):
-    def __init__(self, ui: Debugger, rule: Rule) -> None:
-        super().__init__(ui, f"The rule {rule.name}")
+    def __init__(self, state: State, rule: Rule) -> None:
+        super().__init__(state, f"The rule {rule.name}")
         self._rule = rule
         self._source = rule_source(rule)
 
     def entries(self) -> list[Entry]:
         palette, (file, first, code) = self.palette, self._source
         code = "\n".join(printable(line.expandtabs(4)) for line in code.splitlines())
-        theme = "github-dark" if self.ui.app.current_theme.dark else "default"
+        theme = "github-dark" if palette is DARK else "default"
         coloured = Syntax(code, "python", theme=theme, background_color=palette.background)
         entries = [Entry(plain(f"{file}, line {first}", palette.muted)), Entry()]
         for number, line in enumerate(coloured.highlight(code).split(), first):

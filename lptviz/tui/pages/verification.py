@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import time
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from lpt.analysis.proof import Verification
-from lptviz.tui.evidence import prove
+from lptviz.tui.checking import prove
+from lptviz.tui.messages import Redraw
 from lptviz.tui.pages.page import Page
-from lptviz.tui.panes.findings import proof_mark
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.match_lines import proof_mark
 from lptviz.tui.panes.rows import MAX_LISTED
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 _SECTIONS = {"wrong": "Wrong", "unchecked": "Not checked", "rounds": "Rounded as stated"}
 _REDRAW = 0.2
@@ -26,18 +24,18 @@ _REDRAW = 0.2
 class VerificationPage(Page):
     is_kept = True
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui, "Verify")
-        self._steps = ui.session.rewriter.steps
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "Verify")
+        self._steps = state.session.rewriter.steps
 
     async def fill(self) -> None:
         redraw = time.monotonic() + _REDRAW
         for step in self._steps:
-            await prove(self.ui.lptviz.process("checks"), self.session.run, step)
+            await prove(self.state.workers["checks"], self.session.run, step)
             if time.monotonic() > redraw:
-                self.ui.update()
+                self.state.post(Redraw())
                 redraw = time.monotonic() + _REDRAW
-        self.ui.update()
+        self.state.post(Redraw())
 
     def entries(self) -> list[Entry]:
         palette, proofs = self.palette, self.session.run.proofs

@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING
 from lpt.analysis.why import Explanation, Outlook, under_ideal
 from lptviz.findings.why import explained
 from lptviz.tui.background import Task
-from lptviz.tui.evidence import gather
+from lptviz.tui.checking import gather
+from lptviz.tui.messages import Redraw
 from lptviz.tui.pages.findings import laid_out, offer_so_far, try_fixes
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.listing import Entry
+from lptviz.tui.state import State
 
 if TYPE_CHECKING:
     from lpt.analysis.proof import Forced
-    from lptviz.tui.screens.debugger import Debugger
 
 
 class Why(Page):
     is_kept = True
 
-    def __init__(self, ui: Debugger, explanation: Explanation) -> None:
-        super().__init__(ui, f"Why {explanation.node}")
+    def __init__(self, state: State, explanation: Explanation) -> None:
+        super().__init__(state, f"Why {explanation.node}")
         self.node = explanation.node
         self._explanation = explanation
         self._forced: Forced | None = None
@@ -35,15 +36,14 @@ class Why(Page):
 
     async def _force(self) -> None:
         if (rejected := self._explanation.to_force) and self._forced is None:
-            self._forced = (await gather(self.ui.lptviz.process("checks"), rejected, None)).forced
-            self.ui.update()
+            self._forced = (await gather(self.state.workers["checks"], rejected, None)).forced
+            self.state.post(Redraw())
 
     async def _ask_ideal(self) -> None:
         if self._explanation.kind and self._under_ideal is None:
-            with self.ui.reporting():
-                work = partial(under_ideal, self.session.run.finished(), self._explanation)
-                self._under_ideal = await Task(work).result()
-            self.ui.update()
+            work = partial(under_ideal, self.session.run.finished(), self._explanation)
+            self._under_ideal = await Task(work).result()
+            self.state.post(Redraw())
 
     def entries(self) -> list[Entry]:
         offer = partial(offer_so_far, self)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -14,10 +13,8 @@ from lptviz.draw.scene import Scene, match_scene, node_scene, patch_scene
 from lptviz.draw.words import abridged
 from lptviz.tui.panes.example import example_lines
 from lptviz.tui.panes.lines import padded, plain, wrap
-from lptviz.tui.panes.pane import Framed
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.panes.pane import RunPane
+from lptviz.tui.state import State
 
 _EXAMPLE_EXTRA = 3
 """Lines of a worked example beyond one for each node: its heading and its inputs."""
@@ -25,37 +22,40 @@ _PLAIN_BOX, _FULL_BOX = 4, 7
 """Lines for a row of boxes. In a lesson, an example is worth more than the boxes' details."""
 
 
-class Change(Framed):
+class ChangePane(RunPane):
+    NAME = "change"
     PADDING = 0
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._state = ui.state
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._drawings: list[Drawing] = []
         self._half = 0
 
+    def is_offered(self, width: int) -> bool:
+        return True
+
     def shows(self) -> object:
-        session = self._state.session
-        return session.subject or session.selected, self._state.change
+        session = self.session
+        return session.match or session.selected, self.state.change
 
     def draw(self, width: int, height: int) -> list[Text]:
-        state, session, subject = self._state, self._state.session, self._state.session.subject
+        state, session, match = self.state, self.session, self.session.match
         self._drawings, self._half = [], (width - 1) // 2
         self.hints = [("g", "Graphviz")]
-        if subject is None:
+        if match is None:
             self.heading = plain(f"Around {abridged(session.selected.name, width - 11)}")
             scene = node_scene(session.graph, session.selected, state.folds)
             return self._boxes(scene, width, height)
-        if subject.patch is None:
-            self.heading = plain(f"Rejected at {abridged(subject.candidate.node, width - 16)}")
-            return self._boxes(match_scene(subject.candidate, state.folds), width, height)
+        if match.patch is None:
+            self.heading = plain(f"Rejected at {abridged(match.candidate.node, width - 16)}")
+            return self._boxes(match_scene(match.candidate, state.folds), width, height)
         self.hints[:0] = [
             (key, "boxes" if state.change == form else form)
             for key, form in (("e", "example"), ("d", "diff"))
         ]
         if state.change == "diff":
             self.heading = Text("Difference")
-            lines = diff_lines(subject.graph, subject.patch, self.palette)
+            lines = diff_lines(match.graph, match.patch, self.palette)
             return [
                 part
                 for line in lines
@@ -65,14 +65,14 @@ class Change(Framed):
         self.heading = Text.assemble("Before ", rule, " After")
         if state.change == "example":
             return self._example(height)
-        scene = patch_scene(subject.graph, subject.patch, state.folds)
-        return self._with_example(scene, subject.patch, width, height)
+        scene = patch_scene(match.graph, match.patch, state.folds)
+        return self._with_example(scene, match.patch, width, height)
 
     def _with_example(self, scene: Scene, patch: Patch, width: int, height: int) -> list[Text]:
         """The example's room is kept from the start, so that the boxes stay put when it comes."""
         kept = _EXAMPLE_EXTRA + max(len(patch.removed), len(patch.added))
         rows = len({box.row for side in scene.sides for box in side if not box.is_context})
-        least = _PLAIN_BOX if self._state.session.run.is_small else _FULL_BOX
+        least = _PLAIN_BOX if self.session.run.is_small else _FULL_BOX
         if height - kept < rows * least:
             return self._boxes(scene, width, height)
         title = Text(" Worked example ", f"bold {self.palette.muted}")
@@ -92,12 +92,12 @@ class Change(Framed):
         return self._pair(before + [Text()] * (height - len(note) - len(before)), after) + note
 
     def _example(self, height: int) -> list[Text]:
-        evidence, right = self._state.evidence, []
-        if evidence and evidence.example:
-            sides = example_lines(evidence.example, self._half - 1, height, self.palette)
+        results, right = self.state.results, []
+        if results and results.example:
+            sides = example_lines(results.example, self._half - 1, height, self.palette)
             left, right = ([Text.assemble(" ", line) for line in side] for side in sides)
         else:
-            text = "These nodes cannot be evaluated." if evidence else "…"
+            text = "These nodes cannot be evaluated." if results else "…"
             left = wrap(Text(text, self.palette.muted), self._half, " ")
         return self._pair(left + [Text()] * (height - len(left)), right)
 
@@ -110,5 +110,5 @@ class Change(Framed):
     def clicked(self, x: int, line: int, times: int) -> None:
         side = int(len(self._drawings) == 2 and x > self._half)
         name = self._drawings and self._drawings[side].name_at(x - side * (self._half + 1), line)
-        if node := name and self._state.session.graph.get(name):
-            self._state.session.select(node)
+        if node := name and self.session.graph.get(name):
+            self.session.select(node)

@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from typing import Any
 
 from rich.cells import cell_len
 from rich.text import Text
 
+from lptviz.tui.action import Action
 from lptviz.tui.panes.lines import padded, plain, spread, wrap
 from lptviz.tui.panes.pane import Pane
 from lptviz.tui.question import Answer
+from lptviz.tui.state import ScreenState
 from lptviz.tui.theme import tint
 
 _MAX_MESSAGE_LINES = 8
 
 
 class Footer(Pane):
+    def __init__(self, state: ScreenState, offered: Callable[[], list[Action[Any]]]) -> None:
+        super().__init__(state)
+        self._offered = offered
+
     def draw(self, width: int, height: int) -> list[Text]:
-        if self.view.answer:
-            return [self._question(self.view.answer, width)]
-        offered = [each for each in self.view.actions if each.label and each.when(self.view)]
+        if self.state.answer:
+            return [self._question(self.state.answer, width)]
+        offered = self._offered()
         kept, room = [], width
         for action in sorted(offered, key=lambda each: each.rank):
             room -= len(action.shown) + len(action.label) + 3
@@ -36,8 +44,9 @@ class Footer(Pane):
         question = answer.question
         keys = [("y", "yes"), ("n", "no")]
         if not question.is_yes_or_no:
-            keys = [("tab", "complete")] * bool(question.completions)
-            keys = [*keys * (width >= 100), ("⏎", "ok"), ("esc", "cancel")]
+            keys = [("⏎", "ok"), ("esc", "cancel")]
+            if question.completions and width >= 100:
+                keys.insert(0, ("tab", "complete"))
         room = width - sum(len(key) + len(words) + 3 for key, words in keys)
         label = plain(f" {question.label} ", self._key_style)
         label.truncate(max(room if question.is_yes_or_no else room - 16, 1), overflow="ellipsis")
@@ -46,7 +55,7 @@ class Footer(Pane):
         return spread(label, self.key_line(room + 1, keys, self._key_style) + " ", width)
 
     def _typed(self, answer: Answer, width: int) -> Text:
-        """Scrolled so that the caret is in sight."""
+        """The answer, scrolled so that the caret is in sight."""
         line = Text(f"{answer.text} ")
         line.stylize("reverse", 0 if answer.is_selected else answer.caret, answer.caret + 1)
         start = max(answer.caret - width, 0)
@@ -55,8 +64,8 @@ class Footer(Pane):
         return padded(line[start:], width)
 
 
-class Message(Pane):
-    """It covers the bottom of the panes until the next key."""
+class MessageBar(Pane):
+    """A message, over the bottom of the panes until the next key."""
 
     text = Text()
     is_error = False
@@ -76,4 +85,4 @@ class Message(Pane):
 def choices(paths: list[str], most: int = 12) -> str:
     """What a path could go on as."""
     names = [path[path.rstrip(os.sep).rfind(os.sep) + 1 :] for path in paths[:most]]
-    return "  ".join(names) + f"  and {len(paths) - most} more" * (len(paths) > most)
+    return "  ".join([*names, f"and {len(paths) - most} more"] if len(paths) > most else names)

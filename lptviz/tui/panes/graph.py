@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -12,25 +11,22 @@ from lpt.engine import Candidate
 from lpt.graph import Node
 from lptviz.draw.rail.rows import Place, Row, Rows, host
 from lptviz.draw.rail.window import Rail, Remarks
-from lptviz.tui.commands import views
+from lptviz.tui.messages import Press
 from lptviz.tui.panes.lines import plain
-from lptviz.tui.panes.pane import Framed
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.panes.pane import RunPane
+from lptviz.tui.state import State
 
 _MAX_MEASURED = 50
 _MARGIN = 2
 """Rows kept in sight beyond the selected one."""
 
 
-class GraphPane(Framed):
+class GraphPane(RunPane):
+    NAME = "graph"
     PADDING = 0
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._ui = ui
-        self._state = ui.state
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._measured: tuple[object, int] = None, 0
         self._rail: Rail | None = None
         self._drawn_for: tuple[object, ...] = ()
@@ -39,7 +35,7 @@ class GraphPane(Framed):
     @property
     def rail(self) -> Rail:
         """Made anew, at the same place, when the graph or the folding has changed."""
-        state, session = self._state, self._state.session
+        state, session = self.state, self.session
         graph, selected = session.graph, session.selected
         opened = host(graph, selected) if is_constant(selected) else None
         drawn_for = (session.rewriter.timeline, graph.step, state.folds, state.constants, opened)
@@ -49,10 +45,12 @@ class GraphPane(Framed):
             self._drawn_for, self._followed = drawn_for, None
         return self._rail
 
-    @property
-    def max_rows(self) -> int | None:
-        """At any step, for a small graph."""
-        state, run = self._state, self._state.session.run
+    def is_offered(self, width: int) -> bool:
+        return super().is_offered(width) and self.state.main == self.NAME
+
+    def wanted_lines(self) -> int | None:
+        """The most rows that a small graph has at any step."""
+        state, run = self.state, self.session.run
         if not (run.is_small and run.is_finished):
             return None
         timeline = run.rewriter.timeline
@@ -64,10 +62,10 @@ class GraphPane(Framed):
 
     @property
     def selected_row(self) -> Row | None:
-        return self.rail.rows.row_of(self._state.session.selected)
+        return self.rail.rows.row_of(self.session.selected)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        state, palette, rail = self._state, self.palette, self.rail
+        state, palette, rail = self.state, self.palette, self.rail
         session, selected = state.session, self.selected_row
         if selected and self._followed != (session.selected, height):
             self._followed = session.selected, height
@@ -121,11 +119,11 @@ class GraphPane(Framed):
         return start, (last.slot + 0.5) / total if has_more else 1
 
     def _made_by_last_step(self) -> dict[Node, str]:
-        step = self._state.session.last_step
+        step = self.session.last_step
         return {node: "+~"[node.name in step.before] for node in step.patch.added} if step else {}
 
     def _remarks(self, row: Row) -> Remarks:
-        session = self._state.session
+        session = self.session
         match = session.best_match(row.nodes, session.rule)
         layer = session.run.layer(session.graph, row.node)
         verdict = layer.verdict if layer else ""
@@ -138,13 +136,13 @@ class GraphPane(Framed):
         palette = self.palette
         if failure := match.failure:
             return plain(f"✗ {failure.condition.code}", palette.removed)
-        if self._state.session.is_next(match):
+        if self.session.is_next(match):
             return plain(f"▶ {match.rule}", f"bold {palette.focus}")
         return plain(f"▷ {match.rule}", palette.focus)
 
     def _select(self, row: Row | None) -> None:
         if row:
-            self._state.session.select(row.node, also=row.nodes)
+            self.session.select(row.node, also=row.nodes)
 
     def move(self, by: int) -> None:
         row = self.selected_row
@@ -161,7 +159,7 @@ class GraphPane(Framed):
 
     def clicked(self, x: int, line: int, times: int) -> None:
         if times > 1:
-            views.inspect(self._ui)
+            self.state.post(Press("i"))
         elif line < len(self.rail.shown):
             row = self.rail.shown[line]
             self._followed = row.node, self.inside.height

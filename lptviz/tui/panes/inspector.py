@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -17,11 +16,9 @@ from lptviz.draw.rail.window import shown_name
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged, listing
 from lptviz.tui.panes.lines import plain, wrap
-from lptviz.tui.panes.pane import Framed
+from lptviz.tui.panes.pane import RunPane
 from lptviz.tui.session import Session
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.state import State
 
 MAX_PORTS = 12
 _MAX_CONSUMERS = 4
@@ -77,7 +74,7 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
             abridged(shown_name(each), most)
             for each in islice(graph.consumers(value), _MAX_CONSUMERS + 1)
         ]
-        names = ", ".join(consumers[:_MAX_CONSUMERS]) + ", …" * (len(consumers) > _MAX_CONSUMERS)
+        names = ", ".join([*consumers[:-1], "…"] if len(consumers) > _MAX_CONSUMERS else consumers)
         rows.append(
             ("output", Text.assemble(typed(value, palette), plain(names and f" → {names}")))
         )
@@ -99,16 +96,23 @@ def meta(node: Node) -> dict[str, str]:
     }
 
 
-class Inspector(Framed):
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._state = ui.state
+class Inspector(RunPane):
+    NAME = "inspector"
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self.hints = [("i", "values"), ("=", "edit")]
 
+    def is_offered(self, width: int) -> bool:
+        return super().is_offered(width) and width >= 150 and self.state.main == "graph"
+
+    def wanted_width(self, width: int) -> int:
+        return width // 4
+
     def shows(self) -> object:
-        return self._state.session.selected
+        return self.session.selected
 
     def draw(self, width: int, height: int) -> list[Text]:
-        session = self._state.session
+        session = self.session
         self.heading = Text(abridged(session.selected.name, width - 2))
         return describe(session, width, self.palette)

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.geometry import Size
 
 from lptviz.tui.panes.lines import wrap
 from lptviz.tui.panes.pane import Framed
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.view import View
+from lptviz.tui.state import ScreenState
 
 
 class Entry(NamedTuple):
@@ -23,17 +21,17 @@ class Entry(NamedTuple):
     """What following it does, for the frame to say."""
 
 
-class Link(NamedTuple):
+class _Link(NamedTuple):
     lines: range
     entry: Entry
 
 
 class Listing(Framed):
-    def __init__(self, view: View, entries: Callable[[], list[Entry]]) -> None:
-        super().__init__(view)
+    def __init__(self, state: ScreenState, entries: Callable[[], list[Entry]]) -> None:
+        super().__init__(state)
         self.chosen = 0
         """An index into the links."""
-        self.links: list[Link] = []
+        self.links: list[_Link] = []
         self._placed = Size()
         self._entries = entries
 
@@ -42,7 +40,7 @@ class Listing(Framed):
         return self._placed
 
     def place(self, width: int, height: int) -> None:
-        """It knows its size before it is laid out, so that keys typed ahead of its frame count."""
+        """Set its size, before any layout, so that keys typed ahead of its frame count."""
         self._placed = Size(max(width, 1), max(height, 1))
         self.styles.width, self.styles.height = self._placed
 
@@ -58,7 +56,7 @@ class Listing(Framed):
             colour = palette.focus if is_chosen else palette.muted
             wrapped = wrap(entry.text, width, Text.assemble((pointer, colour), entry.bullet))
             if entry.follow:
-                self.links.append(Link(range(len(lines), len(lines) + len(wrapped)), entry))
+                self.links.append(_Link(range(len(lines), len(lines) + len(wrapped)), entry))
             if is_chosen:
                 wrapped = [self.highlighted(line, width) for line in wrapped]
                 self.hints = [("↑ ↓", "choose"), ("⏎", entry.verb)]

@@ -3,59 +3,55 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from lpt.engine import Check
 from lpt.graph.text import counted
 from lptviz.draw.words import abridged, check_words
-from lptviz.tui.panes.findings import findings, identity, numbers
 from lptviz.tui.panes.inspector import describe
 from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap
-from lptviz.tui.panes.pane import Framed
-from lptviz.tui.session import Subject
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.panes.match_lines import findings, identity, numbers
+from lptviz.tui.panes.pane import RunPane
+from lptviz.tui.session import SelectedMatch
 
 _SHORTEST_NAME = 8
 
 
-class MatchPane(Framed):
+class MatchPane(RunPane):
     """For a node without a match, it tells what the rules lack there."""
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._ui = ui
-        self._state = ui.state
+    NAME = "match"
+
+    def wanted_width(self, width: int) -> int:
+        return min(width * 41 // 100, 72)
 
     def shows(self) -> object:
-        return self._state.session.subject or self._state.session.selected
+        return self.session.match or self.session.selected
 
     def draw(self, width: int, height: int) -> list[Text]:
-        subject = self._state.session.subject
-        if subject is None:
+        match = self.session.match
+        if match is None:
             return self._without_match(width)
-        candidate = subject.candidate
+        candidate = match.candidate
         self.heading, room = plain(candidate.rule), width - len(candidate.rule) - len(" at  ")
         if room >= min(len(candidate.node), _SHORTEST_NAME):
             self.heading.append(" at ", "not bold").append(abridged(candidate.node, room))
         self.hints = [("w", "why"), ("l", "source")]
-        palette, is_lesson = self.palette, self._ui.note.is_lesson
-        standing = self._standing(subject, width)
+        palette, is_lesson = self.palette, self.state.is_lesson
+        standing = self._standing(match, width)
         claim, worked = [], []
-        if not (self._ui.note.display and self._ui.note.has_identity):
-            claim = identity(subject, width)
+        if "identity" not in self.state.shown:
+            claim = identity(match, width)
             # In a large model they come with the check, so that stepping does not wait for them.
-            if self._state.evidence or self._state.session.run.is_small:
-                worked = numbers(subject, width, palette)
-        found = findings(subject, self._state.evidence, width, palette)
-        checklist = self._checklist(subject.checks, width)
+            if self.state.results or self.session.run.is_small:
+                worked = numbers(match, width, palette)
+        found = findings(match, self.state.results, width, palette)
+        checklist = self._checklist(match.checks, width)
         # What matters most comes first, since the rest may have to be scrolled to.
         if not candidate.accepted:
             parts = [standing, found, claim, checklist]
-        elif self._state.session.run.is_small:
+        elif self.session.run.is_small:
             parts = [standing, claim + worked, found, checklist]
         else:
             parts = [standing, claim, found, checklist, worked]
@@ -63,16 +59,16 @@ class MatchPane(Framed):
         fuller = stacked(parts + paragraphs(explanation, width, palette.muted), sys.maxsize)
         return fuller if len(fuller) <= height else stacked(parts, height)
 
-    def _standing(self, subject: Subject, width: int) -> list[Text]:
-        session, palette = self._state.session, self.palette
-        if failure := subject.candidate.failure:
-            later = session.run.applied_at.get((subject.candidate.rule, subject.candidate.node), 0)
+    def _standing(self, match: SelectedMatch, width: int) -> list[Text]:
+        session, palette = self.session, self.palette
+        if failure := match.candidate.failure:
+            later = session.run.applied_at.get((match.candidate.rule, match.candidate.node), 0)
             aside = f"until step {later}" if later > session.cursor else failure.condition.kind
             kind = Text(f" · {aside}", f"not bold {palette.muted}")
             code, colour = failure.condition.code, palette.removed
             named = plain(code if len(code) + 2 <= width else "rejected", f"bold {colour}")
             return wrap(named + kind, width, Text("✗ ", colour))
-        stage = subject.candidate.definition.stage
+        stage = match.candidate.definition.stage
         mark, words, aside = {
             "next": ("▶", f"next, step {session.cursor + 1}", stage),
             "ready": ("▷", "ready", "⏎ applies it now"),
@@ -81,7 +77,7 @@ class MatchPane(Framed):
                 f"step {session.cursor}",
                 "the last" if session.is_at_end else "applied",
             ),
-        }[subject.state]
+        }[match.state]
         line = Text.assemble(
             (f"{mark} {words}", f"bold {palette.focus}"), (f" · {aside}", palette.muted)
         )
@@ -95,7 +91,7 @@ class MatchPane(Framed):
         first += [each for each in held if each.condition.kind != "target"]
         lines = [line for check in first for line in self._check(check, width)]
         if limits:
-            target = self._state.session.rewriter.target.name
+            target = self.session.rewriter.target.name
             lines += wrap(Text(f"{target} also asks:", f"italic {self.palette.muted}"), width)
         return lines + [line for check in limits for line in self._check(check, width)]
 
@@ -108,7 +104,7 @@ class MatchPane(Framed):
         words, found = check_words(check)
         text = plain(words, "" if mark == "✓" else colour)
         if condition.kind == "target" and mark != "✓":
-            text.append(f" ({self._state.session.rewriter.target.name})", palette.muted)
+            text.append(f" ({self.session.rewriter.target.name})", palette.muted)
         values = plain(found, palette.muted)
         bullet = Text(f"{mark} ", colour)
         if text.cell_len + values.cell_len + 4 <= width:
@@ -116,10 +112,10 @@ class MatchPane(Framed):
         return wrap(text, width, bullet) + (wrap(values, width, "  ") if values else [])
 
     def _without_match(self, width: int) -> list[Text]:
-        session, palette = self._state.session, self.palette
+        session, palette = self.session, self.palette
         node = session.selected
         lines: list[Text] = []
-        if self._ui.inspector.display:
+        if "inspector" in self.state.shown:
             self.heading, self.hints = Text("No rule matches here"), [("w", "why")]
         else:
             self.heading = Text(abridged(node.name, width - 2))

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from rich.text import Text
-from textual import events
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
@@ -14,31 +13,30 @@ from textual.widget import Widget
 from lptviz.draw.palette import Palette
 from lptviz.tui.background import explained
 from lptviz.tui.panes.lines import padded, plain, wrap
-from lptviz.tui.panes.strips import Row, row, strip
+from lptviz.tui.panes.strips import StyledLine, row, strip
+from lptviz.tui.session import Session
+from lptviz.tui.state import ScreenState, State
 from lptviz.tui.theme import tint
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.view import View
 
 WHEEL_ROWS = 3
 
 
 class Pane(Widget):
-    """Subclasses give `draw`. Only the rows that have changed are sent to the terminal."""
+    """A rectangle of text, given by `draw`. Only the changed rows are sent to the terminal."""
 
     ALLOW_SELECT = False
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, state: ScreenState) -> None:
         super().__init__()
-        self.view = view
-        self._rows: list[Row] = []
+        self.state = state
+        self._rows: list[StyledLine] = []
         self._painted_for: tuple[Size, Palette] | None = None
         self._keys: list[tuple[range, str]] = []
         """The keys that the last row mentions, by their columns. A click presses them."""
 
     @property
     def palette(self) -> Palette:
-        return self.view.palette
+        return self.state.palette
 
     @property
     def area(self) -> Size:
@@ -50,7 +48,7 @@ class Pane(Widget):
     def clicked(self, x: int, line: int, times: int) -> None:
         pass
 
-    def paint(self, width: int, height: int) -> list[Row]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         return [row(line, width) for line in self._drawn(width, height)]
 
     def _drawn(self, width: int, height: int) -> list[Text]:
@@ -91,24 +89,22 @@ class Pane(Widget):
         rows = (self._rows[y] if y < len(self._rows) else blank for y in crop.line_range)
         return [strip(each, base).crop_extend(crop.x, crop.right, None) for each in rows]
 
-    def on_click(self, event: events.Click) -> None:
-        keys = [key for columns, key in self._keys if event.x in columns]
-        if keys and event.y == self.area.height - 1:
-            self.view.press_as_shown(keys[0])
-        else:
-            self.view.do(lambda: self.click_at(event.x, event.y, event.chain))
+    def key_at(self, x: int, y: int) -> str | None:
+        """The key that is mentioned at this cell."""
+        keys = (key for columns, key in self._keys if x in columns and y == self.area.height - 1)
+        return next(keys, None)
 
     def click_at(self, x: int, y: int, times: int) -> None:
         self.clicked(x, y, times)
 
 
 class Framed(Pane):
-    """With a heading and its keys in the frame. Lines beyond its height are scrolled to."""
+    """A pane that scrolls, with a heading and its keys in its frame."""
 
     PADDING: ClassVar[int] = 1
 
-    def __init__(self, view: View) -> None:
-        super().__init__(view)
+    def __init__(self, state: ScreenState) -> None:
+        super().__init__(state)
         self.lines: list[Text] = []
         self.first_line = 0
         self.heading = Text()
@@ -124,14 +120,14 @@ class Framed(Pane):
     @property
     def is_active(self) -> bool:
         """Whether ↑ and ↓ go to it."""
-        return self.view.active is self
+        return self.state.active is self
 
     @property
     def frame_colour(self) -> str:
         return self.palette.focus if self.is_active else tint(self.palette, self.palette.text, 0.25)
 
     def shows(self) -> object:
-        """When this changes, the pane scrolls back to its top."""
+        """What it is about now. When that changes, it scrolls back to its top."""
 
     def move(self, by: int) -> None:
         """What the arrow keys do here."""
@@ -146,7 +142,7 @@ class Framed(Pane):
     def highlighted(self, line: Text, width: int) -> Text:
         """`line` as the selected row of a list."""
         line = padded(line, width)
-        line.stylize(f"on {tint(self.palette, self.palette.focus, 0.1 + 0.1 * self.is_active)}")
+        line.stylize(f"on {tint(self.palette, self.palette.focus, 0.2 if self.is_active else 0.1)}")
         return line
 
     def window(self, width: int, height: int) -> list[Text]:
@@ -157,7 +153,7 @@ class Framed(Pane):
         lines = self.lines[self.first_line : self.first_line + height]
         return lines + [Text()] * (height - len(lines))
 
-    def paint(self, width: int, height: int) -> list[Row]:
+    def paint(self, width: int, height: int) -> list[StyledLine]:
         inner, lines = self.inside.width, self.window(*self.inside)
         # Without colour, it is the weight of its frame that tells the active pane.
         glyphs = "┏┓┗┛━┃" if self.is_active and self.app.no_color else "╭╮╰╯─│"
@@ -168,7 +164,10 @@ class Framed(Pane):
         keys = self._hint_line(width)
         bottom = glyphs[2] + across * (width - 3 - keys.cell_len)
         left, right = (upright + gap, (colour,)), (gap + upright, (colour,))
-        thumb = gap + "┃█"[upright == "┃"], (colour if self.is_active else self.palette.muted,)
+        thumb = (
+            gap + ("█" if upright == "┃" else "┃"),
+            (colour if self.is_active else self.palette.muted,),
+        )
         slider = self._slider(len(lines))
         return [
             row(Text.assemble((glyphs[0] + across, colour), heading, (top, colour)), width),
@@ -199,7 +198,9 @@ class Framed(Pane):
         below = len(self.lines) - self.inside.height - self.first_line
         if below > 0:
             return [("↓", f"{below} more") if self.is_active else ("tab", f"↓{below}")]
-        return [("↑", "more") if self.is_active else ("tab", "↑")] * bool(self.first_line)
+        if self.first_line:
+            return [("↑", "more") if self.is_active else ("tab", "↑")]
+        return []
 
     def _hint_line(self, width: int) -> Text:
         kept, room = [], width - 4
@@ -211,7 +212,6 @@ class Framed(Pane):
         return Text.assemble(" ", line, " ") if kept else line
 
     def click_at(self, x: int, y: int, times: int) -> None:
-        self.view.activate(self)
         if 0 < y <= self.inside.height:
             self.clicked(x - 1 - self.PADDING, self.first_line + y - 1, times)
 
@@ -222,3 +222,33 @@ class Framed(Pane):
     def on_mouse_scroll_up(self) -> None:
         self.scroll_lines(-WHEEL_ROWS)
         self.update()
+
+
+class RunPane(Framed):
+    """A pane of the debugger. To add one, name its class in a row of `screens/debugger.py`."""
+
+    NAME: ClassVar[str]
+    state: State
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+
+    @property
+    def session(self) -> Session:
+        return self.state.session
+
+    def is_offered(self, width: int) -> bool:
+        """Whether it has a place now, on a screen of this width."""
+        return not self.state.is_presenting
+
+    def wanted_width(self, width: int) -> int | None:
+        """Its columns on a screen of this width; `None` for a share of what the others leave."""
+        return None
+
+    def wanted_lines(self) -> int | None:
+        """The most lines that it could fill; `None` for any number."""
+        return 0
+
+    def follow(self) -> bool:
+        """Do what ⏎ does here. False if it has no meaning of its own in this pane."""
+        return False

@@ -2,35 +2,37 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from rich.text import Text
 
 from lptviz.draw.text import printable
 from lptviz.draw.words import cut_off
 from lptviz.tui.panes.lines import spread, wrap
-from lptviz.tui.panes.pane import Framed
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.panes.pane import RunPane
+from lptviz.tui.state import State
 
 _NARROW = 24
 
 
-class Rules(Framed):
+class Rules(RunPane):
+    NAME = "rules"
     PADDING = 0
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._state = ui.state
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._followed: object = None
         self._matching: set[str] = set()
         """The rules with a match at the last step that was counted."""
         self._listed: list[str | None] = []
         self.heading = Text("Rules")
 
+    def is_offered(self, width: int) -> bool:
+        return super().is_offered(width) and self.state.side == self.NAME
+
+    def wanted_width(self, width: int) -> int:
+        return 30 if width >= 100 else 22
+
     def draw(self, width: int, height: int) -> list[Text]:
-        session, palette = self._state.session, self.palette
+        session, palette = self.session, self.palette
         run = session.run
         rules = session.rewriter.pipeline.rules.values()
         if session.counts is not None:
@@ -40,7 +42,7 @@ class Rules(Framed):
         is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
         if len(shown) > height:
             shown = [rule for rule in shown if rule.name in now]
-        self.hints = [("[ ]", "rule"), ("m", "next")] * bool(shown)
+        self.hints = [("[ ]", "rule"), ("m", "next")] if shown else []
         is_wordy = all(self._name_fits(rule.name, width) for rule in shown)
         lines: list[Text] = []
         self._listed = []
@@ -62,7 +64,7 @@ class Rules(Framed):
         return super().more if self.is_active else []
 
     def _counts(self, rule: str, is_wordy: bool) -> Text:
-        counts, palette = self._state.session.counts, self.palette
+        counts, palette = self.session.counts, self.palette
         if counts is None:
             return Text(" …", palette.muted)
         ready, rejected = counts[rule, True], counts[rule, False]
@@ -75,9 +77,9 @@ class Rules(Framed):
         return width > _NARROW and len(rule) + self._counts(rule, True).cell_len + 3 <= width
 
     def _line(self, rule: str, width: int, is_wordy: bool) -> Text:
-        session, palette = self._state.session, self.palette
+        session, palette = self.session, self.palette
         counts = self._counts(rule, is_wordy)
-        right = counts + " " * (width > _NARROW)
+        right = counts + " " if width > _NARROW else counts
         name = cut_off(printable(rule), width - right.cell_len - 2)
         if rule != session.rule:
             left = Text(f"  {name}", palette.text if counts else palette.muted)
@@ -88,13 +90,13 @@ class Rules(Framed):
 
     def move(self, by: int) -> None:
         names = [name for name in self._listed if name]
-        session = self._state.session
+        session = self.session
         if names:
             index = names.index(session.rule) + by if session.rule in names else 0
             session.select_rule(names[index % len(names) if abs(by) == 1 else -(by > 0)])
 
     def clicked(self, x: int, line: int, times: int) -> None:
-        session = self._state.session
+        session = self.session
         if rule := line < len(self._listed) and self._listed[line]:
             if rule == session.rule:
                 session.next_match(1)

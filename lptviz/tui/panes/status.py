@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import share
+from lptviz.tui.messages import ClosePages
 from lptviz.tui.panes.pane import Pane
+from lptviz.tui.state import State
 from lptviz.tui.theme import tint
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _SHORTEST_BAR = 12
@@ -24,14 +22,14 @@ _FEWEST_CHARTED = 3
 class Status(Pane):
     """With two rows, the upper one charts the coverage over the timeline."""
 
-    def __init__(self, ui: Debugger) -> None:
-        super().__init__(ui)
-        self._ui = ui
-        self._state = ui.state
+    state: State
+
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
         self._bar = range(0)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        session, palette = self._state.session, self.palette
+        session, palette = self.state.session, self.palette
         run, width = session.run, width - 1
         coverage = run.coverage[min(session.cursor, run.known)]
         step = f"step {session.cursor}/{run.known if run.is_finished else '…'}"
@@ -53,7 +51,7 @@ class Status(Pane):
         return [self._chart(), line][-height:]
 
     def _title(self, room: int) -> Text:
-        state, palette, session = self._state, self.palette, self._state.session
+        state, palette, session = self.state, self.palette, self.state.session
         title = session.graph.info.get("title") if state.is_presenting else None
         name = printable(str(title or state.setup.model.name))
         target = f" · {session.rewriter.target.name}{' · edited' * bool(state.setup.edits)}  "
@@ -66,14 +64,14 @@ class Status(Pane):
         return Text.assemble((brand, f"bold {palette.focus}"), short, (target, palette.muted))
 
     def _step_at(self, cell: int) -> int:
-        return round(cell * self._state.session.run.known / max(len(self._bar) - 1, 1))
+        return round(cell * self.state.session.run.known / max(len(self._bar) - 1, 1))
 
     def _cell_of(self, step: int) -> int:
-        known = self._state.session.run.known
+        known = self.state.session.run.known
         return round(min(step / known, 1) * (len(self._bar) - 1)) if known else 0
 
     def _timeline(self) -> Text:
-        session, palette = self._state.session, self.palette
+        session, palette = self.state.session, self.palette
         log, here = session.rewriter.rejections, self._cell_of(session.cursor)
         bar = Text()
         for cell in range(len(self._bar)):
@@ -87,7 +85,7 @@ class Status(Pane):
         return bar
 
     def _chart(self) -> Text:
-        session, palette = self._state.session, self.palette
+        session, palette = self.state.session, self.palette
         if session.run.coverage[0].layers < _FEWEST_CHARTED:
             return Text()
         coverages = (session.run.coverage[self._step_at(cell)] for cell in range(len(self._bar)))
@@ -101,5 +99,5 @@ class Status(Pane):
 
     def clicked(self, x: int, line: int, times: int) -> None:
         if x in self._bar:
-            self._ui.reader.close_all()
-            self._state.session.seek(self._step_at(x - self._bar.start))
+            self.state.post(ClosePages())
+            self.state.session.seek(self._step_at(x - self._bar.start))

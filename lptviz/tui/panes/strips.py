@@ -14,11 +14,11 @@ from textual.strip import Strip
 
 Piece: TypeAlias = tuple[str, tuple[str | Style, ...]]
 """Some characters, and the styles that lie over one another there."""
-Row: TypeAlias = tuple[Piece, ...]
+StyledLine: TypeAlias = tuple[Piece, ...]
 """A line in a form that is quick to join, compare and look up."""
 
 
-def row(line: Text, width: int) -> Row:
+def row(line: Text, width: int) -> StyledLine:
     """Exactly `width` cells."""
     text = line.plain
     if (spare := width - cell_len(text)) < 0:
@@ -35,7 +35,7 @@ def row(line: Text, width: int) -> Row:
 
 
 @lru_cache(1024)
-def strip(pieces: Row, base: str | None) -> Strip:
+def strip(pieces: StyledLine, base: str | None) -> Strip:
     """`base` is the style beneath all others; with `None`, there is no colour at all."""
     return Strip([Segment(text, _style(base, *styles)) for text, styles in pieces if text])
 

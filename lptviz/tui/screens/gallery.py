@@ -14,13 +14,13 @@ from lpt import load
 from lptviz.course import Sample, samples
 from lptviz.draw.cells import draw
 from lptviz.draw.scene import Scene, cut_scene, graph_scene
-from lptviz.tui import keys
 from lptviz.tui.action import Action
-from lptviz.tui.commands.files import open_model
+from lptviz.tui.messages import OpenModel
 from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.listing import Entry, Listing
 from lptviz.tui.panes.pane import Framed, Pane
 from lptviz.tui.screens.view import View
+from lptviz.tui.state import ScreenState
 
 
 @cache
@@ -41,8 +41,8 @@ class Banner(Pane):
 
 
 class Preview(Framed):
-    def __init__(self, view: View, chosen: Callable[[], Sample]) -> None:
-        super().__init__(view)
+    def __init__(self, state: ScreenState, chosen: Callable[[], Sample]) -> None:
+        super().__init__(state)
         self._chosen = chosen
 
     def shows(self) -> object:
@@ -62,21 +62,24 @@ class Preview(Framed):
 
 
 class Gallery(View):
-    def __init__(self, current: Path | None) -> None:
+    def __init__(
+        self, state: ScreenState, keys: Sequence[Action[Gallery]], current: Path | None
+    ) -> None:
         """`current` is the model that is open behind it."""
-        super().__init__()
+        super().__init__(state)
+        self._keys = keys
         self.can_return = current is not None
         self._samples = samples()
-        self._banner = Banner(self)
-        self._preview = Preview(self, lambda: self._samples[self.listing.chosen])
-        self.active = self.listing = Listing(self, self._entries)
+        self._banner = Banner(state)
+        self._preview = Preview(state, lambda: self._samples[self.listing.chosen])
+        state.active = self.listing = Listing(state, self._entries)
         self.listing.heading = Text("Lessons")
         paths = [sample.path for sample in self._samples]
         self.listing.chosen = paths.index(current) if current in paths else 0
 
     @property
-    def actions(self) -> Sequence[Action]:
-        return keys.GALLERY
+    def actions(self) -> Sequence[Action[Gallery]]:
+        return self._keys
 
     def body(self) -> ComposeResult:
         yield self._banner
@@ -96,8 +99,8 @@ class Gallery(View):
         return [
             Entry(
                 plain(sample.title),
-                Text(f"{number:>2} ", self.palette.muted),
-                partial(open_model, self, sample.path),
+                Text(f"{number:>2} ", self.state.palette.muted),
+                partial(self.post, OpenModel(sample.path)),
                 "open",
             )
             for number, sample in enumerate(self._samples, 1)

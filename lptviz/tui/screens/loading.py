@@ -13,14 +13,15 @@ from lptviz.tui.action import Action
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.pane import Pane
 from lptviz.tui.screens.view import View
+from lptviz.tui.state import ScreenState
 
 _SPINNER = "◐◓◑◒"
 _TICK = 0.2
 
 
 class Waiting(Pane):
-    def __init__(self, view: View, model: Path) -> None:
-        super().__init__(view)
+    def __init__(self, state: ScreenState, model: Path) -> None:
+        super().__init__(state)
         self._model = model
         self._began = time.monotonic()
 
@@ -36,12 +37,12 @@ class Waiting(Pane):
 
 
 class Loading(View):
-    def __init__(self, model: Path) -> None:
-        super().__init__()
-        self._waiting = Waiting(self, model)
+    def __init__(self, state: ScreenState, model: Path) -> None:
+        super().__init__(state)
+        self._waiting = Waiting(state, model)
 
     @property
-    def actions(self) -> Sequence[Action]:
+    def actions(self) -> Sequence[Action[View]]:
         return [Action("q escape", "Quit", lambda view: view.app.exit(), "quit")]
 
     def body(self) -> ComposeResult:

@@ -6,24 +6,22 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar
 
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.worker import Worker
 
-from lptviz.draw.palette import Palette
 from lptviz.draw.text import shorten
 from lptviz.tui.action import Action
 from lptviz.tui.background import Abandoned, Task, explained
-from lptviz.tui.panes.footer import Footer, Message, choices
+from lptviz.tui.panes.footer import Footer, MessageBar, choices
 from lptviz.tui.panes.lines import bar, plain
 from lptviz.tui.panes.pane import Framed, Pane
 from lptviz.tui.question import Answer, Question
-
-if TYPE_CHECKING:
-    from lptviz.tui.app import Lptviz
+from lptviz.tui.state import ScreenState
 
 Result = TypeVar("Result")
 _AT_ONCE = 0.05
@@ -39,33 +37,31 @@ class Slow(NamedTuple):
 
 
 class View(Screen[None], inherit_bindings=False):
-    """A subclass gives `body`, `panes` and `actions`."""
+    """A screen of the app. A subclass gives `body`, `panes` and `actions`."""
 
-    def __init__(self) -> None:
+    def __init__(self, state: ScreenState) -> None:
         super().__init__()
-        self.active: Framed | None = None
-        self.answer: Answer | None = None
-        self.message = Message(self)
-        self._footer = Footer(self)
+        self.state = state
+        self.post = state.post
+        self.message = MessageBar(state)
+        self._footer = Footer(state, lambda: [a for a in self.actions if a.label and a.when(self)])
         self._slow: Slow | None = None
 
     @property
-    def lptviz(self) -> Lptviz:
-        return cast("Lptviz", self.app)
+    def active(self) -> Framed:
+        """The pane that ↑ and ↓ go to."""
+        assert isinstance(self.state.active, Framed)
+        return self.state.active
 
     @property
-    def palette(self) -> Palette:
-        return self.lptviz.palette
-
-    @property
-    def actions(self) -> Sequence[Action]:
+    def actions(self) -> Sequence[Action[Self]]:
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def panes(self) -> Sequence[Pane]:
-        """Those in sight."""
+        """The panes in sight."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -81,7 +77,23 @@ class View(Screen[None], inherit_bindings=False):
         self.message.styles.height = lines
 
     def activate(self, pane: Framed) -> None:
-        pass
+        """Give ↑ and ↓ to a pane that was clicked."""
+
+    def on_click(self, event: events.Click) -> None:
+        pane = event.widget
+        if not isinstance(pane, Pane):
+            return
+        x, y = event.screen_offset - pane.region.offset
+
+        def click() -> None:
+            if isinstance(pane, Framed):
+                self.activate(pane)
+            pane.click_at(x, y, event.chain)
+
+        if key := pane.key_at(x, y):
+            self.press_as_shown(key)
+        else:
+            self.do(click)
 
     def update(self) -> None:
         with self.reporting():
@@ -93,7 +105,7 @@ class View(Screen[None], inherit_bindings=False):
         self.lay_out()
 
     def do(self, change: Callable[[], object]) -> None:
-        """Every change that the user asks for goes through here."""
+        """Make a change that the user asked for, report any error, and redraw."""
         self.message.text = Text()
         with self.reporting():
             change()
@@ -112,30 +124,30 @@ class View(Screen[None], inherit_bindings=False):
     # Keys
 
     def press(self, key: str, character: str | None) -> None:
-        if answer := self.answer:
+        if answer := self.state.answer:
             self.do(lambda: self._type(answer, key, character))
         elif action := self.action_for(key, character):
             self.perform(action)
 
-    def action_for(self, key: str, character: str | None) -> Action | None:
+    def action_for(self, key: str, character: str | None) -> Action[Self] | None:
         found = [each for each in self.actions if each.is_on(key, character)]
         return max(found, key=lambda each: bool(each.when(self)), default=None)
 
     def press_as_shown(self, shown: str) -> None:
         keys = {"⏎": "enter", "esc": "escape"}
         keys |= {action.shown: action.keys.split()[0] for action in self.actions}
-        self.press(keys.get(shown, shown), shown if self.answer and shown in "yn" else None)
+        self.press(keys.get(shown, shown), shown if self.state.answer and shown in "yn" else None)
 
-    def perform(self, action: Action) -> None:
+    def perform(self, action: Action[Self]) -> None:
         self.do(lambda: action.run(self))
 
     # Questions
 
     def ask(self, question: Question) -> None:
-        self.answer = Answer(question)
+        self.state.answer = Answer(question)
 
     def paste(self, text: str) -> None:
-        if self.answer and not self.answer.question.is_yes_or_no:
+        if self.state.answer and not self.state.answer.question.is_yes_or_no:
             self.press("paste", "".join(filter(str.isprintable, text)))
 
     def _type(self, answer: Answer, key: str, character: str | None) -> None:
@@ -143,7 +155,7 @@ class View(Screen[None], inherit_bindings=False):
         if question.is_yes_or_no:
             key = "enter" if character in ("y", "Y") else "escape"
         if key in ("enter", "escape"):
-            self.answer = None
+            self.state.answer = None
             if key == "enter":
                 question.answered(answer.text.strip())
             else:
@@ -163,7 +175,7 @@ class View(Screen[None], inherit_bindings=False):
     def in_background(
         self, work: Callable[[], Awaitable[None]], group: str | None = None
     ) -> Worker[None]:
-        """It takes the place of what its `group` was doing."""
+        """Start `work` on the event loop, in place of what its `group` was doing."""
         return self.run_worker(work, group=group or "default", exclusive=bool(group))  # type: ignore[arg-type]
 
     def slowly(
@@ -189,7 +201,7 @@ class View(Screen[None], inherit_bindings=False):
         then: Callable[[Result], object],
         task: Task[Result] | None = None,
     ) -> None:
-        """One at a time, with its progress in sight. Escape stops it."""
+        """Await `work`, with its progress in sight, unless other work is under way."""
 
         async def wait() -> None:
             future, began = asyncio.ensure_future(work()), time.monotonic()
@@ -214,14 +226,16 @@ class View(Screen[None], inherit_bindings=False):
 
     def _show_progress(self, doing: str, progress: tuple[int, int] | None, seconds: float) -> None:
         so_far = (
-            bar(progress[0] / (progress[1] or 1), self.palette) if progress else f"{seconds:.0f} s"
+            bar(progress[0] / (progress[1] or 1), self.state.palette)
+            if progress
+            else f"{seconds:.0f} s"
         )
         self.say(f"{shorten(doing, _MAX_DOING)}…  ")
         self.message.text += Text.assemble(so_far, "  esc stops it")
         self.update()
 
     def abandon(self) -> bool:
-        """False if there was no task to stop."""
+        """Stop the slow task. False if there is none."""
         if not (slow := self._slow):
             return False
         if slow.task:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from lpt.engine import Timeline
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.listing import Listing
-
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.screens.view import View
+from lptviz.tui.state import State
 
 
 class Reader:
-    def __init__(self, ui: Debugger) -> None:
-        self._ui = ui
+    def __init__(self, view: View, state: State) -> None:
+        self._view, self._state = view, state
         self._pages: list[Page] = []
         self._left: tuple[Timeline, list[Page]] | None = None
-        self.listing = Listing(ui, lambda: self.page.entries() if self.page else [])
+        self.listing = Listing(state, lambda: self.page.entries() if self.page else [])
 
     @property
     def page(self) -> Page | None:
@@ -34,28 +33,34 @@ class Reader:
 
     @property
     def can_return(self) -> bool:
-        """Their links hold only for the steps that they were made from."""
-        return self._left is not None and self._left[0] is self._ui.session.rewriter.timeline
+        """Whether there are pages to return to, made from this order of steps."""
+        return self._left is not None and self._left[0] is self._state.session.rewriter.timeline
 
     def go_back(self) -> None:
         if self._left and self.can_return:
             self._show(self._left[1])
 
     def _show(self, pages: list[Page]) -> None:
-        ui, listing = self._ui, self.listing
+        view, listing = self._view, self.listing
         if self.page:
             self.page.place = listing.chosen, listing.first_line
         self._pages = pages
-        ui.workers.cancel_group(ui, "page")
+        view.workers.cancel_group(view, "page")
         if page := self.page:
             listing.chosen, listing.first_line = page.place
             listing.heading = page.heading
-            ui.in_background(page.fill, "page")
+            view.in_background(partial(self._fill, page), "page")
             if page.is_kept:
-                self._left = ui.session.rewriter.timeline, [p for p in pages if p.is_kept]
+                self._left = self._state.session.rewriter.timeline, [p for p in pages if p.is_kept]
+
+    async def _fill(self, page: Page) -> None:
+        with self._view.reporting():
+            await page.fill()
+        self._view.update()
 
     def lay_out(self, width: int, height: int) -> None:
         self.listing.display = self.page is not None
         if self.page:
+            self.page.width = max(width - 4, 1)
             wanted = self.page.lines_wanted(width) if self.page.is_short else height
             self.listing.place(width, min(wanted, height))

@@ -21,7 +21,7 @@ from lptviz.tui.background import explained, in_worker
 from lptviz.tui.run import Run
 
 
-class Evidence(NamedTuple):
+class CheckResults(NamedTuple):
     proof: Proof | None = None
     """For an accepted match, and wherever the work failed."""
     example: Example | None = None
@@ -29,17 +29,17 @@ class Evidence(NamedTuple):
     """For a rejected one."""
 
 
-async def gather(worker: Worker, candidate: Candidate, patch: Patch | None) -> Evidence:
+async def gather(worker: Worker, candidate: Candidate, patch: Patch | None) -> CheckResults:
     try:
         if patch is None:
-            return Evidence(forced=await in_worker(worker, try_forced, Forcing.of(candidate)))
+            return CheckResults(forced=await in_worker(worker, try_forced, Forcing.of(candidate)))
         return await in_worker(worker, _examine, Region.of(candidate.match.graph, patch))
     except Exception as error:
-        return Evidence(Proof.unchecked(explained(error)))
+        return CheckResults(Proof.unchecked(explained(error)))
 
 
-def _examine(region: Region) -> Evidence:
-    return Evidence(check(region), example(region))
+def _examine(region: Region) -> CheckResults:
+    return CheckResults(check(region), example(region))
 
 
 async def prove(worker: Worker, run: Run, step: Step) -> Proof:

@@ -10,11 +10,11 @@ from lptviz.course import with_numbers
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import Palette
 from lptviz.tui.panes.lines import equation, plain, wrap
-from lptviz.tui.session import Subject
+from lptviz.tui.session import SelectedMatch
 
 if TYPE_CHECKING:
     from lpt.analysis.proof import Proof
-    from lptviz.tui.evidence import Evidence
+    from lptviz.tui.checking import CheckResults
 
 
 def proof_mark(proof: Proof, palette: Palette) -> tuple[str, str]:
@@ -25,32 +25,34 @@ def proof_mark(proof: Proof, palette: Palette) -> tuple[str, str]:
     }.get(proof.outcome, ("≈", palette.added))
 
 
-def identity(subject: Subject, width: int) -> list[Text]:
-    return equation(subject.candidate.definition.identity, width)
+def identity(match: SelectedMatch, width: int) -> list[Text]:
+    return equation(match.candidate.definition.identity, width)
 
 
-def numbers(subject: Subject, width: int, palette: Palette) -> list[Text]:
+def numbers(match: SelectedMatch, width: int, palette: Palette) -> list[Text]:
     """The identity with this graph's numbers."""
-    equations = with_numbers(subject.graph, subject.patch) if subject.patch else []
+    equations = with_numbers(match.graph, match.patch) if match.patch else []
     return [line for each in equations for line in equation(each, width, palette.integer)]
 
 
 def findings(
-    subject: Subject, evidence: Evidence | None, width: int, palette: Palette
+    match: SelectedMatch, results: CheckResults | None, width: int, palette: Palette
 ) -> list[Text]:
     """Why it is rejected, what the numbers say, and the hazards."""
-    failure = subject.candidate.failure
+    failure = match.candidate.failure
     found = [("", plain(failure.message))] if failure else []
-    if evidence is None:
+    if results is None:
         found.append(("… ", Text("checking the numbers", palette.muted)))
-    elif proof := evidence.proof:
+    elif proof := results.proof:
         mark, colour = proof_mark(proof, palette)
-        found.append((f"{mark} ", plain("checked: " * proof.passed + proof.text, colour)))
-    elif forced := evidence.forced:
+        found.append(
+            (f"{mark} ", plain(f"checked: {proof.text}" if proof.passed else proof.text, colour))
+        )
+    elif forced := results.forced:
         colour = palette.added if forced.outcome == "right" else palette.changed
         found.append(("↯ ", plain(forced.text, colour)))
-    found += [("! ", plain(f"hazard: {each.message}", palette.changed)) for each in subject.hazards]
-    is_told = evidence and evidence.proof and evidence.proof.outcome == "rounds"
-    for each in subject.patch.rounding if subject.patch and not is_told else ():
+    found += [("! ", plain(f"hazard: {each.message}", palette.changed)) for each in match.hazards]
+    is_told = results and results.proof and results.proof.outcome == "rounds"
+    for each in match.patch.rounding if match.patch and not is_told else ():
         found.append(("≈ ", Text(rounding_text(each), palette.muted)))
     return [line for mark, text in found for line in wrap(text, width, Text(mark, text.style))]

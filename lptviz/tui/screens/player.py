@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from textual.timer import Timer
 
-if TYPE_CHECKING:
-    from lptviz.tui.screens.debugger import Debugger
+from lptviz.tui.screens.view import View
+from lptviz.tui.state import State
 
 BEAT = 1.2
 WORDS_A_SECOND = 5
@@ -15,8 +15,8 @@ _SPEEDS = 0.25, 16
 
 
 class Player:
-    def __init__(self, ui: Debugger) -> None:
-        self._ui = ui
+    def __init__(self, view: View, state: State, words: Callable[[], int]) -> None:
+        self._view, self._state, self._words = view, state, words
         self._speed = 1.0
         self._timer: Timer | None = None
 
@@ -26,8 +26,8 @@ class Player:
 
     def play(self) -> None:
         """The first beat comes at once, since what is on the screen has been read."""
-        if self._ui.session.is_at_end:
-            self._ui.session.seek(0)
+        if self._state.session.is_at_end:
+            self._state.session.seek(0)
             self._wait()
         else:
             self._beat()
@@ -39,16 +39,16 @@ class Player:
 
     def hasten(self, factor: float) -> None:
         self._speed = min(max(self._speed * factor, _SPEEDS[0]), _SPEEDS[1])
-        self._ui.say(f"Playing at {self._speed:g}× the usual speed.")
+        self._view.say(f"Playing at {self._speed:g}× the usual speed.")
         if self.is_playing:
             self._wait()
 
     def _beat(self) -> None:
         self.pause()
-        if self._ui.session.tell_on():
+        if self._state.session.tell_on():
             self._wait()
 
     def _wait(self) -> None:
         self.pause()
-        seconds = (BEAT + self._ui.note.words / WORDS_A_SECOND) / self._speed
-        self._timer = self._ui.set_timer(seconds, lambda: self._ui.do(self._beat))
+        seconds = (BEAT + self._words() / WORDS_A_SECOND) / self._speed
+        self._timer = self._view.set_timer(seconds, lambda: self._view.do(self._beat))
