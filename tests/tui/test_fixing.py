@@ -40,12 +40,12 @@ async def test_one_key_applies_a_tried_fix_and_undo_takes_it_back(tmp_path):
         await app.press("a")
         assert app.int8 == "2/2"
         assert "edited" in app.lines[1]
-        await app.answer("S", "fixed.json")
-        assert verdict_of(tmp_path / "fixed.json", "conv2") == "int8"
         await app.press("b")
         await app.press("enter")
         assert "Drop the changes" in app.text
         await app.press("n", "escape")
+        await app.answer("S", "fixed.json")
+        assert verdict_of(tmp_path / "fixed.json", "conv2") == "int8"
         await app.press("u")
         assert app.int8 == "1/2"
         assert "edited" not in app.lines[1]

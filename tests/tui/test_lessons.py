@@ -39,7 +39,7 @@ async def test_no_note_or_picture_of_any_lesson_is_cut_off(size):
             for _ in range(3):
                 for note in notes_for(app.session.match.candidate) if app.session.match else ():
                     assert words(note) in app.words("note"), (sample.name, app.step)
-                assert not ui.change.more, (sample.name, app.step)
+                assert not ui.named("change").more, (sample.name, app.step)
                 ui.do(app.session.tell_on)
                 await app.draw()
 

@@ -80,10 +80,10 @@ class View(Screen[None], inherit_bindings=False):
         """Give ↑ and ↓ to a pane that was clicked."""
 
     def on_click(self, event: events.Click) -> None:
-        pane = event.widget
+        pane, region = self.get_widget_at(*event.screen_offset)
         if not isinstance(pane, Pane):
             return
-        x, y = event.screen_offset - pane.region.offset
+        x, y = event.screen_offset - region.offset
 
         def click() -> None:
             if isinstance(pane, Framed):
