@@ -16,6 +16,7 @@ from lpt.targets.propagation.kernels import Codes
 from lptviz.draw import labels
 from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
+from lptviz.draw.wrapping import Label
 
 MORE_CONSUMERS = "↓ consumers not shown"
 MAX_CONSTANTS = 4
@@ -31,11 +32,11 @@ class Wire(NamedTuple):
 
 
 class Box(NamedTuple):
-    """Its texts are printable, except for the name, which is the node's own."""
+    """One node of a picture. Its texts are printable, but for the name."""
 
     name: str
     op: str
-    detail: str
+    detail: Label
     notes: tuple[str, ...]
     """Its constants, and what the picture leaves out."""
     output: Tensor | None
@@ -147,7 +148,7 @@ def _constants(
         if len(notes) == MAX_CONSTANTS:
             return [*notes, "more constants"]
         if port not in told:
-            notes.append(f"{role}: {labels.in_place_text(graph, tensor)}")
+            notes.append(Label(f"{role}:", *labels.in_place_text(graph, tensor).parts))
         elif size(tensor.shape) != 1 and node.op not in _QUANTIZERS:
             # The detail has the values, but it is the shape that says along which axis they vary.
             notes.append(f"{role} of shape {format_shape(tensor.shape)}")

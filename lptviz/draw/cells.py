@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from lpt.graph.types import is_code
-from lptviz.draw import faces
+from lptviz.draw import contents
 from lptviz.draw.boxes import Box
-from lptviz.draw.faces import FORMS, Form, Inside, Line
+from lptviz.draw.contents import FORMS, Form, Inside, Line
 from lptviz.draw.layout import GUTTER, Net, Slot, arrange, route, wires_by_value
 from lptviz.draw.palette import Palette
 from lptviz.draw.scene import Scene
@@ -66,7 +66,7 @@ def _kept(scene: Scene, form: Form) -> Sequence[list[Box]]:
 
 
 def _least_height(sides: Sequence[list[Box]], form: Form) -> int:
-    rows = {box.row: faces.LEAST_HEIGHTS[form.face(box)] for side in sides for box in side}
+    rows = {box.row: contents.LEAST_HEIGHTS[form.fullness(box)] for side in sides for box in side}
     return sum(rows.values())
 
 
@@ -76,7 +76,7 @@ class _Plan:
     def __init__(self, sides: Sequence[list[Box]], form: Form, width: int) -> None:
         self.form = form
         self.rows = arrange(
-            sides, lambda box: faces.wanted_width(box, form.face(box)), form.beside, width
+            sides, lambda box: contents.wanted_width(box, form.fullness(box)), form.beside, width
         )
         ends = (slot.x + slot.width for side in self.rows for row in side for slot in row)
         self.width = max(ends, default=0)
@@ -102,13 +102,15 @@ class _Plan:
             self.bottoms.append(self.height)
 
     def is_flat(self, box: Box) -> bool:
-        return self.form.face(box) == "flat"
+        return self.form.fullness(box) == "flat"
 
     def _fill(self, slot: Slot) -> int:
         if not slot.box:
             return 0
-        face = self.form.face(slot.box)
-        self.insides[slot] = faces.inside(slot.box, face, slot.width - 2 * faces.padding(face))
+        fullness = self.form.fullness(slot.box)
+        self.insides[slot] = contents.inside(
+            slot.box, fullness, slot.width - 2 * contents.padding(fullness)
+        )
         return self.height_of(slot)
 
     def height_of(self, slot: Slot) -> int:

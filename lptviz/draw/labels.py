@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from lpt.graph.types import FLOATS, format_shape
 from lpt.ops import OPS
 from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.text import printable, shorten
+from lptviz.draw.wrapping import Label
 
 DEQUANTIZE = "Dequantize"
 """The operation shown for the nodes of a dequantization when they are folded into one."""
@@ -51,18 +52,18 @@ def _brief(tensor: Tensor) -> str:
     return values_text(tensor) or f"[{format_shape(tensor.shape)}]"
 
 
-def constant_text(constant: Tensor) -> str:
-    """Its values, after its type and shape unless those go without saying."""
+def constant_text(constant: Tensor) -> Label:
+    """A constant's values, after its type and shape unless those go without saying."""
     values = values_text(constant)
     if values is None:
-        return tensor_text(constant)
+        return Label(tensor_text(constant))
     shape = constant.shape or ()
     if not shape or (len(shape) == 1 and values.count(",") + 1 == shape[0] and "…" not in values):
-        return values if constant.type in ("f32", "i32", "i64") else f"{constant.type} {values}"
-    return f"{tensor_text(constant)} = {values}"
+        return Label("" if constant.type in ("f32", "i32", "i64") else constant.type, values)
+    return Label(tensor_text(constant), f"= {values}", briefer=[tensor_text(constant)])
 
 
-def in_place_text(graph: Graph, tensor: Tensor) -> str:
+def in_place_text(graph: Graph, tensor: Tensor) -> Label:
     """A constant, or a constant subgraph by what matters here: how it is quantized."""
     source = tensor
     for _ in range(_MAX_CONSTANT_CHAIN):
@@ -71,7 +72,7 @@ def in_place_text(graph: Graph, tensor: Tensor) -> str:
             break
         shape = format_shape(tensor.shape)
         if node.op == "FakeQuantize":
-            return f"{source.type} {shape}, {node.attrs['levels']} levels"
+            return Label.of_list([f"{source.type} {shape}", f"{node.attrs['levels']} levels"])
         if node.op == "DequantizeLinear":
             return _dequantize_linear(node, f"{node.inputs[0].type} {shape}")
         if found := Dequantization.ending_in(graph, source):
@@ -128,16 +129,44 @@ def constants_of(found: Dequantization) -> tuple[Tensor | None, Tensor | None]:
     return zero_point, scale
 
 
-def formula(found: Dequantization, data: str | None = None) -> str:
+def formula(found: Dequantization, data: str | None = None) -> Label:
     return _affine(data or _letter(found.data), *constants_of(found))
 
 
-def _affine(data: str, zero_point: Tensor | None, scale: Tensor | None) -> str:
-    if zero_point:
-        data = f"{data} − {_term(zero_point, 'z')}"
-    if scale:
-        data = f"{f'({data})' if zero_point else data} · {_term(scale, 's')}"
-    return data.replace("− −", "+ ")
+def _formula(spell: Callable[[Callable[[Tensor, str], str]], Sequence[str]]) -> Label:
+    """A formula in the parts that `spell` gives, when it is told how to write each constant.
+
+    The briefer forms have no spaces, and then letters for more and more of the constants.
+    """
+
+    def tight(term: Callable[[Tensor, str], str]) -> str:
+        return "".join(spell(term)).replace(" ", "")
+
+    def scalars(tensor: Tensor, letter: str) -> str:
+        return letter if (text := _term(tensor, letter)).startswith("[") else text
+
+    def no_scale(tensor: Tensor, letter: str) -> str:
+        return letter if letter == "s" else scalars(tensor, letter)
+
+    forms = map(tight, (_term, scalars, no_scale, lambda _, letter: letter))
+    return Label(*spell(_term), briefer=[" ".join(spell(_term)).replace(" … ", "…"), *forms])
+
+
+def _signed(sign: str, term: str) -> str:
+    """`+ −3` is written `− 3`."""
+    if sign in "+−" and term.startswith("−"):
+        return f"{'−' if sign == '+' else '+'} {term[1:]}"
+    return f"{sign} {term}"
+
+
+def _affine(data: str, zero_point: Tensor | None, scale: Tensor | None) -> Label:
+    def spell(term: Callable[[Tensor, str], str]) -> list[str]:
+        centred = f"{data} {_signed('−', term(zero_point, 'z'))}" if zero_point else data
+        if scale is None:
+            return [centred]
+        return [f"({centred})" if zero_point else centred, f"· {term(scale, 's')}"]
+
+    return _formula(spell)
 
 
 def _term(tensor: Tensor, letter: str) -> str:
@@ -149,7 +178,7 @@ def _letter(tensor: Tensor) -> str:
 
 
 def attributes(node: Node) -> dict[str, str]:
-    """Those that are not at their defaults."""
+    """The attributes that are not at their defaults."""
     defaults = {} if node.opaque else OPS[node.op].defaults
     return {
         printable(key): printable(format_value(value))
@@ -162,10 +191,13 @@ def attributes(node: Node) -> dict[str, str]:
     }
 
 
-def detail(node: Node) -> str:
+def detail(node: Node) -> Label:
     """What tells `node` from others of its operation: `2×2`, `256 levels, 0 … 2.55`, `x · 0.01`."""
     describe = _attribute_list if node.opaque else _DETAILS.get(node.op, _attribute_list)
-    return printable(shorten(describe(node), _MAX_DETAIL))
+    label = describe(node)
+    if len(label) > _MAX_DETAIL or not label.isprintable():
+        return Label(printable(shorten(label, _MAX_DETAIL)))
+    return label
 
 
 def told_by_detail(node: Node) -> range:
@@ -180,23 +212,26 @@ def told_by_detail(node: Node) -> range:
     return range(1, 5) if node.op in affine else range(0)
 
 
-def _attribute_list(node: Node) -> str:
-    return ", ".join(f"{key} {text}".removesuffix(" yes") for key, text in attributes(node).items())
+def _attribute_list(node: Node) -> Label:
+    items = attributes(node).items()
+    return Label.of_list([key if node.attrs.get(key) is True else f"{key} {t}" for key, t in items])
 
 
 def _constant_port(node: Node) -> int | None:
     return next((port for port in (1, 0) if node.inputs[port].constant), None)
 
 
-def _arithmetic(node: Node) -> str:
-    port = _constant_port(node)
+def _arithmetic(node: Node) -> Label:
+    port, sign, (first, second) = _constant_port(node), _SIGNS[node.op], node.inputs
     if port is None:
-        return ""
-    terms = [_brief(each) if at == port else _letter(each) for at, each in enumerate(node.inputs)]
-    return f" {_SIGNS[node.op]} ".join(terms).replace("− −", "+ ").replace("+ −", "− ")
+        return Label()
+    letter = "s" if sign == "·" else "c"
+    if port:
+        return _formula(lambda term: [_letter(first), _signed(sign, term(second, letter))])
+    return _formula(lambda term: [term(first, letter), f"{sign} {_letter(second)}"])
 
 
-def _window(node: Node) -> str:
+def _window(node: Node) -> Label:
     attrs = node.attrs
     strides = attrs.get("strides") or ()
     weights = node.inputs[1].shape if len(node.inputs) > 1 else None
@@ -210,22 +245,31 @@ def _window(node: Node) -> str:
     ):
         if set(values) - {usual}:
             words.append(f"{word} {format_value(values[0] if len(set(values)) == 1 else values)}")
-    return ", ".join(words)
+    return Label.of_list(words)
 
 
-def _fake_quantize(node: Node) -> str:
+def _fake_quantize(node: Node) -> Label:
+    levels = node.attrs["levels"]
     inward, outward = _interval(*node.inputs[1:3]), _interval(*node.inputs[3:5])
-    ranges = inward if inward == outward else f"{inward} → {outward}"
-    return f"{node.attrs['levels']} levels, {ranges}"
+    ends = [inward] if inward == outward else [inward, outward]
+    ranges = [" ".join(filter(None, [" … ".join(each[:2]), each[2]])) for each in ends]
+    tight = ["…".join(each[:2]) for each in ends]
+    # The usual number of levels is the first thing to go, and an unusual one the last.
+    odd = "" if levels in (255, 256) else f"{levels} levels, "
+    briefer = [odd + " → ".join(ranges), odd + " → ".join(tight), odd + "→".join(tight)]
+    briefer += [f"{levels} levels"] if odd else [f"→{each}" for each in tight[1:]]
+    parts = ranges[0], *(f"→ {each}" for each in ranges[1:])
+    return Label(f"{levels} levels,", *parts, briefer=briefer)
 
 
-def _interval(low: Tensor, high: Tensor) -> str:
+def _interval(low: Tensor, high: Tensor) -> tuple[str, str, str]:
+    """Its two ends, and a remark if they differ between channels."""
     lows, highs = small_values(low), small_values(high)
     if lows is None or highs is None or not (lows.size and highs.size):
-        return "? … ?"
+        return "?", "?", ""
     if lows.min() == lows.max() and highs.min() == highs.max():
-        return f"{format_number(lows.min())} … {format_number(highs.max())}"
-    return f"{_rough(lows.min())} … {_rough(highs.max())} by channel"
+        return format_number(lows.min()), format_number(highs.max()), ""
+    return _rough(lows.min()), _rough(highs.max()), "by channel"
 
 
 def _zero_point(node: Node) -> Tensor | None:
@@ -233,39 +277,57 @@ def _zero_point(node: Node) -> Tensor | None:
     return None if zero_point and values_text(zero_point) in ("0", "[0]") else zero_point
 
 
-def _quantize_linear(node: Node) -> str:
-    text, zero_point = f"x / {_term(node.inputs[1], 's')}", _zero_point(node)
-    return f"{text} + {_term(zero_point, 'z')}".replace("+ −", "− ") if zero_point else text
+def _quantize_linear(node: Node) -> Label:
+    scale, zero_point = node.inputs[1], _zero_point(node)
+    return _formula(
+        lambda term: [
+            f"x / {term(scale, 's')}",
+            _signed("+", term(zero_point, "z")) if zero_point else "",
+        ]
+    )
 
 
-def _dequantize_linear(node: Node, data: str = "q") -> str:
+def _dequantize_linear(node: Node, data: str = "q") -> Label:
     return _affine(data, _zero_point(node), node.inputs[1])
 
 
-def _power(node: Node) -> str:
+def _power(node: Node) -> Label:
     scale, shift, power = (format_number(node.attrs[key]) for key in ("scale", "shift", "power"))
-    text = f"{_letter(node.inputs[0])} · {scale} + {shift}".replace("+ −", "− ")
-    return text if power == "1" else f"({text}) ^ {power}"
+    product, term = f"{_letter(node.inputs[0])} · {scale}", _signed("+", shift)
+    parts = [product, term] if power == "1" else [f"({product}", f"{term})", f"^ {power}"]
+    return _formula(lambda _: parts)
 
 
-def _scale_shift(node: Node) -> str:
+def _scale_shift(node: Node) -> Label:
     data, scale, shift = node.inputs
-    return f"{_letter(data)} · {_term(scale, 'w')} + {_term(shift, 'b')}".replace("+ −", "− ")
+    return _formula(
+        lambda term: [f"{_letter(data)} · {term(scale, 'w')}", _signed("+", term(shift, "b"))]
+    )
 
 
-def _pad(node: Node) -> str:
+def _pad(node: Node) -> Label:
     if (mode := node.attrs["pad_mode"]) != "constant":
-        return str(mode)
-    return f"with {_term(node.inputs[3], 'c') if len(node.inputs) > 3 else 0}"
+        return Label(str(mode))
+    return Label(f"with {_term(node.inputs[3], 'c') if len(node.inputs) > 3 else 0}")
 
 
-def _mat_mul(node: Node) -> str:
-    first, second = ("ᵀ" * node.attrs[key] for key in ("transpose_a", "transpose_b"))
-    return f"A{first} · B{second}" if first or second else ""
+def _mat_mul(node: Node) -> Label:
+    first, second = ("ᵀ" if node.attrs[key] else "" for key in ("transpose_a", "transpose_b"))
+    return Label(f"A{first} · B{second}" if first or second else "")
+
+
+def _clamp(node: Node) -> Label:
+    ends = [format_number(node.attrs[end]) for end in ("min", "max")]
+    return Label(" … ".join(ends), briefer=["…".join(ends)])
+
+
+def _convert(node: Node) -> Label:
+    old, new = node.inputs[0].type, node.output.type
+    return Label(old, f"→ {new}", briefer=[f"{old}→{new}", f"→{new}"])
 
 
 _WINDOWED = ("Convolution", "ConvolutionBackpropData")
-_DETAILS: dict[str, Callable[[Node], str]] = {
+_DETAILS: dict[str, Callable[[Node], Label]] = {
     **dict.fromkeys(_SIGNS, _arithmetic),
     **dict.fromkeys(("MaxPool", "AvgPool", *_WINDOWED), _window),
     **{f"Group{op}": _window for op in _WINDOWED},
@@ -276,8 +338,8 @@ _DETAILS: dict[str, Callable[[Node], str]] = {
     "ScaleShiftIE": _scale_shift,
     "Pad": _pad,
     "MatMul": _mat_mul,
-    "Clamp": lambda node: " … ".join(format_number(node.attrs[end]) for end in ("min", "max")),
-    "Convert": lambda node: f"{node.inputs[0].type} → {node.output.type}",
-    "Reshape": lambda node: f"to {format_shape(node.output.shape)}",
-    "Result": lambda node: str(node.attrs["name"]),
+    "Clamp": _clamp,
+    "Convert": _convert,
+    "Reshape": lambda node: Label("to", format_shape(node.output.shape)),
+    "Result": lambda node: Label(str(node.attrs["name"])),
 }

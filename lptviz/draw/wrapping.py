@@ -1,36 +1,41 @@
-"""Breaking a formula, a note or a caption into lines where it reads best."""
+"""Text that knows where it may be broken and how it may be shortened."""
 
 from __future__ import annotations
 
-import re
+from collections.abc import Sequence
 
 from rich.cells import cell_len, chop_cells
 
 MAX_LINES = 5
-_JOINTS = (
-    r"(\d+ levels), (.+)",
-    r"([^→]+) (→ [^→]+)",
-    r"([^=]+) (= [^=]+)",
-    r"(\([^·]+\)) (· [^·]+)",
-    r"([^:]{16,}:) (.+)",
-    r"(.{16,}) (\([^()]+\))",
-)
-_WORD = re.compile(r"\S+(?: … \S+)?")
-"""A range counts as one word."""
+
+
+class Label(str):
+    """The text of `parts` joined by spaces. `briefer` says the same in ever fewer characters."""
+
+    parts: list[str]
+    briefer: Sequence[str]
+
+    def __new__(cls, *parts: str, briefer: Sequence[str] = ()) -> Label:
+        label = super().__new__(cls, " ".join(filter(None, parts)))
+        label.parts, label.briefer = list(filter(None, parts)), briefer
+        return label
+
+    @classmethod
+    def of_list(cls, items: Sequence[str]) -> Label:
+        return cls(*(f"{each}," for each in items[:-1]), *items[-1:], briefer=items[:1])
+
+    def within(self, width: int) -> str:
+        """The fullest form that fits, or nothing. A number is never cut, as it would mislead."""
+        return next((each for each in (self, *self.briefer) if cell_len(each) <= width), "")
 
 
 def broken(text: str, width: int) -> list[str]:
-    """At a joint if it has one, else between words."""
-    if cell_len(text) <= width:
-        return [text] if text else []
-    for joint in _JOINTS:
-        if found := re.fullmatch(joint, text):
-            return [line for part in found.groups() for line in broken(part, width)]
+    """Lines of at most `width` cells: between a label's parts if that will do, else words."""
     lines: list[str] = []
-    for word in _WORD.findall(text):
-        for part in [word] if cell_len(word) <= width else word.split():
-            if lines and cell_len(f"{lines[-1]} {part}") <= width:
-                lines[-1] += f" {part}"
+    for part in text.parts if isinstance(text, Label) else [text]:
+        for word in [part] if cell_len(part) <= width else part.split():
+            if lines and cell_len(f"{lines[-1]} {word}") <= width:
+                lines[-1] += f" {word}"
             else:
-                lines += chop_cells(part, width)
+                lines += chop_cells(word, width)
     return lines if len(lines) <= MAX_LINES else [*lines[: MAX_LINES - 1], "…"]

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import lpt
 from lpt.analysis.causes import diagnose
 from lpt.graph import Constant
 from lptviz.draw import labels
@@ -11,7 +12,8 @@ from lptviz.draw.cells import draw
 from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import DARK
 from lptviz.draw.scene import cut_scene, graph_scene, match_scene, node_scene, patch_scene
-from lptviz.draw.wrapping import broken
+from lptviz.draw.wrapping import Label, broken
+from tests.corpus import SAMPLES
 from tests.draw import graphs
 from tests.graphs import convolution, graph, node, parameter, pool, quantizer
 
@@ -136,12 +138,23 @@ def test_the_work_does_not_grow_with_the_graph(make):
 @pytest.mark.parametrize(
     ("text", "width", "lines"),
     [
-        ("256 levels, −1 … 1.55 → 0 … 255", 16, ["256 levels", "−1 … 1.55", "→ 0 … 255"]),
-        ("(q − 100) · [0.1, 0.5]", 16, ["(q − 100)", "· [0.1, 0.5]"]),
-        ("between −1 … 1 only", 10, ["between", "−1 … 1", "only"]),
+        (
+            Label("256 levels,", "−1 … 1.55", "→ 0 … 255"),
+            16,
+            ["256 levels,", "−1 … 1.55", "→ 0 … 255"],
+        ),
+        (Label("(q − 100)", "· [0.1, 0.5]"), 16, ["(q − 100)", "· [0.1, 0.5]"]),
+        (Label("between", "−1 … 1", "only"), 10, ["between", "−1 … 1", "only"]),
         ("量子化された層", 6, ["量子化", "された", "層"]),
         ("a " * 99, 1, [*"aaaa", "…"]),
     ],
 )
 def test_text_breaks_where_it_reads_best(text, width, lines):
     assert broken(text, width) == lines
+
+
+def test_a_label_gets_briefer_without_cutting_a_number():
+    graph = lpt.load(SAMPLES / "clamp.json")
+    label = next(box.detail for box in graph_scene(graph).sides[0] if box.op == "Dequantize")
+    forms = list(dict.fromkeys(label.within(width) for width in range(20, 0, -1)))
+    assert forms == ["(q − 100) · 0.1", "(q−100)·0.1", "(q−100)·s", "(q−z)·s", ""]

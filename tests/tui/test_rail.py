@@ -8,7 +8,7 @@ import lpt
 from lpt.graph.text import counted
 from lptviz.draw.palette import DARK
 from lptviz.draw.rail.lanes import Lanes
-from lptviz.draw.rail.rows import Place, Rows, shown_slots
+from lptviz.draw.rail.rows import RowIndex, Rows, shown_slots
 from lptviz.draw.rail.window import Columns, Rail, Remarks
 from lptviz.draw.words import abridged, share
 from tests.corpus import SAMPLES
@@ -28,7 +28,7 @@ def tangle(seed, size=30):
 
 def all_rows(model, start=None, fold=True, constants=False):
     rows = Rows(model, shown_slots(start or model), fold, constants, None)
-    return rows, list(rows.downwards(Place(0, 0)))
+    return rows, list(rows.downwards(RowIndex(0, 0)))
 
 
 def followed(rows, lines):
@@ -79,7 +79,7 @@ def test_at_every_step_each_node_has_one_row_when_all_is_unfolded():
 def test_no_line_is_wider_than_asked(width):
     model = tangle(1)
     rows, _ = all_rows(model)
-    rail = Rail(rows, Place(5, 0))
+    rail = Rail(rows, RowIndex(5, 0))
     lines = rail.draw(width, 12, Columns.needed_by(model), DARK, lambda row: Remarks())
     assert [line.cell_len for line in lines] == [width] * 12
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Tensor, Value
 from lpt.graph.types import is_code
-from lptviz.draw.rail.rows import Row
+from lptviz.draw.rail.rows import RailRow
 
 MAX_INPUTS = 32
 """Of a wider node's inputs, only those whose producers are in sight get wires."""
@@ -24,7 +24,7 @@ _HEAVY = {"ends": "┕┷┙", "passes": "┝┿┥", "starts": "┍┯┑"}
 _GLYPHS = {"Parameter": "▽▼", "Result": "□■"}
 
 
-class Wire:
+class LaneWire:
     __slots__ = ("first", "lane", "last", "value")
 
     def __init__(self, value: Tensor, first: int) -> None:
@@ -52,13 +52,13 @@ class Lanes:
     """
 
     def __init__(
-        self, graph: Graph, rows: list[Row], most: int, kept: Mapping[Tensor, int]
+        self, graph: Graph, rows: list[RailRow], most: int, kept: Mapping[Tensor, int]
     ) -> None:
         self._graph = graph
         self._rows = rows
         self._most = most
-        self._wires: dict[Tensor, Wire] = {}
-        self._reads: list[list[Wire]] = []
+        self._wires: dict[Tensor, LaneWire] = {}
+        self._reads: list[list[LaneWire]] = []
         self._taken = [0] * most
         self._trace()
         self._prolong(kept)
@@ -84,13 +84,13 @@ class Lanes:
             for tensor in dict.fromkeys(inputs):
                 if type(tensor) is Value and tensor.constant is None:
                     if not is_constant(row.node):
-                        reads.append(wires.setdefault(tensor, Wire(tensor, -1)))
+                        reads.append(wires.setdefault(tensor, LaneWire(tensor, -1)))
                 elif tensor in wires and self._rows[wires[tensor].first].place[0] == row.place[0]:
                     reads.append(wires[tensor])
             for wire in reads:
                 wire.last = index
             self._reads.append(reads)
-            wires.update((value, Wire(value, index)) for value in self._given(index))
+            wires.update((value, LaneWire(value, index)) for value in self._given(index))
 
     def _prolong(self, kept: Mapping[Tensor, int]) -> None:
         """Let the wires that are read further down run on, the kept ones among them."""
@@ -106,9 +106,9 @@ class Lanes:
                 and not is_constant(consumer)
                 for consumer in graph.consumers(value)
             ):
-                wires.setdefault(value, Wire(value, -1)).last = len(self._rows)
+                wires.setdefault(value, LaneWire(value, -1)).last = len(self._rows)
 
-    def _place(self, wire: Wire, preferred: list[int], shares_row: bool = False) -> None:
+    def _place(self, wire: LaneWire, preferred: list[int], shares_row: bool = False) -> None:
         """With `shares_row`, a preferred lane's wire may end on the row where this one starts."""
         if wire.lane is not None:
             return
@@ -123,7 +123,7 @@ class Lanes:
                 wire.lane = lane
                 return
 
-    def _outputs(self, index: int) -> list[Wire]:
+    def _outputs(self, index: int) -> list[LaneWire]:
         return [self._wires[value] for value in self._given(index)]
 
     def _given(self, index: int) -> list[Value]:

@@ -15,7 +15,7 @@ from lpt.graph.types import format_shape
 from lptviz.draw.labels import DEQUANTIZE, detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail.lanes import Cell, Lanes
-from lptviz.draw.rail.rows import Place, Row, Rows
+from lptviz.draw.rail.rows import RailRow, RowIndex, Rows
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import abridged, cut_off, short_op
 
@@ -23,7 +23,6 @@ LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
 _MAX_CONSTANTS = 4
 _ADDED_BY_RULES = 6
-_USUAL_LEVELS = "256 levels, "
 
 
 class Columns(NamedTuple):
@@ -72,10 +71,10 @@ class Remarks(NamedTuple):
 class Rail:
     """A window on the rows. It remembers its lanes while it scrolls through one graph."""
 
-    def __init__(self, rows: Rows, top: Place) -> None:
+    def __init__(self, rows: Rows, top: RowIndex) -> None:
         self.rows = rows
         self.top = top
-        self.shown: list[Row] = []
+        self.shown: list[RailRow] = []
         self._kept: dict[Tensor, int] = {}
 
     def draw(
@@ -84,7 +83,7 @@ class Rail:
         height: int,
         columns: Columns,
         palette: Palette,
-        remarks: Callable[[Row], Remarks],
+        remarks: Callable[[RailRow], Remarks],
     ) -> list[Text]:
         self.shown = self.rows.window(self.top, height)
         if not self.shown:
@@ -104,7 +103,13 @@ class Rail:
         ]
 
     def _line(
-        self, row: Row, line: Text, width: int, columns: Columns, palette: Palette, said: Remarks
+        self,
+        row: RailRow,
+        line: Text,
+        width: int,
+        columns: Columns,
+        palette: Palette,
+        said: Remarks,
     ) -> Text:
         node = row.node
         tensor = next(iter(node.outputs or node.inputs), None)
@@ -126,25 +131,27 @@ class Rail:
         if said.match and room - len(verdict) < min(said.match.cell_len, 24):
             verdict = ""
         room = max(room - len(verdict), 1)
-        tail = said.match or Text(_within(self._details(row), room), palette.muted)
+        tail = said.match or Text(self._details(row, room), palette.muted)
         tail.truncate(room, overflow="ellipsis", pad=True)
         return line.append_text(tail).append(
             verdict, f"bold {palette.integer}" if is_int8 else palette.muted
         )
 
-    def _details(self, row: Row) -> str:
-        """With the constants in place, each in the form that it has at this step."""
+    def _details(self, row: RailRow, width: int) -> str:
+        """The node's detail, and then as many of its constants as there is room for."""
         if row.dequantization:
-            return formula(row.dequantization)
+            return formula(row.dequantization).within(width)
         node, told = row.node, told_by_detail(row.node)
         if node.op == "Result":
             return ""
-        constants = [
-            in_place_text(self.rows.graph, tensor)
-            for port, tensor in enumerate(node.inputs[:_MAX_CONSTANTS])
-            if tensor.constant and port not in told and node.op != "Reshape"
-        ]
-        return "  ".join(filter(None, [detail(node), *(f"‹{each}›" for each in constants)]))
+        text = detail(node).within(width)
+        for port, tensor in enumerate(node.inputs[:_MAX_CONSTANTS]):
+            if tensor.constant and port not in told and node.op != "Reshape":
+                room = width - len(text) - len("  ‹›" if text else "‹›")
+                if not (constant := in_place_text(self.rows.graph, tensor).within(room)):
+                    break
+                text = f"{text}  ‹{constant}›".lstrip()
+        return text
 
 
 def shown_name(node: Node) -> str:
@@ -157,15 +164,6 @@ def _wires(cells: list[Cell], width: int, palette: Palette) -> Text:
     for glyph, element_type in cells:
         line.append(glyph, None if glyph == " " else palette.of_type(element_type))
     return line.append(" " * (width - len(cells)))
-
-
-def _within(details: str, width: int) -> str:
-    """Cut between words, since part of a number would read as another."""
-    if len(details) > width:
-        details = details.removeprefix(_USUAL_LEVELS)
-    if len(details) <= width:
-        return details
-    return f"{details[: max(width - 1, 0)].rpartition(' ')[0].rstrip(' ,·…')} …".lstrip()
 
 
 def _cell(text: str, width: int) -> str:

@@ -9,7 +9,7 @@ from rich.text import Text
 from lpt.analysis.neighbours import is_constant
 from lpt.engine import Candidate
 from lpt.graph import Node
-from lptviz.draw.rail.rows import Place, Row, Rows, host
+from lptviz.draw.rail.rows import RailRow, RowIndex, Rows, parent
 from lptviz.draw.rail.window import Rail, Remarks
 from lptviz.tui.messages import Press
 from lptviz.tui.panes.lines import plain
@@ -37,11 +37,11 @@ class GraphPane(RunPane):
         """Made anew, at the same place, when the graph or the folding has changed."""
         state, session = self.state, self.session
         graph, selected = session.graph, session.selected
-        opened = host(graph, selected) if is_constant(selected) else None
+        opened = parent(graph, selected) if is_constant(selected) else None
         drawn_for = (session.rewriter.timeline, graph.step, state.folds, state.constants, opened)
         if not self._rail or drawn_for != self._drawn_for:
             rows = Rows(graph, session.run.slots, state.folds, state.constants, opened)
-            self._rail = Rail(rows, self._rail.top if self._rail else Place(0, 0))
+            self._rail = Rail(rows, self._rail.top if self._rail else RowIndex(0, 0))
             self._drawn_for, self._followed = drawn_for, None
         return self._rail
 
@@ -57,11 +57,11 @@ class GraphPane(RunPane):
         if self._measured[0] != (measured_for := (timeline, state.folds, state.constants)):
             graphs = map(timeline.graph_at, range(min(run.known, _MAX_MEASURED) + 1))
             every = (Rows(each, run.slots, state.folds, state.constants, None) for each in graphs)
-            self._measured = measured_for, max(len([*e.downwards(Place(0, 0))]) for e in every)
+            self._measured = measured_for, max(len([*e.downwards(RowIndex(0, 0))]) for e in every)
         return self._measured[1]
 
     @property
-    def selected_row(self) -> Row | None:
+    def selected_row(self) -> RailRow | None:
         return self.rail.rows.row_of(self.session.selected)
 
     def draw(self, width: int, height: int) -> list[Text]:
@@ -94,7 +94,7 @@ class GraphPane(RunPane):
         ]
         return lines
 
-    def _bring_into_sight(self, row: Row, height: int) -> None:
+    def _bring_into_sight(self, row: RailRow, height: int) -> None:
         """Scroll as little as will do; after a jump, put the row a third of the way down."""
         rail, margin = self.rail, min(_MARGIN, (height - 1) // 2)
         window = rail.rows.window(rail.top, height)
@@ -122,7 +122,7 @@ class GraphPane(RunPane):
         step = self.session.last_step
         return {node: "+~"[node.name in step.before] for node in step.patch.added} if step else {}
 
-    def _remarks(self, row: Row) -> Remarks:
+    def _remarks(self, row: RailRow) -> Remarks:
         session = self.session
         match = session.best_match(row.nodes, session.rule)
         layer = session.run.layer(session.graph, row.node)
@@ -140,7 +140,7 @@ class GraphPane(RunPane):
             return plain(f"▶ {match.rule}", f"bold {palette.focus}")
         return plain(f"▷ {match.rule}", palette.focus)
 
-    def _select(self, row: Row | None) -> None:
+    def _select(self, row: RailRow | None) -> None:
         if row:
             self.session.select(row.node, also=row.nodes)
 
@@ -150,7 +150,7 @@ class GraphPane(RunPane):
 
     def move_to_end(self, direction: int) -> None:
         rows = self.rail.rows
-        self._select(rows.moved(rows.end, -1) if direction > 0 else rows.moved(Place(0, 0), 0))
+        self._select(rows.moved(rows.end, -1) if direction > 0 else rows.moved(RowIndex(0, 0), 0))
 
     def scroll_lines(self, by: int) -> None:
         rail = self.rail

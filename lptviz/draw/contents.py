@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal, NamedTuple, TypeAlias
 
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +11,9 @@ from lptviz.draw.boxes import Box
 from lptviz.draw.labels import DEQUANTIZE
 from lptviz.draw.text import printable
 from lptviz.draw.words import abridged
-from lptviz.draw.wrapping import broken
+from lptviz.draw.wrapping import Label, broken
 
-Face: TypeAlias = Literal["full", "notes", "detail", "headline", "flat"]
+Fullness: TypeAlias = Literal["full", "notes", "detail", "headline", "flat"]
 """Each says less than the one before. All but `flat`, one line in brackets, have a border."""
 Role: TypeAlias = Literal["op", "plain", "muted", "type"]
 Line: TypeAlias = list[tuple[str, Role]]
@@ -34,30 +33,17 @@ _SHORT_OPS = {
     # Their details are formulas, which say it all.
     **dict.fromkeys((DEQUANTIZE, "Add", "Subtract", "Multiply", "Divide"), ""),
 }
-_USUAL_LEVELS = r"^25[56] levels, "
-_CONDENSING = (
-    (" … ", "…"),
-    (_USUAL_LEVELS, ""),
-    (" by channel| = .*", ""),
-    (r"\[[^]]*\]", "[…]"),
-    (" → ", "→"),
-    (".*→", "→"),
-    (", .*", ""),
-    (" ([−+·]) ", r"\1"),
-    (r"·[^·]+$", "·s"),
-    (r"^\(([qx]).+\)", r"(\1−z)"),
-)
 
 
 class Form(NamedTuple):
-    subject: Face
-    context: Face = "flat"
+    subject: Fullness
+    context: Fullness = "flat"
     keeps: Literal["all", "operands", "none"] = "all"
     """Which of the context is drawn. Without `operands`, an Add might seem to have one input."""
     beside: int = 34
     """A box is cut to this width, if need be, so that another can stand beside it."""
 
-    def face(self, box: Box) -> Face:
+    def fullness(self, box: Box) -> Fullness:
         return self.context if box.is_context else self.subject
 
 
@@ -76,9 +62,9 @@ FORMS = (
 )
 
 
-def padding(face: Face) -> int:
+def padding(fullness: Fullness) -> int:
     """The cells between each outer edge of a box and its text."""
-    return 1 if face == "flat" else 2
+    return 1 if fullness == "flat" else 2
 
 
 class Inside(NamedTuple):
@@ -88,44 +74,44 @@ class Inside(NamedTuple):
     """The type, where the lines have no room for it."""
 
 
-def wanted_width(box: Box, face: Face) -> int:
+def wanted_width(box: Box, fullness: Fullness) -> int:
     """The width at which nothing but a long name is cut."""
     name = cell_len(_name(box, _MAX_NAME))
     head = cell_len(f"{box.op} {box.detail}") + 2 + len(_type(box))
     widths = [head]
-    if face == "full":
+    if fullness == "full":
         widths.append(name + 2 + len(_shape(box)))
     elif box.is_context and box.op != DEQUANTIZE:
         widths = [name + 2 + cell_len(box.op) + 2 + len(_type(box))]
     elif not box.mark:
         widths.append(head + 2 + name)
-    if face in ("full", "notes"):
+    if fullness in ("full", "notes"):
         widths += map(cell_len, box.notes)
-    return max(widths) + 2 * padding(face)
+    return max(widths) + 2 * padding(fullness)
 
 
-def inside(box: Box, face: Face, width: int) -> Inside:
-    if face == "flat":
+def inside(box: Box, fullness: Fullness, width: int) -> Inside:
+    if fullness == "flat":
         return Inside([_headline(box, _type(box), width)])
     kind, whole = _type(box), f"{box.op} {box.detail}".strip()
     short = f"{_SHORT_OPS.get(box.op, box.op)} {box.detail}".strip()
-    if cell_len(f"{whole if face == 'full' else short} {kind}") <= width:
-        found, on_border = [_headline(box, kind, width, named=face != "full")], ""
-    elif face == "headline" or (face != "full" and cell_len(short) <= width):
+    if cell_len(f"{whole if fullness == 'full' else short} {kind}") <= width:
+        found, on_border = [_headline(box, kind, width, named=fullness != "full")], ""
+    elif fullness == "headline" or (fullness != "full" and cell_len(short) <= width):
         found, on_border = [_headline(box, "", width)], kind
-    elif face == "detail" and box.op == "FakeQuantize" and box.detail:
-        first, *rest = broken(re.sub(_USUAL_LEVELS, "", box.detail), width - len("FQ "))
+    elif fullness == "detail" and box.op == "FakeQuantize" and box.detail:
+        first, *rest = broken(Label(*box.detail.parts[1:]) or box.detail, width - len("FQ "))
         found = [_line([("FQ", "op"), (f" {first}", "plain")], "", "plain", width)]
-        found, on_border = found + _paragraph(" ".join(rest), width), kind
-    elif face == "full" or short != box.detail:
+        found, on_border = found + [line for each in rest for line in _paragraph(each, width)], kind
+    elif fullness == "full" or short != box.detail:
         op = box.op if cell_len(f"{box.op} {kind}") <= width else _SHORT_OPS.get(box.op) or box.op
         found, on_border = [_line([(op, "op")], kind, "type", width)], ""
         found += _paragraph(box.detail, width)
     else:
         found, on_border = _paragraph(box.detail, width), kind
-    if face in ("full", "notes"):
+    if fullness in ("full", "notes"):
         found += [line for note in box.notes for line in _paragraph(note, width)]
-    if face == "full" and box.op != "Result":
+    if fullness == "full" and box.op != "Result":
         found += _name_and_shape(box, width)
     return Inside(found, on_border)
 
@@ -139,7 +125,7 @@ def _name_and_shape(box: Box, width: int) -> list[Line]:
 
 
 def _headline(box: Box, kind: str, width: int, named: bool = True) -> Line:
-    op, detail = box.op, box.detail
+    op, detail = box.op, str(box.detail)
     room = width - len(kind) - bool(kind)
     if named and box.is_context and op != DEQUANTIZE:
         name = _name(box, room)
@@ -151,7 +137,7 @@ def _headline(box: Box, kind: str, width: int, named: bool = True) -> Line:
         op = _SHORT_OPS.get(op, op)
         if detail and not op and kind == "f32" and cell_len(detail.replace(" ", "")) > room:
             kind, room = "", width
-        detail = _condensed(detail, room - cell_len(op) - bool(op))
+        detail = box.detail.within(room - cell_len(op) - bool(op))
         op = op or ("" if detail else box.op)
     words = [(op, "op"), (f" {detail}" if op and detail else detail, "plain")]
     spare = room - sum(cell_len(text) for text, _ in words) - 3
@@ -163,19 +149,6 @@ def _headline(box: Box, kind: str, width: int, named: bool = True) -> Line:
 
 def _paragraph(text: str, width: int) -> list[Line]:
     return [_line([(part, "plain")], "", "plain", width) for part in broken(text, width)]
-
-
-def _condensed(text: str, width: int) -> str:
-    """Drop what says least. A number is never cut short, as it would read as another."""
-    for pattern, shorter in _CONDENSING:
-        if cell_len(text) > width:
-            text = re.sub(pattern, shorter, text)
-    while cell_len(text) > width:
-        kept = text.removesuffix(" …").rpartition(" ")[0]
-        text = kept and f"{kept.rstrip(',')} …"
-        if not text:
-            break
-    return text
 
 
 def _line(words: Line, right: str, role: Role, width: int) -> Line:
