@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 from graphviz import Digraph
 
+from lptviz.draw.boxes import Box, Wire
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import SIDES, Scene, left_to_right
 from lptviz.export import looks
@@ -15,9 +17,19 @@ _FONT = "Helvetica,Arial,sans-serif"
 _PNG_DPI = 192
 _PNG_PIXELS = 30_000
 """The longest side; Cairo draws no more than 32,767."""
-_POINTS_PER_INCH = 72
+POINTS_PER_INCH = 72
 _FEW_BOXES = 12
 """Among more, keeping operands from left to right would cost crossings."""
+
+
+class _Style(NamedTuple):
+    box: Callable[[Box], dict[str, str]] = looks.box_look
+    wire: Callable[[Wire], dict[str, str]] = looks.edge_look
+    height: Callable[[Box], float] = looks.max_height
+    blank_label: str = looks.blank_edge_label()
+
+
+_WITH_TEXT = _Style()
 
 
 def figure(
@@ -47,13 +59,24 @@ def figure(
     return str(root.source)
 
 
-def bare(scene: Scene) -> list[str]:
-    """A graph for each side, for a page that has its own headings and legend."""
+def empty_boxes(
+    scene: Scene, size: Callable[[Box], tuple[int, int]], label_width: Callable[[Wire], int]
+) -> str:
+    """A graph for each side, with sizes in points and no text, for a page that draws it itself."""
+
+    def box(each: Box) -> dict[str, str]:
+        width, height = (f"{points / POINTS_PER_INCH:.3f}" for points in size(each))
+        return {"label": "", "width": width, "height": height, "fixedsize": "true"}
+
+    def wire(each: Wire) -> dict[str, str]:
+        return {"label": looks.blank_edge_label(label_width(each), 10), "arrowhead": "none"}
+
+    style = _Style(box, wire, lambda each: size(each)[1], looks.blank_edge_label(1, 10))
     roots = [_root() for _ in scene.sides]
     for index, root in enumerate(roots):
-        root.attr(pad="0.15")
-        _add_side(root, scene, index)
-    return [str(root.source) for root in roots]
+        root.attr(ranksep="0.14", nodesep="0.16")
+        _add_side(root, scene, index, style)
+    return "".join(root.source for root in roots)
 
 
 def _root() -> Digraph:
@@ -72,19 +95,19 @@ def _root() -> Digraph:
     )
 
 
-def _add_side(graph: Digraph, scene: Scene, side: int) -> None:
+def _add_side(graph: Digraph, scene: Scene, side: int, style: _Style = _WITH_TEXT) -> None:
     boxes, prefix = scene.sides[side], "ab"[side]
     ids = {box.name: f"{prefix}{index}" for index, box in enumerate(boxes)}
     for box in boxes:
-        graph.node(ids[box.name], **looks.box_look(box))
+        graph.node(ids[box.name], **style.box(box))
         for wire in box.inputs:
-            graph.edge(ids[wire.source], ids[box.name], **looks.edge_look(wire))
+            graph.edge(ids[wire.source], ids[box.name], **style.wire(wire))
     if len(scene.sides) == 1:
         if len(boxes) <= _FEW_BOXES:
             graph.attr(ordering="in")
         return
     # An unseen ruler, the same in both sides, keeps their rows in line.
-    heights, order = _row_heights(scene), left_to_right(scene.sides)[side]
+    heights, order = _row_heights(scene, style), left_to_right(scene.sides)[side]
     for row, height in heights.items():
         names = sorted((box.name for box in boxes if box.row == row), key=order.__getitem__)
         with graph.subgraph(graph_attr={"rank": "same"}) as rank:
@@ -94,12 +117,11 @@ def _add_side(graph: Digraph, scene: Scene, side: int) -> None:
             for left, right in pairwise(names):
                 rank.edge(ids[left], ids[right], style="invis", weight="1", minlen="1")
     for above, below in pairwise(sorted(heights)):
-        label = looks.blank_edge_label()
-        graph.edge(f"{prefix}_{above}", f"{prefix}_{below}", label, style="invis")
+        graph.edge(f"{prefix}_{above}", f"{prefix}_{below}", style.blank_label, style="invis")
 
 
-def _row_heights(scene: Scene) -> dict[int, str]:
+def _row_heights(scene: Scene, style: _Style) -> dict[int, str]:
     points: dict[int, float] = {}
     for box in (box for side in scene.sides for box in side):
-        points[box.row] = max(points.get(box.row, 0), looks.max_height(box))
-    return {row: f"{height / _POINTS_PER_INCH:.3f}" for row, height in points.items()}
+        points[box.row] = max(points.get(box.row, 0), style.height(box))
+    return {row: f"{height / POINTS_PER_INCH:.3f}" for row, height in points.items()}

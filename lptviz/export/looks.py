@@ -6,7 +6,7 @@ Text from a model goes only into HTML-like labels, through `_escaped`.
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from lpt.analysis.diff import ADDED, CHANGED, REMOVED
@@ -68,7 +68,7 @@ class Line(NamedTuple):
 
 
 def box_look(box: Box) -> dict[str, str]:
-    rows = [line.cell() for line in _lines(box)]
+    rows = [line.cell() for line in box_lines(box)]
     look = {
         "fillcolor": INT8_FILL if box.on_codes else LIGHT.background,
         "color": LIGHT.integer if box.on_codes else LIGHT.real,
@@ -87,25 +87,29 @@ def box_look(box: Box) -> dict[str, str]:
 
 def max_height(box: Box) -> float:
     """In points."""
-    text = sum(line.size * _LINE_SPACING for line in _lines(box))
+    text = sum(line.size * _LINE_SPACING for line in box_lines(box))
     return text + _BOX_PADDING + 8 * (box.mark == CHANGED)
 
 
-def _lines(box: Box) -> Iterator[Line]:
+def box_lines(box: Box, columns: int = _BOX_COLUMNS) -> list[Line]:
     ink = LIGHT.real if box.is_context else LIGHT.text
-    yield Line(shorten(box.op, _BOX_COLUMNS), 12, ink, bold=True)
-    yield from (Line(part, 11, ink) for part in broken(box.detail, _BOX_COLUMNS))
+    lines = [Line(shorten(box.op, _BOX_COLUMNS), 12, ink, bold=True)]
+    lines += (Line(part, 11, ink) for part in broken(box.detail, columns))
     for note in box.notes:
-        yield from (Line(part, 10, LIGHT.real) for part in broken(note, _NOTE_COLUMNS))
+        lines += (Line(part, 10, LIGHT.real) for part in broken(note, _NOTE_COLUMNS))
     if box.op != "Result":
-        yield Line(abridged(box.name, _NOTE_COLUMNS), 9, LIGHT.muted)
+        lines.append(Line(abridged(box.name, _NOTE_COLUMNS), 9, LIGHT.muted))
+    return lines
+
+
+def wire_words(wire: Wire) -> str:
+    words = f"{'' if wire.port is None else f'#{wire.port} '}{tensor_text(wire.tensor)}"
+    return f"{words} (output {wire.output})" if wire.output else words
 
 
 def edge_look(wire: Wire) -> dict[str, str]:
     colour, on_codes = LIGHT.of_type(wire.tensor.type), is_code(wire.tensor.type)
-    words = f"{'' if wire.port is None else f'#{wire.port} '}{tensor_text(wire.tensor)}"
-    words += f" (output {wire.output})" if wire.output else ""
-    cell = Line(words, 10, colour, on_codes).cell()
+    cell = Line(wire_words(wire), 10, colour, on_codes).cell()
     return {
         "label": f"<{_table([_gap(4, _LABEL_HEIGHT) + cell + _gap(4)])}>",
         "color": colour,
@@ -113,9 +117,9 @@ def edge_look(wire: Wire) -> dict[str, str]:
     }
 
 
-def blank_edge_label() -> str:
-    """As high as the label of a real edge."""
-    return f"<{_table([_gap(1, _LABEL_HEIGHT)])}>"
+def blank_edge_label(width: int = 1, height: int = _LABEL_HEIGHT) -> str:
+    """By default as high as the label of a real edge."""
+    return f"<{_table([_gap(width, height)])}>"
 
 
 def side_label(name: str) -> str:

@@ -175,6 +175,7 @@ def verdict_span(verdict: str) -> Span:
 def layers(diagnosis: Diagnosis) -> Section:
     """Each layer points at its cause, or else at the first step that rewrote it."""
     macs, traces = diagnosis.coverage.macs, diagnosis.traces
+    causes = {name: cause.code for cause in diagnosis.causes for name in cause.layers}
     steps = {step.node: step.candidate for step in reversed(diagnosis.rewriter.steps)}
     rows = []
     for layer in sorted(diagnosis.layers, key=lambda each: (each.verdict == "int8", -each.macs)):
@@ -189,8 +190,9 @@ def layers(diagnosis: Diagnosis) -> Section:
             Span(share(layer.macs, macs)),
             Span(" × ".join(layer.input_types), "muted"),
             Span(layer.op, "muted"),
+            Span(causes.get(layer.name, ""), "muted"),
             Span(layer.name),
         ]
         rows.append(Row(cells, place=place, about=layer.name))
-    columns = "verdict", "MACs", "inputs", "operation", "layer"
+    columns = "verdict", "MACs", "inputs", "operation", "cause", "layer"
     return Section("Layers", rows, columns=columns, is_appendix=True)

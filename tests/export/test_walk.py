@@ -8,7 +8,7 @@ import pytest
 import lpt
 from lpt.graph import Hazard
 from lptviz.course import intro, notes_for, with_numbers
-from lptviz.export import save_walk
+from lptviz.export import run_dot, save_walk
 from tests import corpus
 from tests.draw import graphs
 from tests.graphs import from_dict, graph, parameter, two_branches
@@ -17,7 +17,9 @@ from tests.rules.harness import BUILT_IN
 
 def articles(path):
     """The text of each, by its address."""
-    found = re.findall(r'(?s)<article id="(.+?)">(.*?)</article>', path.read_text(encoding="utf-8"))
+    found = re.findall(
+        r'(?s)<article id="(.+?)".*?>(.*?)</article>', path.read_text(encoding="utf-8")
+    )
     return {key: flat(html.unescape(re.sub("<.*?>", " ", body))) for key, body in found}
 
 
@@ -95,6 +97,21 @@ def test_a_hazard_is_at_its_step_and_in_the_summary(walk):
     own = BUILT_IN["max-pool"]._replace(rewrite=with_hazard)
     pages = walk(lpt.Rewriter(graphs.chain(1), rules=[own]))
     assert [key for key, text in pages.items() if "13% off" in text] == ["summary", "step-2"]
+
+
+def test_like_steps_share_one_layout(walk, monkeypatch):
+    sources, render = [], run_dot.render
+    monkeypatch.setattr(
+        run_dot, "render", lambda *given: sources.append(given[0]) or render(*given)
+    )
+    pages = walk(lpt.Rewriter(graphs.chain(90)))
+    assert "pool41" in pages["step-43"] and len(pages) > 90
+    assert sum(each.count("digraph") for each in sources) < 30
+
+
+def test_no_lesson_names_a_key_of_the_app():
+    notes = (str(lpt.load(path).info.get("notes")) for path in corpus.SAMPLES.glob("*.json"))
+    assert [each for each in notes if re.search(r"(?i)\bpress\b|in the app|⏎", each)] == []
 
 
 def test_a_graph_without_steps_has_a_summary(walk):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
-from xml.etree.ElementTree import Element
 
 from lpt.analysis.proof import Forced, Proof, Row, worked_example
 from lpt.analysis.verdicts import Coverage
@@ -17,9 +16,11 @@ from lptviz.course import notes_for, with_numbers
 from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT
-from lptviz.draw.words import check_words, hazard_effect, match_words
-from lptviz.export.walk.html_tree import paragraphs, table, tag
+from lptviz.draw.scene import MAX_PATCH_NODES
+from lptviz.draw.words import abridged, check_words, hazard_effect, match_words
+from lptviz.export.walk.html_tree import Element, paragraphs, table, tag
 
+_NAME_IN_LIST = 18
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
 _MARK_CLASSES = {"−": "removed", "+": "added", "~": "changed"}
 
@@ -28,6 +29,8 @@ class Entry(NamedTuple):
     """An event with its address in the page."""
 
     anchor: str
+    position: str
+    """Such as "Rejection 1 of 3"."""
     event: Step | Rejection
     coverage: Coverage
     """Just after it."""
@@ -44,53 +47,54 @@ def link(entry: Entry, evidence: Proof | Forced) -> Element:
         kind, number, flags = "rejection", "✗", ""
     else:
         kind, number, flags = "step", str(event.number), _SIGNS.get(evidence.outcome, "")
-    flags += "!" * bool(entry.hazards)
-    words = tag("span", tag("b", event.rule), " ", event.node)
-    parts = tag("i", number), words, tag("em", flags)
-    return tag(f"a.{kind}", parts, href=f"#{entry.anchor}", title=event.node)
+    words = tag("span", tag("b", event.rule), " ", abridged(event.node, _NAME_IN_LIST))
+    parts = (
+        tag("i", number),
+        words,
+        tag("em", flags, tag("b.removed", "!") if entry.hazards else None),
+    )
+    patch = event.patch if isinstance(event, Step) else None
+    changed = [node.name for node in (*patch.removed, *patch.added)] if patch else []
+    near = " ".join(list(dict.fromkeys(changed))[:MAX_PATCH_NODES])
+    found_by = {"data_node": event.node, "data_rule": event.rule, "data_near": near}
+    return tag(f"a.{kind}", parts, href=f"#{entry.anchor}", title=event.node, **found_by)
 
 
 def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_example: bool) -> Element:
     event, rule = entry.event, entry.event.candidate.definition
     if isinstance(event, Step):
-        facts = [f"Step {event.number}", f"stage {event.stage}"]
-        facts += ["chosen out of order"] * event.chosen
+        facts = [entry.position, f"stage {event.stage}"]
+        facts += ["chosen out of order"] if event.chosen else []
         numbers = with_numbers(event.before, event.patch)
     else:
-        facts = [f"Rejected at step {event.step}", event.code, event.kind]
+        facts = [entry.position, f"after step {event.step}", event.code, event.kind]
         numbers = []
     if entry.coverage.layers:
         facts.append(f"int8 {entry.coverage.int8}/{entry.coverage.layers}")
     lesson = paragraphs("\n\n".join(notes_for(event.candidate)))
     checks = [_check(each) for each in event.candidate.checklist()]
-    change = tag(
-        "section",
-        figure,
-        _example(event) if with_example and isinstance(event, Step) else None,
-        _diff(event) if isinstance(event, Step) else None,
-    )
+    details = _diff(event) if isinstance(event, Step) else None
+    example = _example(event) if with_example and isinstance(event, Step) else None
     aside = tag(
         "aside",
+        map(_hazard, entry.hazards),
         _findings(event, evidence),
-        (
-            finding("bad", f"Hazard: {hazard_effect(each.stops_loading)}", each.message)
-            for each in entry.hazards
-        ),
+        tag("div.lesson", lesson) if lesson else None,
         [tag("h3", "Conditions"), tag("ul.checks", checks)] if checks else None,
         [tag("h3", "The rule"), *paragraphs(rule.explanation)] if rule.explanation else None,
     )
     return tag(
         "article",
-        tag("p.facts", " · ".join(facts), tag("a", "link", href=f"#{entry.anchor}")),
+        tag("p.facts", " · ".join(facts), tag("button.copy", "copy link")),
         tag("h2", f"{match_words(event.candidate)} {event.node}"),
         tag(
             "div.identity",
             _equation("p", rule.identity),
             (_equation("p.numbers", each) for each in numbers),
         ),
-        tag("div.lesson", lesson) if lesson else None,
-        tag("div.columns", change, aside),
+        tag("div.columns", figure, aside, tag("section", example, details)),
         id=entry.anchor,
+        data_position=entry.position,
     )
 
 
@@ -99,14 +103,27 @@ def _equation(selector: str, text: str) -> Element:
     return tag(selector, ((tag("span", side), " ") for side in re.split(" (?=[=≈] )", text)))
 
 
+def _hazard(hazard: Hazard) -> Element:
+    advice = f" Try: {hazard.advice}." if hazard.advice else ""
+    heading = f"Hazard {hazard.code}: {hazard_effect(hazard.stops_loading)}"
+    return finding("bad", heading, f"{hazard.message}.{advice}")
+
+
 def _findings(event: Step | Rejection, evidence: Proof | Forced) -> Iterator[Element]:
     if isinstance(event, Rejection):
         yield finding("bad", "Rejected", f"{event.message}. {KINDS[event.kind]}")
         yield finding("good" if evidence.outcome == "right" else "warn", "Forced", evidence.text)
     else:
         tone = {"wrong": "bad", "unchecked": "warn"}.get(evidence.outcome, "good")
-        yield finding(tone, "Numeric check", evidence.text)
+        yield numeric_check(tone, evidence.text, bool(event.patch.hazards))
         yield from (finding("warn", "Rounds", rounding_text(each)) for each in event.patch.rounding)
+
+
+def numeric_check(tone: str, text: str, has_hazards: bool, anchor: str | None = None) -> Element:
+    """Beside a hazard it is not green, lest it be taken for a check of the runtime."""
+    if has_hazards and tone == "good":
+        return finding("muted", "Numeric check of lptviz's own rewrite, not the runtime's", text)
+    return finding(tone, "Numeric check", text, anchor)
 
 
 def finding(tone: str, heading: str, text: str, anchor: str | None = None) -> Element:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
-from xml.etree.ElementTree import Element
 
-from lptviz.export.walk.html_tree import Content, table, tag
-from lptviz.findings import Place, Row, Section, Span
+from lptviz.export.walk.html_tree import Content, Element, table, tag
+from lptviz.findings import Row, Section, Span
 
-Anchors: TypeAlias = Callable[[Place], "str | None"]
-"""Gives the address in the page that shows a place."""
+Anchors: TypeAlias = Callable[[Row], "str | None"]
+"""Gives the address in the page that shows what a row is about."""
 
 
 def laid_out(sections: Iterable[Section], anchors: Anchors) -> Iterator[Element]:
     for section in (each for each in sections if each.rows):
         if section.columns:
-            body = table(section.columns, (_cells(row, anchors) for row in section.rows))
+            headings = section.columns[-1], *section.columns[:-1]
+            body = table(headings, (_cells(row, anchors) for row in section.rows))
         else:
             body = _list(section.rows, anchors)
         if section.is_appendix:
             yield tag("details", tag("summary", section.title), body)
         else:
             title = tag("h3", section.title) if section.title else None
-            yield tag(f"section.findings.is-{section.tone}", title, body)
+            yield tag(f"section.findings.is-{section.tone if title else 'headline'}", title, body)
 
 
 def _list(rows: Sequence[Row], anchors: Anchors) -> Element:
@@ -34,16 +34,18 @@ def _item(row: Row, anchors: Anchors) -> Element:
     bar = row.bar and tag(f"progress.{row.bar[1]}", value=f"{row.bar[0]:.3f}")
     text = tag("p", _linked(map(_span, row.spans), row, anchors), bar)
     mark = tag(f"i.{row.mark.tone}", row.mark.text) if row.mark.text else None
-    return tag("li", mark, tag("div", text, _list(row.details, anchors) if row.details else None))
+    body = tag("div", text, _list(row.details, anchors) if row.details else None)
+    number = row.mark.text.removesuffix(".")
+    return tag("li", mark, body, id=f"finding-{number}" if number.isdecimal() else None)
 
 
 def _cells(row: Row, anchors: Anchors) -> list[Content]:
     *cells, name = map(_span, row.spans)
-    return [*cells, _linked(name, row, anchors)]
+    return [tag("div.name", _linked(name, row, anchors)), *cells]
 
 
 def _linked(content: Content, row: Row, anchors: Anchors) -> Content:
-    anchor = row.place and anchors(row.place)
+    anchor = anchors(row)
     return tag("a", content, href=f"#{anchor}") if anchor else content
 
 

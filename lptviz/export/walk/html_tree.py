@@ -1,37 +1,38 @@
-"""Building HTML as a tree, so that text can only ever be text."""
+"""Building HTML from elements, so that text can only ever be text."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from html import escape
 from typing import TypeAlias
-from xml.etree.ElementTree import Element, tostring
 
 from lpt.graph.text import paragraphs_of
 from lptviz.draw.text import printable
 
+
+class Element(str):
+    """Markup that is safe as it is. Any other string is escaped on its way into an element."""
+
+    __slots__ = ()
+
+
 Content: TypeAlias = "Element | str | Iterable[Content] | None"
 
 
-def tag(selector: str, *content: Content, **attributes: str) -> Element:
-    """`selector` is a tag's name with its classes: `p.note.wrong`."""
-    name, *classes = selector.split(".")
-    element = Element(name, {key: printable(value) for key, value in attributes.items()})
-    if classes:
-        element.set("class", " ".join(classes))
-    _fill(element, content)
-    return element
+def tag(selector: str, *content: Content, **attributes: object) -> Element:
+    """`selector` is a tag's name with its classes: `p.note.wrong`. `data_of` gives `data-of`."""
+    name, _, classes = selector.partition(".")
+    start = f'{name} class="{classes.replace(".", " ")}"' if classes else name
+    for key, value in attributes.items():
+        if value is not None:
+            start += f' {key.replace("_", "-")}="{escape(printable(str(value)))}"'
+    return Element(f"<{start}>{markup(content)}</{name}>")
 
 
-def _fill(element: Element, content: Content) -> None:
-    if isinstance(content, Element):
-        element.append(content)
-    elif isinstance(content, str) and len(element):
-        element[-1].tail = (element[-1].tail or "") + printable(content)
-    elif isinstance(content, str):
-        element.text = (element.text or "") + printable(content)
-    elif content is not None:
-        for each in content:
-            _fill(element, each)
+def markup(content: Content) -> str:
+    if isinstance(content, str):
+        return content if isinstance(content, Element) else escape(printable(content), False)
+    return "" if content is None else "".join(map(markup, content))
 
 
 def paragraphs(text: str) -> list[Element]:
@@ -42,7 +43,3 @@ def table(headings: Iterable[str], rows: Iterable[Iterable[Content]]) -> Element
     head = tag("tr", (tag("th", heading) for heading in headings))
     body = (tag("tr", (tag("td", cell) for cell in row)) for row in rows)
     return tag("div.table", tag("table", head, body))
-
-
-def serialised(elements: Iterable[Element]) -> str:
-    return "\n".join(tostring(element, "unicode", method="html") for element in elements)

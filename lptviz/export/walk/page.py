@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from string import Template
-from xml.etree.ElementTree import Element
 
 from lpt.analysis.causes import diagnose
 from lpt.analysis.proof import Forced, Proof, Verification, check_step, force
@@ -17,16 +15,13 @@ from lpt.formats import write_atomically
 from lpt.formats.files import PathLike
 from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import DARK, LIGHT
-from lptviz.draw.scene import match_scene, patch_scene
-from lptviz.draw.text import printable
+from lptviz.draw.scene import Scene, match_scene, patch_scene
 from lptviz.export.pictures import kind_of, whole_scene
 from lptviz.export.walk.events import Entry, article, link
-from lptviz.export.walk.html_tree import serialised, tag
+from lptviz.export.walk.html_tree import Element, markup, tag
 from lptviz.export.walk.summary import summary
-from lptviz.export.walk.svg import Illustrator
+from lptviz.export.walk.svg import figures
 
-BATCH = 40
-"""Scenes for each run of Graphviz, which draws them while their steps are checked."""
 SMALL_GRAPH = 80
 """Up to this many nodes, the page also shows the whole graph, and worked examples."""
 
@@ -44,30 +39,32 @@ def save_walk(
     diagnosis = diagnose(rewriter)
     steps = rewriter.steps[:until]
     entries = _entries(steps, rewriter)
-    illustrator, first_scene = Illustrator(), whole_scene(start, SMALL_GRAPH)
-    proofs, links, articles = [], [], []
-    stage = None
-    for entry, evidence, figure in _worked_out(entries, illustrator):
-        if isinstance(evidence, Proof):
-            proofs.append(evidence)
-        if stage != (stage := entry.event.candidate.definition.stage):
-            links.append(tag("h4", stage))
-        links.append(link(entry, evidence))
-        articles.append(serialised([article(entry, evidence, figure, first_scene is not None)]))
-        if progress:
-            progress(len(articles), len(entries))
     wholes = {}
-    if first_scene:
+    if first_scene := whole_scene(start, SMALL_GRAPH):
         wholes["The file, and how it ends up"] = with_outcome(first_scene, diagnosis)
         if steps and (last_scene := whole_scene(steps[-1].after, 3 * SMALL_GRAPH)):
             wholes[f"After step {len(steps)}"] = last_scene
-    drawn = dict(zip(wholes, illustrator.draw([*wholes.values()]), strict=True))
-    first = summary(name, diagnosis, Verification(steps, proofs), entries, drawn)
+    with ThreadPoolExecutor(1) as graphviz:  # It draws while the steps are checked.
+        drawing = graphviz.submit(figures, [*map(_scene, entries), *wholes.values()])
+        evidence: list[Proof | Forced] = []
+        for _, _, event, _ in entries:
+            evidence.append(
+                check_step(event) if isinstance(event, Step) else force(event.candidate)
+            )
+            if progress:
+                progress(len(evidence), len(entries))
+        drawn = drawing.result()
+    checked = Verification(steps, [each for each in evidence if isinstance(each, Proof)])
+    captioned = dict(zip(wholes, drawn[len(entries) :], strict=True))
+    articles = [summary(name, diagnosis, checked, entries, captioned)]
+    articles += (
+        article(*each, bool(wholes)) for each in zip(entries, evidence, drawn, strict=False)
+    )
     page = Template(_resource("page.html")).substitute(
-        title=html.escape(printable(name)),
-        style="\n".join([_colours(), _resource("page.css"), illustrator.css()]),
-        contents=serialised(links),
-        articles="\n".join([serialised([first]), *articles]),
+        title=markup(name),
+        style=f"{_colours()}\n{_resource('page.css')}",
+        contents="\n".join(_contents(entries, evidence)),
+        articles="\n".join(articles),
         script=_resource("page.js"),
     )
     write_atomically(path, page.encode())
@@ -76,35 +73,36 @@ def save_walk(
 def _entries(steps: list[Step], rewriter: Rewriter) -> list[Entry]:
     """In the order in which they happened."""
     coverage = list(coverage_by_step(rewriter))
-    timed = [(s.number, 0, Entry(f"step-{s.number}", s, coverage[s.number])) for s in steps]
-    timed += [
-        (each.step, number, Entry(f"rejection-{number}", each, coverage[each.step]))
-        for number, each in enumerate(rewriter.rejections, 1)
-        if each.step <= len(steps)
+    rejections = [each for each in rewriter.rejections if each.step <= len(steps)]
+    timed = [
+        (n, 0, Entry(f"step-{n}", f"Step {n} of {len(steps)}", step, coverage[n]))
+        for n, step in enumerate(steps, 1)
     ]
+    for n, each in enumerate(rejections, 1):
+        position = f"Rejection {n} of {len(rejections)}"
+        timed.append((each.step, n, Entry(f"rejection-{n}", position, each, coverage[each.step])))
     return [entry for *_, entry in sorted(timed, key=lambda each: each[:2])]
 
 
-def _worked_out(
-    entries: list[Entry], illustrator: Illustrator
-) -> Iterator[tuple[Entry, Proof | Forced, Element]]:
-    with ThreadPoolExecutor(1) as graphviz:
-        for start in range(0, len(entries), BATCH):
-            batch = entries[start : start + BATCH]
-            events = [entry.event for entry in batch]
-            scenes = [
-                patch_scene(e.before, e.patch) if isinstance(e, Step) else match_scene(e.candidate)
-                for e in events
-            ]
-            drawn = graphviz.submit(illustrator.draw, scenes)
-            evidence = [
-                check_step(e) if isinstance(e, Step) else force(e.candidate) for e in events
-            ]
-            yield from zip(batch, evidence, drawn.result(), strict=True)
+def _scene(entry: Entry) -> Scene:
+    event = entry.event
+    if isinstance(event, Step):
+        return patch_scene(event.before, event.patch)
+    return match_scene(event.candidate)
+
+
+def _contents(entries: list[Entry], evidence: list[Proof | Forced]) -> Iterator[Element]:
+    stage = None
+    for entry, its_evidence in zip(entries, evidence, strict=True):
+        if stage != (stage := entry.event.candidate.definition.stage):
+            yield tag("h4", stage)
+        yield link(entry, its_evidence)
 
 
 def _colours() -> str:
-    pairs = zip(LIGHT._fields, LIGHT, DARK, strict=True)
+    """Small text on tinted panels needs more contrast than the terminal's colours have."""
+    light = LIGHT._replace(muted="#596170", changed="#8a5300", added="#176f30", integer="#075bc0")
+    pairs = zip(LIGHT._fields, light, DARK._replace(muted="#a0a9b8"), strict=True)
     return f":root {{ {' '.join(f'--{key}: light-dark({a}, {b});' for key, a, b in pairs)} }}"
 
 

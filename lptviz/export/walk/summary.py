@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element
 
 from lpt.analysis.causes import Diagnosis
 from lpt.analysis.proof import Verification
 from lpt.engine import Step
 from lptviz import __version__
 from lptviz.course import intro
-from lptviz.export.walk.events import Entry, finding
-from lptviz.export.walk.findings import laid_out
-from lptviz.export.walk.html_tree import paragraphs, table, tag
-from lptviz.findings import Place
+from lptviz.export.walk.events import Entry, finding, numeric_check
+from lptviz.export.walk.findings import Anchors, laid_out
+from lptviz.export.walk.html_tree import Element, paragraphs, table, tag
+from lptviz.findings import Place, Row
 from lptviz.findings.report import report
 
 
@@ -27,12 +26,8 @@ def summary(
     """`figures` are those of the whole graph, by their captions."""
     rewriter = diagnosis.rewriter
     info = rewriter.timeline.start.info
-    anchors = {(each.event.rule, each.event.node): each.anchor for each in reversed(entries)}
     *findings, layers = report(diagnosis, in_full=True)
-
-    def anchor(place: Place) -> str | None:
-        return anchors.get((place.rule or "", place.node))
-
+    anchor = _anchors(diagnosis, entries)
     lesson = paragraphs(intro(rewriter.timeline.start))
     return tag(
         "article",
@@ -42,12 +37,29 @@ def summary(
         tag("div.lesson", lesson) if lesson else None,
         laid_out(findings, anchor),
         _extent(len(checked.steps), len(rewriter.steps)),
-        _numbers(checked),
+        _numbers(checked, bool(diagnosis.hazards)),
         tag("div.wholes", (tag("section", tag("h3", key), each) for key, each in figures.items())),
         _rules(entries),
         laid_out([layers], anchor),
         id="summary",
+        data_position="Summary",
     )
+
+
+def _anchors(diagnosis: Diagnosis, entries: list[Entry]) -> Anchors:
+    """A row leads to its step or rejection. A layer that has neither leads to its cause."""
+    events: dict[object, str] = {}
+    for entry in reversed(entries):
+        place = Place.of_match(entry.event.candidate)
+        events[place] = events[place.node, place.rule] = entry.anchor
+    numbered = enumerate([] if diagnosis.remark else diagnosis.causes, 1)
+    causes = {name: f"finding-{number}" for number, cause in numbered for name in cause.layers}
+
+    def anchor(row: Row) -> str | None:
+        found = row.place and (events.get(row.place) or events.get(row.place[1:]))
+        return found or (None if row.details else causes.get(row.about or ""))
+
+    return anchor
 
 
 def _extent(shown: int, total: int) -> Element | None:
@@ -57,10 +69,10 @@ def _extent(shown: int, total: int) -> Element | None:
     return finding("warn", "This is a part of the run.", words)
 
 
-def _numbers(checked: Verification) -> Element:
+def _numbers(checked: Verification, has_hazards: bool) -> Element:
     step = checked.first_not_passed
-    tone = "bad" if checked.first_wrong else "warn" if step else "good"
-    return finding(tone, "Numeric check", checked.text, step and f"step-{step.number}")
+    tone = "bad" if checked.first_wrong else "good" if checked.passed else "warn"
+    return numeric_check(tone, checked.text, has_hazards, step and f"step-{step.number}")
 
 
 def _rules(entries: list[Entry]) -> Iterator[Element]:

@@ -1,92 +1,186 @@
-"""Graphviz's SVG cut down for a page with hundreds of pictures, coloured by the page's theme."""
+"""Scenes as SVG that the page's theme colours.
+
+Graphviz only places empty boxes, so the many scenes of a run that differ in nothing but names and
+numbers share one layout.
+"""
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Iterator, Sequence
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias
 
+from rich.cells import cell_len
+
+from lpt.analysis.diff import ADDED, CHANGED, REMOVED
+from lpt.graph.types import is_code
+from lptviz.draw.boxes import Box, Wire
 from lptviz.draw.palette import LIGHT
-from lptviz.draw.scene import SIDES, Scene
-from lptviz.export import dot, run_dot
-from lptviz.export.looks import INT8_FILL
-from lptviz.export.walk.html_tree import tag
+from lptviz.draw.scene import FOCUS, REJECTED, SIDES, Scene
+from lptviz.export import dot, looks, run_dot
+from lptviz.export.walk.html_tree import Element, tag
 
-_NAMESPACE = "{http://www.w3.org/2000/svg}"
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
-_STYLES = ("fill", "stroke", "stroke-width", "stroke-dasharray", "font-size", "font-weight")
-_VARIABLES = {
-    colour: f"var(--{name})" for name, colour in (LIGHT._asdict() | {"int8": INT8_FILL}).items()
+_MARKS = {REMOVED: "gone", ADDED: "new", CHANGED: "altered", REJECTED: "refused", FOCUS: "chosen"}
+_INKS = {LIGHT.text: "", LIGHT.real: ".soft", LIGHT.muted: ".soft"}
+_SMALLEST_TEXT = 10
+_COLUMNS = 26
+_LEADING = 1.25
+_MARK_WIDTH = 16
+_MARGIN = 8
+_WIDTHS = {
+    **dict.fromkeys(" .,:;/[]()ijltfrI|'!·-", 0.34),
+    **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZw&", 0.74),
+    **dict.fromkeys("mMW@%…→", 1.0),
 }
-_CORNER = "12"
-_ZOOM = 1.35
+"""In em, a little more than Helvetica's. The style sheet scales any other font to match."""
+
+Point: TypeAlias = tuple[int, int]
 
 
-class Illustrator:
-    """The pictures share their styles, which `css` gives once they are all made."""
+class _Layout(NamedTuple):
+    """One side, in points from its top left."""
 
-    def __init__(self) -> None:
-        self._classes: dict[tuple[str | None, ...], str] = {}
+    size: Point
+    centres: list[Point]
+    wires: dict[tuple[int, int], list[tuple[str, Point]]]
+    """By the boxes at their ends: the path of each, and the centre of its label."""
 
-    def draw(self, scenes: Sequence[Scene]) -> list[Element]:
-        """A figure for each scene, from one run of Graphviz."""
-        source = "".join(side for scene in scenes for side in dot.bare(scene))
-        documents = (
-            re.findall(rb"(?s)<svg.*?</svg>", run_dot.render(source, "svg")) if scenes else []
+
+def figures(scenes: Sequence[Scene]) -> list[Element]:
+    """A figure for each scene, from one run of Graphviz."""
+    lines = {
+        box: looks.box_lines(box, _COLUMNS)
+        for each in scenes
+        for side in each.sides
+        for box in side
+    }
+    sizes = {box: _size(box, its_lines) for box, its_lines in lines.items()}
+    forms = [_form(scene, sizes) for scene in scenes]
+    unlike = dict(zip(forms, scenes, strict=True))
+    source = "".join(
+        dot.empty_boxes(each, sizes.__getitem__, _label_width) for each in unlike.values()
+    )
+    plain = run_dot.render(source, "plain").decode() if scenes else ""
+    placed = map(_read_layout, plain.replace("\r", "").replace("\\\n", "").split("\nstop\n"))
+    layouts = {form: [next(placed) for _ in scene.sides] for form, scene in unlike.items()}
+
+    def figure(scene: Scene, form: object) -> Element:
+        sides = []
+        names = SIDES if len(scene.sides) > 1 else ("",)
+        for name, boxes, layout in zip(names, scene.sides, layouts[form], strict=True):
+            drawn = zip(boxes, layout.centres, strict=True)
+            shapes = [*_wires(boxes, layout), *(_box(b, at, sizes[b], lines[b]) for b, at in drawn)]
+            width, height = layout.size
+            svg = tag("svg", shapes, viewBox=f"0 0 {width} {height}")
+            sides.append(tag("div", name and tag("h3", name), svg, style=f"--width:{width}"))
+        caption = scene.note and tag("figcaption", scene.note)
+        return tag("figure", tag("div.sides", sides, title="Enlarge"), caption)
+
+    return list(map(figure, scenes, forms))
+
+
+def _form(scene: Scene, sizes: dict[Box, Point]) -> object:
+    """All that the layout depends on."""
+    numbers: dict[str, int] = {}
+    return tuple(
+        (
+            side,
+            numbers.setdefault(box.name, len(numbers)),
+            box.row,
+            box.is_context,
+            sizes[box],
+            *((numbers.setdefault(w.source, len(numbers)), _label_width(w)) for w in box.inputs),
         )
-        pictures = (self._compact(ElementTree.fromstring(each)) for each in documents)
-        return [_figure(scene, pictures) for scene in scenes]
-
-    def css(self) -> str:
-        rules = []
-        for values, name in self._classes.items():
-            pairs = zip((*_STYLES, "text-anchor"), values, strict=True)
-            body = "".join(
-                f"{key}:{_VARIABLES.get(value, value)}{'px' * (key == 'font-size')};"
-                for key, value in pairs
-                if value
-            )
-            rules.append(f".{name}{{{body}}}")
-        return "\n".join(rules)
-
-    def _compact(self, svg: Element) -> Element:
-        (drawing,) = svg
-        width, height = (round(float(each)) for each in svg.attrib["viewBox"].split()[2:])
-        right, down = _NUMBER.findall(drawing.attrib["transform"])[-2:]
-        box = f"{-float(right):g} {-float(down):g} {width} {height}"
-        picture = Element("svg", viewBox=box, width=f"{width * _ZOOM:.0f}")
-        for group in drawing.findall(f"{_NAMESPACE}g"):
-            for shape in group:
-                if (kind := shape.tag.removeprefix(_NAMESPACE)) != "title":
-                    is_box = kind == "path" and group.get("class") != "edge"
-                    picture.append(self._shape(kind, shape, is_box))
-        return picture
-
-    def _shape(self, kind: str, shape: Element, is_box: bool) -> Element:
-        style = tuple(map(shape.get, (*_STYLES, "text-anchor")))
-        attributes = {"class": self._classes.setdefault(style, f"s{len(self._classes)}")}
-        if is_box:
-            numbers = [round(float(each)) for each in _NUMBER.findall(shape.attrib["d"])]
-            xs, ys = numbers[::2], numbers[1::2]
-            place = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
-            attributes |= dict(zip(("x", "y", "width", "height"), map(str, place), strict=True))
-            return Element("rect", attributes, rx=_CORNER)
-        for key in ("x", "y", "d", "points"):
-            if value := shape.get(key):
-                attributes[key] = _NUMBER.sub(lambda number: f"{float(number[0]):.0f}", value)
-        compact = Element(kind, attributes)
-        compact.text = shape.text
-        return compact
-
-
-def _figure(scene: Scene, pictures: Iterator[Element]) -> Element:
-    """The sides share the room in proportion to their widths, so they keep one scale."""
-    names = SIDES if len(scene.sides) > 1 else ("",)
-    sides = (
-        tag("div", tag("h3", name) if name else None, svg, style=f"--width:{svg.get('width')}")
-        for name, svg in zip(names, pictures, strict=False)
+        for side, boxes in enumerate(scene.sides)
+        for box in boxes
     )
-    return tag(
-        "figure", tag("div.sides", sides), tag("figcaption", scene.note) if scene.note else None
+
+
+@lru_cache(4096)
+def _ems(text: str) -> float:
+    return sum(
+        _WIDTHS.get(char) or (0.58 if char.isascii() else 0.3 + 0.4 * cell_len(char))
+        for char in text
     )
+
+
+def _rounded_up(points: float) -> int:
+    return 16 * math.ceil(points / 16)
+
+
+def _font(line: looks.Line) -> int:
+    return max(line.size, _SMALLEST_TEXT)
+
+
+def _size(box: Box, lines: list[looks.Line]) -> Point:
+    widest = max(_ems(line.text) * _font(line) * (1.1 if line.bold else 1) for line in lines)
+    height = round(sum(map(_font, lines)) * _LEADING) + _MARGIN
+    return _rounded_up(widest + _MARGIN + (_MARK_WIDTH if box.mark else 0) + 4), height
+
+
+def _label_width(wire: Wire) -> int:
+    return _rounded_up(_ems(looks.wire_words(wire)) * _SMALLEST_TEXT + _MARGIN)
+
+
+def _read_layout(plain: str) -> _Layout:
+    """From Graphviz's format `plain`, which is in inches from the bottom left."""
+    (_, _, *size), *statements = map(str.split, plain.splitlines())
+    width, height = (float(each) * dot.POINTS_PER_INCH for each in size)
+
+    def point(x: str, y: str) -> Point:
+        right, up = float(x) * dot.POINTS_PER_INCH, float(y) * dot.POINTS_PER_INCH
+        return round(right) + _MARGIN, round(height - up) + _MARGIN
+
+    centres = {}
+    wires: dict[tuple[int, int], list[tuple[str, Point]]] = {}
+    for kind, name, *words in statements:
+        if kind == "node" and "_" not in name:
+            centres[int(name[1:])] = point(*words[:2])
+        elif kind == "edge" and "invis" not in words[-2:]:
+            numbers = words[2 : 2 + 2 * int(words[1])]
+            path = _arrow(list(map(point, numbers[::2], numbers[1::2])))
+            ends = int(name[1:]), int(words[0][1:])
+            wires.setdefault(ends, []).append((path, point(*words[-4:-2])))
+    outer = round(width) + 2 * _MARGIN, round(height) + 2 * _MARGIN
+    return _Layout(outer, [centres[index] for index in sorted(centres)], wires)
+
+
+def _arrow(points: list[Point]) -> str:
+    """A spline with an open head."""
+    first, *rest = (f"{x} {y}" for x, y in points)
+    x, y = points[-1]
+    before = next((each for each in reversed(points) if math.dist(each, (x, y)) > 3), (x, y - 1))
+    back = math.atan2(before[1] - y, before[0] - x)
+    left, right = (
+        f"{x + 6 * math.cos(back + turn):.0f} {y + 6 * math.sin(back + turn):.0f}"
+        for turn in (-0.55, 0.55)
+    )
+    return f"M{first}C{' '.join(rest)}M{left} {rest[-1]} {right}"
+
+
+def _wires(boxes: list[Box], layout: _Layout) -> Iterator[Element]:
+    numbers = {box.name: index for index, box in enumerate(boxes)}
+    routes = {ends: iter(each) for ends, each in layout.wires.items()}
+    for index, box in enumerate(boxes):
+        for wire in box.inputs:
+            path, (x, y) = next(routes[numbers[wire.source], index])
+            label = tag("text", looks.wire_words(wire), x=x, y=y + 3)
+            selector = "g.wire.codes" if is_code(wire.tensor.type) else "g.wire"
+            yield tag(selector, tag("path", d=path), label)
+
+
+def _box(box: Box, centre: Point, size: Point, lines: list[looks.Line]) -> Element:
+    (x, y), (width, height) = centre, size
+    left, top = x - width // 2, y - height // 2
+    parts = [tag("rect", x=left, y=top, width=width, height=height, rx=9)]
+    if box.mark:
+        parts.append(tag("text.mark", box.mark, x=left + 12, y=y + 5))
+        x += _MARK_WIDTH // 2
+    baseline = top + 0.5
+    for line in lines:
+        baseline += _font(line) * _LEADING
+        selector = f"text.s{_font(line)}{_INKS[line.colour]}"
+        parts.append(tag(selector, line.text, x=x, y=round(baseline)))
+    look = _MARKS.get(box.mark) or ("context" if box.is_context else "plain")
+    return tag(f"g.box.{look}.codes" if box.on_codes else f"g.box.{look}", parts)
