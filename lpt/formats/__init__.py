@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -39,6 +40,11 @@ __all__ = [
 _READERS = {".json": "graph_file.reader", ".xml": "ir.reader", ".onnx": "onnx"}
 _WRITERS = {".json": "graph_file.writer", ".xml": "ir.writer", ".onnx": "onnx.writer"}
 SUFFIXES = tuple(_READERS)
+_CONVERSIONS = {
+    **dict.fromkeys((".tflite", ".pb", ".pdmodel"), "convert this one to IR with OpenVINO's `ovc`"),
+    **dict.fromkeys((".pt", ".pth", ".pt2"), "export this one with `torch.onnx.export`"),
+    ".ort": "open the .onnx file that this one was made from",
+}
 
 
 def load(path: PathLike) -> Graph:
@@ -99,12 +105,22 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
 
 def _check_readable(file: Path) -> None:
     suffix = file.suffix.lower()
+    if file.is_dir():
+        models = sorted(each.name for each in file.iterdir() if each.suffix in (".onnx", ".xml"))
+        raise ModelError(
+            f"is a folder; name a model in it, such as {file / models[0]}"
+            if models
+            else "is a folder"
+        )
     if not file.is_file():
-        raise ModelError("is a folder or a device" if file.exists() else "no such file")
+        raise ModelError("is a device" if file.exists() else "no such file")
+    if name := re.fullmatch(r"(.+\.onnx)[._]data", file.name):
+        raise ModelError(f"holds only weights; open {name[1]} instead")
     if suffix == ".bin":
         raise ModelError(f"holds only weights; open {file.with_suffix('.xml').name} instead")
     if suffix not in _READERS:
-        raise ModelError("a model is .json, OpenVINO IR (.xml) or .onnx")
+        hint = f"; {_CONVERSIONS[suffix]}" if suffix in _CONVERSIONS else ""
+        raise ModelError(f"a model is .json, OpenVINO IR (.xml) or .onnx{hint}")
     with file.open("rb") as opened:
         head = opened.read(64)
     if not head:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node
-from lpt.graph.types import TYPES, type_of
+from lpt.graph.types import INTEGERS, TYPES, type_of
 from lpt.ops.definition import Arrays, Attr, Attrs, Flow, Inferred, Inputs, choice, define
 from lpt.ops.inference import (
     axis_in,
@@ -43,7 +43,9 @@ def _reduction(
     def evaluate(node: Node, arrays: Arrays) -> list[Array]:
         (x,) = widened(node, arrays[:1]) if widen else arrays[:1]
         axes = tuple({axis % x.ndim for axis in whole(arrays[1])})
-        return [np.reshape(function(x, axes), node.output.shape or ())]
+        y = np.reshape(function(x, axes), node.output.shape or ())
+        truncates = y.dtype.kind == "f" and {node.inputs[0].type, node.output.type} <= INTEGERS
+        return [np.trunc(y) if truncates else y]
 
     attrs = {"keep_dims": Attr("bool", False)}
     define(name, 2, _infer_reduce, evaluate, attrs, indices=(1,), version=version, flow=flow)

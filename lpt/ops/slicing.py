@@ -51,7 +51,11 @@ def slice_index(inputs: Inputs, attrs: Attrs) -> tuple[Any, ...] | None:
         raise ModelError("start, stop, step and axes differ in length")
     index = [slice(None)] * len(data)
     for position, axis in enumerate(axes_in(axes, len(data))):
-        index[axis] = _slice_of(starts[position], stops[position], steps[position])
+        start = starts[position]
+        # Going backwards from before the first element, numpy takes nothing. Slice takes that one.
+        if start is not None and data[axis] > 0:
+            start = max(start, -data[axis])
+        index[axis] = _slice_of(start, stops[position], steps[position])
     return tuple(index)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from lpt.graph.types import size
 
 SMALL_LENGTH = 16
 """Axes are not cut below this, where a runtime starts to pick other kernels."""
+_LENGTH_ATTRIBUTES = {"group", "kernel_shape", "split"}
+"""Of ONNX nodes. They must agree with the shapes of the inputs."""
 Port: TypeAlias = tuple[Node, int]
 
 
@@ -48,12 +50,24 @@ def with_lengths(
             node = old.replace(outputs=(Value(value.type, shape, names=value.names),))
         else:
             try:
-                node = refitted(old, [swapped[tensor] for tensor in _kept_inputs(old, dropped)])
+                inputs = [swapped[tensor] for tensor in _kept_inputs(old, dropped)]
+                node = refitted(old, inputs, _resized_attributes(old, lengths))
             except ModelError:
                 return None
         swapped.update(zip(old.outputs, node.outputs, strict=True))
         nodes.append(node)
     return without_unread(nodes)
+
+
+def _resized_attributes(node: Node, lengths: Mapping[int, int]) -> dict[str, Any] | None:
+    """The attributes with their lengths changed; `None` if there are none to change."""
+    attrs = dict(node.attrs)
+    for key in _LENGTH_ATTRIBUTES & attrs.keys() if node.composite and not node.opaque else ():
+        old = attrs[key]
+        attrs[key] = (
+            tuple(lengths.get(n, n) for n in old) if type(old) is tuple else lengths.get(old, old)
+        )
+    return None if attrs == node.attrs else attrs
 
 
 def _sliced(old: Constant, lengths: Mapping[int, int], holds_lengths: bool) -> Constant:

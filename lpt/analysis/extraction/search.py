@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator
 from typing import TypeAlias, TypeVar
 
-from lpt.analysis.extraction.cutting import bridged, cut, only_relays
+from lpt.analysis.extraction.cutting import bypassed, cut, pass_through_nodes
 from lpt.analysis.extraction.resizing import SMALL_LENGTH, narrowed, with_lengths
 from lpt.analysis.why import Explanation, why
 from lpt.engine import Rewriter
 from lpt.errors import ModelError, RuleError
+from lpt.formats.importing import unexpanded
 from lpt.graph import Graph, Node
 
 NEAR = 12
@@ -25,15 +26,19 @@ def extract(rewriter: Rewriter, name: str) -> Graph:
     """Grow a neighbourhood until a replay of it gives the same verdict for the same reason, then
     thin it out, drop nodes and shorten axes for as long as it still does.
     """
-    whole = rewriter.timeline.start
+    whole = unexpanded(rewriter.source)
     original = why(rewriter, name)
-    centre = whole.get(original.layer.node if original.layer else original.node)
+    imported = rewriter.original.get(original.layer.node if original.layer else original.node)
+    centre = imported and (whole.get(imported.name) or whole.get(imported.origin[0]))
     if centre is None:
         raise ModelError(f"{name} is made by a rewrite; name a node of the model's file")
+    info = {"target": rewriter.target.name, "sources": whole.info.get("sources", ())}
+    if "onnx" in whole.info:
+        info["onnx"] = whole.info["onnx"]._replace(is_whole=False)
     fate = _fate(original)
 
     def explain(graph: Graph) -> Explanation:
-        return why(rewriter.rerun(graph), original.node)
+        return why(rewriter.rerun(Graph(graph, info)), original.node)
 
     def holds(graph: Graph) -> bool:
         try:
@@ -49,12 +54,7 @@ def extract(rewriter: Rewriter, name: str) -> Graph:
     for thinned in _with_narrow_concats, _with_short_runs:
         part = thinned(part, names[:NEAR], holds)
     part = _shortened(_with_few_nodes(part, names, holds), holds)
-    info = {
-        "description": _description(explain(part)),
-        "target": rewriter.target.name,
-        "sources": whole.info.get("sources", ()),
-    }
-    return Graph(part, info)
+    return Graph(part, info | {"description": _description(explain(part))})
 
 
 def _fate(explanation: Explanation) -> Hashable:
@@ -105,7 +105,7 @@ def _with_narrow_concats(graph: Graph, near: list[str], holds: Holds) -> Graph:
     ports = [
         (node, port)
         for node in graph
-        if node.op == "Concat" and len(node.inputs) > NEAR and not node.opaque
+        if node.op in ("Concat", "onnx.Concat") and len(node.inputs) > NEAR and not node.opaque
         for port, tensor in enumerate(node.inputs)
         if port > 1 and tensor not in kept
     ]
@@ -113,8 +113,8 @@ def _with_narrow_concats(graph: Graph, near: list[str], holds: Holds) -> Graph:
 
 
 def _with_short_runs(graph: Graph, near: list[str], holds: Holds) -> Graph:
-    relays = [node for node in graph if node.name not in near and only_relays(graph, node)]
-    return _without_most(graph, relays, lambda dropped: bridged(graph, dropped), holds)
+    far = [node for node in pass_through_nodes(graph) if node.name not in near]
+    return _without_most(graph, far, lambda dropped: bypassed(graph, dropped), holds)
 
 
 def _with_few_nodes(graph: Graph, names: list[str], holds: Holds) -> Graph:

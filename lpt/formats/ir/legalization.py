@@ -25,10 +25,10 @@ _OWN_TYPE = {
     "ScaledDotProductAttention": (3,),
 }
 """Inputs, beside shapes and indices, that need not have the type of the data."""
-_FRACTIONAL = {"AvgPool", "AdaptiveAvgPool", "Interpolate", "ReduceMean", "ReduceL2", "GridSample"}
+_FRACTIONAL = {"AvgPool", "AdaptiveAvgPool", "Interpolate", "GridSample"}
 """Their integer results are rounded, which OpenVINO's kernels do each in their own way."""
 
-_WIDENED = {*LAYERS, "Einsum"}
+_WIDENED = {*LAYERS, "Einsum", "ReduceMean", "ReduceL2"}
 
 
 def legalized_nodes(node: Node, unique: Callable[[str], str]) -> Iterator[Node]:

@@ -104,7 +104,8 @@ def _implied_pads(
         total = max(excess, 0)
         begin.append(total // 2 if attrs["auto_pad"] == "same_upper" else total - total // 2)
         end.append(total - begin[-1])
-        extra.append(padding + total - excess)
+        # SAME only crops: a kernel smaller than the stride leaves the output short.
+        extra.append(padding + total - excess if node.has("output_shape") else padding)
     pads = {"pads_begin": tuple(begin), "pads_end": tuple(end), "output_padding": tuple(extra)}
     return {"auto_pad": "explicit", **pads}
 

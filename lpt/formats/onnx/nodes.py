@@ -13,6 +13,7 @@ from lpt.formats.onnx.translation import InexpressibleError, Translation
 from lpt.graph import OMITTED, Expansion, Node, Tensor
 from lpt.ops import make_composite
 
+MIN_OPSET = 7
 _NATIVE = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
 """These are operations of `lpt.ops` themselves."""
 
@@ -34,7 +35,7 @@ class OnnxOperation(NamedTuple):
         try:
             results = translation.translate(given)
         except InexpressibleError as reason:
-            node = opaque_node(operation, given, str(reason))
+            node = opaque_node(operation, given, f"{reason}{advice_on_opset(self.opset)}")
             return Expansion([node], node.outputs)
         nodes = translation.nodes
         for node in nodes:
@@ -53,6 +54,16 @@ class OnnxOperation(NamedTuple):
             native, *others = node.expansion.nodes
             return node if others else native
         return node
+
+
+def advice_on_opset(opset: int) -> str:
+    """What to add to a message about a node, if the model is too old. 0 stands for no opset."""
+    if not 0 < opset < MIN_OPSET:
+        return ""
+    return (
+        f"; the model has opset {opset}, and lptviz needs {MIN_OPSET} or later: "
+        "upgrade it with onnx.version_converter"
+    )
 
 
 def onnx_node(

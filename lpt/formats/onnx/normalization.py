@@ -146,12 +146,12 @@ def local_response_normalization(node: Translation, x: Tensor) -> Tensor:
 
 @translates("Softmax", "LogSoftmax")
 def softmax(node: Translation, x: Tensor) -> Tensor:
-    return normalize_exponentials(node, node.operation.op, x, node.opset)
+    axis = node.integer("axis", -1 if node.opset >= 13 else 1)
+    return normalize_exponentials(node, node.operation.op, x, axis, node.opset)
 
 
-def normalize_exponentials(node: Translation, op: str, x: Tensor, opset: int) -> Tensor:
+def normalize_exponentials(node: Translation, op: str, x: Tensor, axis: int, opset: int) -> Tensor:
     """Before opset 13 the sum runs over `axis` and all the axes after it."""
-    axis = node.integer("axis", -1 if opset >= 13 else 1)
     if opset >= 13 or axis == -1 or size(shape_of(x)[axis_of(x, axis) + 1 :]) == 1:
         return node.add_primary(op, x, axis=axis)
     y = node.add_primary(op, as_matrix(node, x, axis_of(x, axis)), axis=1)

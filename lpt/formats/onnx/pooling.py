@@ -7,17 +7,31 @@ from typing import Any
 import numpy as np
 
 from lpt.formats.onnx.layers import window
-from lpt.formats.onnx.translation import InexpressibleError, Translation, like, translates
+from lpt.formats.onnx.translation import InexpressibleError, Translation, like, shape_of, translates
 from lpt.graph import DYNAMIC, Array, Constant, Tensor, Value
 from lpt.graph.types import cast
+from lpt.ops.windows import reach
 
 
 def _pooling(node: Translation) -> dict[str, Any]:
     kernel = node.integers("kernel_shape")
     attrs = window(node, len(kernel))
     # As in PyTorch, a window that would start in the padding at the end is dropped.
-    ceil = node.flag("ceil_mode") and attrs["auto_pad"] == "explicit"
+    ceil = node.flag("ceil_mode") and not attrs["auto_pad"].startswith("same")
     return {"kernel": kernel, "rounding_type": "ceil_torch" if ceil else "floor", **attrs}
+
+
+def _padded_to_fit(x: Tensor, attrs: dict[str, Any]) -> dict[str, Any]:
+    """Rounding up lets a window be larger than its axis, which OpenVINO's pools do not allow."""
+    if attrs["rounding_type"] == "floor" or len(x.shape or ()) != 2 + len(attrs["kernel"]):
+        return attrs
+    ends = []
+    for axis, length in enumerate(shape_of(x)[2:]):
+        begin, end = attrs["pads_begin"][axis], attrs["pads_end"][axis]
+        lack = reach(attrs["kernel"][axis], attrs["dilations"][axis]) - begin - length - end
+        ends.append(end + lack if length > 0 and 0 < lack < attrs["strides"][axis] else end)
+    is_same = tuple(ends) == attrs["pads_end"]
+    return attrs if is_same else attrs | {"auto_pad": "explicit", "pads_end": tuple(ends)}
 
 
 @translates("MaxPool")
@@ -35,14 +49,15 @@ def max_pool(node: Translation, x: Tensor) -> tuple[Value, ...]:
         node.only("storage_order", 0)
         attrs["index_element_type"] = "i64"
     node.ignore("storage_order")
-    return node.add_many("MaxPool", x, **attrs)
+    return node.add_many("MaxPool", x, **_padded_to_fit(x, attrs))
 
 
 @translates("AveragePool")
 def average_pool(node: Translation, x: Tensor) -> Tensor:
     attrs, counts_pads = _pooling(node), node.flag("count_include_pad")
-    y = node.add_primary("AvgPool", x, exclude_pad=not counts_pads, **attrs)
-    padded = any((*attrs["pads_begin"], *attrs["pads_end"]))
+    fitted = _padded_to_fit(x, attrs)
+    y = node.add_primary("AvgPool", x, exclude_pad=not counts_pads, **fitted)
+    padded = any((*fitted["pads_begin"], *fitted["pads_end"]))
     if counts_pads and padded and attrs["rounding_type"] != "floor":
         for axis, stride in enumerate(attrs["strides"]):
             y = _without_overhang(node, x, y, axis, attrs) if stride > 1 else y

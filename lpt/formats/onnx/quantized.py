@@ -218,7 +218,8 @@ def quantized_binary(
 
 
 def _softmax(node: Translation, x: Tensor) -> Tensor:
-    return normalization.normalize_exponentials(node, "Softmax", x, node.integer("opset"))
+    axis, opset = node.integer("axis", -1), node.integer("opset")
+    return normalization.normalize_exponentials(node, "Softmax", x, axis, opset)
 
 
 _UNARY = {

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lpt.errors import ModelError
 from lpt.formats.building import Names, in_order, result, result_name
 from lpt.formats.limits import check_node_count
 from lpt.formats.onnx.functions import inline
 from lpt.formats.onnx.messages import Operation, domain_of, nested, operations, parse
-from lpt.formats.onnx.nodes import OnnxOperation
+from lpt.formats.onnx.nodes import OnnxOperation, advice_on_opset
 from lpt.formats.onnx.opaque import with_captures
 from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.sequences import without_sequences
@@ -60,7 +60,11 @@ class Source(NamedTuple):
 
 def read(path: Path) -> Graph:
     file = WeightsFile(path)
-    return _Reader(parse(file), Tensors(file)).graph()
+    model = parse(file)
+    try:
+        return _Reader(model, Tensors(file)).graph()
+    except ModelError as error:
+        raise ModelError(f"{error}{advice_on_opset(_default_opset(model))}") from None
 
 
 def opset_of(graph: Graph) -> int:
@@ -102,7 +106,8 @@ class _Reader:
                 raise ModelError(f"node {operation.name!r} ({operation.op}): {error}") from None
         self._add_results()
         check_node_count(len(self._nodes))
-        return Graph(self._nodes, {"sources": self._constants.paths, "onnx": self._source})
+        kept = {"sources": self._constants.paths, "onnx": self._source}
+        return Graph(self._nodes, kept | _rt_info(self._source.model))
 
     def _define(self, name: str, tensor: Tensor) -> None:
         if name in self._tensors:
@@ -198,6 +203,16 @@ class _Reader:
         return {info.name: info for info in (*self._graph.output, *self._graph.value_info)}
 
 
+def _rt_info(model: proto.ModelProto) -> dict[str, Any]:
+    """The model's metadata, where OpenVINO puts it when it converts the model."""
+    entries = [
+        ["info", {"name": str(entry.key), "value": str(entry.value)}]
+        for entry in model.metadata_props
+    ]
+    section = ["rt_info", {}, ["framework", {}, *entries]]
+    return {"ir": ["net", {"name": str(model.graph.name)}, section]} if entries else {}
+
+
 def _default_opset(model: proto.ModelProto) -> int:
     imports = [*model.opset_import, *[found for f in model.functions for found in f.opset_import]]
-    return next((found.version for found in imports if not domain_of(found)), 1)
+    return next((found.version for found in imports if not domain_of(found)), 0 if imports else 1)

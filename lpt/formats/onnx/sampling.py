@@ -2,8 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from lpt.errors import ModelError
-from lpt.formats.onnx.translation import InexpressibleError, Translation, rank, translates
+from lpt.formats.onnx.translation import (
+    InexpressibleError,
+    Translation,
+    axis_of,
+    rank,
+    shape_of,
+    translates,
+    values_of,
+)
 from lpt.graph import Constant, Tensor
 from lpt.graph.types import size
 
@@ -21,6 +32,8 @@ _COORDINATES = (
     "tf_half_pixel_for_nn",
 )
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
+_NEGLIGIBLE_SHIFT = 1e-3
+"""In pixels."""
 
 
 def _one_of(node: Translation, name: str, allowed: tuple[str, ...]) -> str:
@@ -30,15 +43,12 @@ def _one_of(node: Translation, name: str, allowed: tuple[str, ...]) -> str:
 
 @translates("Upsample")
 def upsample(node: Translation, x: Tensor, scales: Tensor | None = None) -> Tensor:
-    return node.add(
-        "Interpolate",
-        x,
-        scales or Constant.of(node.numbers("scales")),
-        mode=node.choice("mode", "nearest", _MODES),
-        shape_calculation_mode="scales",
-        coordinate_transformation_mode="asymmetric",
-        nearest_mode="simple",
-    )
+    attrs = {
+        "mode": node.choice("mode", "nearest", _MODES),
+        "coordinate_transformation_mode": "asymmetric",
+        "nearest_mode": "simple",
+    }
+    return _scaled(node, x, scales or Constant.of(node.numbers("scales")), [], attrs)
 
 
 @translates("Resize")
@@ -60,19 +70,45 @@ def resize(
     if node.flag("exclude_outside") and mode == "cubic":
         raise InexpressibleError("exclude_outside is set")
     _one_of(node, "keep_aspect_ratio_policy", ("stretch",))
-    return node.add(
-        "Interpolate",
-        x,
-        target,
-        node.integers("axes", ()) or None,
-        mode=mode,
-        shape_calculation_mode="sizes" if by_size else "scales",
-        coordinate_transformation_mode=_one_of(
+    axes = [axis_of(x, axis) if axis < 0 else axis for axis in node.integers("axes", ())]
+    attrs: dict[str, Any] = {
+        "mode": mode,
+        "coordinate_transformation_mode": _one_of(
             node, "coordinate_transformation_mode", _COORDINATES
         ),
-        nearest_mode=_one_of(node, "nearest_mode", _ROUNDINGS),
-        cube_coeff=node.number("cubic_coeff_a", -0.75),
-    )
+        "nearest_mode": _one_of(node, "nearest_mode", _ROUNDINGS),
+        "cube_coeff": node.number("cubic_coeff_a", -0.75),
+    }
+    if by_size:
+        return node.add(
+            "Interpolate", x, target, axes or None, shape_calculation_mode="sizes", **attrs
+        )
+    return _scaled(node, x, target, axes, attrs)
+
+
+def _scaled(
+    node: Translation, x: Tensor, scales: Tensor, axes: list[int], attrs: dict[str, Any]
+) -> Tensor:
+    """Interpolate copies an axis whose length stays, where ONNX resamples it by its scale. Such an
+    axis is padded until its length does change, and cut back afterwards.
+    """
+    attrs["shape_calculation_mode"] = "scales"
+    y = node.add("Interpolate", x, scales, axes or None, **attrs)
+    known = scales.constant and scales.constant.known and x.shape and y.shape != x.shape
+    if not known or attrs["coordinate_transformation_mode"] == "align_corners":
+        return y
+    pads = [0] * rank(x)
+    for axis, scale in zip(axes or range(rank(x)), values_of(scales).tolist(), strict=False):
+        length = shape_of(x)[axis]
+        if 1 < length == shape_of(y)[axis] and length * (scale - 1) > _NEGLIGIBLE_SHIFT:
+            pads[axis] = math.ceil(1 / (scale - 1)) + 1 - length
+    if not any(pads):
+        return y
+    node.nodes.pop()
+    padded = node.add("Pad", x, [0] * len(pads), pads, pad_mode="edge")
+    y = node.add_primary("Interpolate", padded, scales, axes or None, **attrs)
+    cut = [axis for axis, pad in enumerate(pads) if pad]
+    return node.add("Slice", y, [0] * len(cut), [shape_of(x)[a] for a in cut], [1] * len(cut), cut)
 
 
 @translates("GridSample", "com.microsoft.GridSample")

@@ -20,12 +20,11 @@ def add_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
-    whole = rewriter.timeline.start
     with progress(f"Cutting out {arguments.node}"):
         with naming_the_model(arguments):
-            part = extract(rewriter, node_name(arguments, whole))
+            part = extract(rewriter, node_name(arguments, rewriter.original))
         check_output(arguments, part)
         lpt.save(part, arguments.output)
     say(part.info["description"])
-    say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(whole):,}.")
+    say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(rewriter.source):,}.")
     return DONE
