@@ -2,7 +2,7 @@ import pytest
 
 import lpt
 from lpt.analysis.causes import diagnose
-from lpt.analysis.extraction import extract, search
+from lpt.analysis.extraction import extract
 from lpt.analysis.why import why
 from lpt.formats import from_dict
 from lpt.graph import Constant
@@ -80,15 +80,17 @@ LARGE = {
 def test_long_runs_and_wide_concats_are_cut_down_in_a_few_replays(name, monkeypatch, tmp_path):
     model, replayed = graph(*LARGE[name]), []
 
-    def counting(part, *arguments, **options):
-        replayed.append(len(part))
-        return lpt.Rewriter(part, *arguments, **options)
+    rerun = lpt.Rewriter.rerun
 
-    monkeypatch.setattr(search, "Rewriter", counting)
+    def counting(rewriter, graph=None, **options):
+        replayed.append(len(graph or ()))
+        return rerun(rewriter, graph, **options)
+
+    monkeypatch.setattr(lpt.Rewriter, "rerun", counting)
     part = reloaded(extract(lpt.Rewriter(model), "conv"), tmp_path / "part.xml")
     assert fate(part, "conv") == fate(model, "conv")
     assert len(part) < 36
-    assert sum(replayed) < 8 * len(model)
+    assert 0 < sum(replayed) < 8 * len(model)
     assert lpt.evaluate(part, noise(part))["conv"].size
 
 

@@ -55,6 +55,8 @@ def with_bulk(data: bytes, message: Any = proto.ModelProto.DESCRIPTOR) -> list[b
 
 def pieces(data: bytes) -> list[bytes | range]:
     """The parts of a tensor's bytes: those that are here, and the places of those in the file."""
+    if _MARK not in data:
+        return [data]
     found: list[bytes | range] = []
     at = 0
     for pointer in _POINTER.finditer(data):

@@ -5,7 +5,7 @@ Names pass through `str`, because protobuf gives bytes for one that is not valid
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -70,7 +70,7 @@ def operation_of(node: proto.NodeProto, place: int) -> Operation:
     name = str(node.name) or next(filter(None, outputs), op)
     if not op:
         raise ModelError(f"node {name!r} has no operation")
-    attrs = attributes(node.attribute[:])
+    attrs = {str(each.name): _value(each) for each in node.attribute[:]}
     return Operation(name, domain_of(node), op, inputs, outputs, attrs, node, place)
 
 
@@ -95,10 +95,6 @@ def rename_in_subgraphs(node: proto.NodeProto, rename: Callable[[str], str]) -> 
         for inner in body.node:
             for names in inner.input, inner.output:
                 names[:] = [rename(name) for name in names]
-
-
-def attributes(messages: Iterable[proto.AttributeProto]) -> dict[str, Any]:
-    return {str(message.name): _value(message) for message in messages}
 
 
 def _value(attribute: proto.AttributeProto) -> Any:

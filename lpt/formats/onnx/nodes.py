@@ -15,7 +15,6 @@ from lpt.ops import make_composite
 
 MIN_OPSET = 7
 _NATIVE = {"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"}
-"""These are operations of `lpt.ops` themselves."""
 
 
 class OnnxOperation(NamedTuple):
@@ -44,16 +43,17 @@ class OnnxOperation(NamedTuple):
         return Expansion(nodes, tuple(results[: len(operation.outputs)]))
 
     def node(self, name: str, inputs: Sequence[Tensor | None]) -> Node:
+        """The node with its outputs inferred. It is composite, unless `lpt.ops` has the same."""
         given = [tensor or OMITTED for tensor in inputs]
         while given and given[-1] is OMITTED:
             given.pop()
         operation = self.operation
+        if operation.op in _NATIVE:
+            nodes = self.expand(name, tuple(given), operation.attrs).nodes
+            if len(nodes) == 1 and not nodes[0].opaque:
+                return nodes[0]
         op = f"{operation.domain or 'onnx'}.{operation.op}"
-        node = make_composite(name, op, self, given, operation.attrs)
-        if operation.op in _NATIVE and not node.opaque and node.expansion:
-            native, *others = node.expansion.nodes
-            return node if others else native
-        return node
+        return make_composite(name, op, self, given, operation.attrs)
 
 
 def advice_on_opset(opset: int) -> str:

@@ -19,7 +19,6 @@ from lpt.formats.onnx.tensors import Tensors, declared
 from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
-from lpt.ops import expansion
 
 _MAX_NAMES = 16
 """Each Identity gives its input one more name, and a long chain of them must stay linear."""
@@ -114,13 +113,8 @@ class _Reader:
             raise ModelError(f"the tensor name {name!r} is repeated")
         if name:
             self._tensors[name] = tensor
-            for value in self._with_original(tensor):
-                if len(value.names) < _MAX_NAMES:
-                    value.names += (name,)
-
-    def _with_original(self, tensor: Tensor) -> list[Value]:
-        """What the file says of a tensor must hold for the one that replaces it on import too."""
-        return [each for each in (tensor, self._passed_on.get(tensor)) if isinstance(each, Value)]
+            if type(tensor) is Value:
+                tensor.names = (name, *tensor.names)
 
     def _add_parameter(self, info: proto.ValueInfoProto) -> None:
         if not (name := str(info.name)):
@@ -158,25 +152,31 @@ class _Reader:
         except KeyError as error:
             raise ModelError(f"its input {error} is not defined") from None
         composite = OnnxOperation(operation, self._source.opset, self._constants)
-        is_constant = operation.op == "Constant"
-        node = composite.node(
-            operation.name if is_constant else self._claim(operation.name), inputs
-        )
-        results = expansion(node).results
-        if is_constant and results and isinstance(results[0], Constant):
-            self._source.constant_nodes[results[0]] = operation
-            self._define(operation.outputs[0], results[0])
-            return
-        if is_constant:
-            node = composite.node(self._claim(operation.name), inputs)
+        if operation.op == "Constant":
+            made = composite.expand(operation.name, tuple(filter(None, inputs)), operation.attrs)
+            if not made.nodes and made.results and isinstance(made.results[0], Constant):
+                self._source.constant_nodes[made.results[0]] = operation
+                self._define(operation.outputs[0], made.results[0])
+                return
+        node = composite.node(self._claim(operation.name), inputs)
         self._nodes.append(node)
         self._source.nodes[node.name] = operation, node
-        for name, value, made in zip(operation.outputs, node.outputs, results, strict=False):
-            if made is not value:
-                self._passed_on[value] = self._passed_on.get(made, made)
-            if node.opaque or value.shape is None or value.type == UNKNOWN_TYPE:
-                self._complete(node, value, name)
+        results = node.expansion.results if node.expansion else node.outputs
+        for name, value, computed in zip(operation.outputs, node.outputs, results, strict=False):
             self._define(name, value)
+            if node.opaque or value.shape is None or value.type == UNKNOWN_TYPE:
+                self._complete(value, name, node)
+            if computed is not value:
+                self._pass_on(value, self._passed_on.get(computed, computed), name)
+
+    def _pass_on(self, output: Value, original: Tensor, name: str) -> None:
+        """On import `original` replaces `output`, so it takes what the file says of that one."""
+        self._passed_on[output] = original
+        if isinstance(original, Value):
+            if original.shape is None or original.type == UNKNOWN_TYPE:
+                original.type, original.shape = output.type, output.shape
+            if name and len(original.names) < _MAX_NAMES:
+                original.names += (name,)
 
     def _claim(self, name: str) -> str:
         """Of those that share a name, the first keeps it. Inputs come first: they are fed by it."""
@@ -185,14 +185,12 @@ class _Reader:
         self._unclaimed.remove(name)
         return name
 
-    def _complete(self, node: Node, output: Value, name: str) -> None:
+    def _complete(self, value: Value, name: str, node: Node) -> None:
         """Take the type and the rank from the file. Its lengths go stale when models are edited,
         so they count only for an opaque node.
         """
-        if name not in self._stated:
-            return
-        element_type, shape = declared(self._stated[name])
-        for value in self._with_original(output):
+        if name in self._stated:
+            element_type, shape = declared(self._stated[name])
             if element_type != UNKNOWN_TYPE and (node.opaque or value.type == UNKNOWN_TYPE):
                 value.type = element_type
             if shape is not None and (node.opaque or value.shape is None):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias, TypeVar
 
 from lpt.errors import ModelError
@@ -31,8 +31,6 @@ _Translator = TypeVar("_Translator", bound=Translator)
 OPENVINO_DOMAIN = "org.openvinotoolkit"
 """OpenVINO's importer defines its operations, so an attribute that it skips means nothing."""
 TRANSLATORS: dict[str, Translator] = {}
-_INPUT_COUNTS: dict[Translator, tuple[int, int]] = {}
-"""The least and the most inputs that each takes."""
 _TENSORS = (Value, Constant)
 
 
@@ -45,13 +43,14 @@ def translates(*kinds: str) -> Callable[[_Translator], _Translator]:
 
     def register(translator: _Translator) -> _Translator:
         TRANSLATORS.update(dict.fromkeys(kinds, translator))
-        _INPUT_COUNTS[translator] = _input_counts(translator)
         return translator
 
     return register
 
 
+@cache
 def _input_counts(translator: Translator) -> tuple[int, int]:
+    """The least and the most inputs that it takes."""
     _, *parameters = inspect.signature(translator).parameters.values()
     named = [p for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
     least = sum(p.default is p.empty for p in named)
@@ -237,7 +236,7 @@ def _meant(spelling: str) -> str | None:
 
 
 def _check_inputs(translator: Translator, inputs: list[Tensor | None]) -> None:
-    least, most = _INPUT_COUNTS[translator]
+    least, most = _input_counts(translator)
     if not least <= len(inputs) <= most:
         allowed = f"{least} or more" if most == MANY else f"{least} to {most}"
         if least == most:

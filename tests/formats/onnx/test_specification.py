@@ -1,4 +1,6 @@
-"""The node test cases that come with `onnx`: what is not opaque computes what they say."""
+"""The node test cases that come with `onnx`: what is not opaque computes what they say, and all
+are saved as they were read.
+"""
 
 import re
 import warnings
@@ -7,8 +9,10 @@ import numpy as np
 import onnx
 import pytest
 
+from lpt.formats.importing import unexpanded
 from lpt.formats.onnx.tensors import declared
 from lpt.formats.onnx.translation import TRANSLATORS
+from lpt.formats.onnx.writer import plan
 from lpt.graph.types import TYPES, UNKNOWN_TYPE
 from lpt.ops import evaluate
 
@@ -48,10 +52,12 @@ def check(case, graph):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_the_cases_of_the_specification(load):
+def test_the_cases_of_the_specification(load, tmp_path):
     failures, checked = {}, set()
     for case in cases():
         graph = load(case.model)
+        saved = b"".join(plan(graph, tmp_path / "saved.onnx").model)
+        assert saved == case.model.SerializeToString(), case.name
         types = [value.type for node in graph for value in node.outputs]
         if (
             any(node.opaque for node in graph)
@@ -64,6 +70,7 @@ def test_the_cases_of_the_specification(load):
             stated = [declared(info)[0] for info in case.model.graph.output]
             assert [tensor.type for tensor in graph.outputs.values()] == stated
             check(case, graph)
+            check(case, unexpanded(graph))
         except Exception as error:
             failures[case.name] = error
     assert not failures
