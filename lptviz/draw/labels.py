@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ def tensor_text(tensor: Tensor) -> str:
     return f"{printable(tensor.type)} {format_shape(tensor.shape)}"
 
 
+@lru_cache(256)  # A step's picture, equation and diff all show the same constants.
 def values_text(tensor: Tensor) -> str | None:
     """One number if all are equal, a list if they are few, else their range."""
     array = small_values(tensor)

@@ -85,7 +85,7 @@ def _other_failures(explanation: Explanation) -> list[Row]:
 
 def _looks(explanation: Explanation) -> list[Row]:
     rows = [_look(look, explanation) for look in explanation.looks]
-    return rows or [note(f"No rule comes near matching this {explanation.op}.")]
+    return rows or [note(f"No rule looks at {explanation.op} here.")]
 
 
 def _look(look: Look, explanation: Explanation) -> Row:

@@ -19,10 +19,10 @@ from lptviz.draw.boxes import Box, Wire
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, REJECTED, SIDES, Scene
 from lptviz.export import dot, looks, run_dot
-from lptviz.export.walk.html_tree import Element, tag
+from lptviz.export.walk.html_tree import Element, markup, tag
 
 _MARKS = {REMOVED: "gone", ADDED: "new", CHANGED: "altered", REJECTED: "refused", FOCUS: "chosen"}
-_INKS = {LIGHT.text: "", LIGHT.real: ".soft", LIGHT.muted: ".soft"}
+_INKS = {LIGHT.text: "", LIGHT.real: " soft", LIGHT.muted: " soft"}
 _SMALLEST_TEXT = 10
 _COLUMNS = 26
 _LEADING = 1.25
@@ -106,7 +106,8 @@ def _ems(text: str) -> float:
 
 
 def _rounded_up(points: float) -> int:
-    return 16 * math.ceil(points / 16)
+    """The next of a few widths, each an eighth above the last, so that more scenes are alike."""
+    return math.ceil(1.125 ** math.ceil(math.log(points, 1.125)))
 
 
 def _font(line: looks.Line) -> int:
@@ -165,22 +166,25 @@ def _wires(boxes: list[Box], layout: _Layout) -> Iterator[Element]:
     for index, box in enumerate(boxes):
         for wire in box.inputs:
             path, (x, y) = next(routes[numbers[wire.source], index])
-            label = tag("text", looks.wire_words(wire), x=x, y=y + 3)
-            selector = "g.wire.codes" if is_code(wire.tensor.type) else "g.wire"
-            yield tag(selector, tag("path", d=path), label)
+            label = f'<text x="{x}" y="{y + 3}">{markup(looks.wire_words(wire))}</text>'
+            classes = "wire codes" if is_code(wire.tensor.type) else "wire"
+            yield Element(f'<g class="{classes}"><path d="{path}"/>{label}</g>')
 
 
 def _box(box: Box, centre: Point, size: Point, lines: list[looks.Line]) -> Element:
     (x, y), (width, height) = centre, size
     left, top = x - width // 2, y - height // 2
-    parts = [tag("rect", x=left, y=top, width=width, height=height, rx=9)]
+    look = _MARKS.get(box.mark) or ("context" if box.is_context else "plain")
+    parts = [
+        f'<g class="box {look}{" codes" if box.on_codes else ""}">',
+        f'<rect x="{left}" y="{top}" width="{width}" height="{height}" rx="9"/>',
+    ]
     if box.mark:
-        parts.append(tag("text.mark", box.mark, x=left + 12, y=y + 5))
+        parts.append(f'<text class="mark" x="{left + 12}" y="{y + 5}">{markup(box.mark)}</text>')
         x += _MARK_WIDTH // 2
     baseline = top + 0.5
     for line in lines:
         baseline += _font(line) * _LEADING
-        selector = f"text.s{_font(line)}{_INKS[line.colour]}"
-        parts.append(tag(selector, line.text, x=x, y=round(baseline)))
-    look = _MARKS.get(box.mark) or ("context" if box.is_context else "plain")
-    return tag(f"g.box.{look}.codes" if box.on_codes else f"g.box.{look}", parts)
+        start = f'text class="s{_font(line)}{_INKS[line.colour]}" x="{x}" y="{baseline:.0f}"'
+        parts.append(f"<{start}>{markup(line.text)}</text>")
+    return Element("".join([*parts, "</g>"]))
