@@ -1,4 +1,10 @@
-"""A numpy model of OpenVINO's low-precision transformations."""
+"""A numpy model of a runtime's low-precision transformations.
+
+Each analysis is a function of a `Rewriter`, and is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from lpt.engine import Rewriter
 from lpt.errors import ModelError, RuleError
@@ -7,3 +13,25 @@ from lpt.graph import Graph
 from lpt.ops import evaluate
 
 __all__ = ["Graph", "ModelError", "Rewriter", "RuleError", "evaluate", "load", "save"]
+__all__ += ["compare", "diagnose", "extract", "verify", "why"]
+
+_ANALYSES = {
+    "compare": "compare",
+    "diagnose": "causes",
+    "extract": "extraction",
+    "verify": "proof",
+    "why": "why",
+}
+
+if TYPE_CHECKING:
+    from lpt.analysis.causes import diagnose
+    from lpt.analysis.compare import compare
+    from lpt.analysis.extraction import extract
+    from lpt.analysis.proof import verify
+    from lpt.analysis.why import why
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _ANALYSES:
+            raise AttributeError(f"module 'lpt' has no attribute {name!r}")
+        return getattr(import_module(f"lpt.analysis.{_ANALYSES[name]}"), name)

@@ -12,6 +12,7 @@ from tests.corpus import ROOT, SAMPLES
 
 LAYERS = [
     "lpt.errors",
+    "lpt.worker",
     "lpt.graph",
     "lpt.ops",
     "lpt.formats",

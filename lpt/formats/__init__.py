@@ -29,6 +29,7 @@ __all__ = [
     "check_savable",
     "check_writable",
     "expanded",
+    "file_of",
     "from_dict",
     "load",
     "refuse_overwrite",
@@ -56,7 +57,13 @@ def load(path: PathLike) -> Graph:
         check_graph(graph)
         sources = (file, *graph.info.get("sources", ()))
         graph.info["sources"] = tuple(source.absolute() for source in sources)
+        graph.info["as_read"] = tuple(graph)
     return graph
+
+
+def file_of(graph: Graph) -> Path | None:
+    """The file that holds this very graph; `None` if it was made or changed since."""
+    return graph.info["sources"][0] if graph.info.get("as_read") == tuple(graph) else None
 
 
 def from_dict(document: dict[str, Any]) -> Graph:

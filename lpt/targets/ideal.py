@@ -10,7 +10,7 @@ from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
 from lpt.rules.markup import Restrictions
 from lpt.rules.prepasses import into_weights, linear, no_ops, stored_weights, transposes
 from lpt.rules.prepasses.quantizer_fusions import concat_before, quantize_before_concat
-from lpt.targets.openvino import PER_TENSOR, pipeline
+from lpt.targets.openvino import PER_TENSOR, pipeline, start_openvino
 from lpt.targets.propagation.kernels import INT8_KERNEL, KernelJudge
 from lpt.targets.propagation.marking import Marking
 from lpt.targets.propagation.tracing import UpstreamTracer
@@ -82,6 +82,7 @@ TARGET = Target(
     ),
     judge=KernelJudge(_KERNELS, compresses=lambda match: True),
     tracer=UpstreamTracer,
+    runtime=start_openvino,
     kernels=_KERNELS,
     options=frozenset({ZERO_POINT_AFTER, ALIGNS_SIGNED_PAIRS}),
 )

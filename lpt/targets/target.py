@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from lpt.formats import expanded
 from lpt.graph import Graph, Hazard, Node, Patch
@@ -12,6 +12,9 @@ from lpt.rules.log import Log
 from lpt.rules.markup import Markup
 from lpt.targets.answers import Judgement, Tracer
 from lpt.targets.cpu import SATURATES, find_cpu
+
+if TYPE_CHECKING:
+    from lpt.targets.runtime import Runtime
 
 MAIN_STAGE = "main"
 """The stage that gives the layers their integer inputs. A user's rule joins it by default."""
@@ -43,6 +46,8 @@ class Target(NamedTuple):
     judge: Callable[[Match], Judgement]
     """Tells how a layer runs, in the graph as it stands."""
     tracer: Callable[[Log], Tracer]
+    runtime: Callable[[], Runtime]
+    """Starts the installed runtime that it is compared with."""
     imports: Callable[[Graph], Graph] = expanded
     """Makes step 0 from the file's graph. `Graph.detached` keeps the file's own operations."""
     kernels: Mapping[str, tuple[Condition, ...]] = {}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from lpt import ModelError, RuleError
 
 if TYPE_CHECKING:
-    from lpt.analysis.proof import Worker
+    from lpt.worker import Worker
 
 Result = TypeVar("Result")
 REPORTED = (ModelError, RuleError, OSError, MemoryError)
@@ -35,7 +35,7 @@ class Workers(dict[str, "Worker"]):
     """Child processes by purpose, each started on first use. Slow fixes then hold up no check."""
 
     def __missing__(self, purpose: str) -> Worker:
-        from lpt.analysis.proof import Worker
+        from lpt.worker import Worker
 
         return self.setdefault(purpose, Worker())
 
@@ -89,7 +89,7 @@ async def in_worker(
     worker: Worker, function: Callable[..., Result], *arguments: Any, is_long: bool = False
 ) -> Result:
     """The result of a call in another process. A long one is broken off if nobody waits."""
-    from lpt.analysis.proof import WorkerError
+    from lpt.worker import WorkerError
 
     job = worker.submit(function, *arguments)
     try:

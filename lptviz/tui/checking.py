@@ -10,13 +10,13 @@ from lpt.analysis.proof import (
     Forcing,
     Proof,
     Region,
-    Worker,
     check,
     example,
     try_forced,
 )
 from lpt.engine import Candidate, Step
 from lpt.graph import Patch
+from lpt.worker import Worker
 from lptviz.tui.background import explained, in_worker
 from lptviz.tui.run import Run
 

@@ -1,10 +1,9 @@
 """A folder of generated files and OpenVINO's answers, so that a second run compiles nothing."""
 
 import json
-from functools import cached_property
 from pathlib import Path
 
-from lpt.analysis.compare import LayerRun, OpenVINOError
+from lpt.targets.runtime import LayerRun, RuntimeFailure
 
 NO_MODEL_FAULT = ("missing", "timeout")
 
@@ -18,10 +17,6 @@ class Answers:
         lines = self._file.read_bytes().splitlines() if self._file.exists() else []
         self._known = {entry["name"]: entry for entry in map(json.loads, lines)}
 
-    @cached_property
-    def runtime(self):
-        return self.openvino.runtime()
-
     def layers(self, case):
         """How OpenVINO runs the case, whose file is then in the folder."""
         entry = self._known.get(case.name)
@@ -30,14 +25,14 @@ class Answers:
             with self._file.open("a", encoding="utf-8") as file:
                 file.write(json.dumps(entry, ensure_ascii=False) + "\n")
         if "error" in entry:
-            raise OpenVINOError(*entry["error"])
+            raise RuntimeFailure(*entry["error"])
         return [LayerRun(*fields) for fields in entry["layers"]]
 
     def _ask(self, case):
         entry = {"name": case.name, "recipe": case.recipe}
         try:
             return entry | {"layers": self.openvino.layers(case.save(self.folder))}
-        except OpenVINOError as error:
+        except RuntimeFailure as error:
             if error.kind in NO_MODEL_FAULT:
                 raise
             return entry | {"error": [error.kind, error.message]}

@@ -2,7 +2,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from lpt.analysis.compare import OpenVINO
+from lpt.targets.openvino.installed import OpenVINO
 
 
 @pytest.fixture(scope="session")

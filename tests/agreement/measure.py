@@ -9,8 +9,10 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import lpt
-from lpt.analysis.compare import OpenVINO, OpenVINOError, compare_layers
+from lpt.analysis.compare import compare_layers
 from lpt.graph.text import format_array
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 from tests.agreement.answers import NO_MODEL_FAULT, Answers
 from tests.agreement.generator import case, cases
 from tests.agreement.trace import BEFORE_AND_AFTER_LPT, trace
@@ -30,7 +32,7 @@ def judge(case, answers):
     """A case agrees if every layer does. An error or an `unknown` of ours is a disagreement."""
     try:
         runs = answers.layers(case)
-    except OpenVINOError as error:
+    except RuntimeFailure as error:
         if error.kind in NO_MODEL_FAULT:
             raise
         return Outcome(f"OpenVINO fails ({error.kind})", error.message)
@@ -38,7 +40,7 @@ def judge(case, answers):
         return Outcome("OpenVINO does not tell")
     try:
         rewriter = lpt.Rewriter(lpt.load(answers.folder / case.name), "openvino")
-        layers = compare_layers(rewriter, runs, answers.runtime)
+        layers = compare_layers(rewriter, runs, answers.openvino)
     except Exception as error:
         return Outcome(DISAGREES, f"{type(error).__name__}: {error}")
     if len(layers) != len(runs):
@@ -65,7 +67,8 @@ def measure(seed, count, answers):
         verdicts.update(outcome.verdicts)
         if outcome.kind == DISAGREES:
             print(f"{each.name}: {outcome.detail}\n    {each.recipe}")
-    print(f"\nOpenVINO {answers.runtime.version} on {answers.runtime.cpu}")
+    machine = answers.openvino.machine()
+    print(f"\nOpenVINO {machine.version} on {machine.cpu}")
     for (ours, theirs), layers in sorted(verdicts.items()):
         print(f"{layers:6} layers: we say {ours}, OpenVINO {theirs}")
     agreeing, disagreeing = kinds.pop(AGREES, 0), kinds.pop(DISAGREES, 0)

@@ -8,9 +8,9 @@ import onnx
 import pytest
 
 import lpt
-from lpt.analysis.compare import OpenVINOError
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.verdicts import verdicts
+from lpt.targets.runtime import RuntimeFailure
 from tests.agreement.answers import Answers
 from tests.agreement.generator import case, cases
 from tests.agreement.measure import AGREES, DISAGREES, judge
@@ -72,9 +72,9 @@ def test_rewritten_graphs_keep_their_outputs(openvino, tmp_path):
             continue  # It happens with LPT off too.
         actual = None
         lpt.save(end, tmp_path / "rewritten.xml")
-        with suppress(OpenVINOError):  # It compiles no quantizer along a later axis, for one.
+        with suppress(RuntimeFailure):  # It compiles no quantizer along a later axis, for one.
             actual = each.sound and openvino.outputs(
-                tmp_path / "rewritten.xml", each.inputs, lpt=False
+                tmp_path / "rewritten.xml", each.inputs, optimized=False
             )
         if actual:
             is_rounded = any(step.patch.rounding for step in rewriter.steps)

@@ -7,11 +7,16 @@ import numpy as np
 import onnx
 import pytest
 
-from lpt.analysis.compare import compare
+import lpt
 from lpt.analysis.distances import distances
 from lpt.analysis.sample_inputs import sample_inputs
 from lpt.formats import from_dict, load, save
 from tests import corpus
+
+
+def compare(model, target=None, *, openvino, inputs=None):
+    graph = model if isinstance(model, lpt.Graph) else load(model)
+    return lpt.compare(lpt.Rewriter(graph, target), inputs, runtime=openvino)
 
 
 def quantized(shape, bounds, *nodes):
@@ -68,7 +73,7 @@ def test_a_difference_of_the_cpu_is_named(openvino):
     graph = from_dict(quantized([-1, 4, 6, 6], [0, 2.55], *convolution("ConvolutionBackpropData")))
     comparison = compare(graph, openvino=openvino)
     (layer,) = comparison.layers
-    assert layer.agrees == comparison.runtime.avx512
+    assert layer.agrees == ("avx512" in comparison.machine.features)
     assert layer.agrees or "AVX-512" in layer.note
 
 

@@ -1,14 +1,17 @@
 """Asking OpenVINO: the real one, and stand-ins that fail in each way."""
 
+import os
+import platform
 import sys
 
 import numpy as np
 import onnx
 import pytest
 
-from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.analysis.verdicts import find_layers
 from lpt.formats import load
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 from tests import corpus
 
 TWO_LAYERS = """
@@ -35,7 +38,7 @@ def two_layers(folder, conv="conv", product="product"):
 
 
 def failure(question, *arguments, **options):
-    with pytest.raises(OpenVINOError) as caught:
+    with pytest.raises(RuntimeFailure) as caught:
         question(*arguments, **options)
     assert "\n" not in str(caught.value)
     return caught.value
@@ -47,8 +50,8 @@ def test_layers_keep_the_names_of_the_file(openvino, tmp_path, given):
     names = [layer.name for layer in find_layers(load(path))]
     assert len(set(names)) == 2 and names[0] == (given[0] or names[0])
     conv, product = openvino.layers(path)
-    assert conv[:5] == (names[0], "Convolution", "int8", ("u8", "i8"), "Convolution")
-    assert product[:5] == (names[1], "MatMul", "weights-only", ("f32", "i8"), "FullyConnected")
+    assert conv[:4] == (names[0], "Convolution", "int8", ("u8", "i8"))
+    assert product[:4] == (names[1], "MatMul", "weights-only", ("f32", "i8"))
 
 
 @pytest.mark.parametrize(
@@ -64,10 +67,10 @@ def test_verdicts_of_real_models(openvino, name, verdicts):
     assert [layer.verdict for layer in openvino.layers(corpus.model(name))] == verdicts
 
 
-@pytest.mark.parametrize("lpt", [True, False])
-def test_outputs(openvino, tmp_path, lpt):
+@pytest.mark.parametrize("optimized", [True, False])
+def test_outputs(openvino, tmp_path, optimized):
     x = np.full((1, 2, 4, 4), 0.5, np.float32)
-    y = openvino.outputs(two_layers(tmp_path), {"x": x}, lpt=lpt)["y"]
+    y = openvino.outputs(two_layers(tmp_path), {"x": x}, optimized=optimized)["y"]
     np.testing.assert_allclose(y[0, :, 0], np.outer(np.tanh([1.15, 1.35]), [1.6, 2]), 1e-4)
 
 
@@ -75,15 +78,24 @@ def test_failures_are_told_apart_and_survived(openvino, tmp_path):
     (tmp_path / "bad.xml").write_text("<net", encoding="utf-8")
     model = two_layers(tmp_path)
     assert failure(openvino.layers, tmp_path / "bad.xml").kind == "read"
-    assert failure(openvino.outputs, model, {"x": np.zeros(3)}, lpt=True).kind == "run"
+    assert failure(openvino.outputs, model, {"x": np.zeros(3)}, optimized=True).kind == "run"
     assert len(openvino.layers(model)) == 2
     assert failure(openvino.layers, corpus.model("crashes-openvino.onnx")).kind == "crash"
     assert len(openvino.layers(model)) == 2
 
 
 def test_runtime(openvino):
-    runtime = openvino.runtime()
-    assert runtime.version[:4].isdigit() and runtime.cpu and "INT8" in runtime.capabilities
+    machine = openvino.machine()
+    assert machine.version[:4].isdigit() and machine.cpu
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs x86")
+def test_the_users_instruction_set_is_kept(openvino, monkeypatch):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
+    with OpenVINO() as capped:
+        machine = capped.machine()
+        assert capped._ask(os.getenv, "ONEDNN_MAX_CPU_ISA") == "AVX2"
+    assert machine.saturates and not machine.features
 
 
 @pytest.mark.parametrize(
@@ -100,5 +112,5 @@ def test_stand_ins(tmp_path, monkeypatch, source, timeout, kind, words):
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     monkeypatch.setenv("CI", "false")
     with OpenVINO(timeout) as openvino:
-        error = failure(openvino.runtime)
+        error = failure(openvino.machine)
     assert error.kind == kind and words in str(error)

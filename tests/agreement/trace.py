@@ -10,9 +10,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.formats.packing import unpack
 from lpt.graph.text import format_array
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 
 BEFORE_AND_AFTER_LPT = "ConvertSubtractConstant,::LowPrecision"
 SHOWN_ATTRS = ("levels", "transpose_a", "transpose_b", "axis", "min", "max", "pad_mode", "mode")
@@ -26,7 +27,7 @@ def trace(model, passes=BEFORE_AND_AFTER_LPT):
             chdir(folder),
             patch.dict(os.environ, OV_ENABLE_SERIALIZE_TRACING=passes),
             OpenVINO() as openvino,
-            suppress(OpenVINOError),
+            suppress(RuntimeFailure),
         ):
             openvino.layers(model)
         for path in sorted(Path(folder).glob("*.xml"), key=os.path.getmtime):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.compare import OpenVINO, compare
+from lpt.analysis.compare import compare
 from lpt.analysis.proof import force, verify, worked_example
 from lpt.analysis.verdicts import verdicts
+from lpt.targets.openvino.installed import OpenVINO
 from lptviz.course import find_sample, intro, notes_for, samples, with_numbers
 from tests.corpus import SAMPLES
 from tests.graphs import finished
@@ -145,7 +146,10 @@ def test_openvino_does_what_the_lessons_say():
     if not find_spec("openvino"):
         pytest.skip("needs OpenVINO")
     with OpenVINO() as openvino:
-        found = {each.name: compare(each.path, openvino=openvino) for each in samples()}
+        found = {
+            each.name: compare(lpt.Rewriter(lpt.load(each.path)), runtime=openvino)
+            for each in samples()
+        }
     assert [layer for each in found.values() for layer in each.layers if not layer.agrees] == []
     assert found["pad"].outputs[0].max_abs == pytest.approx(10)
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from lpt import Rewriter
-from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.formats import load, save
 from lpt.ops import evaluate
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 from tests import corpus
 from tests.formats.graphs import node, parameter, random_inputs
 from tests.graphs import constant, graph
@@ -66,8 +67,8 @@ def operations(kind):
 def openvino():
     with OpenVINO() as runtime:
         try:
-            runtime.runtime()
-        except OpenVINOError as error:
+            runtime.machine()
+        except RuntimeFailure as error:
             pytest.skip(str(error))
         yield runtime
 
@@ -77,7 +78,7 @@ def assert_same_numbers(openvino, model, folder, tolerance=1e-4):
     inputs = random_inputs(model)
     expected = evaluate(model, inputs)
     reread = evaluate(load(folder / "saved.xml"), inputs)
-    for found in reread, openvino.outputs(folder / "saved.xml", inputs, lpt=False):
+    for found in reread, openvino.outputs(folder / "saved.xml", inputs, optimized=False):
         wrong = [
             name
             for name, array in expected.items()
@@ -169,7 +170,7 @@ def test_a_published_ir_is_the_same_model_after_json(openvino, tmp_path, name):
     save(load(original), tmp_path / "between.json")
     save(model := load(tmp_path / "between.json"), saved := tmp_path / "saved.xml")
     inputs = random_inputs(model)
-    before, after = (openvino.outputs(path, inputs, lpt=True) for path in (original, saved))
+    before, after = (openvino.outputs(path, inputs, optimized=True) for path in (original, saved))
     np.testing.assert_equal(after, before)
     assert openvino.layers(saved) == openvino.layers(original)
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lpt
-from lpt.analysis.compare import OpenVINO, OpenVINOError
 from lpt.analysis.distances import distances
 from lpt.analysis.proof import verify
 from lpt.targets import TARGETS
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 from tests.agreement.generator import cases
 
 NEAR_ZERO = 1e-6
@@ -39,8 +40,8 @@ def outcomes(case, openvino, folder):
 
     def off_by(model, expected):
         try:
-            return distance(openvino.outputs(model, case.inputs, lpt=False), expected)
-        except OpenVINOError as error:
+            return distance(openvino.outputs(model, case.inputs, optimized=False), expected)
+        except RuntimeFailure as error:
             if error.kind in ("missing", "timeout"):
                 raise
             return float("inf")

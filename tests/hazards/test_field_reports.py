@@ -171,7 +171,7 @@ def test_what_openvino_still_gets_wrong_is_a_hazard(loaded, openvino, tmp_path, 
     assert hazard.code == code and says in hazard.message
     (x,) = graph.parameters
     inputs = {"x": np.reshape(given, x.output.shape).astype(u8 if x.output.type == "u8" else "f4")}
-    theirs = openvino.outputs(tmp_path / "model.onnx", inputs, lpt=True)["y"].ravel()
+    theirs = openvino.outputs(tmp_path / "model.onnx", inputs, optimized=True)["y"].ravel()
     assert np.abs(theirs.astype(float) - right).max() >= 1
 
 

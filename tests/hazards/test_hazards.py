@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.compare import OpenVINOError
 from lpt.analysis.proof import verify
 from lpt.analysis.verdicts import verdicts
+from lpt.targets.runtime import RuntimeFailure
 from tests import corpus
 from tests.hazards.cases import CASES, CHANNELS, concatenated, pair, weights
 from tests.rules.notation import Model, fq, op
@@ -43,18 +43,18 @@ def test_the_hazard_is_told_and_our_graph_is_right(case):
 
 @each_case
 def test_openvino_does_as_the_hazard_says(case, openvino, tmp_path):
-    if case.code == "padded-zero-point" and openvino.runtime().avx512:
+    if case.code == "padded-zero-point" and "avx512" in openvino.machine().features:
         pytest.skip("this fault has been seen only with AVX2")
     graph, inputs = case.build()
     lpt.save(graph, path := tmp_path / "model.xml")
     message = hazard_of(case, graph).message if case.code else ""
     if "crashes" in message or "fails to compile" in message:
         with pytest.raises(
-            OpenVINOError, match="crashed" if "crash" in message else "cannot compile"
+            RuntimeFailure, match="crashed" if "crash" in message else "cannot compile"
         ):
-            openvino.outputs(path, inputs, lpt=True)
+            openvino.outputs(path, inputs, optimized=True)
         return
-    (theirs,) = openvino.outputs(path, inputs, lpt=True).values()
+    (theirs,) = openvino.outputs(path, inputs, optimized=True).values()
     error = np.abs(theirs - lpt.evaluate(graph, inputs)["y"]).max()
     if not case.code:
         assert error < 2e-4
@@ -96,7 +96,7 @@ class TestAFaultThatChangesAVerdict:
         model = Model(layer)
         lpt.save(model.graph, path := tmp_path / "model.xml")
         assert [each.verdict for each in openvino.layers(path)] == [verdict]
-        (theirs,) = openvino.outputs(path, model.inputs(), lpt=True).values()
+        (theirs,) = openvino.outputs(path, model.inputs(), optimized=True).values()
         faulty = lpt.Rewriter(model.graph, as_runtime=True).run()
         np.testing.assert_allclose(lpt.evaluate(faulty, model.inputs())["y"], theirs, atol=1e-4)
 

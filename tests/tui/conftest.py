@@ -2,7 +2,7 @@ import gc
 
 import pytest
 
-from lpt.analysis.proof import Worker
+from lpt.worker import Worker
 from lptviz.tui import background, state
 from lptviz.tui.screens import prefetcher
 from tests.graphs import two_branches

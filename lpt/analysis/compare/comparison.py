@@ -1,28 +1,18 @@
-"""Our prediction beside what OpenVINO does with the same model."""
+"""The prediction beside what the runtime does with the same model."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import nullcontext
 from typing import NamedTuple
 
-from lpt.analysis.compare.answers import LayerRun, OpenVINOError, Runtime
-from lpt.analysis.compare.process import OpenVINO
 from lpt.analysis.distances import distances
+from lpt.analysis.inputs import Inputs, Samples
 from lpt.analysis.sample_inputs import sample_inputs
 from lpt.analysis.verdicts import Layer, verdicts
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
-from lpt.formats import expanded, load, save
-from lpt.graph import Array, Graph, Node
-from lpt.graph.types import static
-from lpt.ops import bind_inputs
-from lpt.rules import Rule
-
-_LARGEST_AVX2_DECONVOLUTION = 2**26
+from lpt.graph import Graph
+from lpt.targets.runtime import LayerRun, Machine, Runtime, RuntimeFailure
 
 
 class LayerComparison(NamedTuple):
@@ -48,10 +38,10 @@ class OutputDifference(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    runtime: Runtime
+    machine: Machine
     layers: list[LayerComparison]
     outputs: list[OutputDifference]
-    outputs_error: OpenVINOError | ModelError | None
+    outputs_error: RuntimeFailure | ModelError | None
     """Why the model, though it compiles, could not be run."""
 
     @property
@@ -60,46 +50,26 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    model: str | Path | Graph,
-    target: str | None = None,
-    *,
-    rules: Iterable[Rule] = (),
-    inputs: Mapping[str, Array] | None = None,
-    openvino: OpenVINO | None = None,
+    rewriter: Rewriter, inputs: Inputs | None = None, *, runtime: Runtime | None = None
 ) -> Comparison:
-    """IR and ONNX files go to OpenVINO as they are, and anything else as a temporary IR.
-
-    Without `inputs` the outputs are compared on seeded noise. Pass `openvino` to share one child
-    process between models. Raises `OpenVINOError` if OpenVINO cannot compile the model.
-    """
-    graph = expanded(model if isinstance(model, Graph) else load(model))
-    if inputs is not None:
-        bound = bind_inputs(graph, inputs)
-        inputs = {node.name: bound[node.output] for node in graph.parameters}
-    with ExitStack() as stack:
-        if isinstance(model, Graph) or Path(model).suffix.lower() == ".json":
-            model = Path(stack.enter_context(TemporaryDirectory()), "model.xml")
-            _save_for_openvino(graph, model)
-        openvino = openvino or stack.enter_context(OpenVINO())
-        runtime, runs = openvino.runtime(), openvino.layers(model)
-        layers = compare_layers(Rewriter(graph, target, rules=rules), runs, runtime)
+    """Pass `runtime` to share one child process between models."""
+    graph = rewriter.original
+    samples = Samples.of(graph, inputs)
+    with (
+        nullcontext(runtime) if runtime else rewriter.target.runtime() as runtime,
+        runtime.file(rewriter.source) as path,
+    ):
+        machine = runtime.machine()
+        layers = compare_layers(rewriter, runtime.layers(path), runtime)
         try:
-            inputs = sample_inputs(graph) if inputs is None else inputs
-            on, off = (openvino.outputs(model, inputs, lpt=lpt) for lpt in (True, False))
-        except (OpenVINOError, ModelError) as error:
-            return Comparison(runtime, layers, [], error)
+            given = samples.first() if samples else sample_inputs(graph)
+            on, off = (runtime.outputs(path, given, optimized=each) for each in (True, False))
+        except (RuntimeFailure, ModelError) as error:
+            return Comparison(machine, layers, [], error)
     outputs = [
         OutputDifference(_output_name(graph, name), *distances(on[name], off[name])) for name in on
     ]
-    return Comparison(runtime, layers, outputs, None)
-
-
-def _save_for_openvino(graph: Graph, path: Path) -> None:
-    try:
-        save(graph, path)
-    except ModelError as error:
-        cause = str(error).removeprefix(f"{path}: ")
-        raise ModelError(f"cannot be handed to OpenVINO: {cause}") from None
+    return Comparison(machine, layers, outputs, None)
 
 
 def compare_layers(
@@ -109,21 +79,11 @@ def compare_layers(
     layers = []
     for layer in verdicts(rewriter):
         pair = LayerComparison(layer, by_name.get(layer.name, LayerRun(layer.name, "", "absent")))
-        if pair.agrees is False and layer.verdict == "int8" and not runtime.avx512:
-            pair = pair._replace(note=_needs_avx512(rewriter.timeline.start[layer.node]))
+        if pair.agrees is False:
+            node = rewriter.original[layer.node]
+            pair = pair._replace(note=runtime.cpu_difference(node, pair.actual, runtime.machine()))
         layers.append(pair)
     return layers
-
-
-def _needs_avx512(node: Node) -> str:
-    if node.op != "ConvolutionBackpropData":
-        return ""
-    shape, weights = static(node.output.shape), static(node.inputs[1].shape)
-    if not shape or not weights:
-        return "without AVX-512, a deconvolution of a dynamic shape has no int8 kernel"
-    if weights[0] ** 2 * math.prod(shape[2:]) > _LARGEST_AVX2_DECONVOLUTION:
-        return "without AVX-512, a deconvolution of this size has no int8 kernel"
-    return ""
 
 
 def _output_name(graph: Graph, name: str) -> str:

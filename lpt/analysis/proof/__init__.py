@@ -7,7 +7,6 @@ from lpt.analysis.proof.forcing import Forced, Forcing, force, try_forced
 from lpt.analysis.proof.proofs import Outcome, Proof
 from lpt.analysis.proof.region import Region
 from lpt.analysis.proof.verification import Verification, verify
-from lpt.analysis.proof.worker import Worker, WorkerError
 
 __all__ = [
     "Activations",
@@ -19,8 +18,6 @@ __all__ = [
     "Region",
     "Row",
     "Verification",
-    "Worker",
-    "WorkerError",
     "check",
     "check_patch",
     "check_step",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from lpt.graph import Node
 from lpt.rules.main.concat import SPELLS_OUT_INTEGER_ZERO_POINTS
 from lpt.rules.main.mat_mul import ZERO_POINT_AFTER
@@ -19,6 +21,9 @@ from lpt.targets.propagation.kernels import KernelJudge
 from lpt.targets.propagation.marking import Marking
 from lpt.targets.propagation.tracing import UpstreamTracer
 from lpt.targets.target import Stage, Target
+
+if TYPE_CHECKING:
+    from lpt.targets.runtime import Runtime
 
 _EITHER = ("u8", "i8")
 _ACTIVATION_TYPES = {
@@ -38,6 +43,12 @@ def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
     return _EITHER if is_3d else _ACTIVATION_TYPES[node.op]
 
 
+def start_openvino() -> Runtime:
+    from lpt.targets.openvino.installed import OpenVINO
+
+    return OpenVINO()
+
+
 PER_TENSOR = frozenset({"Convolution", "ConvolutionBackpropData"})
 RESTRICTIONS = Restrictions(_port_types, PER_TENSOR, sees_through_pools=False)
 _MARKING = Marking(RESTRICTIONS, (*PRECONDITIONS, has_usable_weights))
@@ -55,6 +66,7 @@ TARGET = Target(
     ),
     judge=KernelJudge(KERNELS, keeps_weights_compressed, why_lpt_is_skipped),
     tracer=UpstreamTracer,
+    runtime=start_openvino,
     kernels=KERNELS,
     options=frozenset(
         {

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-import lpt
-from lpt.analysis.compare import Comparison, OpenVINOError, compare
+from lpt.analysis.compare import Comparison, compare
+from lpt.targets.runtime import RuntimeFailure
 from lptviz.cli import options
-from lptviz.cli.models import naming_the_model, own_rules, real_inputs
+from lptviz.cli.models import naming_the_model, open_model, real_inputs
 from lptviz.cli.terminal import BAD_INPUT, CHECK_FAILED, DONE, complain, progress, say, table
 
 _NOTABLE = 0.05
@@ -20,17 +20,15 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    samples = real_inputs(arguments, lpt.load(arguments.model)) if arguments.input else None
-    inputs = samples.first() if samples else None
+    rewriter = open_model(arguments, steps=0)
+    samples = real_inputs(arguments, rewriter.source)
     try:
         with progress("Asking OpenVINO"), naming_the_model(arguments):
-            result = compare(
-                arguments.model, arguments.target, rules=own_rules(arguments), inputs=inputs
-            )
-    except OpenVINOError as error:
+            result = compare(rewriter, samples)
+    except RuntimeFailure as error:
         complain(f"{arguments.model}: {error}")
         return BAD_INPUT if error.kind in ("missing", "read") else CHECK_FAILED
-    say(f"{arguments.model} · OpenVINO {result.runtime.version} · {result.runtime.cpu}", "bold")
+    say(f"{arguments.model} · OpenVINO {result.machine.version} · {result.machine.cpu}", "bold")
     if result.layers:
         _print_verdicts(result)
     _print_outputs(result)
@@ -70,7 +68,7 @@ def _print_outputs(result: Comparison) -> None:
             "yellow" if relative > _NOTABLE else None,
         )
     runs_int8 = any(each.actual.verdict == "int8" for each in result.layers)
-    if result.outputs and runs_int8 and result.runtime.saturates:
+    if result.outputs and runs_int8 and result.machine.saturates:
         say(
             "This CPU has no VNNI: its int8 sums can saturate, which adds to the difference.", "dim"
         )

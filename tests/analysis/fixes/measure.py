@@ -9,9 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import lpt
-from lpt.analysis.compare import OpenVINO, OpenVINOError, compare_layers
+from lpt.analysis.compare import compare_layers
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
+from lpt.targets.openvino.installed import OpenVINO
+from lpt.targets.runtime import RuntimeFailure
 from tests.agreement.generator import cases
 
 FIXED = "fixed"
@@ -19,7 +21,7 @@ MAX_ERROR = 0.05
 
 
 def target_in(openvino, path):
-    layers = compare_layers(lpt.Rewriter(lpt.load(path)), openvino.layers(path), openvino.runtime())
+    layers = compare_layers(lpt.Rewriter(lpt.load(path)), openvino.layers(path), openvino)
     return next(layer for layer in layers if layer.predicted.name == "target")
 
 
@@ -33,7 +35,7 @@ def judge(case, folder, openvino, real_inputs=False):
     try:
         if target_in(openvino, path).actual.verdict not in ("float", "weights-only"):
             return None
-    except OpenVINOError:
+    except RuntimeFailure:
         return None
     graph = lpt.load(path)
     outcome = Fixer(lpt.Rewriter(graph), case.inputs if real_inputs else None).fix_all()
@@ -45,7 +47,7 @@ def judge(case, folder, openvino, real_inputs=False):
     lpt.save(outcome.graph, fixed)
     try:
         target = target_in(openvino, fixed)
-    except OpenVINOError as error:
+    except RuntimeFailure as error:
         return f"OpenVINO fails ({error.kind})", f"{applied}: {error}"
     if target.actual.verdict != "int8":
         return None if target.note else ("predicted int8, but float in OpenVINO", applied)

@@ -8,7 +8,7 @@ import pytest
 
 import lpt
 from lpt.analysis.fixes import Edit, Fixer, Job
-from lpt.analysis.proof import Worker
+from lpt.worker import Worker
 from tests.analysis.fixes.graphs import all_int8, error, fixed, layer, noise, offer, quantized
 from tests.graphs import document, graph, node, parameter, quantizer
 

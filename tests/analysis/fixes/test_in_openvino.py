@@ -5,8 +5,8 @@ from importlib.util import find_spec
 import pytest
 
 import lpt
-from lpt.analysis.compare import OpenVINO
 from lpt.analysis.extraction import extract
+from lpt.targets.openvino.installed import OpenVINO
 from tests import corpus
 from tests.analysis.fixes.graphs import error, fixed
 

@@ -1,19 +1,21 @@
-"""A second process for heavy work, so that a key press never waits for the interpreter's lock."""
+"""A second Python process, for work that is slow or that can crash or hang.
+
+Not `multiprocessing`, which runs the caller's main script again and needs the real stderr.
+"""
 
 from __future__ import annotations
 
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import IO, Any, NamedTuple, Self, TypeVar
-
-from lpt.analysis.child_process import CHILD_IS_GONE, Child, end_child, start_child
 
 Result = TypeVar("Result")
 
@@ -22,7 +24,11 @@ _NICENESS = 10
 
 
 class WorkerError(Exception):
-    """The process ended before it answered."""
+    """The process ended before it answered. The message says how."""
+
+
+class WorkerTimeout(WorkerError):
+    """The process was ended because it took too long."""
 
 
 class _Job(NamedTuple):
@@ -32,16 +38,23 @@ class _Job(NamedTuple):
 
 
 class Worker:
-    """Runs one job at a time, the newest first, in a child process of low priority.
+    """Runs one job at a time, the newest first, in a child process.
 
-    The child starts with the first job, is replaced if it dies, and ends with its parent.
+    The child starts with the first job, is replaced if it dies, and ends with its parent. A job
+    fails after `timeout` seconds. Work `in_background` gets one thread and a low priority.
     """
 
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        timeout: float | None = None,
+        environment: Mapping[str, str] = {},
+        in_background: bool = True,
+    ) -> None:
+        self._timeout, self._environment, self._in_background = timeout, environment, in_background
         self._jobs: queue.LifoQueue[_Job | None] = queue.LifoQueue()
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._child: Child | None = None
+        self._child: subprocess.Popen[bytes] | None = None
         self._closed = False
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
@@ -59,6 +72,15 @@ class Worker:
                 self._thread = threading.Thread(target=self._work, name="worker", daemon=True)
                 self._thread.start()
         return future
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """The result of a job, which is given up if the wait for it is interrupted."""
+        job = self.submit(function, *arguments)
+        try:
+            return job.result()
+        finally:
+            if not job.done():
+                self.interrupt()
 
     def interrupt(self) -> None:
         """Give up the job that is running, which fails with `WorkerError`. The others go on."""
@@ -101,14 +123,27 @@ class Worker:
         with self._lock:
             if self._closed:
                 raise WorkerError("the worker is closed")
-            child = self._child = self._child or _start()
+            child = self._child = self._child or self._start()
         assert child.stdin and child.stdout
+        is_late = threading.Event()
+
+        def give_up() -> None:
+            is_late.set()
+            child.kill()
+
+        timer = threading.Timer(self._timeout or 0, give_up)
+        if self._timeout:
+            timer.start()
         try:
             _send(question, child.stdin)
             answer = pickle.load(child.stdout)
-        except CHILD_IS_GONE:
+        except (EOFError, OSError, pickle.UnpicklingError):
             self._end_child()
-            raise WorkerError(f"the worker ended with status {child.returncode}") from None
+            if is_late.is_set():
+                raise WorkerTimeout(f"no answer in {self._timeout:g} s") from None
+            raise WorkerError(f"the process ended ({_ending(child.returncode)})") from None
+        finally:
+            timer.cancel()
         succeeded, result = pickle.loads(answer)
         if not succeeded:
             raise result
@@ -118,14 +153,32 @@ class Worker:
         with self._lock:
             child, self._child = self._child, None
         if child:
-            end_child(child)
+            with suppress(OSError), child:
+                child.kill()
+            child.wait()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        """In a group of its own, the child does not get the Ctrl-C that is meant for its parent."""
+        flags, niceness, threads = ["CREATE_NEW_PROCESS_GROUP"], 0, {}
+        if self._in_background:
+            flags.append("BELOW_NORMAL_PRIORITY_CLASS")
+            niceness, threads = _NICENESS, _ONE_THREAD
+        program = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as worker"
+        return subprocess.Popen(
+            [sys.executable, "-c", f"{program}; worker.serve({niceness})", *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={**os.environ, **threads, **self._environment},
+            start_new_session=True,
+            creationflags=sum(getattr(subprocess, flag, 0) for flag in flags),
+        )
 
 
-def _start() -> Child:
-    # In a group of its own, it does not get the Ctrl-C that is meant for its parent.
-    flags = ("BELOW_NORMAL_PRIORITY_CLASS", "CREATE_NEW_PROCESS_GROUP")
-    windows = sum(getattr(subprocess, flag, 0) for flag in flags)
-    return start_child(__name__, _ONE_THREAD, start_new_session=True, creationflags=windows)
+def _ending(status: int) -> str:
+    if status < 0:
+        return signal.strsignal(-status) or f"signal {-status}"
+    return f"exit status {status:#x}" if status > 255 else f"exit status {status}"
 
 
 def _send(message: bytes, pipe: IO[bytes]) -> None:
@@ -134,10 +187,10 @@ def _send(message: bytes, pipe: IO[bytes]) -> None:
     pipe.flush()
 
 
-def serve() -> None:
+def serve(niceness: int) -> None:
     """The child's main loop."""
     if sys.platform != "win32":
-        os.nice(_NICENESS)
+        os.nice(niceness)
     pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in 0, 1:

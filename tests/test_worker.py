@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from lpt.analysis.proof import Region, Worker, WorkerError, check, check_step
+from lpt.analysis.proof import Region, check, check_step
+from lpt.worker import Worker, WorkerError
 from tests.analysis.proof.graphs import after_codes, first_step, max_pool
 
 
@@ -65,7 +66,7 @@ def test_closing_leaves_no_job_waiting():
 def test_a_busy_child_ends_with_its_parent(tmp_path):
     script = """
 import os, sys, time
-from lpt.analysis.proof import Worker
+from lpt.worker import Worker
 sys.stderr = None
 worker = Worker()
 worker.submit(os.open, sys.argv[1], os.O_WRONLY).result()

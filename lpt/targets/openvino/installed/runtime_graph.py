@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lpt.analysis.compare.answers import Execution, LayerRun
 from lpt.formats import expanded, load
 from lpt.graph.types import INT8
 from lpt.ops.layers import FUSED_ATTENTION, LAYERS
+from lpt.targets.runtime import Execution, LayerRun
 
 _NUMBER = re.compile(r"<(\d+)>")
 _LAYERS = {*LAYERS, FUSED_ATTENTION}
@@ -113,7 +113,7 @@ def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
         name, op = layer.name, layer.node.get_type_name()
         if node := found.get(index):
             types = node.types if node.kind in _FUSED else node.types[:2]
-            runs.append(LayerRun(name, op, node.verdict(), types, node.kind, node.kernel))
+            runs.append(LayerRun(name, op, node.verdict(), types, node.kernel))
         else:
             runs.append(LayerRun(name, op, "absent"))
     return runs

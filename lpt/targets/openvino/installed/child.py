@@ -1,0 +1,130 @@
+"""The child process's side: the only place where OpenVINO is imported."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from lpt.formats import load, save
+from lpt.targets.openvino.installed.runtime_graph import (
+    Layer,
+    executions,
+    number_nodes,
+    user_layers,
+)
+from lpt.targets.runtime import Arrays, FailureKind, LayerRun, Machine, RuntimeFailure
+
+_IN_F32 = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
+"""Without these, floats may become bf16, and activations may be quantized at run time."""
+_SOURCE_PLACE = re.compile(r"Exception from \S+:\d+:|Check '.*' failed at \S+:\d+:")
+_MAX_MESSAGE = 400
+
+
+@cache
+def machine() -> Machine:
+    """The instruction set is read off one int8 convolution, so the user's own cap on it counts.
+    Its products are 255·127, any two of which pass 16 bits.
+    """
+    openvino, core, channels = _openvino(), _core(), 64
+    ops = openvino.opset13
+    x = ops.parameter([1, channels, 8, 8], np.float32)
+    bounds = np.array([0, 255, 0, 255], np.float32)
+    codes = ops.convert(ops.constant(np.full((channels, channels, 1, 1), 127, np.int8)), "f32")
+    weights = ops.multiply(codes, np.float32(0.5))
+    y = ops.convolution(ops.fake_quantize(x, *bounds, 256), weights, [1, 1], [0, 0], [0, 0], [1, 1])
+    model = openvino.Model([y], [x])
+    number_nodes(model)
+    compiled = _compile(model, _IN_F32)
+    (run,) = executions([Layer("", y)], compiled.get_runtime_model())
+    result = compiled(np.full(tuple(x.shape), 255, np.float32))[0]
+    used = run.kernel + core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    return Machine(
+        openvino.get_version().partition("-")[0],
+        core.get_property("CPU", "FULL_DEVICE_NAME").strip(),
+        bool(result.max() < 0.9 * channels * 255 * 127 * 0.5),
+        frozenset(each for each in ("avx512", "amx", "bf16") if each in used),
+    )
+
+
+def layers(path: Path) -> list[LayerRun]:
+    model = _read(path)
+    found = user_layers(model, path)
+    names = number_nodes(model)
+    try:
+        compiled = _compile(model, _IN_F32)
+    except RuntimeFailure as error:
+        raise RuntimeFailure(error.kind, names.restore(error.message)) from None
+    with _failing_as("compile"):
+        runtime_model = compiled.get_runtime_model()
+    return executions(found, runtime_model)
+
+
+def outputs(path: Path, inputs: Arrays, optimized: bool) -> Arrays:
+    model = _read(path)
+    names, given = [_names(port)[0] for port in model.outputs], _by_position(model, inputs)
+    compiled = _compile(model, _IN_F32 if optimized else _IN_F32 | {"LP_TRANSFORMS_MODE": "NO"})
+    with _failing_as("run"):
+        results = compiled(given)
+        return {name: np.array(results[index]) for index, name in enumerate(names)}
+
+
+def _openvino() -> Any:
+    try:
+        import openvino
+    except ImportError as error:
+        message = f"OpenVINO cannot be imported ({error}); pip install 'lptviz[openvino]'"
+        raise RuntimeFailure("missing", message) from None
+    return openvino
+
+
+@cache
+def _core() -> Any:
+    return _openvino().Core()
+
+
+@contextmanager
+def _failing_as(kind: FailureKind) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = " ".join(_SOURCE_PLACE.sub("", str(error)).split())[:_MAX_MESSAGE]
+        raise RuntimeFailure(kind, f"OpenVINO cannot {kind} the model: {cause}") from None
+
+
+def _read(path: Path) -> Any:
+    core, is_ir = _core(), path.suffix.lower() == ".xml"
+    weights = path.with_suffix(".BIN")  # OpenVINO looks only for the lower-case one.
+    is_upper = is_ir and not path.with_suffix(".bin").exists() and weights.exists()
+    with _failing_as("read"):
+        model = core.read_model(path, weights if is_upper else "")
+    nodes = (node for node in model.get_ops() if node.get_type_name() not in ("Constant", "Result"))
+    names = [node.get_friendly_name() for node in nodes]
+    if not is_ir or len(set(names)) == len(names):
+        return model
+    # Layers of one name can be told apart only in a copy with the names that `load` gives them.
+    with TemporaryDirectory() as folder:
+        save(load(path), copy := Path(folder, "model.xml"))
+        with _failing_as("read"):
+            return core.read_model(copy.read_bytes(), copy.with_suffix(".bin").read_bytes())
+
+
+def _compile(model: Any, options: Mapping[str, str]) -> Any:
+    with _failing_as("compile"):
+        return _core().compile_model(model, "CPU", options)
+
+
+def _by_position(model: Any, inputs: Arrays) -> dict[int | str, Any]:
+    positions = {name: i for i, port in enumerate(model.inputs) for name in _names(port)}
+    return {positions.get(name, name): array for name, array in inputs.items()}
+
+
+def _names(port: Any) -> list[str]:
+    """What a file may call an input or output: its tensor's names, or else its node's."""
+    return [*sorted(port.get_names()), port.get_node().get_friendly_name()]
