@@ -22,6 +22,11 @@ class Palette(NamedTuple):
     def of_type(self, element_type: str) -> str:
         return self.integer if is_code(element_type) else self.real
 
+    def tint(self, colour: str, strength: float) -> str:
+        """The background with so much of `colour` mixed in."""
+        mixed = zip(bytes.fromhex(self.background[1:]), bytes.fromhex(colour[1:]), strict=True)
+        return f"#{bytes(round(a + (b - a) * strength) for a, b in mixed).hex()}"
+
     def of_mark(self, mark: str) -> str:
         marks = {"−": self.removed, "✗": self.removed, "+": self.added, "~": self.changed}
         return marks.get(mark, self.focus)
