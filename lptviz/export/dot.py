@@ -32,15 +32,20 @@ class _Style(NamedTuple):
 _WITH_TEXT = _Style()
 
 
+def page(heading: str, kind: str) -> Digraph:
+    """An empty picture with a heading, for a file of this kind."""
+    root = _root()
+    root.attr(label=heading, labelloc="t", bgcolor=LIGHT.background, pad="0.25")
+    if kind == "png":
+        root.attr(dpi=str(_PNG_DPI), size=f"{_PNG_PIXELS // _PNG_DPI}")
+    return root
+
+
 def figure(
     scene: Scene, title: str, captions: Iterable[looks.Caption], region: str, kind: str
 ) -> str:
     """A picture that explains itself."""
-    root = _root()
-    label = looks.heading(scene, title, captions, region)
-    root.attr(label=label, labelloc="t", bgcolor=LIGHT.background, pad="0.25")
-    if kind == "png":
-        root.attr(dpi=str(_PNG_DPI), size=f"{_PNG_PIXELS // _PNG_DPI}")
+    root = page(looks.heading(title, [*captions, looks.Caption(scene.note)], scene, region), kind)
     if len(scene.sides) == 1:
         _add_side(root, scene, 0)
         return str(root.source)

@@ -126,13 +126,21 @@ def side_label(name: str) -> str:
     return f"<{_table([Line(name, 13, LIGHT.real, bold=True).cell()])}>"
 
 
-def heading(scene: Scene, title: str, captions: Iterable[Caption], region: str) -> str:
-    """The title, the captions and the legend, in which `region` says what the colour means."""
+def label(cells: Iterable[Line]) -> str:
+    """Pieces of text side by side."""
+    return f"<{_table([''.join(each.cell() for each in cells)])}>"
+
+
+def heading(
+    title: str, captions: Iterable[Caption], scene: Scene | None = None, region: str = ""
+) -> str:
+    """The title, the captions and a scene's legend, in which `region` says what blue means."""
     lines = [Line(part, 17, bold=True) for part in broken(printable(title), _TITLE_COLUMNS)]
-    for text, colour in (*captions, Caption(scene.note)):
+    for text, colour in captions:
         lines += [Line(part, 12, colour) for part in broken(printable(text), _CAPTION_COLUMNS)]
     rows = [line.cell('cellpadding="2"') for line in lines]
-    return f"<{_table([*rows, _gap(1, 8), f'<td>{_legend(scene, region)}</td>', _gap(1, 10)])}>"
+    rows += [_gap(1, 8), f"<td>{_legend(scene, region)}</td>"] if scene else []
+    return f"<{_table([*rows, _gap(1, 10)])}>"
 
 
 def _legend(scene: Scene, region: str) -> str:

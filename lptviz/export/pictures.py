@@ -10,11 +10,12 @@ from pathlib import Path
 from lpt import ModelError
 from lpt.analysis.causes import Diagnosis
 from lpt.analysis.neighbours import is_constant
+from lpt.analysis.overview import Overview
 from lpt.analysis.proof import force
 from lpt.engine import Candidate
 from lpt.formats import check_writable, refuse_overwrite, write_atomically
 from lpt.formats.files import PathLike
-from lpt.graph import Graph, Node, Patch
+from lpt.graph import Graph, Patch
 from lptviz.course import with_numbers
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.outcome import with_outcome
@@ -23,15 +24,17 @@ from lptviz.draw.scene import FOCUS, Scene, cut_scene, graph_scene, match_scene,
 from lptviz.draw.words import abridged, match_words
 from lptviz.export import dot, run_dot
 from lptviz.export.looks import Caption
+from lptviz.export.map import map_figure
+from lptviz.findings.report import coverage
 
-MAX_NODES = {"svg": 700, "png": 120, "pdf": 120, "dot": 700}
-"""A vector picture can be scrolled and searched. The others go on a page."""
+KINDS = ("svg", "png", "pdf", "dot")
+MAX_NODES = 120
+"""More do not fit a page, and are drawn as a map."""
 MAX_CONSUMERS = 24
 MAX_ROWS_SPANNED = 4000
 """Graphviz lays out one hidden node for each row that an edge passes, and slows down with them."""
 WHOLE_GRAPH_SECONDS = 10.0
 AROUND = 16
-CUT_TO = 24
 _MAX_NAME = 48
 _ON_CODES = "on integer codes"
 
@@ -39,27 +42,34 @@ _ON_CODES = "on integer codes"
 def save_picture(
     path: PathLike, graph: Graph, around: str | None = None, outcome: Diagnosis | None = None
 ) -> None:
-    """The whole graph, or the part around a node. A graph too large to draw is cut, and says so.
+    """The whole graph, or the part around a node. A large graph is drawn as its map.
 
-    With `outcome`, each node also shows how it ends.
+    With `outcome`, step 0 also shows how each node ends.
     """
     kind = kind_of(path, graph)
     title = _model_name(graph) + (f", after step {graph.step}" if graph.step else "")
 
     def save(scene: Scene, *captions: Caption, seconds: float = run_dot.SECONDS) -> None:
         region = _ON_CODES
-        if outcome:
+        if outcome and not graph.step:
             scene, region = with_outcome(scene, outcome), f"ends up {_ON_CODES}"
             captions = *_coverage(outcome), *captions
         _save(path, dot.figure(scene, title, captions, region, kind), kind, seconds)
 
     if around is not None:
-        return save(cut_scene(graph, graph[around], AROUND, FOCUS))
-    if whole := whole_scene(graph, MAX_NODES[kind]):
+        save(cut_scene(graph, graph[around], AROUND, FOCUS))
+        return
+    if whole := whole_scene(graph, MAX_NODES):
         with suppress(run_dot.TooSlowError):
-            return save(whole, seconds=WHOLE_GRAPH_SECONDS)
-    scene = cut_scene(graph, _centre(graph, outcome), CUT_TO, "")
-    return save(scene, Caption("Too large to draw whole: choose the part with --around NODE."))
+            save(whole, seconds=WHOLE_GRAPH_SECONDS)
+            return
+    overview = Overview(
+        graph.history.at(0) if outcome is None else outcome.rewriter.original, outcome
+    )
+    shown = graph if graph.step or not outcome else None
+    _save(
+        path, map_figure(overview, shown, title, _coverage(outcome) if outcome else (), kind), kind
+    )
 
 
 def save_match(
@@ -91,7 +101,7 @@ def whole_scene(graph: Graph, max_nodes: int) -> Scene | None:
     return scene if spanned <= MAX_ROWS_SPANNED and widest <= MAX_CONSUMERS else None
 
 
-def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = MAX_NODES) -> str:
+def kind_of(path: PathLike, graph: Graph, kinds: Iterable[str] = KINDS) -> str:
     """The format that `path` asks for, provided that it can be written and is not the model."""
     kind = Path(path).suffix.lower()[1:]
     if kind not in kinds:
@@ -125,19 +135,12 @@ def _captions(candidate: Candidate, patch: Patch | None) -> Iterator[Caption]:
 
 
 def _coverage(outcome: Diagnosis) -> Iterator[Caption]:
-    int8, layers, *_ = outcome.coverage
-    if layers:
-        yield Caption(f"int8 {int8}/{layers} layers under {outcome.rewriter.target.name}")
+    if outcome.layers:
+        headline = "".join(span.text for span in coverage(outcome).rows[0].spans)
+        colour = LIGHT.removed if outcome.hazards else LIGHT.real
+        yield Caption(f"{outcome.rewriter.target.name}: {headline}", colour)
 
 
 def _model_name(graph: Graph) -> str:
     sources = graph.info.get("sources")
     return str(graph.info.get("title") or (sources[0].name if sources else "The graph"))
-
-
-def _centre(graph: Graph, outcome: Diagnosis | None) -> Node:
-    """The costliest trouble, or where the last step happened, or else the first input."""
-    trouble = (name for cause in outcome.causes for name in cause.nodes) if outcome else ()
-    added = graph.history.patches[graph.step - 1].added if graph.step else ()
-    nodes = (*filter(None, map(graph.get, trouble)), *added[-1:], *graph.parameters, *graph)
-    return next((node for node in nodes if not is_constant(node)), nodes[0])

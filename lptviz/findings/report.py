@@ -196,3 +196,21 @@ def layers(diagnosis: Diagnosis) -> Section:
         rows.append(Row(cells, place=place, about=layer.name))
     columns = "verdict", "MACs", "inputs", "operation", "cause", "layer"
     return Section("Layers", rows, columns=columns, is_appendix=True)
+
+
+def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
+    """The report in short."""
+    found = causes(diagnosis)._replace(title="Why layers are not int8")
+    found = found._replace(
+        rows=[r._replace(details=[r.details[0], *r.details[2:]]) for r in found.rows]
+    )
+    sections = [coverage(diagnosis), *hazards(diagnosis, diagnosis.hazards), found]
+    if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards):
+        sections.append(
+            Section(
+                "Nothing to mend",
+                [note("Every layer runs in int8, and no known bug of the runtime applies.")],
+                "good",
+            )
+        )
+    return sections

@@ -126,17 +126,17 @@ def test_around_a_node(lptviz, tmp_path):
     ("make", "count"),
     [(graphs.chain, 800), (graphs.many_consumers, 300), (graphs.wide_concat, 300)],
 )
-def test_a_large_graph_is_cut_before_graphviz_sees_it(make, count, tmp_path):
-    save_picture(output := tmp_path / "a.dot", model := make(count))
+def test_a_large_graph_is_mapped_before_graphviz_sees_it(make, count, tmp_path):
+    save_picture(output := tmp_path / "a.dot", make(count))
     source = output.read_text(encoding="utf-8")
-    assert f"of {len(model):,} nodes" in source and "--around" in source
-    assert source.count(" -> ") <= 2 * pictures.CUT_TO
+    assert "int8 layer" in source
+    assert source.count(" -> ") <= 60
 
 
-def test_a_graph_that_takes_too_long_is_cut(monkeypatch, tmp_path):
+def test_a_graph_that_takes_too_long_is_mapped(monkeypatch, tmp_path):
     monkeypatch.setattr(pictures, "WHOLE_GRAPH_SECONDS", 0)
     save_picture(output := tmp_path / "a.svg", graphs.chain(60))
-    assert any(each.startswith("Cut to") for each in words(output))
+    assert any("int8 layer" in each for each in words(output))
 
 
 def test_names_stay_text(graphviz, tmp_path):

@@ -5,11 +5,10 @@ A block is always a run of leaves, so no edge leaves it and comes back.
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, groupby, pairwise, takewhile
 from typing import Literal, TypeAlias
 
 from lpt.analysis.overview.skeleton import Skeleton, end_name, plain_op
@@ -70,7 +69,8 @@ def _scope_of(name: str) -> Scope:
 
 
 def _common(one: Scope, other: Scope) -> Scope:
-    return tuple(os.path.commonprefix([one, other]))
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    return tuple(word for word, _ in alike)
 
 
 class Grouping:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
 from lpt.analysis.causes import Diagnosis
 from lpt.analysis.overview.blocks import Block, Grouping
 from lpt.analysis.overview.skeleton import Edge, skeleton_of
 from lpt.analysis.verdicts import Judge, Layer, find_layers
+from lpt.engine import Rejection, Step
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import is_code
+
+_FEW = 8
+"""A wire may stand for very many edges. So many of them tell its type."""
 
 
 class Overview:
@@ -21,6 +25,7 @@ class Overview:
     def __init__(self, graph: Graph, diagnosis: Diagnosis | None = None) -> None:
         """`graph` is at step 0. Without a diagnosis there are no verdicts."""
         self.graph, self.diagnosis = graph, diagnosis
+        self.end = diagnosis.rewriter.in_order.tip if diagnosis else graph
         layers = diagnosis.layers if diagnosis else find_layers(graph)
         self.skeleton = skeleton_of(graph, {layer.node for layer in layers})
         self._layers = sorted(layers, key=lambda layer: self.leaf_of(graph[layer.node]))
@@ -47,6 +52,7 @@ class Overview:
         self._verdicts: dict[tuple[int, int], Counter[str]] = {}
         self._int8_since: dict[tuple[int, int], list[int]] = {}
         self._steps: dict[str, int] | None = None
+        self._matches: dict[str, list[int]] = {}
 
     def leaf_of(self, node: Node, graph: Graph | None = None) -> int:
         """The leaf of a node of `graph`, which may be any step."""
@@ -73,7 +79,7 @@ class Overview:
 
     def totals(self, by_name: Mapping[str, float]) -> Totals:
         """Numbers that belong to nodes, such as their time, ready to be summed over blocks."""
-        end = self.diagnosis.rewriter.in_order.tip if self.diagnosis else self.graph
+        end = self.end
         found = ((end.versions(name), value) for name, value in by_name.items())
         return Totals(self._spread((self.leaf_of(v[0], end), value) for v, value in found if v))
 
@@ -103,19 +109,46 @@ class Overview:
             self._int8_since[key] = sorted(map(self.int8_since, int8))
         return bisect_left(self._int8_since[key], step + 1)
 
-    def codes_on(self, edge: Edge, graph: Graph) -> str | None:
-        """The integer type in which the edge's consumer reads it in `graph`, if it does."""
-        for node in graph.slot(edge.slot):
-            for tensor in node.inputs:
-                codes = _before_zero_point(graph, tensor)
-                source = (
-                    graph.producer(codes) if is_code(codes.type) and not codes.constant else None
-                )
-                if source and (leaf := self.leaf_of(source, graph)) != edge.target:
-                    others = (each.source for each in self.skeleton.edges[edge.target][:8])
-                    if leaf == edge.source or leaf not in others:
+    def codes_on(self, edges: Sequence[Edge], graph: Graph) -> str | None:
+        """The integer type in which one of these edges is read in `graph`, if one is."""
+        for edge in edges[:_FEW]:
+            others = {each.source for each in self.skeleton.edges[edge.target][:_FEW]} - {
+                edge.source
+            }
+            consumer = graph.get(self.skeleton.leaves[edge.target][0].name)
+            for node in [consumer] if consumer else graph.slot(edge.slot):
+                for codes in (_before_zero_point(graph, each) for each in node.inputs[:_FEW]):
+                    is_integer = is_code(codes.type) and not codes.constant
+                    if is_integer and self._source_of(codes, edge.target, graph) not in others:
                         return codes.type
         return None
+
+    def _source_of(self, tensor: Tensor, leaf: int, graph: Graph) -> int:
+        """The leaf that a value comes from, past any quantizer that has moved into `leaf`."""
+        node = graph.source(tensor)
+        while self.leaf_of(node, graph) == leaf and node.inputs and not node.inputs[0].constant:
+            node = graph.source(node.inputs[0])
+        return self.leaf_of(node, graph)
+
+    def telling_node(self, block: Block, graph: Graph) -> Node:
+        """The node of `graph` that stands for a block: its first layer that is not int8, if any."""
+        layers = self.layers_in(block)
+        if self.verdicts_in(block)["int8"] < len(layers):
+            layers = [next(layer for layer in layers if layer.verdict != "int8")]
+        node = self.graph[layers[0].node] if layers else self.skeleton.leaves[block.start][0]
+        onwards = range(self.graph.position(node)[0], graph.slot_count)
+        return graph.get(node.name) or next(each for n in onwards for each in graph.slot(n))
+
+    def last_match(self, rule: str, block: Block, shifts: Iterable[int]) -> int:
+        """The last step before which a rule has its turn in a block; −1 if it has none."""
+        if rule not in self._matches and self.diagnosis:
+            run, self._matches[rule] = self.diagnosis.rewriter.in_order, [-1] * len(self.leaves)
+            events: list[Step | Rejection] = [*run.steps, *run.rejections]
+            for match in (each.candidate.match for each in events if each.rule == rule):
+                leaf = self.leaf_of(match.node, match.graph)
+                self._matches[rule][leaf] = max(self._matches[rule][leaf], match.graph.step)
+        steps = self._matches.get(rule, [])
+        return max(max(steps[block.start + n : block.stop + n], default=-1) for n in shifts)
 
 
 class Totals:

@@ -12,7 +12,7 @@ from lptviz.cli import options
 from lptviz.cli.models import naming_the_model, open_model
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.export import save_match, save_picture, save_walk
-from lptviz.export.pictures import MAX_NODES, kind_of
+from lptviz.export.pictures import KINDS, kind_of
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def add_options(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     output, step = arguments.output, arguments.step
     rewriter = open_model(arguments, steps=step)
-    is_walk = kind_of(output, rewriter.graph, [*MAX_NODES, "html"]) == "html"
+    is_walk = kind_of(output, rewriter.graph, [*KINDS, "html"]) == "html"
     if is_walk and (arguments.around is not None or arguments.rewritten):
         raise ModelError("--around and --rewritten are for pictures, not for the walk-through")
     if step and rewriter.cursor < step:
@@ -53,7 +53,9 @@ def _draw(arguments: Namespace, rewriter: Rewriter) -> None:
         save_match(arguments.output, step.candidate, step.patch, number=step.number)
         return
     if arguments.step is None and not arguments.rewritten:
-        graph, outcome = rewriter.timeline.start, diagnose(rewriter)
+        graph = rewriter.original
+    if arguments.step != 0:
+        outcome = diagnose(rewriter)
     with naming_the_model(arguments):
         name = None if around is None else find_node(graph, around).name
     save_picture(arguments.output, graph, name, outcome)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from lpt.analysis.overview import Block, Edge, Overview
 from lpt.analysis.overview.skeleton import plain_op
 from lpt.graph.text import counted, percent
 from lpt.graph.types import format_shape
+from lptviz.draw.palette import Palette
 from lptviz.draw.text import printable
 from lptviz.draw.words import short_op
 
@@ -57,8 +57,8 @@ def _from(overview: Overview, block: Block) -> str:
 
 def _span(first: str, last: str) -> str:
     """`layer.0` and `layer.5` give `layer.0–5`."""
-    shared = re.sub(r"\d+$", "", os.path.commonprefix([first, last]))
-    return first if first == last else f"{first}–{last.removeprefix(shared)}"
+    shared = re.match(r"(.*)(?<!\d)(?=\d).*\n\1(?=\d)", f"{first}\n{last}")
+    return first if first == last else f"{first}–{last.removeprefix(shared[1] if shared else '')}"
 
 
 def _ops(overview: Overview, leaf: Block) -> str:
@@ -107,6 +107,11 @@ def signs(overview: Overview, block: Block, step: int | None = None) -> str:
     cells = {sign: max(1, MAX_SIGNS * n // len(layers)) for sign, n in counts.items() if n}
     cells[max(cells, key=cells.__getitem__)] += MAX_SIGNS - sum(cells.values())
     return "".join(sign * n for sign, n in cells.items())
+
+
+def colour_of(sign: str, palette: Palette) -> str:
+    colours = {INT8: palette.integer, PENDING: palette.integer, FLOAT: palette.removed}
+    return colours.get(sign, palette.muted if sign == "·" else palette.changed)
 
 
 def summary(overview: Overview, block: Block) -> list[str]:

@@ -36,6 +36,11 @@ class Box(NamedTuple):
     shifts: tuple[int, ...] = (0,)
     """Inside a repeat it stands for its like in each member, which lie so many leaves behind."""
 
+    @property
+    def last(self) -> Block:
+        """Of all that it stands for, the one that the steps reach last."""
+        return example(self.block).shifted(self.shifts[-1] + self.block.shifts[-1])
+
 
 class Wire(NamedTuple):
     edges: list[Edge]
@@ -123,7 +128,7 @@ class Planner:
         if block.parent and (edges := self._leaving(blocks)):
             rows.append([_Cell(len(blocks), edges)])
         rows = _with_lanes(rows)
-        _place(rows)
+        _place(rows, room)
         return _assembled(rows)
 
     def _leaving(self, blocks: list[Block]) -> Links:
@@ -213,7 +218,7 @@ def _mean(numbers: Sequence[float]) -> float:
     return sum(numbers) / len(numbers)
 
 
-def _place(rows: list[list[_Cell]]) -> None:
+def _place(rows: list[list[_Cell]], room: int) -> None:
     """Stand each cell below its sources, and a lone join on the axis. Lanes end up straight."""
     lanes: dict[int, list[int]] = {}
     inlets: dict[int, float] = {}
@@ -232,7 +237,8 @@ def _place(rows: list[list[_Cell]]) -> None:
             ]
             weights = [0.01 if _is_lane(cell) else 1.0 for cell in row]
             lefts = spread([cell.width for cell in row], wishes, _GAP, weights)
-            for cell, x in zip(row, lefts, strict=True):
+            past = max(0, lefts[-1] + row[-1].width - room // 2) + min(0, lefts[0] + room // 2)
+            for cell, x in zip(row, (left - past for left in lefts), strict=True):
                 cell.x = x
                 if _is_lane(cell):
                     lanes.setdefault(cell.source, []).append(x)
@@ -263,7 +269,7 @@ def _pins(cell: _Cell, outlets: dict[int, int]) -> Iterator[tuple[int, int]]:
     """The column at which each source's wire enters a cell: straight down, where it can."""
     taken = set(outlets.values()) if cell.block else set()
     inside = range(cell.x + 1, cell.x + cell.width - 1) if cell.block else [cell.x]
-    for source, edges in cell.links.items():
+    for source in cell.links:
         top = outlets[source]
         if ports := cell.ports_of(source):
             yield from ((source, cell.inset + column) for column in ports)

@@ -13,7 +13,6 @@ from rich.text import Text
 from lpt.analysis.overview import Block
 from lpt.graph import Graph
 from lptviz.draw.map import captions
-from lptviz.draw.map.captions import example
 from lptviz.draw.map.layout import Box, Layout, Point, Wire
 from lptviz.draw.map.view import SHARE_WIDTH, MapView
 from lptviz.draw.palette import Palette
@@ -53,8 +52,7 @@ class _Painter:
     def __init__(self, view: MapView, palette: Palette, moment: Moment, lines: range) -> None:
         self._view, self._overview = view, view.overview
         self._palette, self._moment, self._lines = palette, moment, lines
-        diagnosis = view.overview.diagnosis
-        self._end = diagnosis.rewriter.in_order.tip if diagnosis else view.overview.graph
+        self._end = view.overview.end
         self._now = self._end if moment.graph is None else moment.graph
         self.cells: dict[Point, tuple[str, str]] = {}
 
@@ -66,11 +64,9 @@ class _Painter:
                 x += cell_len(char)
 
     def _state(self, wire: Wire) -> tuple[int, str | None]:
-        """A wire stands for few edges, or for many of which the first few tell enough."""
         for state, graph in ((_INTEGER, self._now), (_PENDING, self._end)):
-            for edge in wire.edges[:6]:
-                if codes := self._overview.codes_on(edge, graph):
-                    return state, codes
+            if codes := self._overview.codes_on(wire.edges, graph):
+                return state, codes
         return _FLOAT, None
 
     def _wire_colour(self, state: int) -> str:
@@ -119,9 +115,8 @@ class _Painter:
         if detail:
             parts.append((f" {detail}", palette.muted))
         step = None if self._moment.graph is None else self._moment.graph.step
-        last = example(block).shifted(box.shifts[-1] + block.shifts[-1])
-        if box.height == 1 and (signs := captions.signs(self._overview, last, step)):
-            parts += [(" ", ""), *((sign, self._sign_colour(sign)) for sign in signs)]
+        if box.height == 1 and (signs := captions.signs(self._overview, box.last, step)):
+            parts += [(" ", ""), *((sign, captions.colour_of(sign, palette)) for sign in signs)]
         if has_share:
             share = captions.share_text(self._view.share(box)).rjust(SHARE_WIDTH)
             parts.append((share, f"bold {palette.text}" if self._view.heat else palette.muted))
@@ -129,12 +124,6 @@ class _Painter:
             selected = f"bold reverse {palette.focus} on {palette.background}"
             return [(text, selected) for text, _ in (*parts, (" ", ""))]
         return [(text, f"{style} {fill}") for text, style in (*parts, (" ", ""))]
-
-    def _sign_colour(self, sign: str) -> str:
-        palette = self._palette
-        if sign in (captions.INT8, captions.PENDING):
-            return palette.integer
-        return f"bold {palette.removed}" if sign == captions.FLOAT else palette.changed
 
     def frame(self, box: Box) -> None:
         palette, right, bottom = self._palette, box.x + box.width - 1, box.y + box.height - 1

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from string import Template
 
-from lpt.analysis.causes import diagnose
+from lpt.analysis.causes import Diagnosis, diagnose
+from lpt.analysis.overview import Overview
 from lpt.analysis.proof import Forced, Proof, Verification, check_step, force
 from lpt.analysis.verdicts import coverage_by_step
 from lpt.engine import Rewriter, Step
@@ -16,6 +18,8 @@ from lpt.formats.files import PathLike
 from lptviz.draw.outcome import with_outcome
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.draw.scene import Scene, match_scene, patch_scene
+from lptviz.export import run_dot
+from lptviz.export.map import map_figure
 from lptviz.export.pictures import kind_of, whole_scene
 from lptviz.export.walk.events import Entry, article, link
 from lptviz.export.walk.html_tree import Element, markup, tag
@@ -56,6 +60,8 @@ def save_walk(
         drawn = drawing.result()
     checked = Verification(steps, [each for each in evidence if isinstance(each, Proof)])
     captioned = dict(zip(wholes, drawn[len(entries) :], strict=True))
+    if not wholes:
+        captioned["The map"] = _map(diagnosis)
     articles = [summary(name, diagnosis, checked, entries, captioned)]
     articles += (
         article(*each, bool(wholes)) for each in zip(entries, evidence, drawn, strict=False)
@@ -68,6 +74,13 @@ def save_walk(
         script=_resource("page.js"),
     )
     write_atomically(path, page.encode())
+
+
+def _map(diagnosis: Diagnosis) -> Element:
+    source = map_figure(Overview(diagnosis.rewriter.original, diagnosis))
+    picture = b64encode(run_dot.render(source, "svg")).decode()
+    words = "The whole network in blocks, with a sign for each layer's verdict"
+    return tag("img.map", src=f"data:image/svg+xml;base64,{picture}", alt=words)
 
 
 def _entries(steps: list[Step], rewriter: Rewriter) -> list[Entry]:
