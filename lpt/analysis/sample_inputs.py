@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Mapping
 
 import numpy as np
 
 from lpt.errors import ModelError
-from lpt.graph import DYNAMIC, Array, Graph, Node, Value
+from lpt.graph import DYNAMIC, Array, Graph, Value
 from lpt.graph.types import INT8, TYPES, cast, limits
 from lpt.ops import check_size
+from lpt.rules.algebra.quantizer import input_interval
 
 DYNAMIC_LENGTH = 64
 """Stands in for a dynamic dimension other than the batch, which is 1."""
 _KEEP_VALUES = {"Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 
 
-def sample_inputs(graph: Graph) -> dict[str, Array]:
+def sample_inputs(graph: Graph, shapes: Mapping[str, tuple[int, ...]] = {}) -> dict[str, Array]:
     """Seeded noise over the range of each input's quantizer, or over 0 to 1 if it has none.
 
     Wide integers are mostly token numbers, masks and sizes, for all of which 1 is valid.
@@ -27,7 +29,7 @@ def sample_inputs(graph: Graph) -> dict[str, Array]:
         value = node.output
         if value.shape is None or value.type not in TYPES:
             raise ModelError(f"the input {node.name} has no known rank or type, so it needs values")
-        shape = tuple(
+        shape = shapes.get(node.name) or tuple(
             length if length != DYNAMIC else DYNAMIC_LENGTH if axis else 1
             for axis, length in enumerate(value.shape)
         )
@@ -48,19 +50,6 @@ def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:
         for consumer in graph.consumers(values.popleft()):
             if consumer.op in _KEEP_VALUES:
                 values.append(consumer.output)
-            elif bounds := _input_bounds(consumer):
+            elif bounds := input_interval(consumer):
                 return min(bound.min() for bound in bounds), max(bound.max() for bound in bounds)
     return 0, 1
-
-
-def _input_bounds(node: Node) -> list[Array]:
-    if node.op not in ("FakeQuantize", "QuantizeLinear"):
-        return []
-    constants = [tensor.constant for tensor in node.inputs[1:3]]
-    arrays = [each.array.astype(np.float64) for each in constants if each and each.known]
-    if len(arrays) < len(constants):
-        return []
-    if node.op == "FakeQuantize":
-        return arrays
-    scale, zero = arrays[0], arrays[1] if len(arrays) > 1 else 0
-    return [(code - zero) * scale for code in TYPES[node.output.type].limits or ()]

@@ -76,9 +76,14 @@ class Explanation(NamedTuple):
         return self.rejected if self.kind in ("math", "target") else None
 
     @property
-    def to_fix(self) -> Cause | None:
-        """The cause, if there are fixes to try for it."""
-        return self.cause if self.cause and self.cause.kind != "unknown" else None
+    def to_fix(self) -> list[str]:
+        """The layers of the cause or the nodes of the hazard, if there are fixes to try."""
+        if self.hazards and not self.trace:
+            alike = (
+                each.node for each in self.diagnosis.hazards if each.code == self.hazards[0].code
+            )
+            return list(dict.fromkeys([self.node, *alike]))
+        return self.cause.layers if self.cause and self.cause.kind != "unknown" else []
 
 
 def find_node(graph: Graph, name: str) -> Node:

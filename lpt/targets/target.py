@@ -12,6 +12,7 @@ from lpt.rules.log import Log
 from lpt.rules.markup import Markup
 from lpt.targets.answers import Judgement, Tracer
 from lpt.targets.cpu import SATURATES, find_cpu
+from lpt.targets.remedies import SHARED, Remedies
 
 if TYPE_CHECKING:
     from lpt.targets.runtime import Runtime
@@ -57,6 +58,8 @@ class Target(NamedTuple):
     faults: Mapping[str, tuple[Fault, ...]] = {}
     """The runtime's known bugs, by the name of the rule at which it goes astray."""
     hazard_codes: Collection[str] = ()
+    remedies: Remedies = SHARED
+    """What may remove each of its causes and hazards."""
     without_limits: str | None = None
     """The target that makes the same rewrites wherever the maths allows."""
 

@@ -16,6 +16,7 @@ def next_command(
     *operands: object,
     options: tuple[object, ...] = (),
     keeps: tuple[str, ...] = (),
+    label: str = "Next",
 ) -> str:
     """On one line, with the target, the rules and the options in `keeps` as they were given."""
     flags = list(map(str, options))
@@ -27,7 +28,7 @@ def next_command(
     is_ambiguous = any(name.startswith("-") for name in names)
     words = [*flags, "--", *names] if is_ambiguous else [*names, *flags]
     line = _joined(["lptviz", *([command] if command else []), *words])
-    return styled(f"Next: {printable(line)}", "dim")
+    return styled(f"{label}: {printable(line)}", "dim")
 
 
 def _joined(words: list[str]) -> str:

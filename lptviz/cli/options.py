@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from argparse import ArgumentParser, ArgumentTypeError
+from functools import partial
 from pathlib import Path
 
 MODEL_HELP = "a .json, .xml or .onnx file"
@@ -62,9 +64,18 @@ def reference(parser: ArgumentParser) -> None:
 def max_error(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--max-error",
-        type=percent,
+        type=partial(percent, most=math.inf),
         metavar="PERCENT",
         help="refuse a fix that takes the outputs further off than this; by default 5",
+    )
+
+
+def min_gain(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--min-gain",
+        type=percent,
+        metavar="PERCENT",
+        help="refuse a fix that costs accuracy for a smaller share of the MACs; by default 1",
     )
 
 
@@ -82,13 +93,14 @@ def count(text: str) -> int:
     return int(text)
 
 
-def percent(text: str) -> float:
+def percent(text: str, most: float = 100) -> float:
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
         number = -1
-    if not 0 <= number <= 100:
-        raise ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100")
+    if not 0 <= number <= most:
+        span = f"to {most}" if math.isfinite(most) else "up"
+        raise ArgumentTypeError(f"{text!r} is not a percentage from 0 {span}")
     return number
 
 

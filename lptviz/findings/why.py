@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from lpt.analysis.why import KINDS, Explanation, Look, Outlook
-from lpt.graph.text import counted
 from lptviz.draw.words import listing
 from lptviz.findings.fixes import offer_rows
 from lptviz.findings.report import chain, hazards, verdict_span
@@ -48,9 +47,10 @@ def explained(
     if held:
         names = listing([each.layer.name for each in held])
         yield Section(f"It has a part in keeping {names} from int8", chain(held[0].chain))
-    if cause := explanation.to_fix:
-        tried, count = offer(cause.layers[0]), len(cause.layers)
-        where = f" on the {counted(count, 'layer')} with this cause" if count > 1 else ""
+    if nodes := explanation.to_fix:
+        tried, is_hazard = offer(nodes[0]), explanation.hazards and not trace
+        which = "nodes with this hazard" if is_hazard else "layers with this cause"
+        where = f" on the {len(nodes)} {which}" if len(nodes) > 1 else ""
         yield Section(f"Fixes, each tried{where}" if tried.trials else "", offer_rows(tried))
     if trace and explanation.looks:
         title = f"The rules that looked at {explanation.node}"

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from lpt import Graph, load
-from lpt.formats import expanded
 from lpt.rules import Rule
 from lptviz.tui.background import note_progress
 
@@ -34,10 +33,10 @@ class Setup(NamedTuple):
     @classmethod
     def read(cls, model: Path, options: Options) -> Setup:
         if options.rules is None:
-            return cls(model, options, expanded(load(model)), [])
+            return cls(model, options, load(model), [])
         from lpt.engine.own_rules import load_rules
 
-        return cls(model, options, expanded(load(model)), load_rules(options.rules))
+        return cls(model, options, load(model), load_rules(options.rules))
 
     def reread(self) -> Setup:
         return self.read(self.model, self.options)._replace(edits=self.edits)

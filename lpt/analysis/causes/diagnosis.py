@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.causes.tracing import Trace, trace_layers
 from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
@@ -55,7 +54,7 @@ class Cause(NamedTuple):
             return ["export the model with QuantizeLinear and DequantizeLinear"]
         if self.code in _PLAIN:
             return ["quantize the activations too, on real inputs"]
-        return [remedy.text for remedy in suggested(self.traces[0])]
+        return [remedy.text for remedy in self.traces[0].remedies]
 
 
 class Diagnosis(NamedTuple):

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from lpt.analysis.causes.suggestions import suggested
 from lpt.analysis.verdicts import Layer
 from lpt.engine import Rewriter
 from lpt.targets.answers import Link, Root
+from lpt.targets.remedies import Remedy
 
 
 class Trace(NamedTuple):
@@ -16,8 +18,10 @@ class Trace(NamedTuple):
     first: Link | None
     """The layer's own link, where the root is elsewhere."""
     root: Root
-    on_weights: bool = False
+    on_weights: bool
     """Whether that input is constant."""
+    remedies: list[Remedy]
+    """The likeliest first."""
 
     @property
     def chain(self) -> list[Link]:
@@ -28,7 +32,8 @@ def trace_layers(finished: Rewriter, layers: list[Layer]) -> list[Trace]:
     tracer, traces = finished.target.tracer(finished.timeline), []
     for layer in layers:
         assert layer.obstacle
-        root, port, first = tracer.blame(layer.node, layer.obstacle)
+        root, port, first = blame = tracer.blame(layer.node, layer.obstacle)
         on_weights = port is not None and bool(finished.original[layer.node].inputs[port].constant)
-        traces.append(Trace(layer, port, first, root, on_weights))
+        remedies = suggested(finished.target.remedies, blame, layer.op, on_weights)
+        traces.append(Trace(layer, port, first, root, on_weights, remedies))
     return traces

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lpt.analysis.extraction.cutting import is_index, without_unread
-from lpt.analysis.fixes.revision import refitted
+from lpt.analysis.fixes.editor import refitted
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import size

@@ -2,105 +2,85 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+import math
 
-from lpt.analysis.fixes.meter import Meter, Reading, error_between, without_rounding
-from lpt.analysis.fixes.search import Replay
-from lpt.analysis.fixes.trials import NO_ERROR, Trial
+from lpt.analysis.fixes.meter import Meter, Reading
+from lpt.analysis.fixes.replay import Replay
+from lpt.analysis.fixes.trials import NO_ERROR, Limits, Trial
 from lpt.errors import ModelError
-from lpt.graph import Graph, History
 from lpt.graph.text import percent
 
-MAX_ERROR = 0.05
 LEEWAY_AT_LAYERS = 2
 """An error inside the model may be this many times the limit."""
-NOISES = 1.5
-"""Two roundings of one model differ by √2 times what each differs from the unrounded one."""
 INT8_SPEED_UP = 4
 
 
-class Assessor:
-    """Without `most_error`, the limit is `MAX_ERROR` or the original's own rounding noise."""
-
-    def __init__(
-        self, original: Graph, meter: Meter, most_error: float | None, saturates: bool
-    ) -> None:
-        self._saturates = saturates
-        self._original = original
-        self._meter = meter
-        self.limit = MAX_ERROR if most_error is None else most_error
-        self._allows_noise = most_error is None
-        self._readings: dict[History, Reading] = {}
-
-    def trial(self, now: Replay, replay: Replay) -> Trial:
-        meter, int8 = self._meter, replay.int8
-        trial = Trial(replay.changes, "; then ".join(replay.texts))
-        layers = [each.layer for each in now.diagnosis.traces.values() if each.layer.name in int8]
-        if not layers:
-            return trial
-        gained, macs = tuple(layer.name for layer in layers), sum(layer.macs for layer in layers)
-        share = macs / max(now.diagnosis.coverage.macs, 1)
-        trial = trial._replace(gained=gained, macs=macs, share=share)
-        try:
-            if not all(map(meter.reaches, gained)):
-                raise ModelError("the layer is behind an operation that cannot be run")
-            before, after = self._read(now.graph), meter.read(replay.graph)
-            total = error_between(self._read(self._original), after)
-            at_layers = meter.error_at(replay.graph, gained, before)
-            may_drown = self._allows_noise and at_layers is not None
-            is_drowned = may_drown and self.limit < total <= NOISES * self._own_noise
-        except ModelError as error:
-            return trial._replace(objection=f"its error cannot be measured: {error}")
-        return trial._replace(
-            error=error_between(before, after),
-            layer_error=at_layers or 0,
-            is_drowned=is_drowned,
-            clips_less=replay.clips_less and not meter.has_real_inputs,
-            saturates=self._saturates and bool(replay.saturating(now)),
-            objection=_harm(now, replay)
-            or self._excess(0 if is_drowned else total, at_layers or 0),
-        )
-
-    def total_error(self, graph: Graph) -> float:
-        return error_between(self._read(self._original), self._read(graph))
-
-    def method(self, trials: list[Trial]) -> str:
-        method = f"The error is {self._meter.method}."
-        if any(trial.is_drowned for trial in trials):
-            method += (
-                f" The model's own rounding moves its outputs by {percent(self._own_noise)} there, "
-                "so any change shows about as much, and the error at the layers decides."
-            )
-        return method
-
-    @cached_property
-    def _own_noise(self) -> float:
-        """How far the original is from what it would give if it did not round its activations."""
-        unrounded = self._meter.read(without_rounding(self._original))
-        return error_between(self._read(self._original), unrounded)
-
-    def _excess(self, total: float, at_layers: float) -> str | None:
-        limit = max(self.limit, NO_ERROR)
-        if total > limit:
-            return f"the outputs would be over {percent(self.limit)} off the original's"
-        if at_layers > limit * LEEWAY_AT_LAYERS:
-            return f"a layer would be {percent(at_layers)} off"
-        return None
-
-    def _read(self, graph: Graph) -> Reading:
-        """The original's reading is kept, and that of the last other graph."""
-        if graph.history not in self._readings:
-            first = self._original.history
-            self._readings = {key: each for key, each in self._readings.items() if key is first}
-            self._readings[graph.history] = self._meter.read(graph)
-        return self._readings[graph.history]
+def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
+    """`replay` holds changes to the graph of `now`, whose run is that of the whole model."""
+    layers = [layer for layer in now.diagnosis.layers if layer.name in replay.gained]
+    macs = sum(layer.macs for layer in layers)
+    trial = Trial(
+        replay.changes,
+        gained=tuple(layer.name for layer in layers),
+        macs=macs,
+        share=macs / max(now.diagnosis.coverage.macs, 1),
+        repaired=tuple(hazard.code for hazard in replay.repaired),
+        lost=tuple(sorted(replay.lost)),
+    )
+    if not trial.helps:
+        return trial
+    is_small = not trial.repaired and trial.share < limits.min_gain
+    try:
+        if not all(meter.reaches(layer.node) for layer in layers):
+            raise ModelError("the layer is behind an operation that cannot be run")
+        watched = [layer.node for layer in layers]
+        reading = meter.read(replay.graph, now.graph, watched, limits.max_error)
+    except ModelError as error:
+        return trial._replace(objection=f"its error cannot be measured: {error}")
+    harm, is_small = _harm(replay), is_small and reading.own > NO_ERROR
+    too_far = excess(reading, limits.max_error)
+    small = f"that costs accuracy for under {percent(limits.min_gain)} of the work"
+    needed = max(reading.total.value, reading.at_layers / LEEWAY_AT_LAYERS)
+    to_accept = None
+    if (too_far or is_small) and not harm and math.isfinite(needed):
+        max_error = _rounded_up(needed) if too_far else limits.max_error
+        to_accept = Limits(max_error, 0 if is_small else limits.min_gain)
+    place = reading.total.place if meter.has_several_outputs or reading.total.part else ""
+    return trial._replace(
+        error=reading.own,
+        where=(place and f" in {place}") + (reading.shape and f" at {reading.shape}"),
+        is_partial=reading.is_partial,
+        layer_error=reading.at_layers,
+        objection=harm or too_far or (small if is_small else None),
+        to_accept=to_accept,
+    )
 
 
-def _harm(now: Replay, replay: Replay) -> str | None:
-    if lost := sorted(now.int8 - replay.int8):
-        return f"it turns {lost[0]} to float"
-    if hazard := replay.new_hazard(now):
-        return f"it brings the hazard {hazard}"
-    macs = {layer.name: layer.macs for layer in now.diagnosis.layers}
-    growth = max(each.macs / (macs[each.name] or 1) for each in replay.diagnosis.layers)
+def excess(reading: Reading, max_error: float) -> str | None:
+    limit, total = max(max_error, NO_ERROR), reading.total.value
+    if total > limit:
+        what = "that is" if reading.own > limit else f"all fixes together, at {percent(total)}, are"
+        return f"{what} over the limit of {percent(max_error)}"
+    if reading.at_layers > limit * LEEWAY_AT_LAYERS:
+        return f"a layer would be {percent(reading.at_layers)} off, over twice the limit"
+    return None
+
+
+def _harm(replay: Replay) -> str | None:
+    """A right result in float is better than a wrong one in int8, so a repair may lose layers."""
+    if replay.lost and not replay.repaired:
+        return f"it turns {min(replay.lost)} to float"
+    if replay.new_hazards:
+        return f"it brings the hazard {replay.new_hazards[0].code}"
+    if replay.saturating:
+        return f"{replay.saturating[0]} could then saturate on a CPU without VNNI"
+    macs = {layer.name: layer.macs for layer in replay.start.diagnosis.layers}
+    layers = (each for each in replay.diagnosis.layers if macs.get(each.name))
+    growth = max((each.macs / macs[each.name] for each in layers), default=1)
     return f"it needs {growth:.0f} times the MACs" if growth > INT8_SPEED_UP else None
+
+
+def _rounded_up(fraction: float) -> float:
+    """To two digits."""
+    unit = 10.0 ** (math.floor(math.log10(fraction)) - 1)
+    return math.ceil(fraction / unit) * unit

@@ -7,8 +7,9 @@ import math
 import re
 from typing import Any, NamedTuple
 
-from lpt.analysis.fixes.revision import Revision
+from lpt.analysis.fixes.editor import GraphEditor
 from lpt.errors import ModelError
+from lpt.formats import expanded
 from lpt.formats.attributes import typed
 from lpt.formats.checks import check_graph
 from lpt.formats.graph_file.literals import to_array, to_values
@@ -60,22 +61,24 @@ class Edit(NamedTuple):
         return f"set {what} of {self.node} to {self.typed.strip()}"
 
     def apply(self, graph: Graph) -> Graph:
+        if self.node not in graph or graph[self.node].composite:
+            graph = expanded(graph)  # Its fields are those of the operations of `lpt.ops`.
         keys = [field.key for field in editable(graph, self.node)]
         if self.key not in keys:
             raise unknown(f"constant or attribute of {self.node}", str(self.key), [*map(str, keys)])
         node, text = graph[self.node], self.typed.replace("−", "-").strip()
-        revision = Revision(graph)
+        editor = GraphEditor(graph)
         if isinstance(self.key, str):
             value = typed(self.key, OPS[node.op].attrs[self.key], text.strip("[]()"))
-            revision.set_attribute(node, self.key, value)
+            editor.set_attribute(node, self.key, value)
         else:
             old = node.inputs[self.key]
             assert old.constant
             constant = _parsed(text, old.constant)
             for each in _with_partners(graph, node):
                 if each is node or (self.key and each.inputs[self.key : self.key + 1] == (old,)):
-                    revision.feed(each, self.key, constant)
-        edited = revision.finish()
+                    editor.feed(each, self.key, constant)
+        edited = editor.finish()
         check_graph(edited)
         return edited
 

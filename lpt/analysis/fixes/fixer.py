@@ -1,24 +1,30 @@
-"""Trying the fixes for each cause, and applying the best."""
+"""Trying the fixes for each hazard and each cause, and applying the best."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
-from lpt.analysis.causes import Cause, Diagnosis, Trace, diagnose
-from lpt.analysis.causes.suggestions import STATIC, suggested
-from lpt.analysis.fixes.assessment import Assessor
+from lpt.analysis.causes import Cause, Diagnosis, diagnose
+from lpt.analysis.fixes.assessment import assess, excess
 from lpt.analysis.fixes.meter import Meter
-from lpt.analysis.fixes.search import Replay, Search
-from lpt.analysis.fixes.trials import Offer, Trial
+from lpt.analysis.fixes.replay import Replay
+from lpt.analysis.fixes.search import Search, extended, families
+from lpt.analysis.fixes.trials import NO_ERROR, Limits, Offer, Trial
+from lpt.analysis.inputs import Inputs, Samples, Shapes
 from lpt.analysis.why import find_node
 from lpt.engine import Rewriter
-from lpt.graph import Graph
+from lpt.errors import ModelError
+from lpt.graph import Graph, Hazard
+from lpt.graph.collector import collector_paused
 from lpt.targets.cpu import may_saturate
+from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER
 
 MAX_OFFERED = 4
 MAX_HALVINGS = 2
-_NOT_GUESSED = "Ranges for its activations are never guessed: they need real inputs (--input)."
+_TICKS = 100
+"""How finely the progress on one layer or hazard is told."""
 
 
 class Outcome(NamedTuple):
@@ -31,119 +37,237 @@ class Outcome(NamedTuple):
     method: str
     left: list[tuple[Cause, Offer]]
     """The causes that remain, with what was tried for each."""
+    hazards: list[tuple[list[Hazard], Offer]]
+    """The same of the hazards, by code."""
+
+
+class Problem(NamedTuple):
+    """The layers of one cause, or the nodes of the hazards of one code."""
+
+    names: tuple[str, ...]
+    code: str
+    is_hazard: bool = False
+
+    def halves(self) -> list[Problem]:
+        middle = len(self.names) // 2
+        parts = (self.names[:middle], self.names[middle:]) if middle else ()
+        return [self._replace(names=names) for names in parts]
 
 
 class Fixer:
-    """`inputs` are real ones, for ranges and for the error. No fix is chosen that takes the
-    outputs further than `most_error` from those of `original`, by default the rewriter's graph.
+    """`inputs` are real ones, for ranges and for the error, and `shapes` the only input shapes to
+    measure at. No fix is chosen that takes the outputs further than `max_error` from those of
+    `original`, by default the rewriter's graph, or that costs accuracy for less than `min_gain` of
+    the MACs. Unless the rewriter names a CPU, a fix must be right on any.
     """
 
     def __init__(
         self,
         rewriter: Rewriter,
-        inputs: Mapping[str, Any] | None = None,
-        most_error: float | None = None,
+        inputs: Inputs | None = None,
+        *,
+        shapes: Shapes | None = None,
+        max_error: float = Limits().max_error,
+        min_gain: float = Limits().min_gain,
         original: Graph | None = None,
-        cpu: str | None = None,
     ) -> None:
-        self._now = Replay(diagnose(rewriter))
-        self._meter = Meter(self._now.graph, inputs, list(self._now.diagnosis.traces))
-        self._assessor = Assessor(
-            original or self._now.graph, self._meter, most_error, may_saturate(cpu)
+        graph = rewriter.source
+        self._limits = Limits(max_error, min_gain)
+        self._meter = Meter(original or graph, Samples.of(graph, inputs), shapes)
+        self._now = Replay(
+            graph, diagnose(rewriter), self._meter.observed, may_saturate(rewriter.cpu)
         )
-        self._offers: dict[tuple[str, ...], Offer] = {}
+        self._offers: dict[Problem, Offer] = {}
+        self._replays: dict[int, Replay] = {}
+        """By the identity of a trial that may be applied."""
+        self._progress: Callable[[float], None] = lambda part: None
 
     def offer(self, name: str) -> Offer:
-        """For the cause of a float layer, or the costliest in which any other node has a part."""
-        diagnosis = self._now.diagnosis
+        """The fixes for the cause of a float layer, or else for a node's hazard, or else for the
+        costliest cause in which the node has a part.
+        """
+        diagnosis, problems = self._now.diagnosis, self._problems()
         if name not in diagnosis.traces:
-            held = diagnosis.held_back_by(find_node(self._now.graph, name).name)
-            if not held:
+            name = find_node(diagnosis.rewriter.original, name).name
+        is_hazard = name not in diagnosis.traces and any(h.node == name for h in diagnosis.hazards)
+        if not is_hazard and name not in diagnosis.traces:
+            if not (held := diagnosis.held_back_by(name)):
                 return Offer([], "It keeps no layer from int8, so there is nothing to fix.")
             name = held[0].layer.name
-        return self._offer(next(c.traces for c in diagnosis.causes if name in c.layers))
+        return self._offer(
+            next(p for p in problems if name in p.names and p.is_hazard == is_hazard)
+        )
 
     def best(self) -> Trial | None:
         """The next fix that `fix_all` would apply."""
-        for cause in self._now.diagnosis.causes:
-            parts = [cause.traces]
-            for _ in range(MAX_HALVINGS + 1):
-                offers = []
-                for part in parts:
-                    offers.append(self._offer(part))
-                    trial = offers[-1].best
-                    allowed = self._assessor.limit * len(part) / len(cause.traces)
-                    if trial and (part is cause.traces or trial.cost <= allowed):
-                        return trial
-                # A few layers may cost too much, or block a quantizer that all would share.
-                # The others get their share of the limit.
-                parts = [
-                    half
-                    for part, offer in zip(parts, offers, strict=True)
-                    if len(part) > 1 and any(_may_be_for_a_part(trial) for trial in offer.trials)
-                    for half in (part[: len(part) // 2], part[len(part) // 2 :])
-                ]
-        return None
+        return next(filter(None, map(self._best_for, self._problems())), None)
 
     def fix_all(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Outcome:
-        """Apply the best fix for each cause, again until nothing more is gained."""
+        """Apply the best fix for each hazard and cause, again until nothing more is gained.
+
+        `progress` counts the layers and hazards that are settled, one way or the other.
+        """
         before, applied = self._now.diagnosis, []
-        while trial := self.best():
-            applied.append(trial)
-            old = self._now.diagnosis.rewriter
-            rewriter = old.rerun(trial.apply(self._now.graph))
-            self._now = Replay(diagnose(rewriter))
-            self._offers = {key: each for key, each in self._offers.items() if not each.best}
-            progress(len(before.traces) - len(self._now.diagnosis.traces), len(before.traces))
+        total, told = _TICKS * sum(len(each.names) for each in self._problems()), 0
+
+        def tell(part: float) -> None:
+            nonlocal told
+            still_open = sum(len(each.names) for each in waiting) - part * len(waiting[0].names)
+            told = min(max(told, total - round(_TICKS * still_open)), total - 1)
+            progress(told, total)
+
+        self._progress, waiting = tell, self._problems()
+        while waiting:
+            tell(0)
+            if trial := self._best_for(waiting[0]):
+                applied.append(trial)
+                self._now = self._replays[id(trial)].as_start()
+                self._offers = {key: each for key, each in self._offers.items() if not each.best}
+                self._replays.clear()
+                waiting = self._problems()
+            else:
+                del waiting[0]
+        self._progress = lambda part: None
         graph, after = self._now.graph, self._now.diagnosis
-        error = self._assessor.total_error(graph) if applied else None
-        left = [(cause, self._offer(cause.traces)) for cause in after.causes]
-        return Outcome(graph, applied, before, after, error, self._assessor.method(applied), left)
+        error = self._meter.total_error(graph) if applied else None
+        offers = {each: self._offer(each) for each in self._problems()}
+        left = [offer for each, offer in offers.items() if not each.is_hazard]
+        hazards = [(self._hazards(each), offer) for each, offer in offers.items() if each.is_hazard]
+        progress(total, total)
+        causes = list(zip(after.causes, left, strict=True))
+        return Outcome(graph, applied, before, after, error, self._meter.method, causes, hazards)
 
-    def _offer(self, traces: list[Trace]) -> Offer:
-        key = tuple(name for trace in traces for name in (trace.layer.name, trace.root.code))
-        if key not in self._offers:
-            self._offers[key] = self._search(traces)
-        return self._offers[key]
+    def _problems(self) -> list[Problem]:
+        """Hazards come first, since a right result matters more than a quick one."""
+        diagnosis = self._now.diagnosis
+        nodes: dict[str, list[str]] = {}
+        for hazard in diagnosis.hazards:
+            nodes.setdefault(hazard.code, []).append(hazard.node)
+        hazards = [Problem(tuple(names), code, is_hazard=True) for code, names in nodes.items()]
+        return hazards + [Problem(tuple(cause.layers), cause.code) for cause in diagnosis.causes]
 
-    def _search(self, traces: list[Trace]) -> Offer:
-        remark, root = self._now.diagnosis.remark, traces[0].root
-        if remark and not self._meter.has_real_inputs:
-            return Offer([], f"{remark} {_NOT_GUESSED}")
-        if root.kind == "unknown":
-            return Offer([], "Without a verdict there is nothing to try.")
-        if STATIC in suggested(traces[0]):
-            return Offer([], f"This cause cannot be removed from the file: {STATIC.text}.")
-        search = Search(self._now, self._meter)
-        trials: list[Trial] = []
-        for replay in search.replays(traces):
-            if not any(_outdoes(trial, replay, self._now) for trial in trials):
-                trials.append(self._assessor.trial(self._now, search.trimmed(replay)))
-        trials.sort(key=lambda trial: trial.rank)
-        notes = (
-            [self._assessor.method(trials)]
-            if any(trial.error is not None for trial in trials)
-            else []
-        )
-        if search.lacking_range and not self._meter.has_real_inputs:
-            notes.append(
-                f"No quantizer bounds the input of {search.lacking_range[0]}, "
-                "so a new one there needs real inputs (--input)."
+    def _hazards(self, problem: Problem) -> list[Hazard]:
+        hazards = self._now.diagnosis.hazards
+        return [
+            each for each in hazards if each.code == problem.code and each.node in problem.names
+        ]
+
+    def _best_for(self, problem: Problem) -> Trial | None:
+        """A few layers may cost too much, or block a quantizer that all would share. So halves
+        and quarters are tried too, each with its share of the limit.
+        """
+        offer = self._offer(problem)
+        if offer.best or not any(map(self._may_suit_a_part, offer.trials)):
+            return offer.best
+        parts = [problem]
+        for _ in range(MAX_HALVINGS):
+            parts = [half for part in parts for half in part.halves()]
+            for part in parts:
+                allowed = self._limits.max_error * len(part.names) / len(problem.names)
+                if problem.is_hazard or self._is_promising(part, problem, offer.trials[0], allowed):
+                    trial = self._offer(part).best
+                    if trial and (trial.error or 0) <= max(allowed, NO_ERROR):
+                        return trial
+        return None
+
+    def _may_suit_a_part(self, trial: Trial) -> bool:
+        if not trial.helps:
+            return any(change.remedy == NEW_QUANTIZER for change in trial.changes)
+        is_too_small = trial.to_accept and trial.to_accept.min_gain < self._limits.min_gain
+        return trial.error is not None and not is_too_small
+
+    def _is_promising(self, part: Problem, whole: Problem, trial: Trial, allowed: float) -> bool:
+        """Whether the fix that was refused for the whole has a small error in a part of it."""
+        if not trial.to_accept:
+            return True
+        others = dict.fromkeys(set(whole.names) - set(part.names), ())
+        with suppress(ModelError):
+            return self._is_within(
+                extended(self._now, trial.changes, others)[1], allowed, part.names
             )
-        elif not any(trial.gained for trial in trials):
-            notes.append("None of the known fixes removes this cause.")
-        elif not self._meter.has_real_inputs and trials[0].objection and trials[0].adds_quantizer:
-            notes.append("Real inputs (--input) may give a new quantizer a narrower range.")
-        return Offer(trials[:MAX_OFFERED], " ".join(notes))
+        return False
+
+    def _is_within(self, graph: Graph, allowed: float, layers: Collection[str] = ()) -> bool:
+        """Whether the error of some edits is small, as far as the shortest input tells."""
+        reading = self._meter.read(graph, self._now.graph, layers, enough=0)
+        return reading.own <= allowed and not excess(reading, self._limits.max_error)
+
+    def _offer(self, problem: Problem) -> Offer:
+        if problem not in self._offers:
+            with collector_paused():
+                self._offers[problem] = self._search(problem)
+        return self._offers[problem]
+
+    def _search(self, problem: Problem) -> Offer:
+        """Remedies are sought for one layer of each family, in its surroundings alone."""
+        now, is_blind = self._now, not self._meter.has_real_inputs
+        if problem.is_hazard:
+            search, members = Search(start := now.around(problem.names)), {}
+            found = search.for_hazards(self._hazards(problem))
+        else:
+            traces = now.diagnosis.traces
+            first, remark = traces[problem.names[0]], now.diagnosis.remark
+            if remark and is_blind:
+                note = f"{remark} Ranges for its activations are never guessed."
+                return Offer([], note, wants_inputs=True)
+            if first.root.kind == "unknown":
+                return Offer([], "Without a verdict there is nothing to try.")
+            if advice := [each for each in first.remedies if each.changes == "nothing"]:
+                return Offer([], f"This cause cannot be removed from the file: {advice[0].text}.")
+            members = families(now.planner, [traces[name] for name in problem.names])
+            search = Search(start := now.around(members))
+            found = search.for_layers([traces[name] for name in members])
+            if len(members) < len(problem.names):
+                start = now.around(problem.names)
+        trials = sorted(self._trials(search, start, found, members), key=lambda each: each.rank)
+        notes = [self._meter.method] if any(each.error is not None for each in trials) else []
+        wants_inputs = False
+        if search.unbounded and is_blind:
+            notes.append(f"No quantizer bounds the input of {search.unbounded[0]}.")
+            wants_inputs = True
+        elif not any(trial.helps for trial in trials):
+            kind = "hazard" if problem.is_hazard else "cause"
+            notes.append(f"None of the known fixes removes this {kind}.")
+        elif is_blind and trials[0].to_accept:
+            wants_inputs = trials[0].to_accept.max_error > self._limits.max_error
+        return Offer(trials[:MAX_OFFERED], " ".join(notes), wants_inputs)
+
+    def _trials(
+        self, search: Search, start: Replay, found: list[Replay], members: dict[str, list[str]]
+    ) -> Iterator[Trial]:
+        """Only a run of the whole model lets a fix pass."""
+        passed: list[Replay] = []
+        texts: set[str] = set()
+        for done, sought in enumerate(found, 1):
+            self._progress(done / (len(found) + 1))
+            if any(_outdoes(each, sought) for each in passed):
+                continue
+            with suppress(ModelError):
+                replay = sought
+                if sought.start is not start:
+                    changes, graph = extended(start, sought.changes, members)
+                    if texts and not self._is_within(graph, self._limits.max_error):
+                        continue  # One refused fix is enough to show for a large model.
+                    replay = start.after(changes, graph)
+                replay = search.completed(replay)
+                trial = assess(self._now, replay, self._meter, self._limits)
+                if not trial.objection and replay.part is not None:
+                    replay = replay.whole(self._now)
+                    trial = assess(self._now, replay, self._meter, self._limits)
+                if not (trial.objection or trial.lost):
+                    passed.append(sought)
+                if replay.changes and trial.text not in texts:
+                    texts.add(trial.text)
+                    self._replays[id(trial)] = replay
+                    yield trial
 
 
-def _may_be_for_a_part(trial: Trial) -> bool:
-    return trial.error is not None if trial.gained else trial.adds_quantizer
-
-
-def _outdoes(trial: Trial, other: Replay, start: Replay) -> bool:
-    """Whether it gains more, or as much with only some of the other's remedies."""
-    own, others = ({change.remedy for change in each.changes} for each in (trial, other))
-    gained = other.int8 - start.int8
-    is_better = gained < set(trial.gained) or (gained == set(trial.gained) and own < others)
-    return bool(gained) and is_better and not (trial.objection or trial.doubts)
+def _outdoes(replay: Replay, other: Replay) -> bool:
+    """Whether it gains more layers, or as many with only some of the other's remedies, or repairs
+    as much without removing a quantizer.
+    """
+    own, others = ({change.remedy for change in each.changes} for each in (replay, other))
+    if NO_QUANTIZER in others:
+        return len(replay.repaired) >= len(other.repaired)
+    is_better = other.gained < replay.gained or (other.gained == replay.gained and own < others)
+    return bool(other.gained) and is_better

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from lpt.analysis.fixes.by_hand import Edit
 from lpt.analysis.fixes.fixer import Fixer
 from lpt.analysis.fixes.trials import Offer, Trial
-from lpt.analysis.inputs import Samples
 from lpt.engine import Rewriter
 from lpt.engine.own_rules import load_rules
-from lpt.formats import expanded, load
+from lpt.formats import load
 
 
 class Job(NamedTuple):
@@ -32,11 +31,10 @@ class Job(NamedTuple):
 
     def _fixer(self) -> Fixer:
         """An edit changes the model on purpose, so the error counts from the last one."""
-        graph = original = expanded(load(self.model))
+        graph = original = load(self.model)
         for change in self.changes:
             graph = change.apply(graph)
             if isinstance(change, Edit):
                 original = graph
         rewriter = Rewriter(graph, self.target, rules=load_rules(self.rules) if self.rules else ())
-        inputs = Samples(graph, self.inputs).first() if self.inputs else None
-        return Fixer(rewriter, inputs, original=None if original is graph else original)
+        return Fixer(rewriter, self.inputs, original=None if original is graph else original)

@@ -1,35 +1,50 @@
-"""Measuring the error that a fix adds, by running the model before and after."""
+"""Measuring how far an edited model is from the original, by running what the edits can reach."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from functools import cached_property
-from typing import Any, TypeAlias
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from lpt.analysis.distances import relative_l2
-from lpt.analysis.fixes.grids import Chain
+from lpt.analysis.fixes.input_sets import InputSet, InputSets, Sample
 from lpt.analysis.fixes.ranges import Range
-from lpt.analysis.fixes.revision import Revision
-from lpt.analysis.fixes.sites import site_ending_in
-from lpt.analysis.sample_inputs import sample_inputs
+from lpt.analysis.inputs import Samples, Shapes
+from lpt.analysis.measure import Error, Measure, before_softmax
 from lpt.errors import ModelError
-from lpt.graph import Array, Graph, Node, Tensor, Value
+from lpt.formats import expanded
+from lpt.graph import Array, Graph, History, Node, Tensor, Value
+from lpt.graph.text import counted
 from lpt.graph.types import FLOATS, size
 from lpt.ops import bind_inputs, evaluate_nodes
 
-Probe: TypeAlias = tuple[str, int] | Value
-"""A node's name and one of its inputs, or the value of a layer. Fixes keep both."""
-Reading: TypeAlias = list[Mapping[Probe, Array]]
-"""One for each set of inputs."""
-
+MAX_SAMPLES = 64
 MAX_WATCHED_VALUES = 1 << 24
-OVERSHOOT = 1 / 8
-DEVIATIONS = 3
-"""A quantizer's range is taken to end this many standard deviations from 0."""
+KEPT_BYTES = 192 << 20
+"""Of the original's activations, which spare the next trial all that lies above its edits."""
+SMALL_GRAPH = 200
+"""With so few nodes, a model is run at every length even if it is too far off at the first."""
 _CHOOSING = ("DetectionOutput", "NonMaxSuppression", "TopK", "NonZero")
-_RESHAPING = ("Reshape", "Squeeze", "Unsqueeze", "Identity", "Convert")
+
+
+class Reading(NamedTuple):
+    """The errors of one edited graph, each at the worst of the inputs."""
+
+    total: Error
+    """At the outputs, against the original."""
+    own: float
+    """The same, against the graph before the last edits."""
+    at_layers: float
+    """At the worst of the watched layers, against the original."""
+    shape: str
+    """The input shape at which `total` was found, if there were several."""
+    is_partial: bool
+    """Whether a length was left out, since the error was too large already."""
 
 
 class Meter:
@@ -38,32 +53,38 @@ class Meter:
     cut out: its inputs count as outputs, and its outputs as inputs.
     """
 
-    def __init__(
-        self, graph: Graph, inputs: Mapping[str, Any] | None, layers: Collection[str]
-    ) -> None:
-        """`layers` are watched too, as far as memory allows."""
-        self._graph = graph
-        self._real = None if inputs is None else bind_inputs(graph, inputs)
-        self.has_real_inputs = inputs is not None
-        self._sources: list[Value] = []
-        self._probes: list[Probe] = []
+    def __init__(self, original: Graph, samples: Samples | None, shapes: Shapes | None) -> None:
+        self._original = original
+        self._graph = graph = expanded(original)
+        self._count = len(samples) if samples else 0
+        self._real = [bind_inputs(graph, each) for each in islice(samples or (), MAX_SAMPLES)]
+        self._sources = [node.output for node in graph.parameters]
+        self._probes: dict[str, tuple[str, int]] = {}
+        """The inputs of nodes that count as outputs. Edits keep both name and port."""
         self._cut: dict[str, None] = {}
         self._unreached: set[Tensor] = set()
         for node in graph:
             self._plan(node)
-        room = MAX_WATCHED_VALUES
-        for layer in filter(None, map(graph.get, layers)):
-            count = size(layer.output.shape) or 0
-            if count <= room and self.reaches(layer.name):
-                room -= count
-                self._probes.append(layer.output)
+        chosen = {graph[name].output: tuple(shape) for name, shape in (shapes or {}).items()}
+        self._choices = InputSets(graph, self._sources, self._real, chosen).choices
+        self._sets: list[InputSet | None] = []
+        self._kept: dict[int, dict[Tensor, Array]] = {}
+        self._room = KEPT_BYTES
+        self._seen: dict[Tensor, list[float]] = {}
+        self._readings: WeakKeyDictionary[History, dict[object, Reading]] = WeakKeyDictionary()
+        self._outputs: WeakKeyDictionary[History, dict[int, dict[str, Array]]] = WeakKeyDictionary()
 
     def _plan(self, node: Node) -> None:
         lost = not self._unreached.isdisjoint(node.inputs)
         if node.op == "Result" and not lost:
-            self._probes += self._before_softmax(node)
+            if softmax := before_softmax(self._graph, node.inputs[0]):
+                self._cut["the last Softmax"] = None
+            if not node.inputs[0].constant:
+                self._probes[node.attrs["name"]] = (softmax or node).name, 0
         elif lost or node.opaque or node.op in _CHOOSING:
-            self._probes += [(node.name, p) for p, t in enumerate(node.inputs) if self._tells(t)]
+            for port, tensor in enumerate(node.inputs):
+                if tensor.type in FLOATS and not tensor.constant and tensor not in self._unreached:
+                    self._probes[f"input {port} of {node.name}"] = node.name, port
             if not lost:
                 self._cut[node.op] = None
             for value in node.outputs:
@@ -72,127 +93,182 @@ class Meter:
                 else:
                     self._unreached.add(value)
 
-    def _tells(self, tensor: Tensor) -> bool:
-        return tensor.type in FLOATS and not tensor.constant and tensor not in self._unreached
+    @property
+    def has_real_inputs(self) -> bool:
+        return bool(self._real)
 
-    def _before_softmax(self, result: Node) -> list[Probe]:
-        node = self._graph.producer(result.inputs[0])
-        while node and node.op in _RESHAPING:
-            node = self._graph.producer(node.inputs[0])
-        if node and node.op == "Softmax" and not node.opaque:
-            self._cut["the last Softmax"] = None
-            return [(node.name, 0)]
-        return [] if result.inputs[0].constant else [(result.name, 0)]
+    @property
+    def has_several_outputs(self) -> bool:
+        return len(self._probes) > 1
 
     @property
     def method(self) -> str:
-        where = f"before {' and '.join(self._cut)}" if self._cut else "at the outputs"
-        inputs = "the given inputs" if self.has_real_inputs else "seeded noise"
-        return f"relative L2 {where}, on {inputs}"
+        """How the errors so far were measured, as a sentence."""
+        where = "at the outputs"
+        if self._cut:
+            where = f"before {' and '.join(self._cut)}"
+        inputs = "the given inputs" if self._real else "seeded noise"
+        if self._count > MAX_SAMPLES:
+            inputs = f"the first {MAX_SAMPLES} of {counted(self._count, 'sample')}"
+        shapes = " and ".join(each.shape for each in self._sets if each and each.shape)
+        return f"The error is relative L2 {where}, on {inputs}{f' at {shapes}' if shapes else ''}."
 
     def reaches(self, layer: str) -> bool:
         node = self._graph[layer]
         return not node.opaque and node.output not in self._unreached
 
-    @cached_property
-    def _given(self) -> list[dict[Value, Array]]:
-        """The real inputs, or two kinds of noise."""
-        sources = [*self._sources]
-        if self._real is None:
-            sources += [node.output for node in self._graph.parameters]
-        parameters = [Node(str(at), "Parameter", (), (value,)) for at, value in enumerate(sources)]
-        others = [node for node in self._graph if node.inputs and not node.opaque]
-        noise = sample_inputs(Graph([*parameters, *others]))
-        given = {node.output: self._harder(node.output, noise[node.name]) for node in parameters}
-        if self._real is not None:
-            return [given | self._real]
-        rng = np.random.default_rng(0)
-        floats = [value for value in given if value.type in FLOATS and given[value].size]
-        return [given, given | {value: _bell_shaped(given[value], rng) for value in floats}]
-
-    def _harder(self, value: Value, array: Array) -> Array:
-        """Noise that a quantizer never clips would not show that a fix clips less, and attention
-        does not matter among tokens that are all the same.
+    def read(
+        self, graph: Graph, before: Graph, layers: Collection[str] = (), enough: float = math.inf
+    ) -> Reading:
+        """The errors of `graph`, which is `before` with some edits. Past an error of `enough`, a
+        large model is not run at a further length. Raises `ModelError` if it cannot be run.
         """
-        if value.type in FLOATS and array.size:
-            return np.asarray(array + (array - array.mean()) * OVERSHOOT, array.dtype)
-        rows = []
-        for consumer in self._graph.consumers(value):
-            if (
-                consumer.op == "Gather"
-                and consumer.inputs[1] is value
-                and consumer.inputs[0].constant
-            ):
-                rows.append(min(consumer.inputs[0].constant.shape))
-        if not rows or not min(rows):
-            return array
-        return np.asarray(
-            np.random.default_rng(0).integers(min(rows), size=array.shape), array.dtype
-        )
+        key = graph.history
+        if known := self._readings.get(key, {}).get(tuple(layers)):
+            return known
+        reading = Reading(Error(), 0, 0, "", False)
+        run, last = self._run(graph, layers), self._run(before, ())
+        for index in range(len(self._choices)):
+            if index and reading.total.value >= enough and len(self._graph) > SMALL_GRAPH:
+                return reading._replace(is_partial=True)
+            inputs = self._input_set(index, run)
+            for samples in inputs.groups if inputs else ():
+                total, own, at_layers = self._errors(run, last, samples, is_watched=not index)
+                if inputs and total.value > reading.total.value:
+                    reading = reading._replace(total=total, shape=inputs.shape)
+                own, at_layers = max(reading.own, own), max(reading.at_layers, at_layers)
+                reading = reading._replace(own=own, at_layers=at_layers)
+        if len([*filter(None, self._sets)]) < 2:
+            reading = reading._replace(shape="")
+        self._readings.setdefault(key, {})[tuple(layers)] = reading
+        return reading
 
-    def read(self, graph: Graph) -> Reading:
-        """Raises `ModelError` if the graph cannot be run."""
-        tensors = [
-            at if isinstance(at, Value) else graph[at[0]].inputs[at[1]] for at in self._probes
+    def total_error(self, graph: Graph) -> float:
+        """The error of a graph that has been read at every length."""
+        return max(each.total.value for each in self._readings[graph.history].values())
+
+    def _errors(
+        self, run: _Run, last: _Run, samples: list[Sample], is_watched: bool
+    ) -> tuple[Error, float, float]:
+        """Against the original, against the graph of `last`, and at the first sample's layers."""
+        probed, unwatched = self._probed(self._graph), run._replace(watched={})
+        at_layers = self._evaluate(run if is_watched else unwatched, samples[0])
+        ours = [self._outputs_of(unwatched, each) for each in samples]
+        originals = (self._baseline(each, list(probed.values())) for each in samples)
+        right = [{label: each[tensor] for label, tensor in probed.items()} for each in originals]
+        measure = Measure(self._graph, samples, probed)
+        total = own = measure.error(ours, right)
+        if last.key is not self._original.history:
+            own = measure.error(ours, [self._outputs_of(last, each) for each in samples])
+        return total, own.value, at_layers
+
+    def _input_set(self, index: int, run: _Run) -> InputSet | None:
+        """The first choice on which the original runs. Only a further length may have none."""
+        if index == len(self._sets):
+            chosen, failure = None, None
+            for inputs in self._choices[index]():
+                try:
+                    self._inputs_for(
+                        run if not index else run._replace(watched={}), inputs.groups[0][0]
+                    )
+                except ModelError as error:
+                    failure = failure or error
+                else:
+                    chosen = inputs
+                    break
+            if failure and not (chosen or index):
+                raise failure
+            self._sets.append(chosen)
+        return self._sets[index]
+
+    def _probed(self, graph: Graph) -> dict[str, Tensor]:
+        return {label: graph[name].inputs[port] for label, (name, port) in self._probes.items()}
+
+    def _run(self, source: Graph, layers: Collection[str]) -> _Run:
+        graph, original = expanded(source), self._graph
+        nodes = list(_reached_by_edits(original, graph, self._sources))
+        pairs = ((graph[name].output, original[name].output) for name in layers)
+        watched: dict[Tensor, Tensor] = {}
+        room = MAX_WATCHED_VALUES
+        for new, old in pairs:
+            if new.shape == old.shape and (count := size(old.shape) or 0) <= room:
+                watched[new], room = old, room - count
+        outputs, made = self._probed(graph), {value for node in nodes for value in node.outputs}
+        read = [*outputs.values(), *watched, *(tensor for node in nodes for tensor in node.inputs)]
+        above = [
+            t for t in dict.fromkeys(read) if not (t in made or t.constant or t in self._unreached)
         ]
-        runs = (evaluate_nodes(graph, given, tensors) for given in self._given)
-        return [dict(zip(self._probes, arrays, strict=True)) for arrays in runs]
+        return _Run(source.history, nodes, outputs, watched, above)
 
-    def error_at(self, graph: Graph, layers: Collection[str], before: Reading) -> float | None:
-        """The worst that one layer adds itself, the watched ones above giving what they did.
-        `None` if none of them is watched.
-        """
-        values = [value for name in layers if (value := self._graph[name].output) in before[0]]
-        twins = {graph.source(value): Value(value.type, value.shape) for value in values}
-        nodes = [node.replace(outputs=(twins[node],)) if node in twins else node for node in graph]
-        errors: list[float] = []
-        for given, run in zip(self._given, before, strict=True):
-            pinned = {at: array for at, array in run.items() if isinstance(at, Value)}
-            arrays = evaluate_nodes(nodes, given | pinned, list(twins.values()))
-            errors += (relative_l2(a, pinned[v]) for a, v in zip(arrays, values, strict=True))
-        return max(errors, default=None)
+    def _baseline(self, sample: Sample, wanted: Sequence[Tensor]) -> dict[Tensor, Array]:
+        """Tensors of the original, worked out from those that are kept."""
+        kept = self._kept.setdefault(id(sample), {})
+        given = {**sample, **{key: a for key, a in kept.items() if isinstance(key, Value)}}
+        arrays = dict(zip(wanted, evaluate_nodes(self._graph, given, wanted), strict=True))
+        outputs = set(self._probed(self._graph).values())
+        for tensor in arrays.keys() - given.keys():
+            if tensor in outputs or arrays[tensor].nbytes <= self._room:
+                self._room -= arrays[tensor].nbytes
+                kept[tensor] = arrays[tensor]
+        return arrays
+
+    def _inputs_for(self, run: _Run, sample: Sample) -> dict[Tensor, Array]:
+        """All that a run needs of the original, in one pass."""
+        outputs = self._probed(self._graph).values()
+        return self._baseline(sample, [*run.above, *outputs, *run.watched.values()])
+
+    def _evaluate(self, run: _Run, sample: Sample) -> float:
+        """Keep the edited graph's outputs, and return the error of the worst watched layer."""
+        original = self._inputs_for(run, sample)
+        given = {value: original[value] for value in run.above if isinstance(value, Value)}
+        wanted = [*run.outputs.values(), *run.watched]
+        arrays = dict(zip(wanted, evaluate_nodes(run.nodes, given, wanted), strict=True))
+        outputs = {label: arrays[tensor] for label, tensor in run.outputs.items()}
+        self._outputs.setdefault(run.key, {})[id(sample)] = outputs
+        errors = (relative_l2(arrays[new], original[old]) for new, old in run.watched.items())
+        return max(errors, default=0)
+
+    def _outputs_of(self, run: _Run, sample: Sample) -> dict[str, Array]:
+        if id(sample) not in self._outputs.get(run.key, {}):
+            self._evaluate(run, sample)
+        return self._outputs[run.key][id(sample)]
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
         """The ranges that the real inputs give. Noise gives none."""
-        if self._real is None:
-            return {}
-        try:
-            arrays = evaluate_nodes(graph, self._real, tensors)
-        except ModelError:
-            return {}
+        new = [tensor for tensor in tensors if tensor not in self._seen]
+        ends: dict[Tensor, list[float]] = {tensor: [] for tensor in new}
+        with suppress(ModelError):
+            for sample in self._real if new else ():
+                for tensor, array in zip(new, evaluate_nodes(graph, sample, new), strict=True):
+                    ends[tensor] += (float(array.min()), float(array.max())) if array.size else ()
+            self._seen |= ends
+        seen = {tensor: self._seen.get(tensor, []) for tensor in tensors}
         return {
-            tensor: Range(float(array.min()), float(array.max()))
-            for tensor, array in zip(tensors, arrays, strict=True)
-            if array.any() and np.isfinite(array).all()
+            t: Range(min(s), max(s)) for t, s in seen.items() if any(s) and np.isfinite(s).all()
         }
 
 
-def _bell_shaped(even: Array, rng: np.random.Generator) -> Array:
-    """Activations crowd around 0, where a coarse step costs more than even noise would show."""
-    deviation = float(np.abs(even).max()) / DEVIATIONS
-    values = rng.normal(0, deviation, even.shape)
-    return np.asarray(np.clip(values, even.min(), even.max()), even.dtype)
+class _Run(NamedTuple):
+    """What it takes to run one edited graph."""
+
+    key: History
+    nodes: list[Node]
+    """Those that the edits can reach."""
+    outputs: Mapping[str, Tensor]
+    watched: Mapping[Tensor, Tensor]
+    """The outputs of some layers, each with its like in the original."""
+    above: list[Tensor]
+    """The activations that they read, and that are as in the original."""
 
 
-def error_between(before: Reading, after: Reading) -> float:
-    """At the worst of the outputs, on the worst of the inputs."""
-    runs = zip(before, after, strict=True)
-    errors = (
-        relative_l2(new[at], old[at]) for old, new in runs for at in old if isinstance(at, tuple)
-    )
-    return max(errors, default=0.0)
-
-
-def without_rounding(graph: Graph) -> Graph:
-    """The graph with quantizers that only clip its activations."""
-    revision = Revision(graph)
+def _reached_by_edits(original: Graph, graph: Graph, sources: list[Value]) -> Iterator[Node]:
+    """The nodes that may compute something else than in `original`. Constants fold themselves."""
+    changed: set[Tensor] = set()
     for node in graph:
-        site = node.outputs and not node.output.constant and site_ending_in(graph, node.output)
-        if site and site.quantizer:
-            chain = Chain(site.source, node.name)
-            chain.add("Multiply", site.gain)
-            chain.add("Add", site.offset)
-            chain.add("Maximum", site.low)
-            chain.add("Minimum", site.high, name=node.name)
-            revision.replace(node, chain.nodes)
-    return revision.finish()
+        if not node.outputs or node.opaque or node.output in sources or node.output.constant:
+            continue
+        old = original.producer(node.output)
+        is_same = old and (old.op, old.inputs, old.attrs) == (node.op, node.inputs, node.attrs)
+        if not (is_same and changed.isdisjoint(node.inputs)):
+            changed.update(node.outputs)
+            yield node

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpt.analysis.fixes.sites import site_ending_in
 from lpt.graph import Array, Graph, Node, Shape, Tensor
 from lpt.graph.types import TYPES
 from lpt.ops import OPS, integers, run
 from lpt.ops.layers import LAYERS, OUTPUT_AXES
 from lpt.ops.normalization import batch_norm_order, mvn_axes
+from lpt.rules.algebra.quantizer import Quantizer
 
 
 class Range(NamedTuple):
@@ -88,11 +88,12 @@ class Ranges:
         return known[tensor].overall
 
     def _stated(self, tensor: Tensor) -> Range | None:
-        if site := site_ending_in(self._graph, tensor):
-            step = float(site.step.flat[0])
-            codes = site.low / (step or 1)
-            is_grid = (site.step == step).all() and np.abs(codes - np.rint(codes)).max() < 1e-3
-            return Range(site.low, site.high, step if is_grid and step else None)
+        if quantizer := Quantizer.ending_in(self._graph, tensor):
+            (low, high), steps = quantizer.bounds, quantizer.step
+            step = float(steps.flat[0])
+            codes = low / (step or 1)
+            is_grid = (steps == step).all() and np.abs(codes - np.rint(codes)).max() < 1e-3
+            return Range(low, high, step if is_grid and step else None)
         if tensor.constant:
             array = tensor.constant.array
             return Range(array, array) if array.size else Range(0, 0)

@@ -1,180 +1,168 @@
-"""Finding the changes that make layers int8, by applying them to a copy and replaying it."""
+"""Finding the changes that make layers int8 or remove hazards, by trying them on a copy."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import reduce
-from typing import NamedTuple
 
-from lpt.analysis.causes import Diagnosis, Trace, diagnose
-from lpt.analysis.causes import suggestions as remedies
-from lpt.analysis.causes.suggestions import Remedy, suggested
-from lpt.analysis.fixes.changes import Change, Place, would_change
-from lpt.analysis.fixes.meter import Meter
-from lpt.analysis.fixes.ranges import Range, Ranges
+from lpt.analysis.causes import Trace
+from lpt.analysis.fixes.places import Place, layers_below, places_of
+from lpt.analysis.fixes.planning import Change, Planner
+from lpt.analysis.fixes.replay import Replay
 from lpt.errors import ModelError
-from lpt.graph import Graph, Tensor
+from lpt.graph import Graph, Hazard
+from lpt.targets import remedies
+from lpt.targets.remedies import Remedy
 
 MAX_CHANGES = 4
 MAX_REPLAYS = 40
-LOOSE = 2
-"""A proven range this much wider than the one observed wastes too many codes."""
-
-
-class Replay(NamedTuple):
-    """The input graph after some changes, and how that ends."""
-
-    diagnosis: Diagnosis
-    changes: tuple[Change, ...] = ()
-    texts: tuple[str, ...] = ()
-    clips_less: bool = False
-
-    @property
-    def graph(self) -> Graph:
-        return self.diagnosis.rewriter.timeline.start
-
-    @property
-    def int8(self) -> set[str]:
-        return {layer.name for layer in self.diagnosis.layers if layer.verdict == "int8"}
-
-    def then(self, change: Change) -> Replay:
-        old = self.diagnosis.rewriter
-        rewriter = old.rerun(change.apply(self.graph))
-        texts = (*self.texts, change.describe(self.graph))
-        clips_less = self.clips_less or change.clips_less(self.graph)
-        return Replay(diagnose(rewriter), (*self.changes, change), texts, clips_less)
-
-    def saturating(self, before: Replay) -> list[Place]:
-        """The second inputs of the layers gained that are activations with all 8 bits."""
-        narrowed = {
-            place[:2] for change in self.changes if change.is_narrow for place in change.places
-        }
-        return [
-            Place(name, 1)
-            for name in sorted(self.int8 - before.int8)
-            if self.graph[name].op == "MatMul"
-            and not self.graph[name].inputs[1].constant
-            and (name, 1) not in narrowed
-        ]
-
-    def new_hazard(self, before: Replay) -> str | None:
-        old, new = (Counter(h.code for h in each.diagnosis.hazards) for each in (before, self))
-        return next(iter(new - old), None)
+FEW_LAYERS = 4
+"""So few are all tried, whatever their likeness."""
+_FOR_ACTIVATIONS = (
+    *(remedies.ONE_SCALE, remedies.UNSIGNED, remedies.NO_ZERO_POINT, remedies.EIGHT_BITS),
+    *(remedies.POSITIVE_SCALE, remedies.ONE_NODE, remedies.NEW_QUANTIZER),
+)
+"""What is tried when the remedies of a cause do not help."""
 
 
 class Search:
-    """For the layers of one cause."""
+    """One search, for the layers of one cause or the hazards of one code."""
 
-    def __init__(self, start: Replay, meter: Meter) -> None:
+    def __init__(self, start: Replay) -> None:
         self._start = start
-        self._meter = meter
+        self._table = start.diagnosis.rewriter.target.remedies
         self._replays = 0
-        self.lacking_range: list[str] = []
+        self.unbounded: list[str] = []
         """The layers that got no new quantizer, since nothing bounds their input."""
 
-    def replays(self, traces: list[Trace]) -> list[Replay]:
+    def for_layers(self, traces: list[Trace]) -> list[Replay]:
         """Each that gains a layer, and each suggestion that does not; the most layers first."""
         start, first = self._start, traces[0]
-        likely = suggested(first)
         places = [Place(trace.layer.name, trace.port or 0) for trace in traces]
-        found = list(self._follow(start, places, likely))
-        mends = any(self._gains(r) and r.changes[0].remedy != remedies.NEW_QUANTIZER for r in found)
-        if first.port is None:
-            return found
-        if not (mends or first.root.kind in ("no-rule", "not-quantized")):
-            others = [each for each in remedies.FOR_ACTIVATIONS if each not in likely]
-            found += filter(self._gains, self._follow(start, places, others))
-        if not any(map(self._gains, found)):
-            # A runtime may spoil one input on account of the other.
-            places = [Place(layer, 1 - port) for layer, port, _ in places]
-            last = [remedies.SYMMETRIC_WEIGHTS, remedies.NEW_QUANTIZER]
-            found += filter(self._gains, self._follow(start, places, last))
-        for replay in [each for each in found if each.saturating(start)]:
-            with suppress(ModelError):
-                narrowed = self._narrowed(replay)
-                if self._gains(narrowed) and not narrowed.saturating(start):
-                    found.append(narrowed)
+        found = list(self._follow(start, places, first.remedies))
+        mends = any(r.gained and r.changes[0].remedy != remedies.NEW_QUANTIZER for r in found)
+        if first.port is not None:
+            if not (mends or first.root.kind in ("no-rule", "not-quantized")):
+                others = [each for each in _FOR_ACTIVATIONS if each not in first.remedies]
+                found += (each for each in self._follow(start, places, others) if each.gained)
+            if not any(each.gained for each in found):
+                # A runtime may spoil one input on account of the other.
+                places = [Place(layer, 1 - port) for layer, port in places]
+                last = [remedies.SYMMETRIC_WEIGHTS, remedies.NEW_QUANTIZER]
+                found += (each for each in self._follow(start, places, last) if each.gained)
         return sorted(found, key=lambda replay: (-len(replay.int8), len(replay.changes)))
 
-    def _narrowed(self, replay: Replay) -> Replay:
-        """With 7 bits for the second inputs that could saturate, in new quantizers or one more."""
-        saturating, at = replay.saturating(self._start), replay
-        changes = [
-            change._replace(is_narrow=any(place.port for place in change.places))
-            if change.remedy == remedies.NEW_QUANTIZER
-            else change
-            for change in replay.changes
-        ]
-        if any(change.is_narrow for change in changes):
-            at = reduce(Replay.then, changes, self._start)
-        more = self._planned(at, remedies.NEW_QUANTIZER, saturating)
-        return at.then(more._replace(is_narrow=True)) if more else at
+    def for_hazards(self, hazards: list[Hazard]) -> list[Replay]:
+        """Each that removes a hazard. The last resort is to remove a quantizer."""
+        tried = [*self._table.get(hazards[0].code, ()), remedies.NO_QUANTIZER]
+        return list(self._repairs(self._start, hazards, tried))
 
-    def _gains(self, replay: Replay) -> bool:
-        return not replay.int8 <= self._start.int8
+    def _repairs(
+        self, at: Replay, hazards: list[Hazard], tried: Sequence[Remedy]
+    ) -> Iterator[Replay]:
+        """A remedy is tried at the hazards' nodes, and then at the layers that these lead to."""
+        view = at.planner.view
+        near = [place for each in hazards for place in places_of(view, each.node)]
+        far = [layer for place in near for layer in layers_below(view, place)]
+        for remedy in tried:
+            for places in near, far:
+                if not (after := self._tried(at, remedy, list(dict.fromkeys(places)))):
+                    continue
+                left = [each for each in after.diagnosis.hazards if each.code == hazards[0].code]
+                if len(left) < sum(each.code == hazards[0].code for each in at.diagnosis.hazards):
+                    yield after
+                    if not (left or after.new_hazards) or remedy == remedies.NO_QUANTIZER:
+                        break
 
     def _follow(self, at: Replay, places: list[Place], tried: Sequence[Remedy]) -> Iterator[Replay]:
         """Where a remedy only uncovers the next obstacle, go on with the remedies for that."""
         for remedy in tried:
-            change = self._planned(at, remedy, places)
-            if change is None or self._replays >= MAX_REPLAYS:
-                continue
-            self._replays += 1
-            try:
-                after = at.then(change)
-            except ModelError:
+            if not (after := self._tried(at, remedy, places)):
                 continue
             deeper: list[Replay] = []
             if len(after.changes) < MAX_CHANGES and (uncovered := _uncovered(at, after)):
                 onward = [Place(trace.layer.name, trace.port or 0) for trace in uncovered]
-                deeper += filter(self._gains, self._follow(after, onward, suggested(uncovered[0])))
-            elif self._gains(after) and after.new_hazard(self._start):
-                # Most faults are in how a runtime treats the codes on their way to the layer.
-                for port, way in enumerate((remedies.NEW_QUANTIZER, remedies.SYMMETRIC_WEIGHTS)):
-                    onward = [Place(place.layer, port) for place in change.places]
-                    found = filter(self._gains, self._follow(after, onward, [way]))
-                    if deeper := [each for each in found if not each.new_hazard(self._start)]:
+                found = self._follow(after, onward, uncovered[0].remedies)
+                for each in found:
+                    deeper += [each] if each.gained else []
+                    if each.gained >= {place.node for place in onward}:
                         break
-            if not deeper or self._gains(after):
+            if not deeper or after.gained:
                 yield after
             yield from deeper
 
-    def _planned(self, at: Replay, remedy: Remedy, places: list[Place]) -> Change | None:
-        graph = at.graph
-        done = {p[:2] for change in at.changes if change.remedy == remedy for p in change.places}
-        places = [p for p in places if p[:2] not in done and would_change(remedy, graph, p)]
-        if remedy == remedies.NEW_QUANTIZER:
-            tensors = {place: graph[place.layer].inputs[place.port] for place in places}
-            ranges = self._ranges(graph, list(tensors.values()))
-            self.lacking_range += [p.layer for p, t in tensors.items() if t not in ranges]
-            places = [p._replace(range=ranges[t]) for p, t in tensors.items() if t in ranges]
-        return Change(remedy, tuple(places)) if places else None
-
-    def _ranges(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
-        """A proven range clips on no input, so it is kept unless it is much the wider."""
-        ranges, found = Ranges(graph), self._meter.observed(graph, tensors)
-        for tensor in tensors:
-            proven, seen = ranges.of(tensor), found.get(tensor)
-            width = proven.high - proven.low
-            is_exact = proven.step and width <= 256 * proven.step
-            is_tight = seen is None or is_exact or width <= LOOSE * (seen.high - seen.low)
-            if proven.is_bounded and is_tight:
-                found[tensor] = proven
-        return found
-
-    def trimmed(self, replay: Replay) -> Replay:
-        """Without the changes made for layers that stay float all the same."""
-        gained = replay.int8 - self._start.int8
-        if not gained or all(p.layer in gained for each in replay.changes for p in each.places):
+    def completed(self, replay: Replay) -> Replay:
+        """With what it takes for a fix to do no harm, and without its changes that gain nothing."""
+        self._replays = 0
+        if not (replay.gained or replay.repaired):
             return replay
-        trimmed = self._start
-        for remedy, places, is_narrow in replay.changes:
-            wanted = [place for place in places if place.layer in gained]
-            if change := self._planned(trimmed, remedy, wanted):
-                trimmed = trimmed.then(change._replace(is_narrow=is_narrow))
-        return trimmed if gained <= trimmed.int8 else replay
+        if replay.new_hazards:
+            found = (each for each in self._without_hazards(replay) if not each.new_hazards)
+            replay = next((each for each in found if each.gained or each.repaired), replay)
+        places = {place.node for change in replay.changes for place in change.places}
+        if not replay.repaired and (idle := places & replay.diagnosis.traces.keys()):
+            start = replay.start
+            trimmed = start.after(*extended(start, replay.changes, dict.fromkeys(idle, ())))
+            replay = trimmed if replay.gained <= trimmed.int8 else replay
+        while replay.saturating:
+            seconds = [Place(name, 1) for name in replay.saturating]
+            narrowed = self._tried(replay, remedies.SEVEN_BITS, seconds)
+            if not (narrowed and replay.int8 <= narrowed.int8):
+                break
+            replay = narrowed
+        return replay
+
+    def _without_hazards(self, at: Replay) -> Iterator[Replay]:
+        hazards = at.new_hazards
+        yield from self._repairs(at, hazards, self._table.get(hazards[0].code, ()))
+        # Most faults are in how a runtime treats the codes on their way to the layer.
+        for port, remedy in enumerate((remedies.NEW_QUANTIZER, remedies.SYMMETRIC_WEIGHTS)):
+            places = [Place(place.node, port) for place in at.changes[-1].places]
+            yield from self._follow(at, places, [remedy])
+
+    def _tried(self, at: Replay, remedy: Remedy, places: list[Place]) -> Replay | None:
+        done = {place for each in at.changes if each.remedy == remedy for place in each.places}
+        with suppress(ModelError):
+            change = at.planner.plan(remedy, [place for place in places if place not in done])
+            self.unbounded += at.planner.unbounded
+            if change and self._replays < MAX_REPLAYS:
+                self._replays += 1
+                return at.then(change)
+        return None
+
+
+def families(planner: Planner, traces: list[Trace]) -> dict[str, list[str]]:
+    """The layers that are alike as far as a fix can tell, by the first of each family."""
+
+    def likeness(trace: Trace) -> tuple[object, ...]:
+        layer = planner.view[trace.layer.node]
+        makers = map(planner.view.producer, layer.inputs[:2])
+        quantizers = (q for port in (0, 1) for q in planner.above(Place(layer.name, port)).values())
+        forms = [
+            (each.type, each.levels, each.low.size > 1, each.preferred_type) for each in quantizers
+        ]
+        own = layer.op, trace.port, trace.root.op, len(trace.chain)
+        return *own, *(node and node.op for node in makers), *forms
+
+    found: dict[object, list[str]] = {}
+    for trace in traces:
+        key = likeness(trace) if len(traces) > FEW_LAYERS else trace.layer.name
+        found.setdefault(key, []).append(trace.layer.name)
+    return {names[0]: names for names in found.values()}
+
+
+def extended(
+    start: Replay, changes: Sequence[Change], members: Mapping[str, Sequence[str]]
+) -> tuple[tuple[Change, ...], Graph]:
+    """The same remedies planned anew, with `members` in the place of the layers that it lists."""
+    planner, planned = start.planner, []
+    for old in changes:
+        places = [Place(n, port) for node, port in old.places for n in members.get(node, [node])]
+        if change := planner.plan(old.remedy, places):
+            planned.append(change)
+            planner = planner.after(change)
+    return tuple(planned), planner.graph
 
 
 def _uncovered(before: Replay, after: Replay) -> list[Trace]:
@@ -186,7 +174,7 @@ def _uncovered(before: Replay, after: Replay) -> list[Trace]:
     old, new = before.diagnosis.traces, after.diagnosis.traces
     moved = [
         new[layer]
-        for layer, _, _ in after.changes[-1].places
+        for layer, _ in after.changes[-1].places
         if layer in new and layer in old and obstacle(new[layer]) != obstacle(old[layer])
     ]
     kinds = Counter(obstacle(trace)[:2] for trace in moved)

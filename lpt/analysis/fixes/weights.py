@@ -1,24 +1,60 @@
-"""Weights as every int8 kernel takes them: symmetric i8, with a scale for each output channel."""
+"""Edits to a layer's constants: symmetric i8 weights, stored codes, and a bias to match."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
-from lpt.analysis.fixes.grids import Chain, Grid
-from lpt.analysis.fixes.sites import site_ending_in
+from lpt.analysis.fixes.editor import Chain, GraphEditor
+from lpt.analysis.fixes.qparams import QParams
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import cast, is_code, size
+from lpt.graph.types import cast, is_code, limits, size
 from lpt.ops.layers import OUTPUT_AXES
-from lpt.rules.algebra.constants import scalar_if_uniform
+from lpt.rules.algebra.constants import first_along, scalar_if_uniform, varying_axes
+from lpt.rules.algebra.quantizer import Quantizer
 
 _REARRANGE = ("Reshape", "Transpose", "Convert", "Squeeze", "Unsqueeze")
-LARGEST_NEW_CODE = 63
-"""Without VNNI a CPU adds two products in 16 bits, and with larger codes those can saturate."""
 
 
-def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]:
-    """The codes, and their step in a shape of the same rank."""
+class QuantizeWeights(NamedTuple):
+    """Store a layer's weights as symmetric i8, with a scale for each output channel."""
+
+    node: str
+    port: int = 1
+    largest: int = 127
+    """No code is further from 0, but for a −128 that the old codes have and 127 lets stay."""
+
+    def write(self, editor: GraphEditor) -> None:
+        node, layer = editor.node(self.node), editor.view[self.node]
+        codes, scale = symmetric_codes(editor.view, layer, self.port, self.largest)
+        shape = node.inputs[self.port].shape or ()
+        if shape != codes.shape:
+            # ONNX has the groups of a convolution folded into its weights' first axis.
+            scale = np.broadcast_to(scale, codes.shape[:3] + scale.shape[3:])
+            codes, scale = codes.reshape(shape), scale.reshape(shape[:2] + scale.shape[3:])
+            uniform = set(range(scale.ndim)).difference(varying_axes(scale, scale.ndim))
+            scale = first_along(scale, uniform, scale.ndim)
+        chain = dequantized_weights(editor, layer, self.port, codes, scale)
+        editor.feed(node, self.port, chain.tensor, chain.nodes)
+
+
+class StoreCodes(NamedTuple):
+    """Work out the codes of a constant input, and store them in place of what computed them."""
+
+    node: str
+    port: int
+
+    def write(self, editor: GraphEditor) -> None:
+        tensor = editor.node(self.node).inputs[self.port]
+        if found := computed_codes(editor.view, tensor):
+            consumer, port, codes = found
+            editor.feed(editor.node(consumer.name), port, codes)
+
+
+def symmetric_codes(graph: Graph, layer: Node, port: int, largest: int) -> tuple[Array, Array]:
+    """The weights' codes, and their scale in a shape of the same rank."""
     tensor = layer.inputs[port]
     assert tensor.constant
     weights = np.asarray(tensor.constant.array, np.float32)
@@ -26,23 +62,26 @@ def symmetric_codes(graph: Graph, layer: Node, port: int) -> tuple[Array, Array]
         raise ModelError(f"the weights of {layer.name} are not all finite numbers")
     outputs = _output_axes(layer, port, weights.ndim)
     summed = tuple(axis for axis in range(weights.ndim) if axis not in outputs)
-    largest = np.abs(weights).max(summed, keepdims=True)
-    step = np.where(largest > 0, largest, largest.max() or 1) / np.float32(LARGEST_NEW_CODE)
-    old = _old_step(graph, tensor)
-    if old is not None and old.size and step.size % old.size == 0:
+    peak = np.abs(weights).max(summed, keepdims=True)
+    scale = np.where(peak > 0, peak, peak.max() or 1) / np.float32(largest)
+    old = stored_step(graph, tensor)
+    if old is not None and old.size and scale.size % old.size == 0:
         # Where the old codes only need shifting or widening, nothing is rounded again.
-        old = np.resize(old, step.shape)
-        codes = weights / old
-        fits = (np.abs(codes - np.rint(codes)) < 1e-2) & (codes > -128.5) & (codes < 127.5)
-        # Such a CPU also halves the codes for i8 activations, so small ones are spread out.
-        spread = np.maximum(old // step, 1)
-        step = np.where(fits.all(summed, keepdims=True), old / spread, step)
-    return cast(weights / step, "i8"), step
+        old = np.resize(old, scale.shape)
+        codes, lowest = weights / old, -128 if largest == 127 else -largest
+        fits = (np.abs(codes - np.rint(codes)) < 1e-2) & (codes > lowest - 0.5)
+        fits &= codes < largest + 0.5
+        # A CPU that saturates halves the codes for i8 activations, so small ones are spread out.
+        spread = np.maximum(old // scale, 1)
+        scale = np.where(fits.all(summed, keepdims=True), old / spread, scale)
+    return cast(weights / scale, "i8"), scale
 
 
-def dequantized_weights(layer: Node, port: int, codes: Array, step: Array) -> Chain:
+def dequantized_weights(
+    editor: GraphEditor, layer: Node, port: int, codes: Array, scale: Array
+) -> Chain:
     chain = Chain(Constant.of(codes), f"{layer.name}/weights")
-    chain.dequantize(Grid("i8", scalar_if_uniform(step), np.zeros(())))
+    QParams("i8", scalar_if_uniform(scale)).dequantize(chain, chain.name, editor.uses_pairs)
     chain.convert(layer.inputs[port].type)
     return chain
 
@@ -64,6 +103,14 @@ def computed_codes(graph: Graph, tensor: Tensor) -> tuple[Node, int, Constant] |
     return None
 
 
+def stored_step(graph: Graph, weights: Tensor) -> Array | None:
+    """The step between the values of quantized weights, in the shape that they are stored in."""
+    while (node := graph.producer(weights)) and node.op in _REARRANGE:
+        weights = node.inputs[0]
+    quantizer = Quantizer.ending_in(graph, weights)
+    return np.asarray(quantizer.step, np.float32) if quantizer and quantizer.step.all() else None
+
+
 def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:
     if port == 0:
         return ()
@@ -72,8 +119,42 @@ def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:
     return OUTPUT_AXES[layer.op]
 
 
-def _old_step(graph: Graph, tensor: Tensor) -> Array | None:
-    while (node := graph.producer(tensor)) and node.op in _REARRANGE:
-        tensor = node.inputs[0]
-    site = site_ending_in(graph, tensor)
-    return np.asarray(site.step, np.float32) if site and site.step.all() else None
+def with_matching_biases(before: Graph, after: Graph) -> Graph:
+    """`after`, with each i32 bias scaled anew whose layer has got other scales since `before`.
+
+    A runtime may add such codes to its sums as they are, and never read their scale.
+    """
+    editor = GraphEditor(after)
+    is_changed = False
+    for node in after:
+        old = before.get(node.name)
+        if old is None or len(node.inputs) != 3 or old.inputs == node.inputs:
+            continue
+        bias = after.producer(node.inputs[2])
+        if not (bias and bias.inputs and bias.inputs[0].type == "i32" and bias.output.constant):
+            continue
+        first, second, own = (_linear_scale(after, tensor) for tensor in node.inputs)
+        if first is None or second is None or own is None or first.size > 1:
+            continue
+        scale, values = first * second, bias.output.constant.array
+        if (
+            values.ndim != 1
+            or scale.size not in (1, values.size)
+            or np.allclose(own, scale, 1e-6, 0)
+        ):
+            continue
+        if np.abs(values / scale).max() > limits("i32")[1]:
+            editor.feed(node, 2, Constant.of(values, bias.output.type))
+        else:
+            chain = Chain(Constant.of(values.astype(np.float64) / scale, "i32"), bias.name)
+            QParams("i32", scalar_if_uniform(scale)).dequantize(chain, bias.name, as_pair=True)
+            chain.convert(bias.output.type)
+            editor.feed(node, 2, chain.tensor, chain.nodes)
+        is_changed = True
+    return editor.finish() if is_changed else after
+
+
+def _linear_scale(graph: Graph, tensor: Tensor) -> Array | None:
+    node = graph.producer(tensor)
+    scale = node.inputs[1].constant if node and node.op == "DequantizeLinear" else None
+    return scale.array.ravel().astype(np.float32) if scale else None

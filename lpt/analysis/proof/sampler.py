@@ -10,9 +10,10 @@ import numpy as np
 from lpt.analysis.proof.region import Input, Region
 from lpt.analysis.proof.sizes import ELEMENTWISE, Shapes
 from lpt.graph import Array, Constant, Node, Tensor, Value
-from lpt.graph.types import INTEGERS, TYPES, cast, limits, static
-from lpt.ops import OPS, spread
+from lpt.graph.types import TYPES, cast
+from lpt.ops import OPS
 from lpt.rules.algebra.domains import Domain
+from lpt.rules.algebra.quantizer import input_interval
 
 Arrays: TypeAlias = dict[Value, Array]
 Style: TypeAlias = Literal["mixed", "low", "high", "counting", "readable"]
@@ -164,24 +165,9 @@ def _own_range(node: Node) -> Domain | None:
         ends = [end for end in (node.attrs["min"], node.attrs["max"]) if abs(end) < 1e30]
         ends += [sign * (2 * abs(ends[0]) + 1) for sign in (-1, 1)] if len(ends) == 1 else []
         return Domain.between(min(ends), max(ends)) if ends else None
-    if node.op not in ("FakeQuantize", "QuantizeLinear"):
+    if not (interval := input_interval(node)):
         return None
-    constants = [tensor for tensor in node.inputs[1:3] if isinstance(tensor, Constant)]
-    if len(constants) < len(node.inputs[1:3]):
-        return None
-    first, *rest = (constant.array.astype(np.float64) for constant in constants)
-    if node.op == "FakeQuantize":
-        return Domain(first, rest[0], node.attrs["levels"])
-    shape = node.inputs[0].shape
-    if node.output.type not in INTEGERS or shape is None:
-        return None
-    if node.attrs["block_size"] and static(shape) is None:
-        return None
-    scale, zero = (spread(each, shape, node.attrs) for each in (first, *rest, np.zeros(()))[:2])
-    low, high = limits(node.output.type)
-    return Domain(
-        np.asarray((low - zero) * scale), np.asarray((high - zero) * scale), high - low + 1
-    )
+    return Domain(*interval, node.attrs.get("levels") or 1 << TYPES[node.output.type].bits)
 
 
 def _undone(node: Node, port: int, wanted: Domain) -> Domain | None:

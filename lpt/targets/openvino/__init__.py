@@ -17,6 +17,7 @@ from lpt.targets.openvino.faults.advice import ADVICE
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
 from lpt.targets.openvino.layers import has_usable_weights
 from lpt.targets.openvino.preconditions import PRECONDITIONS
+from lpt.targets.openvino.remedies import REMEDIES
 from lpt.targets.propagation.kernels import KernelJudge
 from lpt.targets.propagation.marking import Marking
 from lpt.targets.propagation.tracing import UpstreamTracer
@@ -80,5 +81,6 @@ TARGET = Target(
     ),
     faults=FAULTS,
     hazard_codes=ADVICE,
+    remedies=REMEDIES,
     without_limits="ideal",
 )

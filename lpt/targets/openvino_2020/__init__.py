@@ -9,7 +9,7 @@ from lpt.rules.draft import MARKS_DEQUANTIZATIONS
 from lpt.rules.main import activations, arithmetic, mat_mul, movement
 from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS
 from lpt.rules.prepasses import linear, no_ops, pad_into_window, rearranging
-from lpt.targets import openvino
+from lpt.targets import openvino, remedies
 from lpt.targets.openvino import passes, pipeline
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, no_zero_point_in_front
 from lpt.targets.openvino.layers import has_usable_weights
@@ -17,6 +17,7 @@ from lpt.targets.openvino.preconditions import PRECONDITIONS
 from lpt.targets.openvino_2020 import legacy, limits
 from lpt.targets.propagation.kernels import KernelJudge
 from lpt.targets.propagation.marking import Marking
+from lpt.targets.remedies import suit
 from lpt.targets.target import Stage
 
 # Today's other passes before LPT would take nodes away from the five rules.
@@ -66,6 +67,12 @@ _KERNELS = KERNELS | {
     )
 }
 _LATER_OPTIONS = {mat_mul.ZERO_POINT_AFTER, ROUNDS_MAT_MUL_ZERO_POINTS}
+_REMEDIES = {
+    **openvino.TARGET.remedies,
+    **suit("channels-not-summed flattens-spatial-constant", remedies.ONE_SCALE),
+    **suit("converted-zero-point zero-point-not-a-code", remedies.NO_ZERO_POINT),
+    **suit("channels-change dynamic-shape rank-not-2-to-5"),
+}
 
 TARGET = openvino.TARGET._replace(
     name="openvino-2020",
@@ -85,4 +92,5 @@ TARGET = openvino.TARGET._replace(
     kernels=_KERNELS,
     options=openvino.TARGET.options - _LATER_OPTIONS | {MARKS_DEQUANTIZATIONS},
     faults={},  # Each was confirmed only against today's OpenVINO.
+    remedies=_REMEDIES,
 )

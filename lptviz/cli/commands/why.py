@@ -11,9 +11,8 @@ from lpt.analysis.why import Outlook, under_ideal, why
 from lpt.engine import Candidate
 from lptviz.cli import options
 from lptviz.cli.findings import show
-from lptviz.cli.hints import next_command
 from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
-from lptviz.cli.terminal import DONE, progress, say
+from lptviz.cli.terminal import DONE, progress
 from lptviz.findings.why import explained
 
 if TYPE_CHECKING:
@@ -25,6 +24,7 @@ def add_options(parser: ArgumentParser) -> None:
     options.model(parser)
     options.node(parser)
     options.max_error(parser)
+    options.min_gain(parser)
     options.cpu(parser)
     options.inputs(parser)
     options.shape(parser)
@@ -49,11 +49,10 @@ def run(arguments: Namespace) -> int:
         return offers[-1]
 
     show(explained(explanation, _force, ask_ideal, try_fixes))
-    if any(offer.best for offer in offers):
-        say()
-        output = "-o", _fixed_name(arguments.model, rewriter.graph)
-        keeps = "input", "max_error", "cpu"
-        print(next_command(arguments, "fix", arguments.model, options=output, keeps=keeps))
+    for offer in offers:
+        from lptviz.cli.offers import print_next_steps
+
+        print_next_steps(arguments, offer, _fixed_name(arguments.model, rewriter.source))
     return DONE
 
 
@@ -64,6 +63,8 @@ def _force(rejected: Candidate) -> Forced:
 
 
 def _fixed_name(model: Path, graph: Graph) -> str:
-    """IR, which OpenVINO runs, unless an operation that lptviz does not know may prevent it."""
-    fits_ir = model.suffix.lower() == ".xml" or not any(node.opaque for node in graph)
-    return f"{model.stem.lstrip('-')}-fixed.{'xml' if fits_ir else 'json'}"
+    """In the model's own format. A graph file becomes IR, unless it has an unknown operation."""
+    suffix = model.suffix.lower()
+    if suffix == ".json" and not any(node.opaque for node in graph):
+        suffix = ".xml"
+    return f"{model.stem.lstrip('-')}-fixed{suffix}"

@@ -8,6 +8,7 @@ from lpt.analysis.fixes import Fixer
 from lpt.analysis.verdicts import verdicts
 from tests.graphs import constant, node
 
+VNNI = "avx512-vnni"
 FORMS = ["FakeQuantize", "QuantizeLinear", "chain"]
 CODES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i4": (-8, 7)}
 
@@ -49,7 +50,7 @@ def quantized(form, name, data, scale=0.02, zero=128, type="u8", axis=1, rank=4)
     return nodes + dequantized(form, name, codes, scale, zero, type, axis, rank)
 
 
-def codes(shape, type="i8", low=-100, high=100):
+def codes(shape, type="i8", low=-63, high=64):
     return constant(np.random.default_rng(0).integers(low, high, shape), type)
 
 
@@ -58,12 +59,12 @@ def layer(data, name="conv", op="Convolution", shape=(4, 4, 3, 3), **attrs):
     return [*weights, node(name, op, data, f"{name}.w", **attrs)]
 
 
-def fixed(graph, inputs=None, **options):
-    return Fixer(lpt.Rewriter(graph), inputs, **options).fix_all()
+def fixed(graph, inputs=None, cpu=None, **options):
+    return Fixer(lpt.Rewriter(graph, cpu=cpu), inputs, **options).fix_all()
 
 
-def offer(graph, name="conv", inputs=None):
-    return Fixer(lpt.Rewriter(graph), inputs).offer(name)
+def offer(graph, name="conv", inputs=None, cpu=None, **options):
+    return Fixer(lpt.Rewriter(graph, cpu=cpu), inputs, **options).offer(name)
 
 
 def all_int8(graph):

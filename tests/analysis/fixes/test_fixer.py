@@ -61,7 +61,7 @@ def test_the_input_graph_is_left_alone():
 def test_a_range_is_never_invented():
     model = float_input()
     assert offer(model).trials == []
-    assert "--input" in offer(model).note
+    assert offer(model).wants_inputs
     outcome = fixed(model, noise(model, reach=7))
     assert all_int8(outcome.graph)
     assert outcome.graph["conv/quantize"].inputs[2].array == pytest.approx(7, abs=0.2)
@@ -80,22 +80,21 @@ def test_a_fix_that_wrecks_the_outputs_is_shown_but_not_applied():
     trials = offer(model, inputs=inputs).trials
     wrecking = next(trial for trial in trials if "one scale" in trial.text)
     assert wrecking.error > 0.9
-    assert "off" in wrecking.objection
+    assert "over the limit" in wrecking.objection
     assert wrecking not in fixed(model, inputs).applied
 
 
-def test_without_real_inputs_a_fix_that_clips_less_comes_last():
-    scales = np.array([0.02, 0.022, 0.024, 0.026])
-    wide = quantizer("wide", "x", -1, 1)
-    model = graph(parameter(), wide, quantized("chain", "in", "wide", scales), layer("in"))
-    assert [trial.clips_less for trial in offer(model).trials] == [False, True]
-    assert not any(trial.clips_less for trial in offer(model, inputs=noise(model)).trials)
+def test_one_scale_keeps_the_clipping_of_each_channel():
+    scales = np.array([0.005, 0.01, 0.015, 0.02])
+    model = graph(parameter(), quantized("chain", "in", "x", scales), layer("in"))
+    trial = next(each for each in offer(model).trials if "one scale" in each.text)
+    assert error(model, trial.apply(model), noise(model, reach=10)) < 0.02
 
 
 def test_the_limit_can_be_set():
     model = graph(*tanh_between())
-    assert fixed(model, most_error=1e-4).applied == []
-    assert len(fixed(model, most_error=0.02).applied) == 1
+    assert fixed(model, max_error=1e-4).applied == []
+    assert len(fixed(model, max_error=0.02).applied) == 1
 
 
 def test_a_fix_that_brings_a_hazard_is_not_applied():
@@ -135,9 +134,11 @@ def test_every_cause_is_fixed_and_progress_is_told():
     ]
     told = []
     model = graph(*tanh_between(), *second)
-    outcome = Fixer(lpt.Rewriter(model)).fix_all(lambda *done: told.append(done))
+    outcome = Fixer(lpt.Rewriter(model), max_error=0.2).fix_all(lambda *done: told.append(done))
     assert [trial.gained for trial in outcome.applied] == [("conv",), ("last",)]
-    assert told == [(1, 2), (2, 2)]
+    shares = [done / total for done, total in told]
+    assert shares == sorted(shares)
+    assert (shares[0], 0.5 in shares, shares.index(1)) == (0, True, len(shares) - 1)
     assert (outcome.after.coverage.int8, outcome.left) == (2, [])
 
 

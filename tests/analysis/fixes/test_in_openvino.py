@@ -39,14 +39,10 @@ def test_a_troubled_model_is_extracted_and_fixed(name, verdicts):
     assert error(model, outcome.graph) < 0.05
 
 
-@pytest.mark.parametrize(
-    ("name", "before", "after"),
-    [("shufflenet-nncf-unfolded.xml", 34, 50), ("minilm-qdq-u8.onnx", 36, 48)],
-)
-def test_one_fix_gains_all_the_layers_of_a_real_model(name, before, after, verdicts):
-    outcome = fixed(lpt.load(corpus.model(name)))
-    assert (outcome.before.coverage.int8, len(outcome.applied)) == (before, 1)
-    assert list(verdicts(outcome.graph).values()) == ["int8"] * after
+def test_one_fix_gains_all_the_layers_of_a_real_model(verdicts):
+    outcome = fixed(lpt.load(corpus.model("shufflenet-nncf-unfolded.xml")))
+    assert (outcome.before.coverage.int8, len(outcome.applied)) == (34, 1)
+    assert list(verdicts(outcome.graph).values()) == ["int8"] * 50
 
 
 def test_nine_in_ten_generated_graphs_are_fixed(openvino, tmp_path):

@@ -5,11 +5,15 @@ import pytest
 
 import lpt
 from lpt.analysis.causes import diagnose
-from lpt.analysis.causes import suggestions as remedies
-from lpt.analysis.fixes.changes import Change, Place
+from lpt.analysis.fixes.convolutions import OrdinaryConvolution
+from lpt.analysis.fixes.edits import apply_edits
+from lpt.analysis.fixes.places import Place
+from lpt.analysis.fixes.planning import Planner
 from lpt.analysis.fixes.weights import symmetric_codes
+from lpt.targets import remedies
 from tests.analysis.fixes.graphs import (
     FORMS,
+    VNNI,
     all_int8,
     codes,
     convert,
@@ -28,15 +32,15 @@ EXACT = 1e-5
 SCALES = np.array([0.02, 0.022, 0.024, 0.026])
 
 
-def mended(model, remedy, most_error=0.01):
+def mended(model, remedy, max_error=0.01, cpu=VNNI):
     """`report` names the remedy, and its trial is true."""
     (cause,) = diagnose(lpt.Rewriter(model)).causes
     assert remedy.text in cause.fixes
-    trial = next(t for t in offer(model).trials if t.changes[0].remedy == remedy)
+    trial = next(t for t in offer(model, cpu=cpu).trials if t.changes[0].remedy == remedy)
     after = trial.apply(model)
     assert (trial.gained, trial.objection) == (("conv",), None)
     assert all_int8(after)
-    assert error(model, after) < most_error
+    assert error(model, after) < max_error
     return after
 
 
@@ -82,8 +86,8 @@ def test_a_second_activation_gets_codes_too_small_to_saturate():
         quantized("FakeQuantize", "b", "y"),
         node("conv", "MatMul", "tanh", "b"),
     )
-    safe, plain = offer(model).trials
-    assert ("VNNI" in safe.result, "VNNI" in plain.result) == (False, True)
+    safe, plain = offer(model).best, offer(model, cpu=VNNI).best
+    assert ("7 bits" in safe.text, "7 bits" in plain.text) == (True, False)
     assert plain.error < safe.error
     after = safe.apply(model)
     low, high = (end.array for end in after.source(after["conv"].inputs[1]).inputs[1:3])
@@ -94,7 +98,7 @@ def test_small_old_codes_are_spread_without_rounding():
     small = np.tile([-3, 1, 2, 0], 4).reshape(4, 4, 1, 1)
     weights = dequantized("chain", "w", constant(small, "i8"), 0.1, type="i8")
     model = graph(parameter(), weights, node("conv", "Convolution", "x", "w"))
-    spread, step = symmetric_codes(model, model["conv"], 1)
+    spread, step = symmetric_codes(model, model["conv"], 1, 63)
     assert 60 <= np.abs(spread).max() <= 63
     assert spread * step == pytest.approx(small * 0.1)
 
@@ -114,7 +118,9 @@ def test_a_range_that_stood_for_a_relu_still_clips(form):
 @each_pair
 def test_u8_in_place_of_i8(form):
     model = graph(parameter(), quantized(form, "in", "x", zero=9, type="i8"), layer("in"))
-    after = Change(remedies.UNSIGNED, (Place("conv", 0),)).apply(model)
+    after = apply_edits(
+        model, Planner(model, None, False).plan(remedies.UNSIGNED, [Place("conv", 0)]).edits
+    )
     assert "u8" in {value.type for each in after for value in each.outputs}
     assert all_int8(after)
     assert error(model, after) < EXACT
@@ -142,10 +148,10 @@ def test_a_pair_as_one_node(form):
 
 
 @each_form
-@pytest.mark.parametrize(("op", "most_error"), [("Relu", EXACT), ("Tanh", 0.01), ("Gelu", 0.02)])
-def test_a_new_quantizer(form, op, most_error):
+@pytest.mark.parametrize(("op", "max_error"), [("Relu", EXACT), ("Tanh", 0.01), ("Gelu", 0.02)])
+def test_a_new_quantizer(form, op, max_error):
     model = graph(parameter(), quantized(form, "in", "x"), node("op", op, "in"), layer("op"))
-    mended(model, remedies.NEW_QUANTIZER, most_error)
+    mended(model, remedies.NEW_QUANTIZER, max_error)
 
 
 def test_weights_that_would_bring_a_hazard_are_mended_too():
@@ -172,12 +178,12 @@ def with_weights(*weights):
 
 @each_pair
 @pytest.mark.parametrize(
-    ("stored", "zero", "most_error"),
+    ("stored", "zero", "max_error"),
     [(("i8",), [3, -4, 5, 0], EXACT), (("u8", 0, 256), 128, EXACT), (("u8", 0, 256), 90, 0.01)],
 )
-def test_symmetric_weights_round_nothing_where_the_old_codes_fit(form, stored, zero, most_error):
+def test_symmetric_weights_round_nothing_where_the_old_codes_fit(form, stored, zero, max_error):
     weights = dequantized(form, "w", codes((4, 4, 3, 3), *stored), SCALES, zero, stored[0], 0)
-    mended(with_weights(weights), remedies.SYMMETRIC_WEIGHTS, most_error)
+    mended(with_weights(weights), remedies.SYMMETRIC_WEIGHTS, max_error)
 
 
 @each_form
@@ -248,7 +254,7 @@ def test_a_transposed_convolution_as_an_ordinary_one(seed):
         output_padding=draw(0, stride),
     )
     model = graph(parameter(shape=(2, 4, *draw(5, 7))), transposed)
-    after = Change(remedies.ORDINARY, (Place("conv", 0),)).apply(model)
+    after = apply_edits(model, [OrdinaryConvolution("conv")])
     assert "Backprop" not in after["conv"].op
     assert error(model, after) < EXACT
 

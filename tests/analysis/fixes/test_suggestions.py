@@ -2,17 +2,18 @@
 
 import ast
 
-from lpt.analysis.causes.suggestions import FOR_CAUSES
-from lpt.targets import TARGETS
+import pytest
+
+from lpt.analysis.fixes.planning import PLANS
+from lpt.targets import TARGETS, remedies
 from lpt.targets.target import MAIN_STAGE
 from tests.corpus import ROOT
 
 
-def conditions():
-    for target in TARGETS.values():
-        rules = [rule.requires for rule in target.rules() if rule.stage == MAIN_STAGE]
-        for group in (*rules, *target.kernels.values()):
-            yield from ((each.code, each.kind) for each in group)
+def conditions(target):
+    rules = [rule.requires for rule in target.rules() if rule.stage == MAIN_STAGE]
+    groups = (*rules, *target.kernels.values())
+    return {each.code for group in groups for each in group if each.kind != "unknown"}
 
 
 def causes_without_a_condition():
@@ -23,9 +24,21 @@ def causes_without_a_condition():
             arguments = call.args[:2] if isinstance(call, ast.Call) else []
             first = [each.value for each in arguments if isinstance(each, ast.Constant)]
             if len(first) == 2 and isinstance(first[0], str) and first[1] in kinds:
-                yield tuple(first)
+                yield first[0]
 
 
-def test_every_cause_has_its_remedies_listed():
-    found = {*conditions(), *causes_without_a_condition()}
-    assert set(FOR_CAUSES) == {code for code, kind in found if kind != "unknown"}
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_every_cause_and_hazard_has_its_remedies_listed(target):
+    assert {*conditions(target), *target.hazard_codes} <= set(target.remedies)
+
+
+def test_the_tables_list_only_codes_that_exist():
+    found = set(causes_without_a_condition())
+    for target in TARGETS.values():
+        found |= {*conditions(target), *target.hazard_codes}
+    assert {code for target in TARGETS.values() for code in target.remedies} == found
+
+
+def test_every_remedy_but_advice_can_be_planned():
+    defined = [each for each in vars(remedies).values() if isinstance(each, remedies.Remedy)]
+    assert {each for each in defined if each.changes != "nothing"} == set(PLANS)

@@ -1,18 +1,49 @@
-"""Changing the input graph. Unlike a patch, a revision may change numbers, types and shapes."""
+"""Changing the file's graph. Unlike a patch, an edit may change numbers, types and shapes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from lpt.errors import ModelError
+from lpt.formats import expanded
 from lpt.formats.building import Names
-from lpt.graph import Graph, Node, Tensor, Value
-from lpt.ops import fold, remade
+from lpt.graph import Constant, Graph, Node, Tensor, Value
+from lpt.ops import fold, make_node, remade
 
 
-class Revision:
-    """Collects changes, and then makes the new graph in one pass.
+class Chain:
+    """New nodes, each reading the one before."""
+
+    def __init__(self, tensor: Tensor, name: str) -> None:
+        self.tensor = tensor
+        self.name = name
+        self.nodes: list[Node] = []
+
+    def add(
+        self, op: str, *operands: Any, name: str = "", type: str | None = None, **attrs: Any
+    ) -> None:
+        with np.errstate(over="ignore"):  # An attention mask's range ends at the least f32.
+            inputs = [x if isinstance(x, Tensor) else Constant.of(x, "f32") for x in operands]
+        name = name or f"{self.name}/{op.lower()}"
+        self.nodes.append(make_node(name, op, [self.tensor, *inputs], attrs, type=type))
+        self.tensor = self.nodes[-1].output
+
+    def convert(self, type: str) -> None:
+        if self.tensor.type != type:
+            self.add("Convert", type=type)
+
+
+def uses_pairs(graph: Graph) -> bool:
+    """Whether the file quantizes with QuantizeLinear and DequantizeLinear, not FakeQuantize."""
+    return "onnx" in graph.info or any(node.op == "QuantizeLinear" for node in graph)
+
+
+class GraphEditor:
+    """Collects changes to the nodes of `graph`, and then makes the new graph in one pass.
 
     A new node gets the name that it asks for if the node that had it goes, and else a number too.
     """
@@ -23,6 +54,20 @@ class Revision:
         self._inputs: dict[Node, dict[int, Tensor]] = {}
         self._attrs: dict[Node, Mapping[str, Any]] = {}
         self._instead: dict[Node, list[Node]] = {}
+
+    @cached_property
+    def view(self) -> Graph:
+        """The graph in the operations of `lpt.ops`, for reading. The two share their values."""
+        return expanded(self.graph)
+
+    @cached_property
+    def uses_pairs(self) -> bool:
+        return uses_pairs(self.graph)
+
+    def node(self, name: str) -> Node:
+        if (node := self.graph.get(name)) is None:
+            raise ModelError(f"the fix is for {name}, which this graph does not have")
+        return node
 
     def feed(self, node: Node, port: int, tensor: Tensor, made_by: Sequence[Node] = ()) -> None:
         """Give one input of one node another tensor."""
@@ -66,7 +111,7 @@ class Revision:
         return Graph(_named(self._still_read(nodes, new), new), self.graph.info)
 
     def _still_read(self, nodes: list[Node], new: set[Node]) -> list[Node]:
-        """What nothing read before the revision stays as it was."""
+        """What nothing read before the edits stays as it was."""
         read: set[Tensor] = set()
         kept = []
         for node in reversed(nodes):

@@ -1,23 +1,60 @@
-"""A transposed convolution as an ordinary one, for which runtimes have more int8 kernels.
-
-With stride s, each of the s output positions between two inputs uses every s-th tap of the
-kernel. So it is an output channel of its own, which DepthToSpace then puts in its place.
-"""
+"""Edits that write a convolution in a way for which runtimes have an int8 kernel."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpt.analysis.fixes.grids import Chain
+from lpt.analysis.fixes.editor import Chain, GraphEditor
 from lpt.analysis.fixes.weights import dequantized_weights, symmetric_codes
-from lpt.graph import Array, Constant, Graph, Node
+from lpt.graph import Array, Constant, Node
 from lpt.graph.types import static
+from lpt.ops import expansion
 
 _TO_THE_END = 2**31 - 1
 _WINDOW = ("pads_begin", "pads_end", "dilations")
+
+
+class PoolStride(NamedTuple):
+    """Let a MaxPool of one cell take the strides of a 1×1 convolution without padding."""
+
+    node: str
+
+    def write(self, editor: GraphEditor) -> None:
+        node, strides = editor.node(self.node), editor.view[self.node].attrs["strides"]
+        ones = (1,) * len(strides)
+        chain = Chain(node.inputs[0], f"{node.name}/stride")
+        chain.add("MaxPool", name=chain.name, kernel=ones, strides=strides)
+        editor.feed(node, 0, chain.tensor, chain.nodes)
+        editor.set_attribute(node, "strides", ones)
+
+
+class OrdinaryConvolution(NamedTuple):
+    """Write a transposed convolution as an ordinary one with i8 weights.
+
+    With stride s, each of the s output positions between two inputs uses every s-th tap of the
+    kernel. So it is an output channel of its own, which DepthToSpace then puts in its place.
+    """
+
+    node: str
+    largest: int = 127
+    """The largest code of the weights."""
+
+    def write(self, editor: GraphEditor) -> None:
+        node = editor.node(self.node)
+        parts = expansion(node).nodes
+        at = next(index for index, part in enumerate(parts) if part.name == node.name)
+        new = _as_ordinary(editor, parts[at], self.largest)
+        editor.replace(node, [*parts[:at], *new, *parts[at + 1 :]])
+
+
+def can_pool_stride(layer: Node) -> bool:
+    if layer.op != "Convolution" or set((layer.inputs[1].shape or ())[2:]) != {1}:
+        return False
+    pads = *layer.attrs["pads_begin"], *layer.attrs["pads_end"]
+    return max(layer.attrs["strides"]) > 1 and not any(pads)
 
 
 def can_be_ordinary(layer: Node) -> bool:
@@ -28,10 +65,10 @@ def can_be_ordinary(layer: Node) -> bool:
     return is_known and len(set(layer.attrs["strides"])) == 1
 
 
-def as_ordinary(graph: Graph, layer: Node) -> list[Node]:
-    """The last of the nodes gives the layer's own value."""
+def _as_ordinary(editor: GraphEditor, layer: Node, largest: int) -> list[Node]:
+    """The nodes for the layer, the last of which gives its own value."""
     attrs, stride = layer.attrs, layer.attrs["strides"][0]
-    codes, step = symmetric_codes(graph, layer, 1)
+    codes, step = symmetric_codes(editor.view, layer, 1, largest)
     is_grouped = layer.op.startswith("Group")
     if not is_grouped:
         codes, step = codes[None], step[None]
@@ -43,7 +80,7 @@ def as_ordinary(graph: Graph, layer: Node) -> list[Node]:
         step = step.repeat(stride ** len(spans), 2)
     codes = np.flip(codes, tuple(range(3, codes.ndim)))
     codes, step = (each.swapaxes(1, 2)[slice(None) if is_grouped else 0] for each in (codes, step))
-    weights = dequantized_weights(layer, 1, np.ascontiguousarray(codes), step)
+    weights = dequantized_weights(editor, layer, 1, np.ascontiguousarray(codes), step)
 
     # With `full` padding on both sides it would give every position that any tap reaches.
     full = -(-spans // stride) - 1
