@@ -41,7 +41,7 @@ def test_why_gives_the_chain_the_proof_and_a_tried_fix(lptviz):
         ("conv1", "int8 (u8 × i8)"),
         ("relu", "keeping conv2 from int8"),
         ("pool", "← fq2 became u8"),
-        ("x", "No rule comes near matching this Parameter"),
+        ("x", "No rule looks at Parameter"),
     ],
 )
 def test_why_answers_for_other_nodes(lptviz, name, says):
