@@ -25,6 +25,13 @@ def model(name):
     pytest.skip(f"{name} is not in the corpus here")
 
 
+def case(name):
+    """A small stand-in for a reported fault, such as `exporters/einsum.onnx`."""
+    if not (SHARED / "cases" / name).is_file():
+        pytest.skip(f"{name} is not here")
+    return SHARED / "cases" / name
+
+
 def names(*suffixes):
     """The models that are present, by file name."""
     suffixes = suffixes or (".xml", ".onnx")

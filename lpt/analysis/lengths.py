@@ -11,7 +11,7 @@ from lpt.graph import DYNAMIC, Graph, Node, Shape, Tensor, Value
 from lpt.graph.graph import History
 from lpt.graph.types import FLOATS, INT8
 from lpt.ops import make_node
-from lpt.ops.layers import FUSED_ATTENTION, LAYERS
+from lpt.ops.layers import ANY_LAYER, LAYERS
 
 InputShapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
@@ -145,7 +145,7 @@ def has_dynamic_inputs(graph: Graph) -> bool:
 def has_open_lengths(graph: Graph) -> bool:
     """Whether a layer's size still hangs on a length that is not known, and so counts as 1."""
     lengths = lengths_of(graph)
-    layers = (node for node in graph if node.op in LAYERS or node.op == FUSED_ATTENTION)
+    layers = (node for node in graph if node.op in ANY_LAYER)
     return not all(_is_static(lengths.shape_of(node.output)) for node in layers)
 
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.engine import Check, Rewriter
-from lpt.formats.importing import expanded_nodes
-from lpt.graph import Graph, Node
+from lpt.formats.importing import expanded_nodes, used_nodes
+from lpt.graph import Graph, Node, Opaque
 from lpt.graph.types import UNKNOWN_TYPE
-from lpt.ops.layers import FUSED_ATTENTION, LAYERS, OUTPUT_AXES
+from lpt.ops.layers import (
+    ANY_LAYER,
+    ATTENTION_PARTS,
+    FUSED_ATTENTION,
+    RECURRENT,
+    products,
+    recurrent_macs,
+)
 from lpt.targets.answers import Verdict, failed_check
 
 
@@ -26,36 +32,36 @@ class Layer(NamedTuple):
     input_types: tuple[str, ...] = ()
     obstacle: Check | None = None
     """What keeps its kernel from int8. `not-rewritten` means that the cause lies in the log."""
+    part: str = ""
+    """Which of a fused attention's two layers it is."""
+
+    @property
+    def rewritten_as(self) -> str:
+        """The name of its node once the rules have parted it from any other layer."""
+        return self.node + self.part
 
 
 def find_layers(graph: Graph) -> list[Layer]:
-    layers, lengths = [], lengths_of(graph)
-    for node in expanded_nodes(graph):
-        body = node.opaque.body if node.opaque else None
-        if hidden := isinstance(body, dict) and body.get("layers"):
-            layers += [Layer(name, op, 0, node.name) for name, op in hidden]
-        elif node.op in LAYERS or node.op == FUSED_ATTENTION:
-            count = 0 if node.opaque else macs(node, lengths)
-            layers.append(Layer(node.name, node.op, count, node.name))
+    """What reaches no output, or folds to a constant, is none."""
+    layers: list[Layer] = []
+    lengths = lengths_of(graph)
+    for node in used_nodes(expanded_nodes(graph)):
+        if node.opaque:
+            layers += _hidden_layers(node, node.opaque, lengths)
+        elif node.op in ANY_LAYER and not node.output.constant:
+            for part, macs in products(node, lengths.shape_of).items():
+                layers.append(Layer(node.name + part, node.op, macs, node.name, part=part))
     return layers
 
 
-def macs(node: Node, lengths: Lengths) -> int:
-    first, second, output = (
-        [abs(length) for length in lengths.shape_of(tensor) or (1,)]
-        for tensor in (*node.inputs[:2], node.output)
-    )
-    if node.op == FUSED_ATTENTION:
-        return (math.prod(first) + math.prod(output)) * math.prod(second[-2:-1])
-    if node.op == "MatMul":
-        summed = max(
-            first[-2:][0 if node.attrs["transpose_a"] else -1],
-            second[-2:][-node.attrs["transpose_b"]],
-        )
-        return math.prod(output) * summed
-    positions = first if "Backprop" in node.op else output
-    assert node.op in OUTPUT_AXES
-    return positions[0] * math.prod(positions[2:]) * math.prod(second)
+def _hidden_layers(node: Node, opaque: Opaque, lengths: Lengths) -> Iterator[Layer]:
+    """Only of a recurrent node of ONNX is the work known: its inputs begin with X, W and R."""
+    for name, op in opaque.body.get("layers", ()) if isinstance(opaque.body, dict) else ():
+        macs = 0
+        if (name, opaque.format) == (node.name, "onnx") and op in RECURRENT:
+            macs = recurrent_macs([lengths.shape_of(each) or () for each in node.inputs[:3]])
+        for part in ATTENTION_PARTS if op == FUSED_ATTENTION else ("",):
+            yield Layer(name + part, op, macs, node.name)
 
 
 class Judge:
@@ -66,7 +72,7 @@ class Judge:
         self.layers = find_layers(rewriter.timeline.start)
 
     def judge(self, graph: Graph, layer: Layer) -> Layer:
-        node = graph.get(layer.node)
+        node = graph.get(layer.node) or graph.get(layer.rewritten_as)
         if unknown := self._unknown(node):
             types = tuple(tensor.type for tensor in node.inputs[:2]) if node else ()
             return layer._replace(input_types=types, obstacle=unknown)
@@ -77,10 +83,8 @@ class Judge:
     def _unknown(self, node: Node | None) -> Check | None:
         if node is None:
             return failed_check("removed", "unknown", "a rule removed the layer")
-        if node.op == FUSED_ATTENTION:
-            return failed_check(
-                "fused-attention", "unknown", "the runtime picks a fused attention's types"
-            )
+        if node.op == "Einsum":
+            return failed_check("einsum", "unknown", "no rule has made a MatMul of this Einsum")
         if node.opaque:
             return failed_check(
                 "opaque", "unknown", f"the file does not tell what {node.op} runs inside"
@@ -133,8 +137,8 @@ class Coverage(NamedTuple):
 def coverage_by_step(rewriter: Rewriter) -> Iterator[Coverage]:
     """The coverage at step 0 and after each step. A step has only its own layers judged."""
     timeline, judge = rewriter.timeline, Judge(rewriter)
-    layers = {layer.node: judge.judge(timeline.start, layer) for layer in judge.layers}
-    coverage = Coverage.of([layers[layer.node]._replace(macs=layer.macs) for layer in judge.layers])
+    judged = [judge.judge(timeline.start, layer) for layer in judge.layers]
+    layers, coverage = {layer.rewritten_as: layer for layer in judged}, Coverage.of(judged)
     step = 0
     while True:
         yield coverage

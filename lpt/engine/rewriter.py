@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from lpt.engine.pipeline import Pipeline
 from lpt.engine.timeline import Timeline
@@ -84,7 +85,12 @@ class Rewriter:
     @property
     def hazards(self) -> list[Hazard]:
         found = [hazard for step in self.steps for hazard in step.patch.hazards]
-        return found + [hazard for each in self.rejections for hazard in each.hazards]
+        found += [hazard for each in self.rejections for hazard in each.hazards]
+        return self._file_hazards + found
+
+    @cached_property
+    def _file_hazards(self) -> list[Hazard]:
+        return self.target.file_faults(self.source)
 
     def candidates(self) -> list[Candidate]:
         """Every match in the graph as it stands, rejected ones too, whatever its stage."""

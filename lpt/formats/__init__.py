@@ -20,7 +20,7 @@ from lpt.formats.files import (
     replacing,
     write_atomically,
 )
-from lpt.formats.importing import expanded
+from lpt.formats.importing import expanded, unexpanded
 from lpt.graph import Graph
 from lpt.graph.collector import collector_paused
 
@@ -101,7 +101,7 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
         if (suffix := file.suffix.lower()) not in _WRITERS:
             raise ModelError("a graph is saved as .json, .xml or .onnx")
         writer = import_module(f"{__name__}.{_WRITERS[suffix]}")
-        plan: Plan = writer.plan(graph if suffix == ".onnx" else expanded(graph), file)
+        plan: Plan = writer.plan(graph if suffix == ".onnx" else expanded(unexpanded(graph)), file)
     if plan.weights:
         if file.is_symlink() and not plan.weights.is_symlink():
             raise ModelError(f"{path}: is a link, whose target would be parted from its weights")

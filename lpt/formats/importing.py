@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lpt.formats.building import Names
 from lpt.graph import Graph, Node, Tensor
 from lpt.ops import expansion
+
+_ALWAYS_USED = ("Parameter", "Assign")
 
 
 def expanded(graph: Graph) -> Graph:
@@ -17,8 +19,26 @@ def expanded(graph: Graph) -> Graph:
     return Graph(nodes, graph.info | {"unexpanded": (nodes, graph)})
 
 
+def imported(graph: Graph) -> Graph:
+    """`expanded`, without the nodes that reach no output. A runtime never sees those."""
+    nodes = tuple(used_nodes(expanded_nodes(graph)))
+    if nodes == tuple(graph):
+        return graph.detached()
+    return Graph(nodes, graph.info | {"unexpanded": (nodes, graph)})
+
+
+def used_nodes(nodes: Iterable[Node]) -> list[Node]:
+    """The inputs, and the nodes that lead to an output or to a state."""
+    used, read = [], set[Tensor]()
+    for node in reversed(list(nodes)):
+        if not node.outputs or not read.isdisjoint(node.outputs) or node.op in _ALWAYS_USED:
+            used.append(node)
+            read.update(node.inputs)
+    return used[::-1]
+
+
 def unexpanded(graph: Graph) -> Graph:
-    """The graph that `expanded` made this one from, if nothing has changed since; else itself."""
+    """The graph that this one was expanded or imported from, if it is unchanged; else itself."""
     nodes, source = graph.info.get("unexpanded", ((), graph))
     return source if tuple(graph) == nodes else graph
 

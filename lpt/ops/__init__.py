@@ -12,6 +12,7 @@ from lpt.ops import (  # noqa: F401
     generation,
     interpolation,
     pooling,
+    recurrent,
     reduction,
     reshaping,
     sampling,

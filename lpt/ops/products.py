@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -69,29 +70,37 @@ _FLAG = Attr("bool", False)
 define("MatMul", 2, _infer_mat_mul, _mat_mul, {"transpose_a": _FLAG, "transpose_b": _FLAG})
 
 
-def _infer_einsum(inputs: Inputs, attrs: Attrs) -> Inferred:
-    equation = attrs["equation"]
+def einsum_labels(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:
+    """A label for each axis of each operand, and of the result. An ellipsis gets new ones."""
     left, arrow, right = equation.replace("...", "*").partition("->")
     terms = left.split(",")
-    if len(terms) != len(inputs):
-        raise ModelError(f"{equation!r} names {len(terms)} operands, not {len(inputs)}")
-    lengths: dict[str, Shape] = {"*": ()}
-    for term, tensor in zip(terms, inputs, strict=True):
-        shape, letters = tensor.shape, len(term.replace("*", ""))
-        if shape is None:
-            return [(accumulator_type(inputs), None)]
-        if len(shape) < letters or ("*" not in term and len(shape) > letters):
-            raise ModelError(f"a term of {equation!r} does not fit the shape {format_shape(shape)}")
-        start = 0
-        for label in term:
-            stop = start + (len(shape) - letters if label == "*" else 1)
-            lengths[label] = broadcast(lengths.get(label, ()), shape[start:stop])
-            start = stop
+    if len(terms) != len(ranks):
+        raise ModelError(f"{equation!r} names {len(terms)} operands, not {len(ranks)}")
     if not arrow:
-        right = "*" + "".join(sorted(c for c in lengths if c != "*" and left.count(c) == 1))
-    if not set(right) <= set(lengths):
+        right = "*" + "".join(sorted(c for c in left if c.isalpha() and left.count(c) == 1))
+    spans = [
+        max(rank - len(term) + 1, 0) if "*" in term else 0
+        for term, rank in zip(terms, ranks, strict=True)
+    ]
+    new = "".join(chr(ord("①") + axis) for axis in range(max(spans)))
+    terms = [t.replace("*", new[len(new) - n :]) for t, n in zip(terms, spans, strict=True)]
+    return terms, right.replace("*", new)
+
+
+def _infer_einsum(inputs: Inputs, attrs: Attrs) -> Inferred:
+    equation, shapes = attrs["equation"], [tensor.shape or () for tensor in inputs]
+    terms, result = einsum_labels(equation, list(map(len, shapes)))
+    if any(tensor.shape is None for tensor in inputs):
+        return [(accumulator_type(inputs), None)]
+    lengths: dict[str, Shape] = {}
+    for term, shape in zip(terms, shapes, strict=True):
+        if len(term) != len(shape):
+            raise ModelError(f"a term of {equation!r} does not fit the shape {format_shape(shape)}")
+        for label, length in zip(term, shape, strict=True):
+            lengths[label] = broadcast(lengths.get(label, ()), (length,))
+    if not set(result) <= set(lengths):
         raise ModelError(f"the result of {equation!r} has a label that no operand has")
-    return [(accumulator_type(inputs), tuple(n for c in right for n in lengths[c] or ()))]
+    return [(accumulator_type(inputs), tuple(n for c in result for n in lengths[c] or ()))]
 
 
 def _einsum(node: Node, arrays: Arrays) -> list[Array]:

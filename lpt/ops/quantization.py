@@ -1,4 +1,4 @@
-"""OpenVINO's FakeQuantize, and ONNX's QuantizeLinear and its kin."""
+"""OpenVINO's FakeQuantize and FakeConvert, and ONNX's QuantizeLinear and its kin."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node, Shape
 from lpt.graph.types import FLOATS, format_shape, size
 from lpt.ops.arithmetic import AUTO_BROADCAST
-from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, define
+from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import (
     agree,
     along,
@@ -47,6 +47,10 @@ def fake_quantize(
 def _infer_fake_quantize(inputs: Inputs, attrs: Attrs) -> Inferred:
     if attrs["levels"] < 2:
         raise ModelError(f"needs 2 levels or more, not {attrs['levels']}")
+    return _infer_rounded(inputs, attrs)
+
+
+def _infer_rounded(inputs: Inputs, attrs: Attrs) -> Inferred:
     return [(float_type(inputs[0]), broadcast_all(inputs))]
 
 
@@ -154,3 +158,15 @@ define(
     _quantize_dynamically,
     version=None,
 )
+
+
+def _fake_convert(node: Node, arrays: Arrays) -> list[Array]:
+    """Rounds x·scale − shift to an 8-bit float, by way of f16, and undoes the scale and shift."""
+    x, scale, *given = as_floats(arrays, node.output.type)
+    shift = given[0] if given else 0
+    halves = (x * scale - shift).astype(np.float16)
+    return [(round_to_float(halves, node.attrs["destination_type"], saturate=True) + shift) / scale]
+
+
+_FP8 = {"destination_type": choice("f8e4m3", "f8e5m2")}
+define("FakeConvert", (2, 3), _infer_rounded, _fake_convert, _FP8, version=13)

@@ -152,6 +152,11 @@ class Draft:
         self.add(op, inputs, attrs, name=node.name, output=node.output, like=node, requeue=True)
         return self.patch()
 
+    def hand_over(self, new: Tensor, old: Value) -> None:
+        """Let the added node that computes `new` take over `old` in its place."""
+        node = next(each for each in self._added.values() if each.outputs == (new,))
+        self.put(node.replace(outputs=(old,)))
+
     def redirect(self, old: Value, new: Tensor) -> None:
         """Make all consumers of `old` read `new`, which has the same type, shape and numbers."""
         self._redirect({old: new})

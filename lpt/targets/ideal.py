@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import LAYERS, RECURRENT
 from lpt.rules import Match, Rule, condition
 from lpt.rules.main import arithmetic, branches, convolution, interpolation, movement, selection
 from lpt.rules.main.decomposition import ALIGNS_SIGNED_PAIRS
@@ -67,13 +67,13 @@ def _unlimited(rules: tuple[Rule, ...]) -> list[list[Rule]]:
 
 
 _MARKING = Marking(Restrictions(lambda node, port: None, PER_TENSOR, avoids_zero_points=True))
-_KERNELS = dict.fromkeys(LAYERS, INT8_KERNEL)
+_KERNELS = dict.fromkeys((*LAYERS, *RECURRENT), INT8_KERNEL)
 
 TARGET = Target(
     name="ideal",
     description="Every rule without any runtime's limits",
     stages=(
-        Stage("lower", [pipeline.LOWER]),
+        Stage("lower", _unlimited(pipeline.LOWER)),
         Stage("simplify", _unlimited(pipeline.SIMPLIFY)),
         Stage("fuse", _unlimited(pipeline.FUSE)),
         Stage("prepare", _unlimited(pipeline.PREPARE)),

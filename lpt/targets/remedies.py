@@ -76,7 +76,7 @@ SHARED = {
         """
         bare-convert computed-argument computed-bounds constant-operand dynamic-weights empty-window
         float-activations float-input float-output no-axes not-nearest not-rewritten overflow
-        swamped zero-scale
+        swamped zero-scale attention-softmax float-state fused-attention
         """
     ),
 }

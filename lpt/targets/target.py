@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from lpt.formats import expanded
+from lpt.formats.importing import imported
 from lpt.graph import Graph, Hazard, Node, Patch
 from lpt.rules import Condition, Match, Rule
 from lpt.rules.log import Log
@@ -49,7 +49,7 @@ class Target(NamedTuple):
     tracer: Callable[[Log], Tracer]
     runtime: Callable[[], Runtime]
     """Starts the installed runtime that it is compared with."""
-    imports: Callable[[Graph], Graph] = expanded
+    imports: Callable[[Graph], Graph] = imported
     """Makes step 0 from the file's graph. `Graph.detached` keeps the file's own operations."""
     kernels: Mapping[str, tuple[Condition, ...]] = {}
     """For the reference: what each kind of layer must meet, once rewritten, to run in int8."""
@@ -57,6 +57,8 @@ class Target(NamedTuple):
     """The named ways of rewriting that it picks, and the traits of the processor."""
     faults: Mapping[str, tuple[Fault, ...]] = {}
     """The runtime's known bugs, by the name of the rule at which it goes astray."""
+    file_faults: Callable[[Graph], list[Hazard]] = lambda source: []
+    """Its bugs and gaps that show in the file's own graph, before any rule."""
     hazard_codes: Collection[str] = ()
     remedies: Remedies = SHARED
     """What may remove each of its causes and hazards."""

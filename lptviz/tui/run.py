@@ -44,7 +44,9 @@ class Run:
         self.counts: dict[int, Counts] = {}
         """For the steps that have been looked at."""
         self._judge = Judge(self.rewriter)
-        self._layers = {layer.node: layer for layer in self._judge.layers}
+        self._layers = {
+            name: layer for layer in self._judge.layers for name in (layer.node, layer.rewritten_as)
+        }
         self._follow(0)
         self.advance()
 

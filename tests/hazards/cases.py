@@ -17,6 +17,8 @@ class Case(NamedTuple):
     """An array for the first input. Without it, all inputs are random."""
     measured: bool = True
     """Whether the largest error of the outputs is the one that the hazard states."""
+    within: float = 2e-4
+    """How far OpenVINO may be off where there is no hazard."""
 
     def build(self):
         model = Model(self.expression)
@@ -149,6 +151,16 @@ def by_row(source, rank=4, axis=2):
 UNSIGNED = {"type": "u8", "around": 128, "zero_point": converted(128)}
 INVERTED = op.FakeQuantize(data(), 2, -2, 2, -2, levels=256)
 
+
+def gru(x=None, state=None, r=None, **attrs):
+    """Its data and its state have one range, and W and R one scale, unless told otherwise."""
+    x = x or fq(-2.56, 2.54, shape=(1, 3, 4))
+    state = state or fq(-2.56, 2.54, shape=(1, 1, 4))
+    bias = noise(1, 16 if attrs else 12)
+    w = weights(1, 12, 4)
+    return op.GRUSequence(x, state, [3], w, r or weights(1, 12, 4), bias, hidden_size=4, **attrs)
+
+
 CASES = {
     "pad, one cell": Case(
         "pad-fill", padded(pair(0.5, 128, shape=(1, 1, 1, 1))), "−64 instead of 0"
@@ -273,5 +285,19 @@ CASES = {
     "borders, one zero point": sound(bordered(90)),
     "borders, of a volume": Case("padded-zero-point", volume(2), measured=False),
     "borders, of a volume, depthwise": sound(volume(1)),
+    "GRU": sound(gru(), within=0.05),
+    "GRU, resetting late": Case("quantized-gru", gru(linear_before_reset=True)),
+    "GRU, float data": Case("half-quantized-recurrent", gru(data(shape=(1, 3, 4)))),
+    "GRU, a float state": Case("half-quantized-recurrent", gru(state=data(shape=(1, 1, 4)))),
+    "GRU, a float R": Case("half-quantized-recurrent", gru(r=noise(1, 12, 4))),
+    "GRU, a scale for R": Case(
+        "recurrent-scales", gru(r=weights(1, 12, 4, scale=0.03)), "scales of W", measured=False
+    ),
+    "GRU, unsigned data": Case(
+        "recurrent-scales", gru(fq(shape=(1, 3, 4)), const([[[0] * 4]])), "clips", measured=False
+    ),
+    "GRU, a range for the state": Case(
+        "recurrent-scales", gru(state=fq(-1, 1, shape=(1, 1, 4))), "first hidden", measured=False
+    ),
     "scales, one for the weights": sound(repeated_for_a_product(0.01)),
 }

@@ -11,6 +11,7 @@ from lpt.analysis.verdicts import verdicts
 from lpt.targets.runtime import RuntimeFailure
 from tests import corpus
 from tests.hazards.cases import CASES, CHANNELS, concatenated, pair, weights
+from tests.hazards.test_files import FILES
 from tests.rules.notation import Model, fq, op
 
 each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -57,7 +58,7 @@ def test_openvino_does_as_the_hazard_says(case, openvino, tmp_path):
     (theirs,) = openvino.outputs(path, inputs, optimized=True).values()
     error = np.abs(theirs - lpt.evaluate(graph, inputs)["y"]).max()
     if not case.code:
-        assert error < 2e-4
+        assert error < case.within
     elif case.measured:
         stated = float(re.findall(r"off by (?:up to )?([\d.]+)", message)[-1])
         assert error == pytest.approx(stated, rel=0.1 if "up to" in message else 1e-3)
@@ -112,5 +113,6 @@ def test_the_manual_lists_every_hazard():
     listed = re.findall(r"^\| `([a-z-]+)`", page.partition("## Hazards")[2], re.MULTILINE)
     folder = corpus.ROOT / "lpt" / "targets" / "openvino" / "faults"
     source = "".join(path.read_text("utf-8") for path in folder.glob("*.py"))
-    raised = set(re.findall(r'\(match, "([a-z-]+)",', source))
-    assert set(listed) == raised == {case.code for case in CASES.values()} - {None}
+    raised = set(re.findall(r'\((?:match|node), "([a-z-]+)",', source))
+    tested = {code for code, *_ in (*CASES.values(), *FILES.values())}
+    assert set(listed) == raised == tested - {None}

@@ -8,6 +8,7 @@ import numpy as np
 from lpt.graph import Constant, Value
 from lpt.graph.types import type_of
 from lpt.ops import OPS, make_node
+from lpt.ops.recurrent import CELLS
 
 
 class Data(NamedTuple):
@@ -500,3 +501,24 @@ def detections(r, op):
     offsets = r.data(2, 40 if attrs["share_location"] else 120, low=-0.1, high=0.1)
     anchors = anchors[:, : 1 if attrs["variance_encoded_in_target"] else 2]
     return offsets, r.data(2, 30, low=0, high=1), anchors, attrs
+
+
+@case("LSTMCell", "GRUCell", "RNNCell", "LSTMSequence", "GRUSequence", "RNNSequence")
+def recurrent(r, op):
+    cell, attrs, ways = CELLS[op.removesuffix("Cell").removesuffix("Sequence")], {}, ()
+    if "Sequence" in op:
+        attrs["direction"] = r.word(op, "direction")
+        ways = (2 if attrs["direction"] == "bidirectional" else 1,)
+    if "GRU" in op:
+        attrs["linear_before_reset"] = r.flag()
+    rows, biases = 4 * cell.gates, 4 * (cell.gates + attrs.get("linear_before_reset", 0))
+    states = [r.data(2, *ways, 4) for _ in range(cell.states)]
+    lengths = [np.array(r.pick([3, 3], [2, 3]), "i4")] if ways else []
+    weights = [r.floats(*ways, *shape) / 4 for shape in ((rows, 5), (rows, 4), (biases,))]
+    return r.data(2, *[3] * len(ways), 5), *states, *lengths, *weights, attrs | {"hidden_size": 4}
+
+
+@case("FakeConvert")
+def fake_convert(r, op):
+    parameters = [r.floats(3, 1, low=10, high=300), r.floats(3, 1)][: r.randint(1, 2)]
+    return r.data(2, 3, 4), *parameters, {"destination_type": r.word(op, "destination_type")}

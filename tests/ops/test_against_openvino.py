@@ -28,6 +28,8 @@ def counterpart(node, arrays, feeds):
     }
     if node.op == "Convert":
         attrs["destination_type"] = node.output.type
+    if "activations" in attrs:
+        attrs["activations"] = attrs["activations"].split(",")
     made = NodeFactory(opset(node)).create(node.op, [x.output(0) for x in inputs], attrs)
     return made.outputs()[: len(node.outputs)]
 

@@ -32,7 +32,8 @@ def trace_layers(finished: Rewriter, layers: list[Layer]) -> list[Trace]:
     tracer, traces = finished.target.tracer(finished.timeline), []
     for layer in layers:
         assert layer.obstacle
-        root, port, first = blame = tracer.blame(layer.node, layer.obstacle)
+        name = layer.node if layer.node in finished.timeline.tip else layer.rewritten_as
+        root, port, first = blame = tracer.blame(name, layer.obstacle)
         on_weights = port is not None and bool(finished.original[layer.node].inputs[port].constant)
         remedies = suggested(finished.target.remedies, blame, layer.op, on_weights)
         traces.append(Trace(layer, port, first, root, on_weights, remedies))

@@ -1,8 +1,8 @@
 """The parts of an opaque layer that only OpenVINO understands, such as the body of a loop.
 
 They are kept as JSON: `xml` has the elements, `ports` the ids that those refer to, `constants`
-the bytes of each Const, whose `offset` has become an index, and `layers` the convolutions and
-matrix products inside.
+the bytes of each Const, whose `offset` has become an index, and `layers` the sums of
+products inside.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from lpt.formats.packing import byte_count
 from lpt.graph import Constant
 
 _READ_ELSEWHERE = ("data", "input", "output", "rt_info")
-_LAYERS = ("Convolution", "MatMul", "ScaledDotProductAttention")
+_LAYERS = ("Convolution", "MatMul", "Attention", "LSTM", "GRU", "RNN", "Einsum")
 
 
 def read_body(layer: Element, stored: Callable[[int, int], Constant]) -> dict[str, Any] | None:

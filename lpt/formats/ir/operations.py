@@ -59,6 +59,8 @@ def attributes(
         attrs.pop("index_element_type", None)
     if op == "Interpolate" and (number < 4) != ("axes" in attrs):
         return None
+    if op in ("LSTMCell", "LSTMSequence") and number < 4:
+        return None  # It has peepholes, and its gates in any order.
     if op == "GatherND" and number < 8 and attrs.get("batch_dims", 0) > 1:
         return None  # It flattens the batch axes.
     return attrs

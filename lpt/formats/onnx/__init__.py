@@ -18,6 +18,7 @@ from lpt.formats.onnx import (  # noqa: F401
     openvino_domain,
     pooling,
     quantized,
+    recurrent,
     sampling,
 )
 from lpt.formats.onnx.nodes import onnx_node

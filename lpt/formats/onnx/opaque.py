@@ -22,6 +22,9 @@ _LAYERS = {
     **dict.fromkeys((*_MAT_MULS, *_FUSED_MAT_MULS, *_OTHER_MAT_MULS), "MatMul"),
     **dict.fromkeys(_CONVOLUTIONS, "Convolution"),
     "ConvTranspose": "ConvolutionBackpropData",
+    "Einsum": "Einsum",
+    **{name: f"{name}Sequence" for name in ("LSTM", "GRU", "RNN")},
+    "DynamicQuantizeLSTM": "LSTMSequence",
 }
 
 _KEEP_SHAPE = {
@@ -71,7 +74,7 @@ def captures(operation: Operation) -> list[str]:
 
 
 def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: str) -> Node:
-    """Its body says why it is opaque, and which `layers` it hides."""
+    """Its body says why it is opaque, and which `layers` and `inner` operations it hides."""
     body: dict[str, Any] = {
         "domain": operation.domain,
         "op": operation.op,
@@ -79,6 +82,8 @@ def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: s
         "inputs": operation.inputs,
         "layers": layers_in(operation),
     }
+    if inner := [each for _, inside in _bodies(operation) for each in inside]:
+        body["inner"] = sorted({f"{each.domain or 'onnx'}.{each.op}" for each in inner})
     attrs = {name: _shown(value) for name, value in operation.attrs.items()}
     implied = _implied(operation, inputs, [body for body, _ in _bodies(operation)])
     outputs = [

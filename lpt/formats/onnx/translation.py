@@ -167,6 +167,9 @@ class Translation:
     def numbers(self, name: str, default: tuple[float, ...] | None = None) -> tuple[float, ...]:
         return self._list(name, float, "a list of floats", default)
 
+    def texts(self, name: str, default: tuple[str, ...] | None = None) -> tuple[str, ...]:
+        return self._list(name, str, "a list of texts", default)
+
     def tensor(self, name: str) -> Constant:
         if name.startswith("sparse"):
             sparse = self._attribute(name, proto.SparseTensorProto, "a sparse tensor", None)

@@ -15,6 +15,7 @@ from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
 from lpt.rules.draft import Draft
 from lpt.rules.main.arithmetic import is_bias
 from lpt.rules.main.decomposition import joined, on_activations, quantizer_at
+from lpt.rules.main.recurrent import is_left_to_a_kernel
 from lpt.rules.rule import Match, condition, pattern, rule
 
 _INVERSES: dict[str, Callable[[Array, Array], Array]] = {
@@ -125,7 +126,8 @@ def read_only_by_dequantization(match: Match) -> bool:
     consumer = match.graph.sole_consumer(match.node.output)
     if consumer is None or consumer.op != "Convert" or not (quantizer := Quantizer.of(match.node)):
         return False
-    return bool(quantizer.dequantized(match.graph)[1])
+    after = quantizer.dequantized(match.graph)[1]
+    return bool(after) and not is_left_to_a_kernel(match.graph, after.output)
 
 
 @rule("recompose", at="FakeQuantize", pattern=[on_activations, read_only_by_dequantization])
@@ -145,7 +147,9 @@ def recompose(match: Match) -> Patch:
 def _real_constant(match: Match) -> Constant | None:
     output = match.node.output
     is_real = output.type in FLOATS and not integer_convert_after(match.graph, match.node)
-    return output.constant if is_real and next(match.graph.consumers(output), None) else None
+    is_wanted = next(match.graph.consumers(output), None)
+    is_folded = is_real and is_wanted and not is_left_to_a_kernel(match.graph, output)
+    return output.constant if is_folded else None
 
 
 @_real_constant.rule("fold-quantizer", at="FakeQuantize")

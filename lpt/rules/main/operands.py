@@ -52,7 +52,7 @@ class Operand:
         """The tensor before any Reshape."""
         self._split: tuple[Array, Array] | None = None
         if self.quantizer:
-            self.type = _type_for(match, self.quantizer)
+            self.type = _type_for(match, port, self.quantizer)
             zero_point, scale, self.error = split_for(self.quantizer, self.type)
             self._split = ZERO if zero_point is None else zero_point, scale
         else:
@@ -151,11 +151,11 @@ def _is_passed(node: Node) -> bool:
     return node.op == "Reshape" or (is_widening(node) and node.inputs[0].type not in INTEGERS)
 
 
-def _type_for(match: Match, quantizer: Quantizer) -> str:
+def _type_for(match: Match, port: int, quantizer: Quantizer) -> str:
     fitting = types_for_levels(quantizer.levels)
     wanted = [
         each
-        for each in match.markup.restrictions.types(match.node, 1) or fitting
+        for each in match.markup.restrictions.types(match.node, port) or fitting
         if each in fitting
     ]
     preferred = quantizer.preferred_type

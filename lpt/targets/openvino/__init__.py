@@ -14,9 +14,11 @@ from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.openvino import pipeline
 from lpt.targets.openvino.faults import FAULTS
 from lpt.targets.openvino.faults.advice import ADVICE
+from lpt.targets.openvino.faults.files import file_faults
 from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
 from lpt.targets.openvino.layers import has_usable_weights
 from lpt.targets.openvino.preconditions import PRECONDITIONS
+from lpt.targets.openvino.recurrent import INT8_SEQUENCES
 from lpt.targets.openvino.remedies import REMEDIES
 from lpt.targets.propagation.kernels import KernelJudge
 from lpt.targets.propagation.marking import Marking
@@ -36,6 +38,8 @@ _ACTIVATION_TYPES = {
 
 
 def _port_types(node: Node, port: int) -> tuple[str, ...] | None:
+    if node.op in INT8_SEQUENCES:
+        return ("u8",) if port < 2 else None
     if node.op not in _ACTIVATION_TYPES or port > 1:
         return None
     if port == 1:
@@ -80,6 +84,7 @@ TARGET = Target(
         }
     ),
     faults=FAULTS,
+    file_faults=file_faults,
     hazard_codes=ADVICE,
     remedies=REMEDIES,
     without_limits="ideal",

@@ -7,6 +7,7 @@ from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
 from lpt.rules.main.operands import Operand
 from lpt.targets.openvino.layers import weights_precede_scale
+from lpt.targets.openvino.recurrent import INT8_SEQUENCES
 from lpt.targets.openvino.weights import CodePath
 from lpt.targets.propagation.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 
@@ -99,6 +100,7 @@ KERNELS = {
     "GroupConvolution": (*_ANY, zero_point_is_u8),
     "ConvolutionBackpropData": (*_ANY, no_zero_point_in_front, small_strides, stored_weights),
     "MatMul": (*_ANY, no_zero_point_in_front),
+    **dict.fromkeys(INT8_SEQUENCES, INT8_KERNEL),
 }
 
 

@@ -15,6 +15,7 @@ from lpt.rules.main import (
     normalization,
     padding,
     pooling,
+    recurrent,
     reduction,
     selection,
 )
@@ -24,6 +25,7 @@ from lpt.rules.prepasses import (
     lowering,
     no_ops,
     pad_into_window,
+    products,
     quantizer_fusions,
     rearranging,
     sixteen_bits,
@@ -33,11 +35,18 @@ from lpt.rules.prepasses import (
 )
 from lpt.targets.openvino import layers, operations, passes, quantizers, strides, weights
 from lpt.targets.openvino import movement_limits as moves
+from lpt.targets.openvino import recurrent as recurrent_limits
 from lpt.targets.openvino.movement_limits import stated_arguments
 from lpt.targets.openvino.preconditions import PRECONDITIONS as USUAL
 from lpt.targets.openvino.preconditions import static_rank
 
-LOWER = (lowering.lower_quantize, lowering.lower_dequantize, lowering.fold_shape)
+LOWER = (
+    lowering.lower_quantize,
+    lowering.lower_dequantize,
+    lowering.fold_shape,
+    products.decompose_attention.limited(recurrent_limits.has_no_cache),
+    products.decompose_einsum,
+)
 
 SIMPLIFY = (
     linear.split_batch_norm,
@@ -147,6 +156,7 @@ MAIN = (
     padding.batch_to_space.limited(*USUAL, moves.single_constants),
     pooling.max_pool.limited(*USUAL, *operations.POOLING, operations.indices_are_unused),
     pooling.avg_pool.limited(*USUAL, *operations.POOLING),
+    recurrent.recurrent.limited(*recurrent_limits.OPERANDS, first=recurrent_limits.KERNEL),
     reduction.reduce_max.limited(static_rank, *moves.REDUCE),
     reduction.reduce_min.limited(static_rank, *moves.REDUCE),
     reduction.reduce_mean.limited(static_rank, *moves.REDUCE),

@@ -31,7 +31,7 @@ _FOR_CAUSES = {
         """
         batch-changes dilated dynamic-rank fill-out-of-range indices-rank indices-used
         lpt-not-started norm-axes pads-several-axes quantized-constant rank-below-2 resize-options
-        torch-rounding variable-weights
+        runs-as-loop torch-rounding variable-weights
         """
     ),
 }
@@ -54,6 +54,8 @@ _FOR_HAZARDS = {
     **suit(
         """
         clamp-truncated clipping-lost epsilon-unscaled negated-relu reduced-in-codes stripped-output
+        half-quantized-recurrent input-rank qlinear-scales quantized-gru recurrent-scales
+        unknown-form unknown-operation
         """
     ),
 }

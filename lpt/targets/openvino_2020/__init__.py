@@ -93,4 +93,5 @@ TARGET = openvino.TARGET._replace(
     options=openvino.TARGET.options - _LATER_OPTIONS | {MARKS_DEQUANTIZATIONS},
     faults={},  # Each was confirmed only against today's OpenVINO.
     remedies=_REMEDIES,
+    file_faults=lambda source: [],
 )

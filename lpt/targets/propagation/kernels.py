@@ -6,11 +6,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lpt.graph import Constant, Graph, Node, Tensor
+from lpt.graph import Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import INT8, INTEGERS, TYPES
+from lpt.ops.layers import FUSED_ATTENTION
 from lpt.rules import Condition, Finding, Match, condition
 from lpt.rules.candidate import first_failure
 from lpt.rules.main.operands import Operand
+from lpt.rules.main.recurrent import is_rewritten, weight_ports
 from lpt.targets.answers import Judgement, failed_check
 
 ACCUMULATOR = "i32"
@@ -44,7 +46,12 @@ class Codes(NamedTuple):
 
 
 def codes_at(match: Match, port: int) -> Codes:
-    return Codes.of(match.graph, match.node.inputs[port])
+    """Port 1 stands for the weights, wherever the layer has them."""
+    node = match.node
+    if is_rewritten(node):
+        operand = Operand.of(match, weight_ports(node)[0] if port else 0)
+        return Codes(Value(operand.type, operand.tensor.shape), None)
+    return Codes.of(match.graph, node.inputs[port])
 
 
 @condition("not-rewritten", "not-quantized", "reads integer codes", "it reads floats")
@@ -79,6 +86,12 @@ class KernelJudge:
         node = match.node
         if node.op in self.kernels:
             obstacle = first_failure(self.kernels[node.op], match)
+        elif node.op == FUSED_ATTENTION:
+            obstacle = failed_check(
+                "fused-attention",
+                "no-kernel",
+                "an attention that stays fused, as with a KV cache, computes in float",
+            )
         else:
             obstacle = failed_check("no-int8-kernel", "no-kernel", f"there is no int8 {node.op}")
         if not obstacle and (reason := match.markup.fact(self.skips)):

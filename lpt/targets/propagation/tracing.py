@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INTEGERS
-from lpt.ops.layers import LAYERS
+from lpt.ops import OPS
+from lpt.ops.layers import ANY_LAYER, FUSED_ATTENTION, VALUES
 from lpt.rules import Dequantization
 from lpt.rules.algebra.dequantization import is_widening
 from lpt.rules.candidate import Candidate, Check
@@ -60,6 +61,10 @@ class UpstreamTracer:
 
     def blame(self, layer: str, obstacle: Check) -> Blame:
         node = self.graph.get(layer) or self._start[layer]
+        if node.origin[0] + VALUES == layer and self._op(node) == FUSED_ATTENTION:
+            summary = "a fused attention has no quantizer behind its softmax"
+            link = Link.about(self.graph, node, f"weighs its values in float: {summary}")
+            return Blame(Root("attention-softmax", "not-quantized", link, node.op, summary), None)
         if obstacle.condition is not reads_codes:
             step = self._steps.get(node.name)
             seen = (step.before, step.candidate.match.node) if step else (self.graph, node)
@@ -77,7 +82,7 @@ class UpstreamTracer:
             summary = "the weights are not quantized"
             link = Link.about(self.graph, node, "is float because its weights are not quantized")
             return Blame(Root("float-weights", "not-quantized", link, node.op, summary, port), port)
-        which = "weights" if tensor.constant else ("input", "second input")[port]
+        which = "weights" if tensor.constant else ("input", "second input")[min(port, 1)]
         first = Link.about(self.graph, node, f"is float because no integer codes reach its {which}")
         return Blame(deleted or self._why_float(tensor), port, first)
 
@@ -101,7 +106,7 @@ class UpstreamTracer:
             return self._unquantized(graph.source(tensor))
         rejection = self._rejections.get(node.name)
         step = self._steps.get(node.name)
-        if node.op in LAYERS:
+        if node.op in ANY_LAYER:
             return self._unquantized(node)
         if rejection and rejection.kind == "not-quantized" and rejection.check.finding:
             culprit = node.inputs[rejection.check.finding.port or 0]
@@ -126,15 +131,19 @@ class UpstreamTracer:
             summary = f"no rule moves a dequantization past {node.op}"
             link = Link.about(graph, node, f"stops the codes: {summary}")
             return Root("no-rule", "no-rule", link, node.op, summary, 0)
-        variable = [each for each in node.inputs if not each.constant] or list(node.inputs[:1])
+        variable = _data_inputs(node)
         is_linear = node.op in ("Add", "Subtract", "Multiply") and len(variable) == 1
         if (node.op in self._passes_codes or is_linear) and graph.producer(variable[0]):
             return self._deleted_before(node, variable[0]) or variable[0]
+        if node.op in self._passes_codes and not node.output.constant:
+            summary = "a constant is not quantized"
+            link = self._link(graph, node, "reads a float constant, and no quantizer follows it")
+            return Root("no-quantizer", "not-quantized", link, node.op, summary)
         return self._unquantized(node)
 
     def _met_codes(self, graph: Graph, node: Node) -> bool:
-        inputs = [each for each in node.inputs if not each.constant] or node.inputs[:1]
-        return any(Dequantization.ending_in(graph, each).is_low_precision for each in inputs)
+        found = (Dequantization.ending_in(graph, each) for each in _data_inputs(node))
+        return any(each.is_low_precision for each in found)
 
     def _holds_codes_upstream(self, tensor: Tensor) -> bool:
         """Whether constant weights are quantized somewhere above, out of the layer's sight."""
@@ -202,6 +211,13 @@ class UpstreamTracer:
                 sources = [*sources, self._link(graph, culprit, "brings this about")]
         code, kind, _, summary, _ = condition
         return Root(code, kind, link, node.op, summary, finding.port, tuple(sources), candidate)
+
+
+def _data_inputs(node: Node) -> list[Tensor]:
+    """Its variable inputs, or else its first. Shapes, axes and indices carry no codes."""
+    indices = () if node.opaque else OPS[node.op].index_inputs(len(node.inputs), node.attrs)
+    inputs = [each for port, each in enumerate(node.inputs) if port not in indices]
+    return [each for each in inputs if not each.constant] or list(node.inputs[:1])
 
 
 def _is_wide_quantizer(node: Node) -> bool:

@@ -15,6 +15,7 @@ from lpt.targets.openvino.faults import (
     kernels,
     padding,
     quantizers,
+    recurrent,
 )
 from lpt.targets.openvino.kernels import why_lpt_is_skipped
 from lpt.targets.target import Fault
@@ -64,5 +65,6 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "convolution": _in_lpt(kernels.padded_zero_point),
     "group-convolution": _in_lpt(constants.scale_per_group, kernels.padded_zero_point),
     "deconvolution": _in_lpt(constants.wrapped_weights),
+    "recurrent": _in_lpt(recurrent.uncompiled, recurrent.shared_scales),
     "mat-mul": _in_lpt(constants.repeated_zero_point, constants.repeated_scale),
 }

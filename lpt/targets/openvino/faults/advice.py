@@ -10,6 +10,8 @@ ADVICE = {
     "clipping-lost": "put a Clamp to the quantizer's range before it",
     "epsilon-unscaled": "leave the normalization's input in float",
     "gather-stale-axis": _PER_TENSOR,
+    "half-quantized-recurrent": "leave this layer's weights in float",
+    "input-rank": "give the input a shape; its lengths may stay dynamic",
     "inverted-quantizer": "negate the input, and quantize it with a positive scale",
     "misaligned": "quantize the activations as u8, with positive scales",
     "moved-twice": "keep only one of the two quantizers behind the Concat",
@@ -18,7 +20,11 @@ ADVICE = {
     "pad-fill": "put the Pad before the quantizer",
     "pad-shared-zero-point": "give this dequantization a zero point constant of its own",
     "padded-zero-point": _NO_ZERO_POINT,
+    "qlinear-scales": "quantize in the QDQ format, not with QOperator nodes",
+    "quantized-gru": "leave the GRU's weights in float",
     "quantized-operand": "store the constant as integer codes, or leave it in float",
+    "recurrent-scales": "leave this layer in float, or give W and R one set of scales, and the "
+    "data and the state one range that covers [−1, 1]",
     "reduced-in-codes": "quantize before the reduction, and not behind it",
     "repeated-scale": _PER_TENSOR,
     "repeated-zero-point": _PER_TENSOR,
@@ -27,5 +33,8 @@ ADVICE = {
     "stripped-output": "remove the 16-bit quantizer",
     "uncut-zero-point": "give the quantizer one scale and one zero point for the whole tensor",
     "uneven-bounds": "give the lower and the upper output bounds the same shape",
+    "unknown-form": "export this node in another form",
+    "unknown-operation": "export it in standard operations: quantize in the QDQ format, and "
+    "without ONNX Runtime's optimizations",
     "weights-wrap": "quantize the weights as symmetric i8",
 }

@@ -6,15 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from lpt.graph import Hazard, Patch
+from lpt.graph import Hazard, Node, Patch
 from lpt.graph.text import format_number
 from lpt.rules import Match
 from lpt.targets.openvino.faults.advice import ADVICE
 
 
 def hazard(match: Match, code: str, text: str, runtime_patch: Patch | None = None) -> Hazard:
+    return hazard_at(match.node, code, text)._replace(runtime_patch=runtime_patch)
+
+
+def hazard_at(node: Node, code: str, text: str, stops_loading: bool = False) -> Hazard:
     """`text` goes on from the word OpenVINO."""
-    return Hazard(match.node.origin[0], code, f"OpenVINO {text}", runtime_patch, ADVICE[code])
+    return Hazard(node.origin[0], code, f"OpenVINO {text}", None, ADVICE[code], stops_loading)
 
 
 def fails_to_compile(match: Match, code: str, reason: str) -> Hazard:

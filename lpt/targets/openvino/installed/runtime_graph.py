@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from lpt.formats import expanded, load
 from lpt.graph.types import INT8
-from lpt.ops.layers import FUSED_ATTENTION, LAYERS
+from lpt.ops.layers import ANY_LAYER, FUSED_ATTENTION, SCORES, VALUES
 from lpt.targets.runtime import Execution, LayerRun
 
 _NUMBER = re.compile(r"<(\d+)>")
-_LAYERS = {*LAYERS, FUSED_ATTENTION}
-_KERNELS = {"Convolution", "Deconvolution", "FullyConnected", "MatMul"}
+_RECURRENT = {"RNNSeq", "RNNCell", "TensorIterator"}
+_KERNELS = {"Convolution", "Deconvolution", "FullyConnected", "MatMul", *_RECURRENT}
 _FUSED = {"Subgraph", FUSED_ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
 _PLAIN_FLOATS = {"f64", "f32", "f16", "bf16", "i32"}
 
@@ -49,7 +49,7 @@ def number_nodes(model: Any) -> Names:
 
 def user_layers(model: Any, path: Path) -> list[Layer]:
     """The layers of a model that was just read, under the names that they have in the file."""
-    nodes = [node for node in model.get_ordered_ops() if node.get_type_name() in _LAYERS]
+    nodes = [node for node in model.get_ordered_ops() if node.get_type_name() in ANY_LAYER]
     if path.suffix.lower() != ".onnx":
         return [Layer(node.get_friendly_name(), node) for node in nodes]
     # One ONNX node becomes several, and may have no name or a repeated one; tensors keep theirs.
@@ -80,7 +80,7 @@ def _onwards(layer: Any) -> Iterator[Any]:
         for output in node.outputs():
             for port in output.get_target_inputs():
                 consumer = port.get_node()
-                if consumer.get_name() not in seen and consumer.get_type_name() not in _LAYERS:
+                if consumer.get_name() not in seen and consumer.get_type_name() not in ANY_LAYER:
                     seen.add(consumer.get_name())
                     queue.append(consumer)
 
@@ -91,13 +91,16 @@ class _RuntimeNode:
         self.kind = facts["layerType"].astype(str)
         self.kernel = facts["primitiveType"].astype(str)
         self.types = tuple(port.get_element_type().get_type_name() for port in node.inputs())
+        if self.kind in _RECURRENT:
+            self.types = self.types[0], self.types[-3]
+        self.consumers: list[_RuntimeNode] = []
         self.own = _NUMBER.findall(node.get_friendly_name())
         self.absorbed = _NUMBER.findall(facts["originalLayersNames"].astype(str))
 
     def verdict(self) -> Execution:
         """By the types of the inputs: the stated precision is `i8` for compressed weights too."""
         if self.kind in _FUSED:
-            return "hidden"
+            return "float" if self.kind == FUSED_ATTENTION else "hidden"
         data, weights = self.types[:2]
         if data in INT8 and weights in INT8:
             return "int8"
@@ -106,8 +109,17 @@ class _RuntimeNode:
 
 
 def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
-    nodes = [_RuntimeNode(node) for node in runtime_model.get_ordered_ops()]
-    found = _match([layer.node for layer in layers], nodes)
+    nodes = {node.get_name(): _RuntimeNode(node) for node in runtime_model.get_ordered_ops()}
+    for node in runtime_model.get_ordered_ops():
+        for value in node.input_values():
+            nodes[value.get_node().get_name()].consumers.append(nodes[node.get_name()])
+    # The second product of an attention keeps its name, so it claims its kernel first.
+    layers = [
+        Layer(name + part, node)
+        for name, node in layers
+        for part in ((VALUES, SCORES) if node.get_type_name() == FUSED_ATTENTION else ("",))
+    ]
+    found = _match([layer.node for layer in layers], list(nodes.values()))
     runs = []
     for index, layer in enumerate(layers):
         name, op = layer.name, layer.node.get_type_name()
@@ -139,11 +151,27 @@ def _match(layers: list[Any], nodes: list[_RuntimeNode]) -> dict[int, _RuntimeNo
         claim(index, [layers[index]])
     for index in unmatched():  # It may bear the name of a follower that was fused into it.
         claim(index, _onwards(layers[index]))
+    for node in reversed(
+        free
+    ):  # A product that a decomposition made has no name, but leads to one.
+        for number in _next_numbers(node):
+            kernels.setdefault(number, []).append(node)
+    for index in unmatched():
+        claim(index, _onwards(layers[index]))
     rest = unmatched()
     # A convolution that was turned into a MatMul has no name left; elimination may still tell.
     if len(rest) == len(free) and len({node.verdict() for node in free}) == 1:
         return found | dict(zip(rest, free, strict=True))
     return found | {i: fused[_number(layers[i])][0] for i in rest if _number(layers[i]) in fused}
+
+
+def _next_numbers(node: _RuntimeNode) -> Iterator[str]:
+    """Those of the nearest nodes downstream that bear any."""
+    queue = list(node.consumers)
+    for each in queue:
+        yield from each.own + each.absorbed
+        if not (each.own or each.absorbed or each.kind in _KERNELS):
+            queue += [consumer for consumer in each.consumers if consumer not in queue]
 
 
 def _number(node: Any) -> str:

@@ -1,0 +1,131 @@
+"""What OpenVINO cannot take as a file has it: most of it, its ONNX importer refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lpt.formats.importing import used_nodes
+from lpt.graph import DYNAMIC, Graph, Hazard, Node
+from lpt.graph.types import FLOATS, size, static
+from lpt.rules.algebra.constants import is_uniform
+from lpt.targets.openvino.faults.wording import hazard_at
+
+_LACKING = """
+    Bernoulli BitCast CausalConvWithState CumProd DequantizePacked Det DisentangledAttention_TRT
+    DynamicSlice EfficientNMS_TRT Expm1 GRUUnit GeGLU GivenTensorFill GroupedMatMul ImageDecoder
+    LinearAttention Log1p LogCumSumExp MelWeightMatrix MemcpyFromHost MemcpyToHost
+    MultilevelCropAndResize_TRT Optional OptionalGetElement OptionalHasElement Pack
+    ParametricSoftplus PyramidROIAlign_TRT RegexFullMatch Scale ScaledTanh SequenceMap StringConcat
+    StringNormalizer StringSplit SwiGLU TfIdfVectorizer Unpack
+"""
+_CONTRIBUTED = """
+    Attention BiasAdd BiasGelu BifurcationDetector DequantizeLinear DynamicQuantizeLSTM
+    DynamicQuantizeMatMul EmbedLayerNormalization FastGelu FusedConv FusedGemm FusedMatMul
+    GatherBlockQuantized GatherND Gelu GroupNorm GroupQueryAttention MatMulIntegerToFloat
+    MatMulNBits MultiHeadAttention Pad QLinearAdd QLinearAveragePool QLinearConcat QLinearLeakyRelu
+    QLinearMul QLinearReduceMean QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear QuickGelu
+    Range RotaryEmbedding SkipLayerNormalization SkipSimplifiedLayerNormalization Trilu
+"""
+LACKING = frozenset(_LACKING.split())
+"""The operations of the default domain that the importer does not know."""
+KNOWN = frozenset({"ai.onnx.ml.Normalizer", *(f"com.microsoft.{n}" for n in _CONTRIBUTED.split())})
+"""Those of other domains that it knows."""
+_OWN_DOMAINS = ("org.openvinotoolkit", "mmdeploy", "org.pytorch.aten", "ai.onnx.contrib")
+_REFUSED_VALUES = {
+    "onnx.Pad": ("mode", ("wrap",)),
+    "onnx.Resize": (
+        "coordinate_transformation_mode",
+        ("half_pixel_symmetric", "tf_crop_and_resize"),
+    ),
+    "onnx.ScatterElements": ("reduction", ("mean",)),
+    "onnx.ScatterND": ("reduction", ("mean",)),
+}
+_RANKS = {"onnx.GridSample": 4, "onnx.Col2Im": 4}
+_PAIR = ("QuantizeLinear", "DequantizeLinear")
+
+
+def file_faults(graph: Graph) -> list[Hazard]:
+    nodes, found = used_nodes(graph), []
+    for node in nodes:
+        if node.op == "Parameter" and node.output.shape is None:
+            if any(node.output in each.inputs for each in nodes):
+                text = "fails to compile the model: the rank of this input is not stated"
+                found.append(hazard_at(node, "input-rank", text, stops_loading=True))
+        elif "onnx" in graph.info and (fault := _import_fault(node)):
+            found.append(fault)
+    return found
+
+
+def _import_fault(node: Node) -> Hazard | None:
+    if lacking := next((op for op in _operations(node) if not is_known(op)), None):
+        text = f"cannot read the model: it has no operation {lacking.removeprefix('onnx.')}"
+        return hazard_at(node, "unknown-operation", text, stops_loading=True)
+    if reason := _refused_scales(node):
+        text = f"cannot read the model: {reason}"
+        return hazard_at(node, "qlinear-scales", text, stops_loading=True)
+    if reason := _refused_form(node):
+        text = f"cannot read the model: it takes no {node.op.removeprefix('onnx.')} {reason}"
+        return hazard_at(node, "unknown-form", text, stops_loading=True)
+    scale = node.inputs[4].constant if node.op == "onnx.QLinearConv" else None
+    if scale and scale.known and not is_uniform(scale.array):
+        text = "lays the scales of these weights along their input channels, not their outputs"
+        return hazard_at(node, "qlinear-scales", text)
+    return None
+
+
+def is_known(op: str) -> bool:
+    """Whether the importer knows an operation, which is named with its domain."""
+    domain, _, name = op.rpartition(".")
+    return name not in LACKING if domain == "onnx" else op in KNOWN or domain in _OWN_DOMAINS
+
+
+def _operations(node: Node) -> Iterator[str]:
+    """The node's own, and those in its subgraphs."""
+    if node.composite:
+        yield node.op
+    if node.opaque and isinstance(node.opaque.body, dict):
+        yield from node.opaque.body.get("inner", ())
+
+
+def _refused_scales(node: Node) -> str | None:
+    if node.op == "onnx.QLinearConv":
+        for data, *parameters in node.inputs[:3], node.inputs[3:6]:
+            channels = (data.shape or ())[1:2]
+            for each in parameters:
+                if each.shape and channels not in ((), (DYNAMIC,), each.shape):
+                    return (
+                        "it wants a QLinearConv's scale or zero point as a scalar, or as a list "
+                        f"for the {channels[0]} input channels, not a list of {each.shape[0]}"
+                    )
+    if node.op == "onnx.QLinearMatMul":
+        counts = [size(node.inputs[port].shape) or 1 for port in (1, 2, 4, 5)]
+        if max(counts) > 1:
+            return f"it takes one scale for each input of a QLinearMatMul, not {max(counts)}"
+    return None
+
+
+def _refused_form(node: Node) -> str | None:
+    """Completes "it takes no Pad …"."""
+    if node.op in _REFUSED_VALUES:
+        key, values = _REFUSED_VALUES[node.op]
+        return f"with {key} = {node.attrs[key]}" if node.attrs.get(key) in values else None
+    if node.op in _RANKS and node.output.shape and len(node.output.shape) != _RANKS[node.op]:
+        return f"of rank {len(node.output.shape)}"
+    if node.op == "onnx.Mod" and node.output.type in FLOATS and not node.attrs.get("fmod"):
+        return "of floats without fmod"
+    if node.op == "onnx.Celu" and node.output.type in ("f16", "bf16"):
+        return f"of {node.output.type}"
+    if node.op == "onnx.Dropout" and (mode := node.inputs[2:]) and mode[0].constant:
+        return "in training mode" if mode[0].constant.array.any() else None
+    if node.op not in (*_PAIR, "onnx.Cast", "onnx.CastLike"):
+        return None
+    if narrow := {node.inputs[0].type, node.output.type} & {"i2", "u2"}:
+        return f"of {min(narrow)}"
+    if node.op == "QuantizeLinear" and node.output.type == "f4e2m1":
+        return "to f4e2m1"
+    if node.op in _PAIR and (block := node.attrs["block_size"]):
+        if (shape := static(node.inputs[0].shape)) is None:
+            return "in blocks of a dynamic shape"
+        if shape[node.attrs["axis"]] % block:
+            return f"whose blocks of {block} do not divide the length {shape[node.attrs['axis']]}"
+    return None

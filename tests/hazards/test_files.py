@@ -1,0 +1,102 @@
+"""A node that OpenVINO cannot take gets a hazard, and a near twin that it takes gets none."""
+
+import numpy as np
+import onnx
+import pytest
+
+import lpt
+from lpt.targets.openvino.faults.files import KNOWN, LACKING, is_known
+from lpt.targets.runtime import RuntimeFailure
+from tests.formats.onnx.models import build, random_inputs
+
+CODES, FLOATS = "uint8[1,4,6,6] x", "float[1,4,6,6] x"
+ONE = {"s": 0.1, "z": np.uint8(3), "t": 0.01, "o": np.int8(0)}
+
+
+def convolution(outputs=8, **changes):
+    weights = np.random.default_rng(0).integers(-20, 20, (outputs, 4, 1, 1)).astype("i1")
+    return build(CODES, "y = QLinearConv(x, s, z, w, t, o, s, z)", w=weights, **ONE | changes)
+
+
+def product(**changes):
+    body = "y = QLinearMatMul(x, s, z, w, t, o, s, z)"
+    return build(CODES, body, w=np.ones((6, 8), "i1"), **ONE | changes)
+
+
+def listed(count):
+    return {"t": np.linspace(0.002, 0.02, count), "o": np.zeros(count, "i1")}
+
+
+def blocks(size, declared=CODES):
+    body = f"y = DequantizeLinear<block_size={size}>(x, s)"
+    return build(declared, body, s=np.ones((1, 2, 6, 6)))
+
+
+def padded(mode):
+    return build(FLOATS, f'y = Pad<mode="{mode}">(x, p)', p=[0, 0, 1, 1] * 2)
+
+
+def branch(op):
+    arm = f"g () => (float[] r) {{ r = {op}(x) }}"
+    return build(f"{FLOATS}, bool c", f"y = If<then_branch={arm}, else_branch={arm}>(c)")
+
+
+POOL = "p = com.microsoft.QLinearGlobalAveragePool(x, s, z, s, z) "
+FILES = {
+    "a contributed operation": ("unknown-operation", build(CODES, POOL, "p", **ONE)),
+    "one that reaches no output": (None, build(CODES, POOL + "y = Identity(x)", **ONE)),
+    "one that it has": (None, build(FLOATS, "y = com.microsoft.QuickGelu(x)")),
+    "a user's operation": ("unknown-operation", build(FLOATS, "y = local.Mine(x)")),
+    "a standard operation": ("unknown-operation", build(FLOATS, "y = Det(x)")),
+    "one in a branch": ("unknown-operation", branch("Det")),
+    "a known one in a branch": (None, branch("Abs")),
+    "scalar scales": (None, convolution()),
+    "a list of one scale": ("qlinear-scales", convolution(s=[0.1])),
+    "scales for each output": ("qlinear-scales", convolution(**listed(8))),
+    "as many as there are inputs": ("qlinear-scales", convolution(4, **listed(4))),
+    "scales for each column": ("qlinear-scales", product(**listed(8))),
+    "a list of one scale for a product": (None, product(**listed(1))),
+    "wrapping": ("unknown-form", padded("wrap")),
+    "reflecting": (None, padded("reflect")),
+    "a modulus": ("unknown-form", build(FLOATS, "y = Mod(x, m)", m=2.0)),
+    "a remainder": (None, build(FLOATS, "y = Mod<fmod=1>(x, m)", m=2.0)),
+    "ragged blocks": ("unknown-form", blocks(3)),
+    "dynamic blocks": ("unknown-form", blocks(2, "uint8[N,4,6,6] x")),
+    "whole blocks": (None, blocks(2)),
+    "no rank": ("input-rank", build("float[] x", "y = Relu(x)")),
+}
+
+
+@pytest.mark.parametrize(("code", "model"), FILES.values(), ids=FILES)
+def test_openvino_takes_a_file_unless_it_has_a_hazard(code, model, openvino, tmp_path):
+    onnx.save(model, path := tmp_path / "model.onnx")
+    graph = lpt.load(path)
+    hazards = lpt.Rewriter(graph).hazards
+    assert [each.code for each in hazards] == ([code] if code else [])
+    assert lpt.Rewriter(graph, "ideal").hazards == []
+    if not hazards:
+        openvino.layers(path)
+    elif hazards[0].stops_loading:
+        assert hazards[0].node in graph
+        with pytest.raises(RuntimeFailure, match=r"cannot (read|compile)"):
+            openvino.layers(path)
+    else:
+        inputs = random_inputs(graph)
+        theirs = openvino.outputs(path, inputs, optimized=True)["y"].astype(int)
+        assert np.abs(theirs - lpt.evaluate(graph, inputs)["y"]).max() > 10
+
+
+@pytest.mark.parametrize("domain", ["onnx", "com.microsoft"])
+def test_the_importer_lacks_the_operations_that_the_table_says(domain, openvino, tmp_path):
+    """A known operation fails too without its other inputs, but in another way."""
+    lacking = [f"onnx.{name}" for name in LACKING] + ["com.microsoft.QGemm"]
+    quantized = [op for op in KNOWN if "Q" in op]
+    for op in sorted(each for each in (*lacking, *quantized) if each.startswith(domain)):
+        model = build(FLOATS, f"y = {op.removeprefix('onnx.')}(x)", opset=25)
+        onnx.save(model, path := tmp_path / "model.onnx")
+        refusal = ""
+        try:
+            openvino.outputs(path, {})
+        except RuntimeFailure as failure:
+            refusal = failure.message
+        assert ("No conversion rule" in refusal) != is_known(op), op
