@@ -34,11 +34,21 @@ def show_rows(rows: Sequence[Row]) -> None:
 def show_on_one_screen(above: str, sections: Sequence[Section], below: str | None = None) -> None:
     """Print as much of each section as one screen holds, between two lines of the command's."""
     for most, in_full in _ROOMS:
-        cut = (each.cut(most, in_full, "; --json lists them all") for each in sections)
+        cut = (_cut(each, most, in_full) for each in sections)
         text = "\n".join([above, *_lines(cut), *(["", below] if below else [])])
         if fits_the_screen(text):
             break
     print(text)
+
+
+def show_briefly(sections: Iterable[Section]) -> None:
+    """Print the first rows of each section, for a command that has `--json` for the rest."""
+    show(_cut(each, 8, 3) for each in sections)
+
+
+def _cut(section: Section, most: int, in_full: int) -> Section:
+    """A headline, which has no title, stays whole."""
+    return section.cut(most, in_full, "; --json lists them all") if section.title else section
 
 
 def _lines(sections: Iterable[Section]) -> Iterator[str]:
