@@ -15,8 +15,8 @@ from lpt.ops.layers import ANY_LAYER, LAYERS
 
 InputShapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
-SEQUENCE_LENGTHS = 512, 128, 64
-IMAGE_LENGTHS = 224, 256, 64
+SEQUENCE_LENGTHS = 512, 256, 128, 64, 32
+IMAGE_LENGTHS = 224, 256, 384, 64, 32
 """What a dynamic axis other than the batch is taken for: the first that the model can take."""
 
 

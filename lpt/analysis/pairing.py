@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Node, Tensor
+from lpt.ops.layers import FUSED_ATTENTION
 
 
 class _Place(NamedTuple):
@@ -65,11 +67,11 @@ def _in_order(places: dict[str, _Place]) -> Callable[[str], tuple[int, int]]:
 def _places(graph: Graph, layers: list[Layer]) -> dict[str, _Place]:
     # Exporters differ most in how they work out shapes, so those ways do not count.
     nodes = [node for node in graph if node.op != "ShapeOf"]
-    is_layer = {layer.node for layer in layers}
+    held = Counter(layer.node for layer in layers)  # A fused attention holds two.
     above: dict[Tensor, int] = {}
     for node in nodes:
         count = max((above.get(each, 0) for each in node.inputs), default=0)
-        above |= dict.fromkeys(node.outputs, count + (node.name in is_layer))
+        above |= dict.fromkeys(node.outputs, count + held[node.name])
     below: dict[Tensor, tuple[int, int]] = {}
 
     def way_on(node: Node) -> tuple[int, int]:
@@ -78,13 +80,16 @@ def _places(graph: Graph, layers: list[Layer]) -> dict[str, _Place]:
     for node in reversed(nodes):
         way = way_on(node)
         for port, tensor in enumerate(node.inputs):
-            through = (way[0] + 1, port) if node.name in is_layer else way
+            through = (way[0] + held[node.name], port) if node.name in held else way
             below[tensor] = max(below.get(tensor, through), through)
     places = {}
     for layer in layers:
         node = graph[layer.node]
         weights = [each.shape or () for each in node.inputs[1:2] if each.constant]
-        kind = layer.op, *sorted(n for shape in weights for n in shape if n != 1)
+        kind = (
+            "MatMul" if layer.op == FUSED_ATTENTION else layer.op,
+            *sorted(n for shape in weights for n in shape if n != 1),
+        )
         count = max((above[each] for each in node.outputs), default=0)
         places[layer.name] = _Place(kind, count, *way_on(node))
     return places
