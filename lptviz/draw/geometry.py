@@ -7,9 +7,17 @@ from itertools import accumulate
 
 
 def spread(
-    widths: Sequence[int], wishes: Sequence[float], gap: int, weights: Sequence[float]
+    widths: Sequence[int],
+    wishes: Sequence[float],
+    gap: int,
+    weights: Sequence[float],
+    left: int,
+    right: int,
 ) -> list[int]:
-    """The left edges that put each centre as near to its wish as the order and the widths allow."""
+    """The left edges that put each centre as near to its wish as the order and the widths allow.
+
+    They stay between `left` and `right`, or where they cannot, begin at `left`.
+    """
     offsets = list(accumulate((width + gap for width in widths), initial=0))
     # Boxes that would overlap move as one, by the mean of the shifts that they wish for.
     groups: list[tuple[float, float, int]] = []
@@ -20,7 +28,10 @@ def spread(
             shift = (shift * weight + other * other_weight) / (weight + other_weight)
             weight, count = weight + other_weight, count + others
         groups.append((shift, weight, count))
-    shifts = [round(shift) for shift, _, count in groups for _ in range(count)]
+    most = right - offsets[-1] + gap
+    shifts = [
+        max(left, min(round(shift), most)) for shift, _, count in groups for _ in range(count)
+    ]
     return [offset + shift for offset, shift in zip(offsets, shifts, strict=False)]
 
 

@@ -236,9 +236,10 @@ def _place(rows: list[list[_Cell]], room: int) -> None:
                 for cell in row
             ]
             weights = [0.01 if _is_lane(cell) else 1.0 for cell in row]
-            lefts = spread([cell.width for cell in row], wishes, _GAP, weights)
-            past = max(0, lefts[-1] + row[-1].width - room // 2) + min(0, lefts[0] + room // 2)
-            for cell, x in zip(row, (left - past for left in lefts), strict=True):
+            lefts = spread(
+                [cell.width for cell in row], wishes, _GAP, weights, -room // 2, room // 2
+            )
+            for cell, x in zip(row, lefts, strict=True):
                 cell.x = x
                 if _is_lane(cell):
                     lanes.setdefault(cell.source, []).append(x)
