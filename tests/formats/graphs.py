@@ -43,7 +43,7 @@ def described(model):
             return opaque.body
         return {**opaque.body, "constants": [tensor(c) for c in opaque.body.get("constants", ())]}
 
-    info = {key: value for key, value in model.info.items() if key != "sources"}
+    info = {key: value for key, value in model.info.items() if key not in ("sources", "as_read")}
     info["unread_constants"] = [tensor(item) for item in info.get("unread_constants", ())]
     nodes = [
         (
