@@ -26,7 +26,7 @@ on_posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals an
         ("report MODEL --target tensorrt", "the targets are openvino"),
         ("report MODEL --rules absent.py", "absent.py"),
         ("run MODEL", "-o"),
-        ("run MODEL -o out.txt", ".json or .xml"),
+        ("run MODEL -o out.txt", ".json, .xml or .onnx"),
         ("run MODEL -o absent/out.json", "folder does not exist"),
         ("run MODEL -o out.json --steps -1", "whole number"),
         ("run MODEL -o out.json --only maxpool", "max-pool"),

@@ -38,6 +38,8 @@ def cut(graph: Graph, chosen: Iterable[Node]) -> Graph:
         nodes.append(node.replace(inputs=tuple(swapped.get(t, t) for t in node.inputs)))
     read = {tensor for node in nodes for tensor in node.inputs}
     outputs = Names(node.attrs["name"] for node in nodes if node.op == "Result")
+    for name in (name for node in nodes if node.op == "Parameter" for name in node.output.names):
+        outputs.take(name)
     for node in list(nodes):
         if node.outputs and read.isdisjoint(node.outputs):
             output = outputs.unique(node.name)

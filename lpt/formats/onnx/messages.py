@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_node_count
-from lpt.formats.onnx.bulk import without_bulk
+from lpt.formats.onnx.large_tensors import with_pointers
 from lpt.formats.onnx.schema import proto
 from lpt.formats.weights import WeightsFile
 
@@ -44,7 +44,7 @@ def parse(file: WeightsFile) -> proto.ModelProto:
     if file.size > MAX_BYTES:
         raise ModelError("the file is over ONNX's limit of 2 GiB; save it with external data")
     try:
-        model = proto.ModelProto.FromString(without_bulk(file.read(0, file.size)))
+        model = proto.ModelProto.FromString(with_pointers(file.read(0, file.size)))
     except (DecodeError, UnicodeDecodeError):
         raise ModelError("the file is cut off, nested too deeply or not an ONNX model") from None
     if not model.HasField("graph"):
@@ -74,9 +74,9 @@ def operation_of(node: proto.NodeProto, place: int) -> Operation:
     return Operation(name, domain_of(node), op, inputs, outputs, attrs, node, place)
 
 
-def nested(node: proto.NodeProto) -> Iterator[proto.GraphProto]:
+def nested(node: proto.NodeProto | None) -> Iterator[proto.GraphProto]:
     """The subgraphs of `node` at any depth, outer ones first."""
-    holders = [node]
+    holders = [node] if node else []
     for holder in holders:
         for attribute in holder.attribute:
             for body in [attribute.g] if attribute.HasField("g") else attribute.graphs:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice, repeat
 from typing import Any
 
-from lpt.formats.onnx.messages import Operation, operations
+from lpt.formats.onnx.messages import Operation, nested, operations
 from lpt.formats.onnx.schema import proto
 from lpt.formats.onnx.tensors import declared, element_type
 from lpt.formats.spelling import opaque_op
@@ -42,15 +42,9 @@ _RECURRENT = {"DynamicQuantizeLSTM", "GRU", "LSTM", "RNN"}
 _UNKNOWN: tuple[str, Shape] = (UNKNOWN_TYPE, None)
 
 
-def _bodies(holder: Operation) -> Iterator[tuple[proto.GraphProto, list[Operation]]]:
+def _bodies(holder: Operation) -> list[tuple[proto.GraphProto, list[Operation]]]:
     """The subgraphs inside `holder`, outer ones first, with their nodes."""
-    holders = [holder]
-    for outer in holders:
-        for body in outer.attrs.values():
-            if isinstance(body, proto.GraphProto):
-                inside = operations(body.node)
-                holders += inside
-                yield body, inside
+    return [(body, operations(body.node)) for body in nested(holder.message)]
 
 
 def with_captures(operation: Operation) -> Operation:
@@ -61,6 +55,7 @@ def with_captures(operation: Operation) -> Operation:
 
 
 def captures(operation: Operation) -> list[str]:
+    """The outer tensors that the subgraphs of `operation` read."""
     read: list[str] = []
     defined = {""}
     for body, inside in _bodies(operation):
@@ -74,7 +69,7 @@ def captures(operation: Operation) -> list[str]:
 
 
 def opaque_node(operation: Operation, inputs: Sequence[Tensor | None], reason: str) -> Node:
-    """Its body says why it is opaque, and which `layers` and `inner` operations it hides."""
+    """An opaque node. Its body says why, and which `layers` and `inner` operations it hides."""
     body: dict[str, Any] = {
         "domain": operation.domain,
         "op": operation.op,

@@ -50,7 +50,7 @@ class Source(NamedTuple):
         names = {*self.tensors, *(info.name for info in self.model.graph.value_info)}
         for operation in self.operations:
             names.update(operation.outputs)
-            for body in nested(operation.message) if operation.message else ():
+            for body in nested(operation.message):
                 names.update(info.name for info in body.input)
                 names.update(tensor.name for tensor in body.initializer)
                 names.update(name for node in body.node for name in node.output)
@@ -101,7 +101,7 @@ class _Reader:
         for operation in self._ordered():
             try:
                 self._add(operation)
-            except ModelError as error:
+            except (ModelError, OverflowError) as error:
                 raise ModelError(f"node {operation.name!r} ({operation.op}): {error}") from None
         self._add_results()
         check_node_count(len(self._nodes))

@@ -11,7 +11,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.formats.limits import check_shape
-from lpt.formats.onnx.bulk import pieces
+from lpt.formats.onnx.large_tensors import pieces
 from lpt.formats.onnx.schema import proto
 from lpt.formats.packing import byte_count, unpack
 from lpt.formats.weights import WeightsFile, beside, chunks

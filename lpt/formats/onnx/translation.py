@@ -1,4 +1,4 @@
-"""How one ONNX node becomes operations of `lpt`."""
+"""Translators, which expand one ONNX node into operations of `lpt.ops`."""
 
 from __future__ import annotations
 
@@ -19,12 +19,12 @@ from lpt.ops import cause_of, make_node
 from lpt.ops.definition import MANY
 
 _MAX_VALUES = 64
-"""Of a constant that is read while the file is opened."""
+"""The size of the largest constant that is read while the file is opened."""
 
 Operand: TypeAlias = Tensor | int | Sequence[int] | None
 """Integers stand for an i64 constant, and `None` for a last input that is left out."""
 Translator: TypeAlias = Callable[..., Tensor | Sequence[Tensor]]
-"""Takes an `Translation` and the node's inputs, and gives its outputs."""
+"""A function from a `Translation` and the node's inputs to its outputs."""
 _T = TypeVar("_T")
 _Translator = TypeVar("_Translator", bound=Translator)
 
@@ -66,7 +66,7 @@ class Translation:
         self.tensors = tensors
         self.nodes: list[Node] = []
         self.primary: Node | None = None
-        """Takes the ONNX node's name. Unless a translator says otherwise, it is the last node."""
+        """The node that takes the ONNX node's name; by default the last."""
         self._asked: set[str] = set()
 
     def translate(self, inputs: list[Tensor | None]) -> Sequence[Tensor]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,9 @@ from lpt.errors import MissingDataError, ModelError
 from lpt.formats.building import Names, at_node, in_order
 from lpt.formats.files import Plan, refuse_overwrite
 from lpt.formats.importing import unexpanded
-from lpt.formats.onnx.bulk import with_bulk
 from lpt.formats.onnx.exporting import exported
 from lpt.formats.onnx.external_data import ExternalData
+from lpt.formats.onnx.large_tensors import without_pointers
 from lpt.formats.onnx.messages import (
     MAX_BYTES,
     Operation,
@@ -47,7 +47,7 @@ def plan(graph: Graph, path: Path) -> Plan:
     source: Source = graph.info["onnx"]
     data = ExternalData(path)
     model = _Writer(unexpanded(graph), source).model(data)
-    parts = with_bulk(model.SerializeToString())
+    parts = without_pointers(model.SerializeToString())
     if sum(map(len, parts)) > MAX_BYTES:
         raise ModelError("the model would be over ONNX's limit of 2 GiB")
     # The external data of a subgraph has only now been found.
@@ -72,6 +72,8 @@ class _Writer:
                 with at_node(node):
                     self._add(node)
         for name, tensor in self._outputs.items():
+            if self._tensors[name] is not tensor:
+                raise ModelError(f"the output {name!r} would have the name of an input")
             if self._name(tensor) != name:
                 self._append(helper.make_node("Identity", [self._name(tensor)], [name]), _NEW)
 
@@ -186,9 +188,9 @@ class _Writer:
         model.CopyFrom(source.model)
         graph = model.graph
         _set(graph.node, self._messages())
-        _set(graph.initializer, [t for t in self._old.initializer if self._stays(t.name)])
+        _set(graph.initializer, [t for t in self._old.initializer if self._stays(str(t.name))])
         sparse = self._old.sparse_initializer
-        _set(graph.sparse_initializer, [t for t in sparse if self._stays(t.values.name)])
+        _set(graph.sparse_initializer, [t for t in sparse if self._stays(str(t.values.name))])
         if not source.is_whole:
             _strip(model, self._graph.info.get("description", ""))
         data.relocate(model, source.files)
@@ -252,30 +254,35 @@ class _Writer:
 
     def _declare_all(self, model: proto.ModelProto) -> None:
         """The types of inputs, outputs and values. What the file states stays while it is true."""
-        graph, old = model.graph, self._old
-        stated = {info.name: info for info in (*old.value_info, *old.output, *old.input)}
-        constants = {name for name, each in self._tensors.items() if isinstance(each, Constant)}
+        graph, old, tensors = model.graph, self._old, self._tensors
         inputs = [self._names[node.output] for node in self._graph.parameters]
         if model.ir_version < 4 and (self._edited or not self._source.is_whole):
             inputs += [tensor.name for tensor in graph.initializer]
-        listed = dict.fromkeys(inputs).keys() | constants
-        inputs = [*(info.name for info in old.input if info.name in listed), *inputs]
-        outputs = [info.name for info in old.output if info.name in self._outputs]
-        outputs += [name for name in self._outputs if name not in outputs]
-        for field, was, names in (
-            (graph.input, old.input, dict.fromkeys(inputs)),
-            (graph.output, old.output, outputs),
-        ):
-            own = stated | {info.name: info for info in was}
-            _set(field, [self._declared(name, own.get(name)) for name in names])
-        values = [
-            self._declared(info.name, info) if info.name in self._tensors else info
-            for info in (old.value_info if self._source.is_whole else ())
-            if info.name in self._tensors or info.name not in self._source.tensors
-        ]
-        _set(graph.value_info, values)
+        constants = [name for name, tensor in tensors.items() if isinstance(tensor, Constant)]
+        stated = {str(info.name): info for info in (*old.value_info, *old.output, *old.input)}
+
+        def declare(
+            field: Any, olds: Iterable[proto.ValueInfoProto], needed: list[str], allowed: list[str]
+        ) -> None:
+            staying = {*needed, *allowed}
+            found = [(str(info.name), info) for info in olds if str(info.name) in staying]
+            listed = dict(found)
+            added = [(name, stated.get(name)) for name in needed if name not in listed]
+            _set(field, [self._declared(name, info) for name, info in (*found, *added)])
+
+        declare(graph.input, old.input, inputs, constants)
+        declare(graph.output, old.output, list(self._outputs), [])
+        foreign = [name for name in stated if name not in self._source.tensors]
+        declare(
+            graph.value_info,
+            old.value_info,
+            [],
+            [*tensors, *foreign] if self._source.is_whole else [],
+        )
 
     def _declared(self, name: str, stated: proto.ValueInfoProto | None) -> proto.ValueInfoProto:
+        if stated and name not in self._tensors:
+            return stated
         now, was = self._tensors[name], self._source.tensors.get(name)
         is_as_read = was and (was.type, was.shape) == (now.type, now.shape)
         if stated and is_as_read and (self._source.is_whole or now.type == UNKNOWN_TYPE):

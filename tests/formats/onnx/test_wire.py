@@ -9,7 +9,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from lpt import ModelError, evaluate
-from lpt.formats.onnx import bulk
+from lpt.formats.onnx import large_tensors
 from tests.formats.onnx.models import build
 
 FIXED = {1: "<d", 2: "<f"}
@@ -120,7 +120,7 @@ def as_protobuf_reads(data):
 
 
 def test_fields_in_any_order_repeated_packed_or_at_their_defaults(load, monkeypatch):
-    monkeypatch.setattr(bulk, "_LARGE", 40)
+    monkeypatch.setattr(large_tensors, "_LARGE", 40)
     model = model_with_tensors_everywhere()
     for seed in range(100):
         data = b"".join(respelt(model, random.Random(seed)))
@@ -139,7 +139,7 @@ def test_a_tensor_that_was_once_external_stays_in_the_file(load, tmp_path):
 
 
 def test_a_long_list_of_single_numbers_is_not_taken_for_a_large_graph(load, monkeypatch):
-    monkeypatch.setattr(bulk, "_MAX_GRAPH_FIELDS", 100)
+    monkeypatch.setattr(large_tensors, "_MAX_GRAPH_FIELDS", 100)
     model = build("", "y = Constant<value_floats=[0.0]>()")
     model.graph.node[0].attribute[0].floats.extend(range(1, 5000))
     assert evaluate(load(model), {})["y"].tolist() == list(range(5000))

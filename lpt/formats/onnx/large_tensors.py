@@ -30,23 +30,25 @@ _MAX_OTHER_FIELDS = 1024
 """Past so many fields, a message is a long list of single numbers, which protobuf reads faster."""
 
 
-def without_bulk(data: memoryview) -> bytes:
-    """`data` is a whole model."""
+def with_pointers(data: memoryview) -> bytes:
+    """A serialized model, with a pointer in place of each large run of values."""
     try:
         return _thinned(data, 0, len(data), proto.ModelProto.DESCRIPTOR, 0)
     except IndexError:
         raise DecodeError from None
 
 
-def with_bulk(data: bytes, message: Any = proto.ModelProto.DESCRIPTOR) -> list[bytes | range]:
-    """Undoes `without_bulk`: the parts of a serialized message, with the places of its bulk."""
+def without_pointers(
+    data: bytes, message: Any = proto.ModelProto.DESCRIPTOR
+) -> list[bytes | range]:
+    """The parts of a serialized message, each pointer replaced by its range in the file."""
     parts: list[bytes | range] = []
     at = 0
     fields = _sized_fields(memoryview(data), 0, len(data), len(_MARK), len(data))
     for number, head, start, stop in fields if _MARK in data else ():
         if data.find(_MARK, start, stop) >= 0:
             kind, content = message.fields_by_number[number].message_type, data[start:stop]
-            inside = with_bulk(content, kind) if kind else pieces(content)
+            inside = without_pointers(content, kind) if kind else pieces(content)
             length = _encoded(sum(map(len, inside)))
             parts += data[at:head] + _encoded(number << 3 | _SIZED) + length, *inside
             at = stop
