@@ -4,6 +4,7 @@
 
 from pathlib import Path
 
+from lpt.analysis.filters import TERMS
 from lptviz.tui.keys import GROUPS
 from lptviz.tui.pages.help import SIGNS
 
@@ -17,8 +18,9 @@ _HEAD = """\
 
 | Pane | Shows |
 |---|---|
-| Status line | The step, the timeline with its rejections, and the layers that are int8 at this step |
+| Status line | The step, the timeline with its rejections and hazards, and the layers that are int8 at this step |
 | Rules | Each rule's ready and rejected matches at this step |
+| Steps | In place of the rules: the run by stage, rule and step. `⏎` opens a group; choosing one shows what it changes |
 | Graph | One row for each node, with the selected rule's matches highlighted |
 | Before, After | The selected match, which need not be applied, with a worked example if there is room |
 | Match | Its identity, its numeric check or counterexample, and its conditions |
@@ -27,6 +29,18 @@ _HEAD = """\
 
 `?` lists the keys in the app, and the last line and the frames name those that matter now.
 On a page, a key that has no meaning there closes the page and acts as usual.
+
+Step N is the graph after N steps. `→` previews the step that comes next. `:`, `--step` and every link to a
+step show that step itself. `⏎` on a match that is not next starts an order of your own, and the status
+line says so until `O`. Reports, explanations and hazards are always those of the runtime's order.
+"""
+_FILTERS = """\
+`/` and the breakpoints take terms with spaces between, which must all hold: `op:MatMul is:float layer.3*`.
+Case does not matter, and what is in double quotes is taken literally. A search finds nodes. A breakpoint
+stops at each step or rejection that touches such a node, so `is:rejected op:MatMul` stops where a MatMul
+is rejected. In Python it is `lpt.analysis.filters.Filter`.
+
+Housekeeping is every step that only rearranges constants, quantizers, scales or float operations.
 """
 _TAIL = """\
 ## The mouse
@@ -58,7 +72,8 @@ def page() -> str:
         for title, actions in GROUPS.items()
     ]
     signs = _table("Signs", "| Sign | Means |", [(each.split(), text) for each, text in SIGNS])
-    return "\n".join([_HEAD, *keys, signs, _TAIL])
+    terms = _table("Filters", "| Term | Picks |", [([each], text) for each, text in TERMS.items()])
+    return "\n".join([_HEAD, *keys, terms, _FILTERS, signs, _TAIL])
 
 
 if __name__ == "__main__":

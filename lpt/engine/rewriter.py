@@ -122,8 +122,14 @@ class Rewriter:
         self.cursor -= 1
         step = self.steps[self.cursor]
         if step.chosen:
-            self.timeline = self.timeline.fork(self.cursor)
+            is_own = any(each.chosen for each in self.steps[: self.cursor])
+            self.timeline = self.timeline.fork(self.cursor) if is_own else self.in_order
         return step
+
+    def restore_order(self) -> None:
+        """Forget the steps made out of order. The cursor goes no further than the first of them."""
+        first = next((step.number - 1 for step in self.steps if step.chosen), self.cursor)
+        self.timeline, self.cursor = self.in_order, min(self.cursor, first)
 
     def seek(self, step: int) -> Graph:
         """Go to a step, or as near to it as there are steps."""

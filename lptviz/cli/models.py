@@ -13,6 +13,7 @@ import lpt
 from lpt.analysis.lengths import at_shapes
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
+from lptviz.cli.options import named_shapes
 from lptviz.cli.terminal import progress
 from lptviz.draw.text import printable
 
@@ -86,10 +87,8 @@ def chosen_shapes(
         return {}
     from lpt.analysis.inputs import input_shapes
 
-    pairs = (each.rsplit("=", 1) for each in arguments.shape or ())
-    shapes = {name: [int(n) for n in lengths.split("x")] for name, lengths in pairs}
     try:
-        return input_shapes(graph, shapes, samples)
+        return input_shapes(graph, named_shapes(arguments.shape), samples)
     except lpt.ModelError as error:
         raise lpt.ModelError(f"--shape: {error}") from None
 

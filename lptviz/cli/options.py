@@ -55,6 +55,12 @@ def shape(parser: ArgumentParser) -> None:
     )
 
 
+def named_shapes(given: list[str] | None) -> dict[str, list[int]]:
+    """The values of `--shape`, by input."""
+    pairs = (each.rsplit("=", 1) for each in given or ())
+    return {name: [int(n) for n in lengths.split("x")] for name, lengths in pairs}
+
+
 def reference(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--reference", type=Path, metavar="MODEL", help="the float model, to measure against"

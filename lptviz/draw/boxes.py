@@ -47,6 +47,8 @@ class Box(NamedTuple):
     mark: str = ""
     is_context: bool = False
     row: int = 0
+    operands: str = ""
+    """For a layer that reads only codes, their types: `u8×i8`."""
 
 
 def make_boxes(
@@ -90,6 +92,7 @@ def make_boxes(
                 works_on_codes(graph, node),
                 subject.get(node, ""),
                 node not in subject,
+                operands=_integer_operands(graph, node),
             )
         )
     return boxes
@@ -174,7 +177,14 @@ def _left_out(
     return notes
 
 
+def _integer_operands(graph: Graph, node: Node) -> str:
+    if node.op not in LAYERS or node.opaque:
+        return ""
+    types = [Codes.of(graph, each).tensor.type for each in node.inputs[:2]]
+    return "×".join(types) if all(map(is_code, types)) else ""
+
+
 def works_on_codes(graph: Graph, node: Node) -> bool:
     if node.op in LAYERS and not node.opaque:
-        return all(is_code(Codes.of(graph, each).tensor.type) for each in node.inputs[:2])
+        return bool(_integer_operands(graph, node))
     return any(is_code(tensor.type) for tensor in node.outputs[:1] or node.inputs)

@@ -160,7 +160,9 @@ class _Painter:
             "op": text if box.is_context else f"bold {palette.integer if box.on_codes else text}",
             "plain": text,
             "muted": palette.muted,
-            "type": self._type_style(box.output.type if box.output else ""),
+            "type": self._type_style(
+                "i8" if box.operands else box.output.type if box.output else ""
+            ),
         }
         across, upright = ("╌", "╎") if box.is_context else ("─", "│")
         sides = ("()" if box.is_context else "[]") if flat else upright * 2
@@ -181,7 +183,7 @@ class _Painter:
                     x += cell_len(piece)
 
     def _type_style(self, element_type: str) -> str:
-        return f"{'bold ' * is_code(element_type)}{self._palette.of_type(element_type)}"
+        return f"bold {self._palette.integer}" if is_code(element_type) else self._palette.real
 
     def _net(self, plan: _Plan, net: Net, row: int, above: list[Slot], below: list[Slot]) -> None:
         cells, style = self._cells, self._palette.of_type(net.wire.tensor.type)

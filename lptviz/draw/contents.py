@@ -100,7 +100,9 @@ def inside(box: Box, fullness: Fullness, width: int) -> Inside:
     elif fullness == "headline" or (fullness != "full" and cell_len(short) <= width):
         found, on_border = [_headline(box, "", width)], kind
     elif fullness == "detail" and box.op == "FakeQuantize" and box.detail:
-        first, *rest = broken(Label(*box.detail.parts[1:]) or box.detail, width - len("FQ "))
+        parts, room = box.detail.parts[1:] or [box.detail], width - len("FQ ")
+        tight = (each if len(each) <= room else each.replace(" … ", "…") for each in parts)
+        first, *rest = broken(Label(*tight), room)
         found = [_line([("FQ", "op"), (f" {first}", "plain")], "", "plain", width)]
         found, on_border = found + [line for each in rest for line in _paragraph(each, width)], kind
     elif fullness == "full" or short != box.detail:
@@ -178,7 +180,7 @@ def _name(box: Box, width: int) -> str:
 
 
 def _type(box: Box) -> str:
-    return printable(box.output.type) if box.output else ""
+    return box.operands or (printable(box.output.type) if box.output else "")
 
 
 def _shape(box: Box) -> str:

@@ -135,14 +135,16 @@ def formula(found: Dequantization, data: str | None = None) -> Label:
     return _affine(data or _letter(found.data), *constants_of(found))
 
 
-def _formula(spell: Callable[[Callable[[Tensor, str], str]], Sequence[str]]) -> Label:
+def _formula(
+    spell: Callable[[Callable[[Tensor, str], str]], Sequence[str]], data: str = ""
+) -> Label:
     """A formula in the parts that `spell` gives, when it is told how to write each constant.
 
-    The briefer forms have no spaces, and then letters for more and more of the constants.
+    The briefer forms have no spaces but those of `data`, and then letters for the constants.
     """
 
     def tight(term: Callable[[Tensor, str], str]) -> str:
-        return "".join(spell(term)).replace(" ", "")
+        return "".join(spell(term)).replace(" ", "").replace(data.replace(" ", ""), data, 1)
 
     def scalars(tensor: Tensor, letter: str) -> str:
         return letter if (text := _term(tensor, letter)).startswith("[") else text
@@ -168,7 +170,7 @@ def _affine(data: str, zero_point: Tensor | None, scale: Tensor | None) -> Label
             return [centred]
         return [f"({centred})" if zero_point else centred, f"· {term(scale, 's')}"]
 
-    return _formula(spell)
+    return _formula(spell, data)
 
 
 def _term(tensor: Tensor, letter: str) -> str:
@@ -259,7 +261,7 @@ def _fake_quantize(node: Node) -> Label:
     # The usual number of levels is the first thing to go, and an unusual one the last.
     odd = "" if levels in (255, 256) else f"{levels} levels, "
     briefer = [odd + " → ".join(ranges), odd + " → ".join(tight), odd + "→".join(tight)]
-    briefer += [f"{levels} levels"] if odd else [f"→{each}" for each in tight[1:]]
+    briefer += [f"{levels} levels"] if odd else [f"→ {each}" for each in tight[1:]]
     parts = ranges[0], *(f"→ {each}" for each in ranges[1:])
     return Label(f"{levels} levels,", *parts, briefer=briefer)
 

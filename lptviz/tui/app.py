@@ -76,7 +76,10 @@ class Lptviz(App[BaseException]):
             self.opening.join(AT_ONCE)
 
     def opened(self, model: Path, step: int = 0) -> Session:
-        return start(Setup.read(model, self.options), Bookmark(step))
+        options = self.options
+        if not (self._model and model.resolve() == self._model.resolve()):
+            options = options._replace(inputs=None, shapes=None)
+        return start(Setup.read(model, options), Bookmark(step, is_applied=True))
 
     def get_default_screen(self) -> View:
         if not (self._model and self.opening):
@@ -104,6 +107,7 @@ class Lptviz(App[BaseException]):
             return
         while self.screen is not self.debugger:
             self.pop_screen()
+        self.debugger.state.breakpoints.clear()
         self.debugger.do(partial(self.debugger.adopt, session))
 
     def _debugger(self, session: Session) -> Debugger:

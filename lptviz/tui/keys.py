@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import changes, files, moves, views
+from lptviz.tui.commands import breakpoints, changes, files, moves, views
 from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.rules import Rules
@@ -56,10 +56,23 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("end", "Go to the end", lambda ui: ui.session.seek(END), "finish", 10),
         Action(":", "Go to a step by its number", moves.go_to_step),
         Action("enter", "Apply the selected match now, even out of order", moves.apply, "apply", 2, moves.can_apply),
+        Action("O", "Return to the runtime's order", moves.restore_order, "runtime's order", 0, lambda ui: ui.session.run.is_own_order),
         Action("f", "Finish the selected rule: go to its last step", moves.finish_rule),
         Action("F", "Finish this stage", lambda ui: ui.session.finish_stage()),
         Action("x", "Go to the next rejection", partial(moves.rejection, direction=1), "rejection", 4, lambda ui: ui.session.rewriter.rejections),
         Action("X", "Go to the previous rejection", partial(moves.rejection, direction=-1)),
+        Action("!", "Go to the next hazard", breakpoints.next_hazard, "hazard", 1, lambda ui: ui.session.run.runtime.events.hazards),
+    ),
+    "Getting around": (
+        Action("y", "Show the tree of steps, or the rules", views.steps, "steps", 9),
+        Action(") shift+right", "Step over the housekeeping", partial(breakpoints.step_over, direction=1), "step over", 8, lambda ui: not ui.session.run.is_small),
+        Action("( shift+left", "Step back over the housekeeping", partial(breakpoints.step_over, direction=-1)),
+        Action("U", "Run until a step touches the selected node", breakpoints.until_selected),
+        Action("h", "List each step that touched the node", views.history, "history", 15),
+        Action("B", "Set or clear a breakpoint on the selected node, rule or stage", breakpoints.toggle, "break", 13),
+        Action("*", "List the breakpoints, or add one by a filter", breakpoints.manage),
+        Action(".", "Continue to the next breakpoint", partial(breakpoints.resume, direction=1), "continue", 2, lambda ui: ui.state.breakpoints),
+        Action(",", "Continue backwards", partial(breakpoints.resume, direction=-1)),
     ),
     "Graph": (
         *MOVES,
@@ -67,8 +80,8 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("} ctrl+end", "Select the last node", lambda ui: ui.get(GraphPane).move_to_end(1)),
         Action("< shift+up", "Follow an edge up", partial(moves.follow_edge, direction=-1)),
         Action("> shift+down", "Follow an edge down", partial(moves.follow_edge, direction=1)),
-        Action("/", "Find a node by name or operation", moves.search, "find", 7),
-        Action("n", "Find the next", partial(moves.find_again, direction=1), "next", 8, lambda ui: ui.state.query),
+        Action("/", "Find a node by its name, or by a filter", moves.search, "find", 7),
+        Action("n", "Find the next", partial(moves.find_again, direction=1), "next", 8, lambda ui: ui.state.query.terms),
         Action("N", "Find the previous", partial(moves.find_again, direction=-1)),
         Action("]", "Select the next rule, and highlight its matches", lambda ui: ui.get(Rules).move(1)),
         Action("[", "Select the previous rule", lambda ui: ui.get(Rules).move(-1)),

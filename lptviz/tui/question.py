@@ -19,6 +19,8 @@ class Question(NamedTuple):
     typed: Callable[[str], object] = lambda text: None
     cancelled: Callable[[], object] = lambda: None
     completions: Callable[[str], list[str]] | None = None
+    example: str = ""
+    """Shown while the answer is empty."""
     is_yes_or_no: bool = False
     """One key answers it, and any but y cancels it."""
 

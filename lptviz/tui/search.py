@@ -1,17 +1,17 @@
-"""Finding nodes by name or operation, at any step."""
+"""Finding nodes, at any step."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 
+from lpt.analysis.filters import words_of
 from lpt.engine import Step
-from lpt.graph import Constant, Graph, Node
+from lpt.graph import Graph, Node
 
 
 def _words(node: Node) -> str:
-    constants = (each.name for each in node.inputs if isinstance(each, Constant) and each.name)
-    return "\n".join((node.name, node.op, *constants, "")).casefold()
+    return "\n".join([*words_of(node), ""]).casefold()
 
 
 class Index:
@@ -26,10 +26,18 @@ class Index:
             if words not in self._words[slot]:
                 self._words[slot] += words
 
-    def find(self, graph: Graph, after: Node, query: str, direction: int) -> Node | None:
-        query, words = query.casefold(), self._words
-        slots = (slot for slot in _slots_from(graph, after, direction) if query in words[slot])
-        return _first(graph, after, direction, slots, lambda node: query in _words(node))
+    def find(
+        self,
+        graph: Graph,
+        after: Node,
+        direction: int,
+        literals: list[str],
+        test: Callable[[Node], object],
+    ) -> Node | None:
+        """The nearest node that passes `test`, which only those with all the `literals` can."""
+        words, longest = self._words, max(literals, key=len, default="")
+        slots = (slot for slot in _slots_from(graph, after, direction) if longest in words[slot])
+        return _first(graph, after, direction, slots, test)
 
 
 def next_node(

@@ -8,10 +8,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from lpt import Graph, RuleError
+from lpt.analysis.events import Event, Group
 from lpt.engine import Candidate, Check, Rejection, Step
 from lpt.engine.counts import Counts
 from lpt.graph import Hazard, Node, Patch
@@ -52,6 +54,8 @@ class Bookmark(NamedTuple):
     rule: str | None = None
     choices: tuple[Step, ...] = ()
     """The steps that were made out of order."""
+    is_applied: bool = False
+    """Whether the step itself is shown, and not what comes next."""
 
 
 class Session:
@@ -62,6 +66,10 @@ class Session:
         self.match: SelectedMatch | None = None
         self.rule: str | None = None
         """The rule whose matches are highlighted."""
+        self.group: Group | None = None
+        """The stage or rule that is chosen in the tree of steps, in place of a match."""
+        self.hazard: Hazard | None = None
+        """The hazard that was last gone to."""
         self.goal: Goal | None = None
         self._position = run.start.position(self.selected)
         self._matches = lru_cache(512)(self._find_matches)
@@ -76,8 +84,8 @@ class Session:
 
     @property
     def counts(self) -> Counts | None:
-        """Of the matches at this step, once they are worked out."""
-        return self.run.counts.get(self.cursor)
+        """The counts of matches at this step, once they are worked out."""
+        return self.run.order.counts.get(self.cursor)
 
     @property
     def next_step(self) -> Step | None:
@@ -119,7 +127,7 @@ class Session:
             self.run.count(self.cursor)
 
     def _work_through(self, ahead: bool = False) -> None:
-        """For a task's thread: it returns only when all is done."""
+        """Work until all is done. It is for a task's thread."""
         while self.goal or (ahead and self.has_work):
             note_progress()
             self.work(PATIENCE, ahead)
@@ -142,9 +150,56 @@ class Session:
 
         self.when_known(step, arrive)
 
+    def show_step(self, number: int) -> None:
+        """Go to a step and show that step itself, so that every pane has the same number."""
+
+        def arrive() -> None:
+            self.rewriter.seek(min(number, self.run.known))
+            if self.last_step and self.cursor == number:
+                self._show_step(self.last_step, "applied")
+            else:
+                self._show_what_comes()
+
+        self.when_known(number, arrive)
+
+    def follow(self, step: int, node: str, rule: str | None = None) -> None:
+        """Go to a place that a finding names. Those are all in the runtime's order."""
+        self.run.restore_order()
+        made = self.run.step_after(step)
+        if made and (made.rule, made.node) == (rule, node):
+            self.show_step(made.number)
+        else:
+            self.seek(step, node, rule)
+
+    def show(self, event: Event) -> None:
+        self.goal = None
+        self.rewriter.seek(event.cursor)
+        if event.step:
+            self._show_step(event.step, "applied")
+        elif event.rejection:
+            self._show_rejection(event.rejection)
+
+    def show_hazard(self, hazard: Hazard, event: Event | None) -> None:
+        self.run.restore_order()
+        self.hazard = hazard
+        if event:
+            self.show(event)
+        else:
+            self.seek(0, hazard.node)
+
+    def restore_order(self) -> None:
+        """Return to the runtime's order: to its end from the end, else to where the two part."""
+        if self.run.is_own_order:
+            was_at_end = self.is_at_end
+            self.run.restore_order()
+            self._keep_selection()
+            self.seek(END if was_at_end else self.cursor)
+
     def forward(self) -> None:
+        """Make the next step. If the last one is being shown, that is shown in its place."""
         pending = self.goal.needs if self.goal else self.cursor
-        self.seek(pending + 1)
+        is_looking_back = self.match and self.match.state == "applied"
+        (self.show_step if is_looking_back else self.seek)(pending + 1)
 
     def back(self) -> None:
         self.run.undo()
@@ -162,8 +217,12 @@ class Session:
         self.when_known(self.cursor, lambda: None)
 
     def finish_rule(self) -> None:
-        rule = self.rule or ""
-        self.when_known(END, lambda: self.seek(max(self.run.last_steps.get(rule, 0), self.cursor)))
+        self.when_known(END, lambda: self.seek(max(self.rules_last_step, self.cursor)))
+
+    @property
+    def rules_last_step(self) -> int:
+        group = self.run.events.rules.get(self.rule or "")
+        return group.last_step if group else 0
 
     def finish_stage(self) -> None:
         def arrive() -> None:
@@ -172,17 +231,36 @@ class Session:
 
         self.when_known(END, arrive)
 
-    def rejection(self, direction: int) -> Rejection | None:
-        """The rejection after or before the selected match, going round at the ends."""
-        log = self.rewriter.rejections
-        index = bisect_left(log, self.cursor, key=attrgetter("step"))
-        shown = self.match.candidate if self.match else None
-        for at in range(index, len(log)):
-            if log[at].step > self.cursor:
-                break
-            if shown and log[at].candidate.is_like(shown):
-                return log[(at + direction) % len(log)]
-        return log[(index - (direction < 0)) % len(log)] if log else None
+    def _events_here(self) -> list[Event]:
+        """The last step, the rejections after it, and the next step."""
+        events, key = self.run.events.all, attrgetter("cursor")
+        first = bisect_left(events, self.cursor, key=key)
+        return events[first : bisect_right(events, self.cursor, key=key) + 1]
+
+    @property
+    def event(self) -> Event | None:
+        """The event that the selected match is, if it is one."""
+        match = self.match
+        for event in self._events_here() if match else ():
+            if match and event.candidate.is_like(match.candidate):
+                state = "next" if event.cursor > self.cursor else "applied"
+                if match.state == (state if event.step else "rejected"):
+                    return event
+        return None
+
+    def find_event(
+        self, direction: int, test: Callable[[Event], object], goes_round: bool = False
+    ) -> Event | None:
+        """The nearest event after or before what is shown that passes `test`."""
+        events, shown = self.run.events.all, self.event
+        if shown and shown.cursor == self.cursor:
+            before, after = shown.position - 1, shown.position + 1
+        else:
+            after = bisect_left(events, self.cursor, key=attrgetter("cursor")) + bool(self.cursor)
+            before = after - 1
+        ahead = range(after, len(events)) if direction > 0 else range(before, -1, -1)
+        rest = range(len(events))[::direction] if goes_round else ()
+        return next((events[at] for at in chain(ahead, rest) if test(events[at])), None)
 
     def tell_on(self) -> bool:
         """Show the next rejection or step, whichever comes first. False at the end."""
@@ -202,8 +280,7 @@ class Session:
         return True
 
     def _rejections_here(self) -> list[Rejection]:
-        log, key = self.rewriter.rejections, attrgetter("step")
-        return log[bisect_left(log, self.cursor, key=key) : bisect_right(log, self.cursor, key=key)]
+        return [event.rejection for event in self._events_here() if event.rejection]
 
     def _show_what_comes(self) -> None:
         """In a small graph a rejection is apt to be the point, so it goes before the next step."""
@@ -214,7 +291,7 @@ class Session:
         elif self.last_step:
             self._show_step(self.last_step, "applied")
         else:
-            self.match = None
+            self.match = self.group = None
 
     def _show_rejection(self, rejection: Rejection) -> None:
         self.select(self.graph[rejection.node], rejection.rule)
@@ -224,7 +301,7 @@ class Session:
         self.match = SelectedMatch(
             step.candidate, state, step.candidate.checklist(), patch, patch.hazards
         )
-        self.rule = step.rule
+        self.rule, self.group = step.rule, None
         self._position = step.before.position(step.candidate.match.node)
         self.selected = step.candidate.match.node
         self._keep_selection()
@@ -268,7 +345,7 @@ class Session:
         self.goal = None
         self.selected, self._position = node, self.graph.position(node)
         self.rule = rule or self.rule
-        self.match = None
+        self.match = self.group = None
         if candidate := self.best_match([node, *(also or ())], self.rule):
             self.match = self._preview(candidate)
 
@@ -321,15 +398,16 @@ class Session:
 
     @property
     def bookmark(self) -> Bookmark:
-        """Where a rule has stopped the run, the end is no place of the user's choosing."""
+        """The place to return to. An end at which a rule failed is not taken for the end."""
         follows = self.match and self.match.state in ("next", "applied")
         is_done = self.is_at_end and self.cursor and not self.run.failure
         choices = tuple(step for step in self.rewriter.steps[: self.cursor] if step.chosen)
         node = None if follows else self.selected.name
-        return Bookmark(END if is_done else self.cursor, node, self.rule, choices)
+        is_applied = bool(self.match and self.match.state == "applied")
+        return Bookmark(END if is_done else self.cursor, node, self.rule, choices, is_applied)
 
     def go_to(self, place: Bookmark) -> None:
-        """Make its choices again, as far as they still apply. It may take long."""
+        """Go to a bookmark, making its choices again where they still apply. It may take long."""
         for step in place.choices:
             self.when_known(step.number, lambda: None)
             self._work_through()
@@ -340,5 +418,8 @@ class Session:
         if self.run.is_small or self.rewriter.own_rules:
             self.when_known(END, lambda: None)
             self._work_through()
-        self.seek(place.step, place.node, place.rule)
+        if place.is_applied:
+            self.show_step(place.step)
+        else:
+            self.seek(place.step, place.node, place.rule)
         self._work_through(ahead=self.run.is_small)

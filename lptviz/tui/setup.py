@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from lpt import Graph, load
+from lpt.analysis.lengths import at_shapes
 from lpt.rules import Rule
 from lptviz.tui.background import note_progress
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Edit, Job, Trial
+    from lpt.analysis.inputs import Samples
 
 Change: TypeAlias = "Edit | Trial"
 
 
 class Options(NamedTuple):
-    """What the command line asked for, which holds for every model that is opened."""
+    """What the command line asked for."""
 
     target: str | None = None
     rules: Path | None = None
+    cpu: str | None = None
+    inputs: Path | None = None
+    shapes: Mapping[str, Sequence[int]] | None = None
+    """The lengths of dynamic axes. Like `inputs`, they hold only for the model that was named."""
 
 
 class Setup(NamedTuple):
@@ -27,16 +34,22 @@ class Setup(NamedTuple):
     options: Options
     original: Graph
     rules: list[Rule]
+    samples: Samples | None = None
     edits: tuple[tuple[Change, ...], ...] = ()
     """The fixes and edits so far, in the groups that undo takes back."""
 
     @classmethod
     def read(cls, model: Path, options: Options) -> Setup:
-        if options.rules is None:
-            return cls(model, options, load(model), [])
-        from lpt.engine.own_rules import load_rules
+        setup = cls(model, options, load(model), [])
+        if options.rules:
+            from lpt.engine.own_rules import load_rules
 
-        return cls(model, options, load(model), load_rules(options.rules))
+            setup = setup._replace(rules=load_rules(options.rules))
+        if options.inputs:
+            from lpt.analysis.inputs import Samples
+
+            setup = setup._replace(samples=Samples(setup.original, options.inputs))
+        return setup
 
     def reread(self) -> Setup:
         return self.read(self.model, self.options)._replace(edits=self.edits)
@@ -59,10 +72,14 @@ class Setup(NamedTuple):
         for done, change in enumerate(self.changes):
             note_progress(done, len(self.changes))
             graph = change.apply(graph)
-        return graph
+        if not (self.options.shapes or self.samples):
+            return graph
+        from lpt.analysis.inputs import input_shapes
+
+        return at_shapes(graph, input_shapes(graph, self.options.shapes, self.samples))
 
     def job(self, target: str) -> Job:
         """The same, for the process that tries fixes."""
         from lpt.analysis.fixes import Job
 
-        return Job(self.model, target, self.options.rules, self.changes)
+        return Job(self.model, target, self.options.rules, self.changes, self.options.inputs)

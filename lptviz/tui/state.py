@@ -6,6 +6,7 @@ import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
+from lpt.analysis.filters import Filter
 from lpt.graph.collector import collector_paused
 from lptviz.draw.palette import Palette
 from lptviz.tui.background import Workers
@@ -71,7 +72,9 @@ class State(ScreenState):
         self.constants = False
         self.change: Literal["boxes", "diff", "example"] = "boxes"
         self.is_presenting = False
-        self.query = ""
+        self.query = Filter("")
+        self.breakpoints: dict[str, Filter] = {}
+        """By their text."""
 
     @property
     def setup(self) -> Setup:

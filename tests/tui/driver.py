@@ -107,10 +107,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(model, size=(120, 40), target=None, rules=None, step=0, settle=True):
+async def running(model, size=(120, 40), step=0, settle=True, **options):
     """`model` is a path, the name of a sample, or `None` for the gallery."""
     path = SAMPLES / f"{model}.json" if isinstance(model, str) else model
-    async with Lptviz(path, Options(target, rules), step).run_test(size=size) as pilot:
+    async with Lptviz(path, Options(**options), step).run_test(size=size) as pilot:
         driver = Driver(pilot)
         if path and settle:
             # A model that opens slowly comes after a loading screen, with an idle moment between.

@@ -14,7 +14,7 @@ from lptviz.draw.words import abridged, share
 from tests.corpus import SAMPLES
 from tests.graphs import graph, node, parameter
 
-NODES, ENDING, PASSING = "○●▽▼□■", "╰╯┕┷┙", "├┤┝┿┥"
+STARTING, ENDING, PASSING = "┿┯", "┿╰╯┕┷┙", "├┤┝╪┥"
 
 
 def tangle(seed, size=30):
@@ -35,13 +35,12 @@ def followed(rows, lines):
     """For each row, the names of the nodes whose wires are seen to reach it."""
     carried = {}
     for row, line in zip(rows, lines, strict=True):
-        own = next(x for x, glyph in enumerate(line) if glyph in NODES)
         joints = [x for x, glyph in enumerate(line) if glyph in ENDING + PASSING]
-        seen = {carried[x] for x in [*joints, own] if x in carried}
+        seen = {carried[x] for x in joints}
         carried = {
             x: name for x, name in carried.items() if line[x : x + 1] in tuple("│" + PASSING)
         }
-        carried[own] = row.node.name
+        carried |= {x: row.node.name for x, glyph in enumerate(line) if glyph in STARTING}
         yield row, seen
 
 
@@ -51,9 +50,8 @@ def test_following_the_wires_leads_to_each_nodes_inputs_and_to_nothing_else(seed
     _, rows = all_rows(model)
     lanes = Lanes(model, rows, 30, {})
     lines = ["".join(cell.glyph for cell in lanes.draw(index)) for index in range(len(rows))]
-    results = {row.node.name for row in rows if row.node.op == "Result"}
     for row, seen in followed(rows, lines):
-        assert seen - results == {model.source(each).name for each in row.inputs}, "\n".join(lines)
+        assert seen == {model.source(each).name for each in row.inputs}, "\n".join(lines)
 
 
 def test_a_wire_without_a_lane_is_marked_at_both_ends():

@@ -19,13 +19,19 @@ def add_debugger_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--step", default=0, type=options.count, metavar="N", help="open at this step"
     )
+    options.inputs(parser)
+    options.shape(parser)
+    options.cpu(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from lpt.targets import find_target  # Not at the top, since `lptviz --help` imports this file.
+    from lpt import ModelError  # Not at the top, since `lptviz --help` imports this file.
+    from lpt.targets import find_target
 
     if arguments.target:
         find_target(arguments.target)
+    if (arguments.input or arguments.shape) and not arguments.model:
+        raise ModelError("--input and --shape need a model")
     if arguments.model and not arguments.model.exists():
         _refuse_sample_name(arguments.model)
     if is_interactive():
@@ -33,7 +39,9 @@ def run(arguments: Namespace) -> int:
         from lptviz.tui import app
         from lptviz.tui.setup import Options
 
-        return app.run(arguments.model, Options(arguments.target, arguments.rules), arguments.step)
+        shapes = options.named_shapes(arguments.shape)
+        chosen = Options(arguments.target, arguments.rules, arguments.cpu, arguments.input, shapes)
+        return app.run(arguments.model, chosen, arguments.step)
     if arguments.model is None:
         _list_samples()
         return DONE

@@ -1,7 +1,7 @@
 """The wires beside the rail's rows, as in `git log --graph`.
 
-A value has one lane, however many nodes read it. A wire that another crosses stays unbroken, and
-a node with several wires on a side stretches into a heavy bar, so no two values seem to merge.
+A value has one lane, however many nodes read it. A node is a heavy bar across its wires, so a chain
+is one unbroken line. A wire that another crosses stays whole, so no two values seem to merge.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Tensor, Value
-from lpt.graph.types import is_code
 from lptviz.draw.rail.rows import RailRow
 
 MAX_INPUTS = 32
@@ -20,8 +19,9 @@ MAX_INPUTS = 32
 
 # By how the wire meets the node's line: at its left end, in its middle, at its right end.
 _LIGHT = {"ends": "╰ ╯", "passes": "├ ┤"}
-_HEAVY = {"ends": "┕┷┙", "passes": "┝┿┥", "starts": "┍┯┑"}
-_GLYPHS = {"Parameter": "▽▼", "Result": "□■"}
+_HEAVY = {"ends": "┕┷┙", "passes": "┝╪┥", "starts": "┍┯┑"}
+_NODES = {(True, True): "┿", (True, False): "┷", (False, True): "┯", (False, False): "━"}
+"""By whether a wire comes from straight above, and whether one leaves below."""
 
 
 class LaneWire:
@@ -35,7 +35,7 @@ class LaneWire:
 
     @property
     def rows(self) -> int:
-        """As a bit set, in which row r is bit r + 1."""
+        """The rows that it takes, as a bit set in which row r is bit r + 1."""
         return (1 << self.last + 2) - (1 << self.first + 1)
 
 
@@ -150,7 +150,7 @@ class Lanes:
         return lane
 
     def draw(self, index: int) -> list[Cell]:
-        """Two cells a lane."""
+        """The cells of one row, two for each lane."""
         node, own = self._rows[index].node, self._node_lanes[index]
         reads, outputs = self._reads[index], self._outputs(index)
         cells = {
@@ -167,7 +167,9 @@ class Lanes:
         for side in ([j for j in joints if j[0] < 2 * own], [j for j in joints if j[0] > 2 * own]):
             if side:
                 _draw_side(cells, 2 * own, side, element_type)
-        cells[2 * own] = Cell(_GLYPHS.get(node.op, "○●")[is_code(element_type)], element_type)
+        comes = any(wire.lane == own for wire in reads)
+        leaves = any(wire.lane == own and wire.last > index for wire in outputs)
+        cells[2 * own] = Cell(_NODES[comes, leaves], element_type)
         lacking = [any(wire.lane is None for wire in wires) for wires in (reads, outputs)]
         if arrow := " ↑↓↕"[lacking[0] + 2 * lacking[1]].strip():
             cells[next(x for x in count(2 * own + 1, 2) if x not in cells)] = Cell(arrow, "")

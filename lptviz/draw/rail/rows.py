@@ -118,12 +118,12 @@ class Rows:
                 if _collapsed_into(self.graph, node) or self._is_folded_away(node):
                     continue
                 unfolds = self._constants or node is self._opened
-                for each in (*self._collapsed(node), node) if unfolds else (node,):
+                for each in (*self.collapsed(node), node) if unfolds else (node,):
                     rows.append(RailRow(RowIndex(slot, len(rows)), each, self._folded_at(each)))
             self._found[slot] = rows
         return self._found[slot]
 
-    def _collapsed(self, node: Node) -> list[Node]:
+    def collapsed(self, node: Node) -> list[Node]:
         """The constant nodes that `node` shows, from producers to consumers."""
         found: list[Node] = []
         chain = self._folded_at(node)

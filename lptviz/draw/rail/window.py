@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +12,8 @@ from rich.text import Text
 
 from lpt.analysis.neighbours import is_constant
 from lpt.graph import Graph, Node, Tensor
-from lpt.graph.types import format_shape
+from lpt.graph.types import format_shape, is_code
+from lpt.ops.layers import LAYERS
 from lptviz.draw.labels import DEQUANTIZE, detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail.lanes import Cell, Lanes
@@ -22,7 +24,10 @@ from lptviz.draw.words import abridged, cut_off, short_op
 LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
 _MAX_CONSTANTS = 4
-_ADDED_BY_RULES = 6
+_ADDED_BY_RULES = len("/multiply")
+_GOOD_DETAILS = 36
+_SHORTEST_SCOPE = 8
+_SIGNS = {"Parameter": "▽▼", "Result": "□■"}
 
 
 class Columns(NamedTuple):
@@ -38,25 +43,25 @@ class Columns(NamedTuple):
     def needed_by(cls, start: Graph) -> Columns:
         nodes = [node for node in start if not is_constant(node)]
         names = sorted(len(node.name) for node in nodes) or [0]
+        ops = sorted(len(node.op) for node in nodes) or [0]
         shapes = {node.output.shape for node in nodes if node.outputs}
         forks = sum(not start.sole_consumer(value) for node in nodes for value in node.outputs)
         return cls(
             lanes=min(forks + len(start.parameters), 4) or 1,
-            name=names[len(names) * 9 // 10] + _ADDED_BY_RULES,
-            op=max([len(DEQUANTIZE), *(len(node.op) for node in nodes)]),
-            type=max([3, *(len(value.type) for node in nodes for value in node.outputs)]),
-            shape=max((len(format_shape(shape)) for shape in shapes), default=0),
+            name=names[len(names) * 49 // 50] + _ADDED_BY_RULES,
+            op=max(len(DEQUANTIZE), ops[len(ops) * 19 // 20]),
+            type=len("u8×i8") if any(node.op in LAYERS for node in nodes) else len("bf16"),
+            shape=min(max((len(format_shape(shape)) for shape in shapes), default=0), 16),
         )
 
     def within(self, width: int) -> Columns:
-        """Short of room, long names count for more than the details, which other panes repeat."""
-        lanes, type_width = min(self.lanes, max(width, 0) // 24 + 1), min(self.type, 4)
-        is_tight = width < 70 and self.name > 24
-        op = min(self.op, 8 if is_tight else 12 if width < 80 else 16)
-        rest = width - 2 * lanes - op - type_width - 3
-        name = max(min(self.name, rest - 14 if is_tight else rest // 2), 4)
-        shape = min(self.shape, 14)
-        return Columns(lanes, name, op, type_width, shape if rest - name - shape >= 24 else 0)
+        """The widths in a line of `width`. Names get all but the least that details need."""
+        lanes = min(self.lanes, max(width, 0) // 28 + 1)
+        op = min(self.op, 8 if width < 70 and self.name > 24 else 12 if width < 100 else 16)
+        rest = width - 2 * lanes - len("● ") - op - self.type - 3
+        name = max(min(self.name, rest - min(max(rest * 2 // 5, 14), _GOOD_DETAILS)), 4)
+        has_shape = rest - name - self.shape >= _GOOD_DETAILS
+        return Columns(lanes, name, op, self.type, self.shape if has_shape else 0)
 
 
 class Remarks(NamedTuple):
@@ -64,7 +69,10 @@ class Remarks(NamedTuple):
 
     match: Text | None = None
     """Shown in place of the node's details."""
-    verdict: str = ""
+    verdict: Text | None = None
+    """Shown at the right end."""
+    int8_types: str = ""
+    """For a layer that runs in int8, the types that it multiplies."""
     is_highlighted: bool = False
 
 
@@ -75,6 +83,8 @@ class Rail:
         self.rows = rows
         self.top = top
         self.shown: list[RailRow] = []
+        self.scope = ""
+        """The start that the names in sight share, which `…` stands for."""
         self._kept: dict[Tensor, int] = {}
 
     def draw(
@@ -97,6 +107,7 @@ class Rail:
         wires = [lanes.draw(len(above) + index) for index in range(len(self.shown))]
         gutter = max(2 * columns.lanes, *(len(cells) + 1 for cells in wires))
         columns = columns._replace(name=max(columns.name + 2 * columns.lanes - gutter, 1))
+        self.scope = _common_scope([shown_name(row.node) for row in self.shown], columns.name)
         return [
             self._line(row, _wires(cells, gutter, palette), width, columns, palette, remarks(row))
             for row, cells in zip(self.shown, wires, strict=True)
@@ -114,28 +125,31 @@ class Rail:
         node = row.node
         tensor = next(iter(node.outputs or node.inputs), None)
         is_minor = row.dequantization or is_constant(node)
-        is_int8 = said.verdict == "int8"
-        colour = palette.muted if is_minor else palette.text
-        style = f"bold {palette.focus}" if said.is_highlighted else colour
-        line.append(_cell(abridged(shown_name(node), columns.name), columns.name), style)
-        op = short_op(DEQUANTIZE if row.dequantization else node.op, columns.op)
-        line.append(_cell(op, columns.op), palette.integer if is_int8 else colour)
         element_type = tensor.type if tensor else ""
-        line.append(
-            _cell(cut_off(element_type, columns.type), columns.type), palette.of_type(element_type)
-        )
+        is_integer = bool(said.int8_types) or is_code(element_type)
+        precision = palette.integer if is_integer else palette.real
+        colour = palette.muted if is_minor else palette.text
+        line.append(f"{_SIGNS.get(node.op, '○●')[is_integer]} ", precision)
+        name = shown_name(node)
+        if self.scope and name.startswith(self.scope):
+            name = f"…{name[len(self.scope) - 1 :]}"
+        style = f"bold {palette.focus}" if said.is_highlighted else colour
+        line.append(_cell(abridged(name, columns.name), columns.name), style)
+        op = short_op(DEQUANTIZE if row.dequantization else node.op, columns.op)
+        line.append(_cell(op, columns.op), palette.integer if said.int8_types else colour)
+        types = cut_off(said.int8_types or element_type, columns.type)
+        line.append(_cell(types, columns.type), precision)
         if columns.shape:
             shape = format_shape(tensor.shape) if tensor and not row.dequantization else ""
             line.append(_cell(shape, columns.shape) + " ", palette.muted)
-        room, verdict = width - line.cell_len, said.verdict and f" {said.verdict}"
-        if said.match and room - len(verdict) < min(said.match.cell_len, 24):
-            verdict = ""
-        room = max(room - len(verdict), 1)
+        room = width - line.cell_len
+        verdict = Text.assemble(" ", said.verdict) if said.verdict else Text()
+        if said.match and room - verdict.cell_len < min(said.match.cell_len, 24):
+            verdict = Text()
+        room = max(room - verdict.cell_len, 1)
         tail = said.match or Text(self._details(row, room), palette.muted)
         tail.truncate(room, overflow="ellipsis", pad=True)
-        return line.append_text(tail).append(
-            verdict, f"bold {palette.integer}" if is_int8 else palette.muted
-        )
+        return line.append_text(tail).append_text(verdict)
 
     def _details(self, row: RailRow, width: int) -> str:
         """The node's detail, and then as many of its constants as there is room for."""
@@ -157,6 +171,21 @@ class Rail:
 def shown_name(node: Node) -> str:
     """An output goes by the name that the model gives it."""
     return str(node.attrs["name"]) if node.op == "Result" else node.name
+
+
+def _common_scope(names: list[str], width: int) -> str:
+    """The start, up to a `/` or `.`, whose removal lets the most of these names fit."""
+    saved: Counter[str] = Counter()
+    sharing: Counter[str] = Counter()
+    for name in names:
+        excess = len(name) - width
+        for end, char in enumerate(name[:200][:-1], 1):
+            if char in "/." and end > _SHORTEST_SCOPE:
+                saved[name[:end]] += max(min(excess, end - len("…/")), 0)
+                sharing[name[:end]] += 1
+    shared = [each for each in saved if sharing[each] > max(len(names) // 4, 1)]
+    best = max(shared, key=saved.__getitem__, default="")
+    return best if saved[best] else ""
 
 
 def _wires(cells: list[Cell], width: int, palette: Palette) -> Text:

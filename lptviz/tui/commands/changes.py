@@ -12,7 +12,6 @@ from lpt.targets import TARGETS
 from lptviz.draw.words import listing
 from lptviz.tui.background import in_worker
 from lptviz.tui.pages.page import Choice, Option
-from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.question import Question
 from lptviz.tui.screens.debugger import Debugger
 from lptviz.tui.session import END, Bookmark, Session
@@ -112,8 +111,7 @@ def edit(ui: Debugger) -> None:
     """A node that a step made is edited through the nodes of the file that it came from."""
     from lpt.analysis.fixes import editable
 
-    graph, row = ui.session.run.start, ui.get(GraphPane).selected_row
-    nodes = row.nodes if row else [ui.session.selected]
+    graph, nodes = ui.session.run.start, ui.selected_nodes
     names = dict.fromkeys(name for node in nodes for name in node.origin if name in graph)
     options = [
         Option(field.label, _about(field, name, len(names)), partial(_ask, ui, name, field))

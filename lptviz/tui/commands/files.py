@@ -152,6 +152,8 @@ def export_walk(ui: Debugger) -> None:
             save_walk, rewriter=rewriter, name=name, until=until, progress=note_progress
         )
         label = f"Walk-through to step {until}"
+        if ui.session.run.is_own_order:
+            label = "Walk-through, in the runtime's order"
         _ask_and_write(ui, label, _default_name(ui, "walk", ".html"), write)
 
     ui.when_finished(ask)

@@ -6,6 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from lpt.analysis.filters import Filter
+from lpt.errors import ModelError
 from lptviz.tui.pages.page import Choice, Option
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.question import Question
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from lpt.graph import Node
 
 _MAX_EDGES = 200
+_EXAMPLE = "a name, or a filter: op:MatMul is:float layer.3*"
 
 
 def forward(ui: Debugger) -> None:
@@ -29,7 +32,8 @@ def forward(ui: Debugger) -> None:
 
 
 def can_apply(ui: Debugger) -> bool:
-    return ui.session.match is not None and ui.session.match.state in ("next", "ready")
+    match = ui.session.match
+    return ui.pane.NAME != "steps" and match is not None and match.state in ("next", "ready")
 
 
 def apply(ui: Debugger) -> None:
@@ -42,12 +46,20 @@ def apply(ui: Debugger) -> None:
         ui.say(f"{match.candidate.rule} is rejected here: {failure.message}")
     elif can_apply(ui):
         session.apply()
+        if session.last_step and session.last_step.chosen:
+            ui.say("Applied out of order: the run is now your own. O returns to the runtime's.")
+
+
+def restore_order(ui: Debugger) -> None:
+    was_own = ui.session.run.is_own_order
+    ui.session.restore_order()
+    ui.say(f"{'Back in' if was_own else 'This is'} the runtime's order.")
 
 
 def go_to_step(ui: Debugger) -> None:
     def go(text: str) -> None:
         if text.isdecimal() and len(text) < 19:
-            ui.session.seek(int(text))
+            ui.session.show_step(int(text))
         elif text:
             ui.say(f"{text!r} is not the number of a step.", is_error=True)
 
@@ -56,10 +68,7 @@ def go_to_step(ui: Debugger) -> None:
 
 def finish_rule(ui: Debugger) -> None:
     session = ui.session
-    if (
-        session.run.is_finished
-        and session.run.last_steps.get(session.rule or "", 0) <= session.cursor
-    ):
+    if session.run.is_finished and session.rules_last_step <= session.cursor:
         ui.say(f"No step of {session.rule or 'any rule'} is left.")
     else:
         session.finish_rule()
@@ -67,8 +76,8 @@ def finish_rule(ui: Debugger) -> None:
 
 def rejection(ui: Debugger, direction: int) -> None:
     session = ui.session
-    if found := session.rejection(direction):
-        session.seek(found.step, found.node, found.rule)
+    if found := session.find_event(direction, lambda event: event.rejection, goes_round=True):
+        session.show(found)
     elif not session.next_rejected(direction):
         run, end = session.run, session.run.coverage[-1]
         others = " r says why some layers are not int8." if end.int8 < end.layers else ""
@@ -81,7 +90,7 @@ def match(ui: Debugger, direction: int) -> None:
 
 
 def search(ui: Debugger) -> None:
-    """It finds as one types, each time from where the search began."""
+    """Find a node as one types, each time from where the search began."""
     first = ui.session
     graph, origin, match, rule = first.graph, first.selected, first.match, first.rule
     first.goal = None
@@ -96,17 +105,23 @@ def search(ui: Debugger) -> None:
             first.match, first.rule = match, rule
 
     def typed(query: str) -> None:
-        ui.state.query = query = query.strip()
-        if exact := ui.session.graph.get(query):
+        if exact := ui.session.graph.get(query.strip()):
+            ui.state.query = Filter(f'"{exact.name}"')
             ui.session.select(exact)
-        elif not (query and _find(ui, origin if has_stayed() else None, 1)):
+            return
+        try:
+            ui.state.query = Filter(query)
+        except ModelError as error:
+            ui.say(str(error))  # It is half typed, most likely.
+            return
+        if not (ui.state.query.terms and _find(ui, origin if has_stayed() else None, 1)):
             go_back()
 
-    ui.ask(Question("Find a name or an operation", typed, typed=typed, cancelled=go_back))
+    ui.ask(Question("Find", typed, typed=typed, cancelled=go_back, example=_EXAMPLE))
 
 
 def find_again(ui: Debugger, direction: int) -> None:
-    if ui.state.query:
+    if ui.state.query.terms:
         _find(ui, None, direction)
     else:
         search(ui)
@@ -115,12 +130,17 @@ def find_again(ui: Debugger, direction: int) -> None:
 def _find(ui: Debugger, after: Node | None, direction: int) -> bool:
     session, query = ui.session, ui.state.query
     index, start = session.run.index, session.run.start
-    if found := index.find(session.graph, after or session.selected, query, direction):
+    test = partial(session.run.passes, query)
+    if found := index.find(
+        session.graph, after or session.selected, direction, query.literals, test
+    ):
         session.select(found)
-    elif session.cursor and index.find(start, start.slot(0)[0], query, 1):
-        ui.say(f"No node has {query!r} at this step, but one has at the start: Home, then n.")
+    elif session.cursor and index.find(start, start.slot(0)[0], 1, query.literals, test):
+        ui.say(
+            f"No node matches {query.text!r} at this step, but one does at the start: Home, then n."
+        )
     else:
-        ui.say(f"No node has {query!r} in its name or operation.")
+        ui.say(f"No node matches {query.text!r}{'' if session.run.is_finished else ' so far'}.")
     return found is not None
 
 

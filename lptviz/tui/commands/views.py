@@ -27,6 +27,20 @@ def show_change(ui: Debugger, form: Literal["diff", "example"]) -> None:
         ui.say(f"Only an accepted match has a{'n example' if form == 'example' else ' diff'}.")
 
 
+def steps(ui: Debugger) -> None:
+    """Swap the rules for the tree of steps, or back."""
+    state = ui.state
+    state.side = "rules" if state.side == "steps" else "steps"
+    state.is_presenting, ui.session.group = False, None
+    ui.pane = ui.named("steps") if state.side == "steps" else ui.main
+
+
+def history(ui: Debugger) -> None:
+    from lptviz.tui.pages.history import History
+
+    ui.when_finished(lambda: ui.reader.open(History(ui.state, ui.selected_nodes)))
+
+
 def zoom(ui: Debugger) -> None:
     ui.is_zoomed = not ui.is_zoomed
 
@@ -49,7 +63,7 @@ def escape(ui: Debugger) -> None:
     elif ui.state.is_presenting:
         present(ui)
     else:
-        ui.pane = ui.main
+        ui.pane, ui.session.group = ui.main, None
 
 
 def keys(ui: Debugger, groups: Mapping[str, Sequence[Action[Debugger]]]) -> None:
@@ -100,9 +114,12 @@ def why(ui: Debugger, name: str | None = None) -> None:
     from lptviz.tui.pages.why import Why
 
     def work() -> None:
+        run, node = ui.session.run, ui.session.selected
+        # A node that one's own order made may not exist in the runtime's.
+        is_known = node.name in run.start or node.name in run.runtime.events.by_node
         ui.slowly(
             "Tracing the cause",
-            partial(explain, ui.session.run.finished(), name or ui.session.selected.name),
+            partial(explain, run.finished(), name or (node.name if is_known else node.origin[0])),
             lambda explanation: ui.reader.open(Why(ui.state, explanation)),
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from rich.text import Text
 
+from lpt.analysis.filters import TERMS
 from lptviz.tui.action import Action
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.lines import padded, wrap
@@ -15,13 +16,14 @@ from lptviz.tui.panes.listing import Entry
 from lptviz.tui.state import State
 
 SIGNS = (
-    ("● ○", "A node that gives integer codes, or floats"),
+    ("● ○", "A node that works on integer codes, or on floats"),
     ("▽ □", "An input, an output"),
-    ("━ ↑ ↓", "A node with several wires; a wire that found no lane"),
+    ("┿ ↑ ↓", "A node on its wire; a wire that found no lane"),
     ("‹ ›", "A constant, in place"),
     ("▶ ▷ ✗", "The next step, a ready match, a rejected one"),
     ("+ ~ −", "Added, changed, removed"),
-    ("! ↯", "A hazard; what forcing a rejected rewrite gives"),
+    ("◆", "A breakpoint"),
+    ("! ↯", "A hazard, where the runtime goes wrong; what forcing a rejected rewrite gives"),
 )
 _KEY_WIDTH = 10
 _LEAST_COLUMN = 47
@@ -39,7 +41,7 @@ class Help(Page):
         tables = {
             title: [(action.shown, action.help) for action in actions]
             for title, actions in self._groups.items()
-        } | {"Signs": list(SIGNS)}
+        } | {"Signs": list(SIGNS), "Filters, for / and *": list(TERMS.items())}
         groups = [self._group(title, rows, width - 1) for title, rows in tables.items()]
         columns: list[list[Text]] = [[] for _ in range(count)]
         done, total = 0, sum(map(len, groups))
@@ -51,8 +53,7 @@ class Help(Page):
 
     def _group(self, title: str, rows: list[tuple[str, str]], width: int) -> list[Text]:
         lines = [Text(title, "bold")]
+        keys = max(_KEY_WIDTH, *(len(key) + 2 for key, _ in rows))
         for key, text in rows:
-            lines += wrap(
-                Text(text), width, Text(key.ljust(_KEY_WIDTH), f"bold {self.palette.focus}")
-            )
+            lines += wrap(Text(text), width, Text(key.ljust(keys), f"bold {self.palette.focus}"))
         return [*lines, Text()]

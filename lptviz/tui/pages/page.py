@@ -82,7 +82,7 @@ class Page:
         return follow
 
     def jump(self, step: int, node: str, rule: str | None = None) -> Callable[[], None]:
-        return self.leave(lambda: self.session.seek(step, node, rule))
+        return self.leave(lambda: self.session.follow(step, node, rule))
 
 
 class Option(NamedTuple):
@@ -94,19 +94,26 @@ class Option(NamedTuple):
 class Choice(Page):
     is_short = True
 
-    def __init__(self, state: State, heading: str, options: list[Option], first: int = 0) -> None:
+    def __init__(
+        self,
+        state: State,
+        heading: str,
+        options: list[Option],
+        first: int = 0,
+        verb: str = "take it",
+    ) -> None:
         super().__init__(state, heading)
-        self._options = options
+        self._options, self._verb = options, verb
         self.place = first, 0
 
     def entries(self) -> list[Entry]:
-        width = min(max(len(option.name) for option in self._options), 32)
+        width = min(max(len(option.name) for option in self._options), self.width // 2)
         return [
             Entry(
                 plain(text, self.palette.muted),
                 plain(f"{shorten(name, width):<{width}}  ", "bold"),
                 self.leave(chosen),
-                "take it",
+                self._verb,
             )
             for name, text, chosen in self._options
         ]

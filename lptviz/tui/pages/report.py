@@ -16,7 +16,10 @@ class Report(Page):
     is_kept = True
 
     def __init__(self, state: State, diagnosis: Diagnosis) -> None:
-        super().__init__(state, "Report, at the end of the run")
+        when = (
+            "in the runtime's order" if state.session.run.is_own_order else "at the end of the run"
+        )
+        super().__init__(state, f"Report, {when}")
         self._diagnosis = diagnosis
         causes = [] if diagnosis.remark else diagnosis.causes[:_MAX_TRIED]
         self.to_fix = [cause.layers[0] for cause in causes if cause.kind != "unknown"]

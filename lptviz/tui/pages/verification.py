@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from itertools import takewhile
 
 from rich.text import Text
 
 from lpt.analysis.proof import Verification
+from lpt.graph.text import counted
+from lptviz.draw.words import hazard_effect
 from lptviz.tui.checking import prove
 from lptviz.tui.messages import Redraw
 from lptviz.tui.pages.page import Page
@@ -25,7 +28,9 @@ class VerificationPage(Page):
     is_kept = True
 
     def __init__(self, state: State) -> None:
-        super().__init__(state, "Verify")
+        super().__init__(
+            state, "Verify, in your own order" if state.session.run.is_own_order else "Verify"
+        )
         self._steps = state.session.rewriter.steps
 
     async def fill(self) -> None:
@@ -42,6 +47,7 @@ class VerificationPage(Page):
         done = list(takewhile(lambda step: step.candidate in proofs, self._steps))
         result = Verification(done, [proofs[step.candidate] for step in done])
         entries = [Entry(self._headline(result))]
+        entries += self._hazards()
         for outcome, title in _SECTIONS.items():
             steps = [step for step in done if result.proof_of(step).outcome == outcome]
             entries += self.section(title) if steps else []
@@ -50,10 +56,24 @@ class VerificationPage(Page):
                 mark, colour = proof_mark(proof, palette)
                 where = plain(f"step {step.number}, {step.rule} at {step.node}: ")
                 text = Text.assemble(where, plain(proof.text, palette.muted))
-                go = self.jump(step.number - 1, step.node, step.rule)
+                go = self.leave(partial(self.session.show_step, step.number))
                 entries.append(Entry(text, Text(f"{mark} ", colour), go))
             entries += self.rest(len(steps))
         return entries
+
+    def _hazards(self) -> list[Entry]:
+        hazards, bad = self.session.run.hazards, f"bold {self.palette.removed}"
+        entries = self.section("Hazards") if hazards else []
+        for hazard, event in hazards[:MAX_LISTED]:
+            when = f"step {event.cursor}, " if event and event.step else ""
+            text = Text.assemble(
+                plain(f"{when}{hazard.code} at {hazard.node}: "),
+                (hazard_effect(hazard.stops_loading), bad),
+                plain(f". {hazard.message}", self.palette.muted),
+            )
+            go = self.leave(partial(self.session.show_hazard, hazard, event))
+            entries.append(Entry(text, Text("! ", bad), go))
+        return entries + self.rest(len(hazards))
 
     def _headline(self, result: Verification) -> Text:
         palette, done, total = self.palette, len(result.steps), len(self._steps)
@@ -62,5 +82,10 @@ class VerificationPage(Page):
             return Text.assemble(bar(done / total, palette), doing)
         if failure := self.session.run.failure:
             return plain(f"✗ {result.tally}. There it stops: {failure}", f"bold {palette.removed}")
+        if result.passed and (hazards := self.session.run.hazards):
+            words = f"! {counted(len(hazards), 'hazard')} in the runtime's rewrites."
+            return Text.assemble(
+                (words, f"bold {palette.removed}"), f" The right ones: {result.tally}"
+            )
         mark, colour = ("✓", palette.added) if result.passed else ("✗", palette.removed)
         return Text(f"{mark} {result.tally}", f"bold {colour}")

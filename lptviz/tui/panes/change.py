@@ -32,7 +32,7 @@ class ChangePane(RunPane):
         self._half = 0
 
     def is_offered(self, width: int) -> bool:
-        return True
+        return self.session.group is None or self.state.is_presenting
 
     def shows(self) -> object:
         session = self.session

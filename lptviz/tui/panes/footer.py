@@ -58,6 +58,8 @@ class Footer(Pane):
         """The answer, scrolled so that the caret is in sight."""
         line = Text(f"{answer.text} ")
         line.stylize("reverse", 0 if answer.is_selected else answer.caret, answer.caret + 1)
+        if not answer.text:
+            line.append(answer.question.example, self.palette.muted)
         start = max(answer.caret - width, 0)
         while start < answer.caret and cell_len(answer.text[start : answer.caret]) >= width - 1:
             start += 1

@@ -11,6 +11,7 @@ from lpt.engine import Candidate
 from lpt.graph import Node
 from lptviz.draw.rail.rows import RailRow, RowIndex, Rows, parent
 from lptviz.draw.rail.window import Rail, Remarks
+from lptviz.draw.words import abridged
 from lptviz.tui.messages import Press
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.pane import RunPane
@@ -70,20 +71,23 @@ class GraphPane(RunPane):
         if selected and self._followed != (session.selected, height):
             self._followed = session.selected, height
             self._bring_into_sight(selected, height)
-        lines = rail.draw(
-            width - 3 - (width > 70), height, session.run.columns, palette, self._remarks
-        )
-        made = self._made_by_last_step()
+        lines = rail.draw(width - 4, height, session.run.columns, palette, self._remarks)
+        made, stops = self._made_by_last_step(), state.breakpoints.values()
         for index, row in enumerate(rail.shown):
             mark = next((made[node] for node in row.nodes if node in made), " ")
             pointer = "▸" if row == selected else " "
+            is_stop = any(session.run.passes(stop, node) for stop in stops for node in row.nodes)
             line = Text.assemble(
-                (pointer, palette.focus), (f"{mark} ", palette.of_mark(mark)), lines[index]
+                (pointer, palette.focus),
+                (mark, palette.of_mark(mark)),
+                ("◆" if is_stop else " ", palette.removed),
+                lines[index],
             )
             lines[index] = self.highlighted(line, width) if row == selected else line
+        scope = f"   … is {abridged(rail.scope[:-1], width - 30)}" if rail.scope else ""
         self.heading = Text.assemble(
             "Graph",
-            (f"  {len(session.graph):,} nodes", f"not bold {palette.muted}"),
+            (f"  {len(session.graph):,} nodes{scope}", f"not bold {palette.muted}"),
         )
         self.hints = [
             ("↑ ↓", "select"),
@@ -120,17 +124,44 @@ class GraphPane(RunPane):
 
     def _made_by_last_step(self) -> dict[Node, str]:
         step = self.session.last_step
-        return {node: "+~"[node.name in step.before] for node in step.patch.added} if step else {}
+        return (
+            {node: "~" if node.name in step.before else "+" for node in step.patch.added}
+            if step
+            else {}
+        )
 
     def _remarks(self, row: RailRow) -> Remarks:
         session = self.session
         match = session.best_match(row.nodes, session.rule)
         layer = session.run.layer(session.graph, row.node)
-        verdict = layer.verdict if layer else ""
         is_highlighted = match is not None and match.rule == session.rule
         # Ready matches of other rules would crowd out the nodes' own details.
         shown = match and (is_highlighted or match.failure or session.is_next(match))
-        return Remarks(self._mark(match) if match and shown else None, verdict, is_highlighted)
+        mark = self._hazard(row) or (self._mark(match) if match and shown else None)
+        if layer is None:
+            return Remarks(mark, is_highlighted=is_highlighted)
+        is_int8, palette = layer.verdict == "int8", self.palette
+        verdict = Text(layer.verdict, f"bold {palette.integer}" if is_int8 else palette.muted)
+        if (
+            session.run.is_own_order
+            and (final := session.run.verdict(row.node.name)) != layer.verdict
+        ):
+            verdict = Text(f"runtime: {final or '…'}", palette.changed)
+        return Remarks(
+            mark, verdict, "×".join(layer.input_types) if is_int8 else "", is_highlighted
+        )
+
+    def _hazard(self, row: RailRow) -> Text | None:
+        """The mark for a hazard at this row, or at the constants that are collapsed into it."""
+        run = self.session.run
+        nodes = (
+            [*row.nodes, *self.rail.rows.collapsed(row.node)] if run.runtime.events.hazards else []
+        )
+        for node in nodes:
+            for hazard in run.hazards_at(node.name):
+                effect = "will not load" if hazard.stops_loading else "wrong result"
+                return plain(f"! {effect}: {hazard.code}", f"bold {self.palette.removed}")
+        return None
 
     def _mark(self, match: Candidate) -> Text:
         palette = self.palette

@@ -14,12 +14,13 @@ from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail.window import shown_name
 from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import abridged, listing
+from lptviz.draw.words import abridged, hazard_effect, listing
 from lptviz.tui.panes.lines import plain, wrap
 from lptviz.tui.panes.pane import RunPane
 from lptviz.tui.session import Session
 from lptviz.tui.state import State
 
+_WIDE = 150
 MAX_PORTS = 12
 _MAX_CONSUMERS = 4
 
@@ -46,8 +47,15 @@ def facts(session: Session, palette: Palette, most: int = sys.maxsize) -> list[t
     found = []
     if layer := session.run.layer(graph, node):
         colour = palette.integer if layer.verdict == "int8" else palette.changed
-        macs = f" at this step, {layer.macs:,} MACs"
-        found.append(("layer", Text.assemble((layer.verdict, f"bold {colour}"), macs)))
+        text = Text.assemble((layer.verdict, f"bold {colour}"), " at this step")
+        if (final := session.run.verdict(node.name)) and final != layer.verdict:
+            text.append(
+                f", {final} in the runtime" if session.run.is_own_order else f", {final} at the end"
+            )
+        found.append(("layer", text.append(f", {layer.macs:,} MACs", palette.muted)))
+    for hazard in session.run.hazards_at(node.name):
+        words = f"{hazard.code}: {hazard_effect(hazard.stops_loading)}"
+        found.append(("hazard", plain(words, f"bold {palette.removed}")))
     if made := graph.made_at(node):
         found.append(("made", plain(f"by {session.rewriter.steps[made - 1].rule}, step {made}")))
     if node.origin != (node.name,):
@@ -101,13 +109,14 @@ class Inspector(RunPane):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.hints = [("i", "values"), ("=", "edit")]
+        self.hints = [("i", "values"), ("h", "history"), ("=", "edit")]
 
     def is_offered(self, width: int) -> bool:
-        return super().is_offered(width) and width >= 150 and self.state.main == "graph"
+        is_free = self.state.main == "graph" and self.session.group is None
+        return super().is_offered(width) and width >= _WIDE and is_free
 
     def wanted_width(self, width: int) -> int:
-        return width // 4
+        return min(width * 23 // 100, 56)
 
     def shows(self) -> object:
         return self.session.selected

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -14,6 +15,20 @@ from lptviz.draw.text import printable
 
 _CONSOLE = Console()
 _BAR = 20
+
+
+class LazyLines(Sequence[Text]):
+    """Lines that are made only when they are looked at, so that a pane may have any number."""
+
+    def __init__(self, count: int, line: Callable[[int], Text]) -> None:
+        self._indices, self._line = range(count), line
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._indices[index]
+        return list(map(self._line, found)) if isinstance(found, range) else self._line(found)
 
 
 def plain(text: str, style: str = "") -> Text:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from lpt.engine import Check
 from lpt.graph.text import counted
+from lptviz.draw.boxes import works_on_codes
 from lptviz.draw.words import abridged, check_words
 from lptviz.tui.panes.inspector import describe
 from lptviz.tui.panes.lines import paragraphs, plain, stacked, wrap
@@ -16,6 +17,7 @@ from lptviz.tui.panes.pane import RunPane
 from lptviz.tui.session import SelectedMatch
 
 _SHORTEST_NAME = 8
+_MAX_DONE = 6
 
 
 class MatchPane(RunPane):
@@ -23,8 +25,11 @@ class MatchPane(RunPane):
 
     NAME = "match"
 
+    def is_offered(self, width: int) -> bool:
+        return super().is_offered(width) and self.session.group is None
+
     def wanted_width(self, width: int) -> int:
-        return min(width * 41 // 100, 72)
+        return min(width * (30 if "inspector" in self.state.shown else 41) // 100, 72)
 
     def shows(self) -> object:
         return self.session.match or self.session.selected
@@ -49,7 +54,7 @@ class MatchPane(RunPane):
         found = findings(match, self.state.results, width, palette)
         checklist = self._checklist(match.checks, width)
         # What matters most comes first, since the rest may have to be scrolled to.
-        if not candidate.accepted:
+        if match.hazards or not candidate.accepted:
             parts = [standing, found, claim, checklist]
         elif self.session.run.is_small:
             parts = [standing, claim + worked, found, checklist]
@@ -62,7 +67,9 @@ class MatchPane(RunPane):
     def _standing(self, match: SelectedMatch, width: int) -> list[Text]:
         session, palette = self.session, self.palette
         if failure := match.candidate.failure:
-            later = session.run.applied_at.get((match.candidate.rule, match.candidate.node), 0)
+            history = session.run.events.by_node.get(match.candidate.node, ())
+            steps = (e.cursor for e in history if e.step and e.candidate.is_like(match.candidate))
+            later = max(steps, default=0)
             aside = f"until step {later}" if later > session.cursor else failure.condition.kind
             kind = Text(f" · {aside}", f"not bold {palette.muted}")
             code, colour = failure.condition.code, palette.removed
@@ -70,10 +77,10 @@ class MatchPane(RunPane):
             return wrap(named + kind, width, Text("✗ ", colour))
         stage = match.candidate.definition.stage
         mark, words, aside = {
-            "next": ("▶", f"next, step {session.cursor + 1}", stage),
-            "ready": ("▷", "ready", "⏎ applies it now"),
+            "next": ("▶", "next", stage),
+            "ready": ("▷", "ready", "⏎ applies it out of order"),
             "applied": (
-                "✓",
+                "●" if match.hazards else "✓",
                 f"step {session.cursor}",
                 "the last" if session.is_at_end else "applied",
             ),
@@ -119,9 +126,27 @@ class MatchPane(RunPane):
             self.heading, self.hints = Text("No rule matches here"), [("w", "why")]
         else:
             self.heading = Text(abridged(node.name, width - 2))
-            self.hints = [("w", "why"), ("i", "inspect"), ("=", "edit")]
+            self.hints = [("w", "why"), ("i", "inspect"), ("h", "history"), ("=", "edit")]
             lines = [*describe(session, width, palette), Text()]
+        history = session.run.events.by_node.get(node.name, ())
+        done = [
+            e
+            for e in history
+            if e.step and e.cursor <= session.cursor and e.candidate.node == node.name
+        ]
+        for event in done[-_MAX_DONE:]:
+            text = Text.assemble(plain(event.candidate.rule, "bold"), f": step {event.cursor}")
+            lines += wrap(text, width, Text("✓ ", palette.added))
+        layer = session.run.layer(session.graph, node)
+        if layer and layer.verdict == "int8":
+            words = f"It runs in int8, on {' × '.join(layer.input_types)}. No rule needs to act."
+            return lines + wrap(plain(words, palette.integer), width)
+        # A rule that has done its work here lacks nothing.
+        applied = {event.candidate.rule for event in done}
         misses = session.rewriter.pipeline.near_misses(session.graph, node)
+        misses = [(rule, lack) for rule, lack in misses if rule.name not in applied]
+        if done and (not misses or works_on_codes(session.graph, node)):
+            return lines
         heading = f"{counted(len(misses), 'rule')} for {node.op}, and what is lacking:"
         lines += wrap(
             plain(heading if misses else f"No rule looks at {node.op}.", palette.muted), width

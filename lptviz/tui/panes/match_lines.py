@@ -9,6 +9,7 @@ from rich.text import Text
 from lptviz.course import with_numbers
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import Palette
+from lptviz.draw.words import hazard_effect
 from lptviz.tui.panes.lines import equation, plain, wrap
 from lptviz.tui.session import SelectedMatch
 
@@ -38,20 +39,25 @@ def numbers(match: SelectedMatch, width: int, palette: Palette) -> list[Text]:
 def findings(
     match: SelectedMatch, results: CheckResults | None, width: int, palette: Palette
 ) -> list[Text]:
-    """Why it is rejected, what the numbers say, and the hazards."""
+    """The hazards, why it is rejected, and what the numbers say."""
     failure = match.candidate.failure
-    found = [("", plain(failure.message))] if failure else []
+    found = []
+    for hazard in {(each.node, each.code): each for each in match.hazards}.values():
+        effect = f"hazard {hazard.code}: {hazard_effect(hazard.stops_loading)}"
+        found += [("! ", plain(effect, f"bold {palette.removed}")), ("  ", plain(hazard.message))]
+    if failure:
+        found.append(("", plain(failure.message)))
     if results is None:
         found.append(("… ", Text("checking the numbers", palette.muted)))
-    elif proof := results.proof:
+    elif (proof := results.proof) and proof.passed and match.hazards:
+        found.append(("· ", plain(f"the right rewrite, shown here: {proof.text}", palette.muted)))
+    elif proof:
         mark, colour = proof_mark(proof, palette)
-        found.append(
-            (f"{mark} ", plain(f"checked: {proof.text}" if proof.passed else proof.text, colour))
-        )
+        words = f"checked: {proof.text}" if proof.passed else proof.text
+        found.append((f"{mark} ", plain(words, colour)))
     elif forced := results.forced:
         colour = palette.added if forced.outcome == "right" else palette.changed
         found.append(("↯ ", plain(forced.text, colour)))
-    found += [("! ", plain(f"hazard: {each.message}", palette.changed)) for each in match.hazards]
     is_told = results and results.proof and results.proof.outcome == "rounds"
     for each in match.patch.rounding if match.patch and not is_told else ():
         found.append(("≈ ", Text(rounding_text(each), palette.muted)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -42,7 +42,7 @@ class Pane(Widget):
     def area(self) -> Size:
         return self.size
 
-    def draw(self, width: int, height: int) -> list[Text]:
+    def draw(self, width: int, height: int) -> Sequence[Text]:
         raise NotImplementedError
 
     def clicked(self, x: int, line: int, times: int) -> None:
@@ -51,7 +51,7 @@ class Pane(Widget):
     def paint(self, width: int, height: int) -> list[StyledLine]:
         return [row(line, width) for line in self._drawn(width, height)]
 
-    def _drawn(self, width: int, height: int) -> list[Text]:
+    def _drawn(self, width: int, height: int) -> Sequence[Text]:
         try:
             return self.draw(width, height)
         except Exception as error:
@@ -105,7 +105,7 @@ class Framed(Pane):
 
     def __init__(self, state: ScreenState) -> None:
         super().__init__(state)
-        self.lines: list[Text] = []
+        self.lines: Sequence[Text] = []
         self.first_line = 0
         self.heading = Text()
         self.hints: list[tuple[str, str]] = []
@@ -150,7 +150,7 @@ class Framed(Pane):
             self._shown, self.first_line = shown, 0
         self.lines = self._drawn(width, height)
         self.first_line = max(min(self.first_line, len(self.lines) - height), 0)
-        lines = self.lines[self.first_line : self.first_line + height]
+        lines = list(self.lines[self.first_line : self.first_line + height])
         return lines + [Text()] * (height - len(lines))
 
     def paint(self, width: int, height: int) -> list[StyledLine]:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from rich.text import Text
 
+from lpt.analysis.filters import Filter
 from lptviz.draw.text import printable
 from lptviz.draw.words import cut_off
 from lptviz.tui.panes.lines import spread, wrap
 from lptviz.tui.panes.pane import RunPane
 from lptviz.tui.state import State
 
-_NARROW = 24
+_NARROW = 18
+_LEAST_WIDTH = 20
 
 
 class Rules(RunPane):
@@ -19,6 +21,7 @@ class Rules(RunPane):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
+        self._longest = 0
         self._followed: object = None
         self._matching: set[str] = set()
         """The rules with a match at the last step that was counted."""
@@ -29,7 +32,16 @@ class Rules(RunPane):
         return super().is_offered(width) and self.state.side == self.NAME
 
     def wanted_width(self, width: int) -> int:
-        return 30 if width >= 100 else 22
+        """Room for the longest name with its count. It only grows, so that nothing shifts."""
+        run = self.session.run
+        self._longest = max([self._longest, *map(len, [*self._matching, *run.events.rules])])
+        counts = len("│▸  1 ready │" if run.is_small else "│▸  100 ready │")
+        return max(min(self._longest + counts, width // 4), _LEAST_WIDTH)
+
+    def wanted_lines(self) -> int:
+        """Each rule of the run, under its stage."""
+        events = self.session.run.events
+        return len(events.rules) + len(events.stages)
 
     def draw(self, width: int, height: int) -> list[Text]:
         session, palette = self.session, self.palette
@@ -38,11 +50,11 @@ class Rules(RunPane):
         if session.counts is not None:
             self._matching = {rule for rule, _ in session.counts}
         now = {*self._matching, session.rule}
-        shown = [rule for rule in rules if rule.name in now or rule.name in run.last_steps]
+        shown = [rule for rule in rules if rule.name in now or rule.name in run.events.rules]
         is_roomy = len(shown) + len({rule.stage for rule in shown}) <= height
         if len(shown) > height:
             shown = [rule for rule in shown if rule.name in now]
-        self.hints = [("[ ]", "rule"), ("m", "next")] if shown else []
+        self.hints = [("[ ]", "rule"), ("y", "steps"), ("m", "next")]
         is_wordy = all(self._name_fits(rule.name, width) for rule in shown)
         lines: list[Text] = []
         self._listed = []
@@ -81,12 +93,15 @@ class Rules(RunPane):
         counts = self._counts(rule, is_wordy)
         right = counts + " " if width > _NARROW else counts
         name = cut_off(printable(rule), width - right.cell_len - 2)
-        if rule != session.rule:
-            left = Text(f"  {name}", palette.text if counts else palette.muted)
-            return spread(left, right, width)
-        return self.highlighted(
-            spread(Text(f"▸ {name}", f"bold {palette.focus}"), right, width), width
+        is_stop = Filter.exactly("rule", rule).text in self.state.breakpoints
+        left = Text.assemble(
+            "▸" if rule == session.rule else " ", ("◆" if is_stop else " ", palette.removed), name
         )
+        if rule != session.rule:
+            left.style = palette.text if counts else palette.muted
+            return spread(left, right, width)
+        left.style = f"bold {palette.focus}"
+        return self.highlighted(spread(left, right, width), width)
 
     def move(self, by: int) -> None:
         names = [name for name in self._listed if name]

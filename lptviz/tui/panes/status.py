@@ -7,6 +7,7 @@ from bisect import bisect_left
 from rich.cells import cell_len
 from rich.text import Text
 
+from lpt.graph.text import counted
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.words import share
 from lptviz.tui.messages import ClosePages
@@ -20,7 +21,7 @@ _FEWEST_CHARTED = 3
 
 
 class Status(Pane):
-    """With two rows, the upper one charts the coverage over the timeline."""
+    """The status line. With two rows, the upper one charts the coverage over the timeline."""
 
     state: State
 
@@ -36,25 +37,50 @@ class Status(Pane):
         step = step.rjust(len("step /") + 2 * len(str(run.known)))
         int8 = f"int8 {coverage.int8}/{coverage.layers}"
         int8 = int8.rjust(len("int8 /") + 2 * len(str(coverage.layers)))
-        right = Text.assemble(" ", (int8, f"bold {palette.integer}"))
+        colour = palette.text if run.runtime.events.hazards else palette.integer
+        right = Text.assemble(" ", (int8, f"bold {colour}"))
         if width >= 100:
             macs = f", {share(coverage.int8_macs, coverage.macs)} of MACs" if coverage.macs else ""
             right.append(f" layers{macs}".ljust(21 if macs else 0), palette.muted)
-        if run.failure:
-            right = Text.assemble(
-                (" ✗ stopped", f"bold {palette.removed}") if width >= 40 else "", right
-            )
+        right = self._warnings(width - len(step) - right.cell_len - 2) + right
         room = width - len(step) - right.cell_len - 2
         left = Text.assemble(" ", self._title(room - _SHORTEST_BAR - 2), (step, "bold"), " ")
         self._bar = range(left.cell_len, width - right.cell_len)
         line = Text.assemble(left, self._timeline(), right)
         return [self._chart(), line][-height:]
 
+    def _warnings(self, room: int) -> Text:
+        """What the coverage must not be read without: in words if they fit, else in signs."""
+        run, bad = self.state.session.run, f"bold {self.palette.removed}"
+        found: list[tuple[tuple[str, str, str], str]] = []
+        if run.failure:
+            found.append((("✗ stopped", "✗ stopped", "✗"), bad))
+        if hazards := run.runtime.events.hazards:
+            stops = any(hazard.stops_loading for hazard, _ in hazards.values())
+            count, effect = (
+                counted(len(hazards), "hazard"),
+                "will not load" if stops else "wrong result",
+            )
+            found.append(((f"! {count}: {effect}", f"! {count}", f"!{len(hazards)}"), bad))
+        if run.is_own_order:
+            end = run.runtime.coverage[-1]
+            result = f": {end.int8}/{end.layers}" if run.runtime.is_finished and end.layers else ""
+            words = f"your order (runtime's{result}, O)", "your order", "own"
+            found.append((words, f"bold {self.palette.changed}"))
+        for brevity, spare in enumerate((_SHORTEST_BAR + 30, _SHORTEST_BAR, 0)):
+            text = Text.assemble(*((f" {words[brevity]} ", style) for words, style in found))
+            if text.cell_len + spare <= room:
+                return text
+        return Text()
+
     def _title(self, room: int) -> Text:
         state, palette, session = self.state, self.palette, self.state.session
         title = session.graph.info.get("title") if state.is_presenting else None
         name = printable(str(title or state.setup.model.name))
-        target = f" · {session.rewriter.target.name}{' · edited' * bool(state.setup.edits)}  "
+        cpu = f" · {state.setup.options.cpu}" if state.setup.options.cpu else ""
+        target = (
+            f" · {session.rewriter.target.name}{cpu}{' · edited' if state.setup.edits else ''}  "
+        )
         brand = "lptviz  " if room >= cell_len(name) + len(target) + 8 else ""
         room = min(room - len(brand) - len(target), 40)
         if room < 6:
@@ -73,11 +99,15 @@ class Status(Pane):
     def _timeline(self) -> Text:
         session, palette = self.state.session, self.palette
         log, here = session.rewriter.rejections, self._cell_of(session.cursor)
+        hazards = session.run.events.hazards.values()
+        faulty = {self._cell_of(event.cursor if event else 0) for _, event in hazards}
         bar = Text()
         for cell in range(len(self._bar)):
             index = bisect_left(log, cell, key=lambda each: self._cell_of(each.step))
             if cell == here:
-                bar.append("●", palette.focus)
+                bar.append("●", palette.removed if cell in faulty else palette.focus)
+            elif cell in faulty:
+                bar.append("!", f"bold reverse {palette.removed}")
             elif index < len(log) and self._cell_of(log[index].step) == cell:
                 bar.append("✗", palette.removed)
             else:

@@ -8,15 +8,19 @@ from typing import NamedTuple, TypeVar
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from lpt.graph import Node
+from lptviz.draw.labels import fold_of
 from lptviz.tui.action import Action
 from lptviz.tui.panes.change import ChangePane
 from lptviz.tui.panes.graph import GraphPane
+from lptviz.tui.panes.group import GroupPane
 from lptviz.tui.panes.inspector import Inspector
 from lptviz.tui.panes.match import MatchPane
 from lptviz.tui.panes.note import Note
 from lptviz.tui.panes.pane import Framed, Pane, RunPane
 from lptviz.tui.panes.rules import Rules
 from lptviz.tui.panes.status import Status
+from lptviz.tui.panes.steps import Steps
 from lptviz.tui.screens.player import Player
 from lptviz.tui.screens.prefetcher import Prefetcher
 from lptviz.tui.screens.reader import Reader
@@ -24,13 +28,14 @@ from lptviz.tui.screens.view import View
 from lptviz.tui.session import END, Session
 from lptviz.tui.state import State
 
-UPPER: Sequence[type[RunPane]] = (Rules, GraphPane, Inspector)
-LOWER: Sequence[type[RunPane]] = (ChangePane, MatchPane)
+UPPER: Sequence[type[RunPane]] = (Rules, Steps, GraphPane)
+LOWER: Sequence[type[RunPane]] = (ChangePane, MatchPane, Inspector, GroupPane)
 """The two rows of panes, from left to right. Each pane says when it is offered, and how wide."""
 
 SomePane = TypeVar("SomePane", bound=RunPane)
 _MEDIUM, _TALL = 100, 36
 _LEAST_UPPER, _LEAST_LOWER = 5, 8
+_AMPLE_LOWER = 21
 _GOOD_LOWER = 11
 """Rows in which a step with two operands still gets boxes."""
 
@@ -74,6 +79,12 @@ class Debugger(View):
     def main(self) -> RunPane:
         """The pane that shows the whole network."""
         return self.named(self.state.main)
+
+    @property
+    def selected_nodes(self) -> list[Node]:
+        """The selected node, or all of the dequantization that it is folded into."""
+        graph, node = self.session.graph, self.session.selected
+        return fold_of(graph, node) if self.state.folds else [node]
 
     @property
     def actions(self) -> Sequence[Action[Debugger]]:
@@ -143,6 +154,7 @@ class Debugger(View):
         self.pane = self.pane if self.pane in offered else offered[0]
         self.state.active = self.reader.listing if self.reader.page else self.pane
         shown = [self.pane] if self.is_zoomed else offered
+        self.state.shown = {pane.NAME for pane in shown}
         for row, panes in zip(self._rows, (self._upper, self._lower), strict=True):
             row.display = any(pane in shown for pane in panes)
             for pane in panes:
@@ -153,7 +165,6 @@ class Debugger(View):
         room = height - status - 1
         self.reader.lay_out(width, room)
         self._share_height(width, room, self._note in shown)
-        self.state.shown = {pane.NAME for pane in shown}
         if self._note.display and self._note.has_identity:
             self.state.shown.add("identity")
 
@@ -170,8 +181,11 @@ class Debugger(View):
         covered = len(self.message.lines(width)) if note and not self.is_zoomed else 0
         self._note.styles.margin = 0, 0, covered, 0
         usual = room * (45 if room < _TALL else 50) // 100
-        if (rows := self.main.wanted_lines()) is not None:
-            usual = min(usual, max(rows + 2, room // 4, _LEAST_UPPER))
+        if not self.session.run.is_small:
+            usual = max(usual, room - _AMPLE_LOWER)
+        lines = [pane.wanted_lines() for pane in self._upper if pane.display]
+        if None not in lines:
+            usual = min(usual, max(max(filter(None, lines), default=0) + 2, _LEAST_UPPER))
         spare = min(room * 38 // 100, room - note - _GOOD_LOWER)
         fitted = min(usual, max(spare, _LEAST_UPPER)) if note else usual
         upper.styles.height = fitted if self._rows[1].display else "1fr"

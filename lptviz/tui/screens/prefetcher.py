@@ -34,7 +34,7 @@ class Prefetcher:
         if not view.is_mounted:
             return
         self._quiet_until = time.monotonic() + QUIET
-        if session.cursor - 1 in run.counts or session.cursor + 1 in run.counts:
+        if session.cursor - 1 in run.order.counts or session.cursor + 1 in run.order.counts:
             session.count(SLICE)  # One step on, this is nearly always enough.
         if session.has_work and not self._is_working:
             self._is_working = True
