@@ -40,7 +40,7 @@ class GroupPane(RunPane):
             parts = [self._summary(group, width), self._trouble(group, width)]
             parts.append(self._operations(group, width))
             spare = height - len(stacked(parts, height)) - 1
-            self._drawn_for = key, stacked([*parts, self._nodes(group, width, spare)], height)
+            self._drawn_for = key, stacked([*parts, self._places(group, width, spare)], height)
         return self._drawn_for[1]
 
     def _summary(self, group: Group, width: int) -> list[Text]:
@@ -97,7 +97,7 @@ class GroupPane(RunPane):
             lines.append(line + bar)
         return lines
 
-    def _nodes(self, group: Group, width: int, height: int) -> list[Text]:
+    def _places(self, group: Group, width: int, height: int) -> list[Text]:
         """The nodes that it acts on, in as many columns and lines as there is room for."""
         names = list(dict.fromkeys(event.candidate.node for event in group.events if event.step))
         if height < 2 or not names:
