@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection, Iterable
+from copy import copy
 from functools import cached_property
 
 from lpt.engine.pipeline import Pipeline
@@ -130,6 +131,12 @@ class Rewriter:
         """Forget the steps made out of order. The cursor goes no further than the first of them."""
         first = next((step.number - 1 for step in self.steps if step.chosen), self.cursor)
         self.timeline, self.cursor = self.in_order, min(self.cursor, first)
+
+    def in_runtime_order(self) -> Rewriter:
+        """The same run without the steps made out of order, and with a cursor of its own."""
+        other = copy(self)
+        other.restore_order()
+        return other
 
     def seek(self, step: int) -> Graph:
         """Go to a step, or as near to it as there are steps."""

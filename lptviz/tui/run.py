@@ -167,9 +167,7 @@ class Run:
         """The finished run in the runtime's order, with a cursor of its own, for another thread."""
         if self.failure:
             raise RuleError(self.failure)
-        rewriter = copy(self.runtime.rewriter)
-        rewriter.cursor = len(rewriter.steps) if self.is_own_order else self.rewriter.cursor
-        return rewriter
+        return self.rewriter.in_runtime_order()
 
     def layer(self, graph: Graph, node: Node) -> Layer | None:
         """`node` with its verdict in `graph`, if it is a layer."""

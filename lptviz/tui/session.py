@@ -403,8 +403,9 @@ class Session:
         is_done = self.is_at_end and self.cursor and not self.run.failure
         choices = tuple(step for step in self.rewriter.steps[: self.cursor] if step.chosen)
         node = None if follows else self.selected.name
-        is_applied = bool(self.match and self.match.state == "applied")
-        return Bookmark(END if is_done else self.cursor, node, self.rule, choices, is_applied)
+        if self.match and self.match.state == "applied" and not is_done:
+            return Bookmark(self.cursor, None, self.rule, choices, is_applied=True)
+        return Bookmark(END if is_done else self.cursor, node, self.rule, choices)
 
     def go_to(self, place: Bookmark) -> None:
         """Go to a bookmark, making its choices again where they still apply. It may take long."""

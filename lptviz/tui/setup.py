@@ -82,4 +82,5 @@ class Setup(NamedTuple):
         """The same, for the process that tries fixes."""
         from lpt.analysis.fixes import Job
 
-        return Job(self.model, target, self.options.rules, self.changes, self.options.inputs)
+        _, rules, cpu, inputs, shapes = self.options
+        return Job(self.model, target, rules, self.changes, inputs, shapes, cpu)

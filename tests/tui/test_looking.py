@@ -25,7 +25,7 @@ async def test_search_finds_as_one_types_by_name_or_operation(net):
         await app.answer("/", "conv2")
         assert app.session.selected.name == "conv2"
         await app.answer("/", "nothing")
-        assert "No node has 'nothing'" in app.text
+        assert "No node matches 'nothing'" in app.text
 
 
 async def test_a_key_without_meaning_on_a_page_closes_it_and_acts(net):

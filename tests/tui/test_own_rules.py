@@ -35,7 +35,7 @@ async def test_a_wrong_rule_is_caught_unasked_and_a_reload_brings_the_right_one(
         await app.press("l")
         assert RIGHT in app.text
         write_rule(tmp_path, RIGHT, "no_zero_point")
-        await app.press("escape", "R")
+        await app.press("escape", "left", "R")
         assert app.step.startswith("1/")
         assert "✗ zero-point" in app.selected
 

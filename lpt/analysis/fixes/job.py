@@ -8,6 +8,8 @@ from typing import NamedTuple
 from lpt.analysis.fixes.by_hand import Edit
 from lpt.analysis.fixes.fixer import Fixer
 from lpt.analysis.fixes.trials import Offer, Trial
+from lpt.analysis.inputs import Samples, Shapes, input_shapes
+from lpt.analysis.lengths import at_shapes
 from lpt.engine import Rewriter
 from lpt.engine.own_rules import load_rules
 from lpt.formats import load
@@ -22,6 +24,8 @@ class Job(NamedTuple):
     changes: tuple[Edit | Trial, ...] = ()
     """Those applied to the file's graph so far."""
     inputs: Path | None = None
+    shapes: Shapes | None = None
+    cpu: str | None = None
 
     def offer(self, name: str) -> Offer:
         return self._fixer().offer(name)
@@ -36,5 +40,10 @@ class Job(NamedTuple):
             graph = change.apply(graph)
             if isinstance(change, Edit):
                 original = graph
-        rewriter = Rewriter(graph, self.target, rules=load_rules(self.rules) if self.rules else ())
-        return Fixer(rewriter, self.inputs, original=None if original is graph else original)
+        rules = load_rules(self.rules) if self.rules else ()
+        shapes = input_shapes(graph, self.shapes, Samples.of(graph, self.inputs))
+        rewriter = Rewriter(at_shapes(graph, shapes), self.target, rules=rules, cpu=self.cpu)
+        reference = None if original is graph else original
+        return Fixer(
+            rewriter, self.inputs, shapes=shapes if self.shapes else None, original=reference
+        )

@@ -59,7 +59,7 @@ class Columns(NamedTuple):
         lanes = min(self.lanes, max(width, 0) // 28 + 1)
         op = min(self.op, 8 if width < 70 and self.name > 24 else 12 if width < 100 else 16)
         rest = width - 2 * lanes - len("● ") - op - self.type - 3
-        name = max(min(self.name, rest - min(max(rest * 2 // 5, 14), _GOOD_DETAILS)), 4)
+        name = max(min(self.name, rest - min(max(rest * 2 // 5, 16), _GOOD_DETAILS)), 4)
         has_shape = rest - name - self.shape >= _GOOD_DETAILS
         return Columns(lanes, name, op, self.type, self.shape if has_shape else 0)
 

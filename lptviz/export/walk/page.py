@@ -40,7 +40,7 @@ def save_walk(
     """The run as `rewriter` has it, choices included, to its end or to step `until`."""
     start = rewriter.timeline.start
     kind_of(path, start, ["html"])
-    diagnosis = diagnose(rewriter)
+    diagnosis = diagnose(rewriter.in_runtime_order())
     steps = rewriter.steps[:until]
     entries = _entries(steps, rewriter)
     wholes = {}

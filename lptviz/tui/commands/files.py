@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable
+from copy import copy
 from functools import partial
 from pathlib import Path
 
@@ -146,14 +147,13 @@ def export_walk(ui: Debugger) -> None:
     from lptviz.export import save_walk
 
     def ask() -> None:
-        rewriter, name = ui.session.run.finished(), ui.state.setup.model.name
+        ui.session.run.finished()  # It raises if a rule has stopped the run.
+        rewriter, name = copy(ui.session.rewriter), ui.state.setup.model.name
         until = rewriter.cursor
         write = partial(
             save_walk, rewriter=rewriter, name=name, until=until, progress=note_progress
         )
         label = f"Walk-through to step {until}"
-        if ui.session.run.is_own_order:
-            label = "Walk-through, in the runtime's order"
         _ask_and_write(ui, label, _default_name(ui, "walk", ".html"), write)
 
     ui.when_finished(ask)
