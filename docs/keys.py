@@ -43,6 +43,14 @@ is rejected. In Python it is `lpt.analysis.filters.Filter`.
 Housekeeping is every step that only rearranges constants, quantizers, scales or float operations.
 """
 _TAIL = """\
+## Tensors
+
+![A layer's weights](images/tensor.svg)
+
+`I` shows a tensor of the selected node: a histogram over its quantizer's levels, with what that clips in
+red at the sides, a bar for each channel, and all of the values. On a match that is rejected for a scale
+or a zero point, it opens at the channel at fault. With `--input FILE.npz` it shows activations too.
+
 ## The mouse
 
 A click selects a row, a box, a rule or a link, goes to a place on the timeline, or presses a key

@@ -26,6 +26,9 @@ SHOTS = {
     "debugger": Shot(
         "A dequantization passes a MaxPool", "small-network.xml", (132, 41), rule="max-pool"
     ),
+    "tensor": Shot(
+        "A layer's weights", "small-network.xml", (100, 30), (*"/op:Convolution", "enter", "n", "I")
+    ),
     "gallery": Shot("The lessons", None, (100, 24), ("down",) * 3),
     "why": Shot(
         "Why a layer stays float", "find-the-float-layer.json", (100, 22), (*"/conv2", "enter", "w")

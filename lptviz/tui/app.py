@@ -18,7 +18,7 @@ from textual.screen import Screen
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.tui import keys, messages
 from lptviz.tui.background import REPORTED, Task, Workers, finish_writing
-from lptviz.tui.commands import changes, views
+from lptviz.tui.commands import changes, tensors, views
 from lptviz.tui.messages import Message
 from lptviz.tui.question import Question
 from lptviz.tui.screens.debugger import Debugger
@@ -138,6 +138,8 @@ class Lptviz(App[BaseException]):
                 debugger.reader.close_all()
             case messages.AskWhy(node) if debugger:
                 views.why(debugger, node)
+            case messages.ShowTensor(tensor) if debugger:
+                tensors.show(debugger, tensor)
             case messages.ApplyFix(fix) if debugger:
                 changes.apply_fixes(debugger, [fix])
             case messages.OpenModel(path):

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import breakpoints, changes, files, moves, views
+from lptviz.tui.commands import breakpoints, changes, files, moves, tensors, views
 from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.rules import Rules
@@ -99,7 +99,8 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         EXTRACT,
     ),
     "Views": (
-        Action("i", "Inspect the node, with the values of its constants", views.inspect),
+        Action("i", "Inspect the node: its tensors and attributes", views.inspect),
+        Action("I", "Show the values: the weights, an activation, or the channel at fault", tensors.show, "values", 17),
         Action("d", "Show the change as a text diff, or as boxes", partial(views.show_change, form="diff")),
         Action("e", "Show a worked example, or the boxes", partial(views.show_change, form="example")),
         Action("l", "Read the rule's source", views.source),
@@ -140,8 +141,17 @@ _PAGE: Sequence[Action[Debugger]] = (
     Action("a", "Apply the best of the tried fixes", changes.apply_best_fix, "apply the best fix", 1, lambda ui: ui.reader.page and ui.reader.page.best_fix),
     Action("escape backspace", "Close the page", views.escape, "close"),
 )
+_TENSOR: Sequence[Action[Debugger]] = (
+    Action("right ]", "Choose the next channel", lambda ui: tensors.page(ui).step_channel(1), "channel", 1),
+    Action("left [", "Choose the previous channel", lambda ui: tensors.page(ui).step_channel(-1)),
+    Action(":", "Go to a channel, or to a value by its index", tensors.go_to, "go to", 3),
+    Action("tab", "Show the node's next tensor", partial(tensors.turn, tensors=1), "next tensor", 2, lambda ui: tensors.page(ui).sources[1:]),
+    Action("shift+tab", "Show its previous tensor", partial(tensors.turn, tensors=-1)),
+    Action("n", "Take the next sample of --input", partial(tensors.turn, samples=1), "next sample", 4, lambda ui: len(ui.state.setup.samples or ()) > 1 and not tensors.page(ui).source.tensor.constant),
+    Action("N", "Take the previous sample", partial(tensors.turn, samples=-1)),
+)
 
-GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "On a page, such as the report": _PAGE}
+GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}
 DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
 _LESSON_RANKS = {"present": 2, "report": 3, "why": 3, "play": 4, "target": 5, "apply": 6, "rejection": 6}
 LESSON = tuple(action._replace(rank=_LESSON_RANKS.get(action.label, action.rank)) for action in DEBUGGER)
@@ -152,7 +162,8 @@ PAGE: Sequence[Action[Debugger]] = (
     EDIT._replace(label="edit", rank=4, when=lambda ui: ui.reader.page and ui.reader.page.node and not ui.reader.page.is_kept),
     UNDO, REPORT, THEME, PALETTE, HELP, QUIT,
 )
-KEYMAP = Keymap(DEBUGGER, LESSON, PAGE)
+TENSOR: Sequence[Action[Debugger]] = (*_TENSOR, *MOVES[:3], MOVES[3]._replace(label="more", rank=2), *_ENDS, _PAGE[-1], THEME, PALETTE, HELP, QUIT)
+KEYMAP = Keymap(DEBUGGER, LESSON, {"page": PAGE, "tensor": TENSOR})
 GALLERY: Sequence[Action[Gallery]] = (
     Action("enter right", "Open the chosen lesson", lambda ui: ui.listing.follow(), "open", 1),
     Action("up k", "Up", lambda ui: ui.active.move(-1)), *MOVES[1:], *_ENDS,

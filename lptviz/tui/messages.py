@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from lpt.graph import Tensor
+
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Trial
 
@@ -34,6 +36,12 @@ class AskWhy(NamedTuple):
     """Open the explanation of a node."""
 
     node: str
+
+
+class ShowTensor(NamedTuple):
+    """Open the values of one of the selected node's tensors."""
+
+    tensor: Tensor
 
 
 class ApplyFix(NamedTuple):
@@ -66,6 +74,7 @@ Message: TypeAlias = (
     | Press
     | ClosePages
     | AskWhy
+    | ShowTensor
     | ApplyFix
     | OpenModel
     | OpenGallery

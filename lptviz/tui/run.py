@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from copy import copy
+from itertools import islice
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from lpt import Graph, Rewriter, RuleError
@@ -20,7 +22,7 @@ from lpt.analysis.verdicts import (
 )
 from lpt.engine import Candidate, Step
 from lpt.engine.counts import Counts, MatchCounter
-from lpt.graph import Hazard, Node
+from lpt.graph import Array, Hazard, Node, Tensor, Value
 from lptviz.draw.rail.rows import shown_slots
 from lptviz.draw.rail.window import Columns
 from lptviz.tui.search import Index
@@ -28,7 +30,7 @@ from lptviz.tui.setup import Setup
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
-    from lpt.analysis.proof import Proof
+    from lpt.analysis.proof import Activations, Proof
 
 SMALL = 40
 """Up to this many nodes, a graph is there to be read whole, as a lesson is."""
@@ -96,6 +98,8 @@ class Run:
         self._layers = {
             name: layer for layer in self._judge.layers for name in (layer.node, layer.rewritten_as)
         }
+        self._activations: tuple[int, Activations] | None = None
+        self._evaluating = Lock()
         self._verdicts: dict[str, str] = {}
         self._hazards: tuple[int, dict[str, list[Hazard]]] = 0, {}
         self.advance()
@@ -195,6 +199,18 @@ class Run:
                 for each in {hazard.node, event.candidate.node if event else hazard.node}:
                     self._hazards[1][each].append(hazard)
         return self._hazards[1].get(name, [])
+
+    def activation(self, graph: Graph, tensor: Tensor, sample: int) -> Array:
+        """The values that a sample of `--input` gives a tensor. It is for a task's thread."""
+        from lpt.analysis.proof import Activations
+
+        assert self.setup.samples
+        assert isinstance(tensor, Value)
+        with self._evaluating:
+            if self._activations is None or self._activations[0] != sample:
+                inputs = next(islice(self.setup.samples, sample, None))
+                self._activations = sample, Activations(self.start, inputs)
+            return self._activations[1].of(graph, tensor)
 
     def passes(self, wanted: Filter, node: Node) -> bool:
         facts = Facts(node, self.verdict(node.name), self.hazards_at(node.name))

@@ -76,8 +76,12 @@ def _default_name(ui: Debugger, what: str, suffix: str) -> str:
 def _save(
     ui: Debugger, label: str, what: str, graph: Graph, saved: Callable[[], object] = lambda: None
 ) -> None:
+    """Ask where to save `graph`. Only one that is in ONNX's operations can be saved as ONNX."""
     suffix = ".json" if ui.state.setup.model.suffix.lower() == ".json" else ".xml"
-    name, label = _default_name(ui, what, suffix), f"{label} (.json, .xml)"
+    kinds = ".json, .xml"
+    if any(node.composite for node in graph):
+        suffix, kinds = ".onnx", f".onnx, {kinds}"
+    name, label = _default_name(ui, what, suffix), f"{label} ({kinds})"
     _ask_and_write(ui, label, name, partial(save, graph), partial(check_savable, graph), saved)
 
 
@@ -88,7 +92,7 @@ def save_graph(ui: Debugger) -> None:
 def save_model(ui: Debugger) -> None:
     what = "fixed" if ui.state.setup.edits else "step0"
     saved = partial(setattr, ui.state, "saved_edits", ui.state.setup.edits)
-    _save(ui, "Save the model as", what, ui.session.run.start, saved)
+    _save(ui, "Save the model as", what, ui.session.rewriter.source, saved)
 
 
 def extract(ui: Debugger) -> None:

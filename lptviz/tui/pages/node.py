@@ -1,4 +1,4 @@
-"""The selected node in full, with the values of its constants."""
+"""The selected node in full, with links to its neighbours and its values."""
 
 from __future__ import annotations
 
@@ -6,22 +6,22 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-import numpy as np
 from rich.text import Text
 
 from lpt.analysis.diff import small_values
-from lpt.graph import Array, Constant, Node, Tensor
-from lpt.graph.text import format_array, format_number, format_value
+from lpt.graph import Constant, Node, Tensor
+from lpt.graph.text import format_number, format_value
 from lptviz.draw.labels import detail, fold_of
 from lptviz.draw.rail.window import shown_name
+from lptviz.tui.messages import ShowTensor
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.inspector import facts, input_text, meta, port_label, typed
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.listing import Entry
+from lptviz.tui.panes.rows import MAX_LISTED
 from lptviz.tui.state import State
 
-_MAX_PORTS = 100
-_MAX_VALUES = 48
+_MAX_VALUES = 8
 
 
 class NodePage(Page):
@@ -49,7 +49,7 @@ class NodePage(Page):
             plain(node.op, "bold"), "  ", plain(node.name), "  ", (detail(node), palette.muted)
         )
         entries = [Entry(title)]
-        for port, tensor in enumerate(node.inputs[:_MAX_PORTS]):
+        for port, tensor in enumerate(node.inputs[:MAX_LISTED]):
             text = input_text(graph, tensor, palette)
             if isinstance(tensor, Constant):
                 text = Text.assemble(typed(tensor, palette), plain(f"  {tensor.name or ''}"))
@@ -57,12 +57,13 @@ class NodePage(Page):
                 Entry(text, self._label(port_label(node, port)), self._go(graph.producer(tensor)))
             )
             entries += self._values(tensor)
-        for port, value in enumerate(node.outputs[:_MAX_PORTS]):
+        for port, value in enumerate(node.outputs[:MAX_LISTED]):
             names = plain(f"  {', '.join(value.names)}", palette.muted)
             entries.append(
                 Entry(Text.assemble(typed(value, palette), names), self._label(f"output {port}"))
             )
-            for consumer in islice(graph.consumers(value), _MAX_PORTS):
+            entries += self._values(value)
+            for consumer in islice(graph.consumers(value), MAX_LISTED):
                 text = Text.assemble(
                     "→ ", plain(shown_name(consumer)), plain(f"  {consumer.op}", palette.muted)
                 )
@@ -71,16 +72,22 @@ class NodePage(Page):
         return entries + [Entry(plain(text), self._label(key)) for key, text in attributes.items()]
 
     def _values(self, tensor: Tensor) -> list[Entry]:
-        constant, indent = tensor.constant, self._label("")
+        """The first few values, as a link to them all."""
+        constant, indent, muted = tensor.constant, self._label(""), self.palette.muted
+        if constant and not constant.known:
+            return [Entry(Text("The file lacks its values.", muted), indent)]
         if constant is None:
-            return []
-        if not constant.known:
-            return [Entry(Text("The file lacks its values.", self.palette.muted), indent)]
-        if (array := small_values(constant)) is not None:
-            return [Entry(Text(_listed(array)), indent)]
-        return [Entry(Text(_listed(constant.array)), indent)]
-
-
-def _listed(array: Array) -> str:
-    first = ", ".join(map(format_number, np.asarray(array.flat[:_MAX_VALUES], np.float64)))
-    return first if array.size <= _MAX_VALUES else f"{first}, …; in all {format_array(array)}"
+            if not self.state.setup.samples:
+                return []
+            text = Text("its values on --input", muted)
+        elif (array := small_values(constant)) is None:
+            text = Text(f"its {constant.size:,} values", muted)
+        else:
+            text = Text(", ".join(map(format_number, array.flat[:_MAX_VALUES].tolist())))
+            if array.size <= 1:
+                return [Entry(text, indent)]
+            if array.size > _MAX_VALUES:
+                text.append(f", … all {array.size:,}", muted)
+        return [
+            Entry(text, indent, partial(self.state.post, ShowTensor(tensor)), "show the values")
+        ]

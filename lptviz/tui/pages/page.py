@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 class Page:
     """Text and links that cover the panes. `entries` is called again at each change."""
 
+    KEYS: ClassVar[str] = "page"
+    """The name of its key table."""
     is_short: ClassVar[bool] = False
     """Whether it covers only as much of the panes as it needs."""
     is_kept: ClassVar[bool] = False
@@ -36,8 +38,8 @@ class Page:
         self.to_fix: list[str] = []
         """One layer for each cause whose fixes it lists."""
         self.seconds_tried = 0
-        self.width = 0
-        """The columns that its entries have."""
+        self.width = self.height = 1
+        """The columns and lines that its entries have."""
 
     @property
     def palette(self) -> Palette:
@@ -58,6 +60,10 @@ class Page:
 
     async def fill(self) -> None:
         """Work out what is still missing. It is stopped when the page goes out of sight."""
+
+    def scroll(self, by: int) -> bool:
+        """Move by some lines, if the page does that itself. False leaves it to the listing."""
+        return False
 
     def lines_wanted(self, width: int) -> int:
         return 2 + sum(len(wrap(each.text, width - 6, each.bullet)) for each in self.entries())

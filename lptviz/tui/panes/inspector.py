@@ -109,7 +109,7 @@ class Inspector(RunPane):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self.hints = [("i", "values"), ("h", "history"), ("=", "edit")]
+        self.hints = [("I", "values"), ("h", "history"), ("=", "edit")]
 
     def is_offered(self, width: int) -> bool:
         is_free = self.state.main == "graph" and self.session.group is None

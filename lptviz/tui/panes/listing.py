@@ -27,13 +27,19 @@ class _Link(NamedTuple):
 
 
 class Listing(Framed):
-    def __init__(self, state: ScreenState, entries: Callable[[], list[Entry]]) -> None:
+    def __init__(
+        self,
+        state: ScreenState,
+        entries: Callable[[], list[Entry]],
+        scrolls: Callable[[int], bool] = lambda by: False,
+    ) -> None:
+        """`scrolls` gets each move first, and says whether it has taken it."""
         super().__init__(state)
         self.chosen = 0
         """An index into the links."""
         self.links: list[_Link] = []
         self._placed = Size()
-        self._entries = entries
+        self._entries, self._scrolls = entries, scrolls
 
     @property
     def area(self) -> Size:
@@ -65,6 +71,8 @@ class Listing(Framed):
 
     def move(self, by: int) -> None:
         """To the next link if it is near, else on through the text."""
+        if self._scrolls(by):
+            return
         height, wanted = self.inside.height, self.chosen + by
         reach = range(self.first_line - height // 2 - 1, self.first_line + height * 3 // 2 + 1)
         if abs(by) == 1 and wanted in range(len(self.links)):
@@ -78,6 +86,10 @@ class Listing(Framed):
         seen = [index for index, link in enumerate(self.links) if link.lines[0] in sight]
         if seen and (abs(by) > 1 or self.chosen not in seen):
             self.chosen = seen[-1 if (by > 0) == (abs(by) > 1) else 0]
+
+    def scroll_lines(self, by: int) -> None:
+        if not self._scrolls(by):
+            super().scroll_lines(by)
 
     def follow(self) -> None:
         if self.links and (follow := self.links[self.chosen].entry.follow):

@@ -6,6 +6,7 @@ import sys
 
 from rich.text import Text
 
+from lpt.analysis.tensors import fault_of
 from lpt.engine import Check
 from lpt.graph.text import counted
 from lptviz.draw.boxes import works_on_codes
@@ -43,6 +44,10 @@ class MatchPane(RunPane):
         if room >= min(len(candidate.node), _SHORTEST_NAME):
             self.heading.append(" at ", "not bold").append(abridged(candidate.node, room))
         self.hints = [("w", "why"), ("l", "source")]
+        if (fault := fault_of(candidate)) is not None:
+            self.hints.insert(
+                0, ("I", fault.label if fault.channel is None else f"channel {fault.channel}")
+            )
         palette, is_lesson = self.palette, self.state.is_lesson
         standing = self._standing(match, width)
         claim, worked = [], []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from textual.app import ComposeResult
@@ -41,11 +41,11 @@ _GOOD_LOWER = 11
 
 
 class Keymap(NamedTuple):
-    """The debugger's key tables: as usual, in a lesson, and while a page is open."""
+    """The debugger's key tables: as usual, in a lesson, and by a page's `KEYS`."""
 
     usual: Sequence[Action[Debugger]]
     lesson: Sequence[Action[Debugger]]
-    page: Sequence[Action[Debugger]]
+    pages: Mapping[str, Sequence[Action[Debugger]]]
 
 
 class Debugger(View):
@@ -89,7 +89,7 @@ class Debugger(View):
     @property
     def actions(self) -> Sequence[Action[Debugger]]:
         if self.reader.page:
-            return self._keymap.page
+            return self._keymap.pages[self.reader.page.KEYS]
         return self._keymap.lesson if self.state.is_lesson else self._keymap.usual
 
     def body(self) -> ComposeResult:

@@ -16,7 +16,11 @@ class Reader:
         self._view, self._state = view, state
         self._pages: list[Page] = []
         self._left: tuple[Timeline, list[Page]] | None = None
-        self.listing = Listing(state, lambda: self.page.entries() if self.page else [])
+        self.listing = Listing(
+            state,
+            lambda: self.page.entries() if self.page else [],
+            lambda by: bool(self.page and self.page.scroll(by)),
+        )
 
     @property
     def page(self) -> Page | None:
@@ -61,6 +65,6 @@ class Reader:
     def lay_out(self, width: int, height: int) -> None:
         self.listing.display = self.page is not None
         if self.page:
-            self.page.width = max(width - 4, 1)
+            self.page.width, self.page.height = max(width - 4, 3), max(height - 2, 1)
             wanted = self.page.lines_wanted(width) if self.page.is_short else height
             self.listing.place(width, min(wanted, height))
