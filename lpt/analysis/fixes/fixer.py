@@ -18,7 +18,6 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
-from lpt.targets.cpu import may_saturate
 from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER
 
 MAX_OFFERED = 4
@@ -74,9 +73,7 @@ class Fixer:
         graph = rewriter.source
         self._limits = Limits(max_error, min_gain)
         self._meter = Meter(original or graph, Samples.of(graph, inputs), shapes)
-        self._now = Replay(
-            graph, diagnose(rewriter), self._meter.observed, may_saturate(rewriter.cpu)
-        )
+        self._now = Replay(graph, diagnose(rewriter), self._meter.observed)
         self._offers: dict[Problem, Offer] = {}
         self._replays: dict[int, Replay] = {}
         """By the identity of a trial that may be applied."""
@@ -235,7 +232,6 @@ class Fixer:
     def _trials(
         self, search: Search, start: Replay, found: list[Replay], members: dict[str, list[str]]
     ) -> Iterator[Trial]:
-        """Only a run of the whole model lets a fix pass."""
         passed: list[Replay] = []
         texts: set[str] = set()
         for done, sought in enumerate(found, 1):
@@ -249,17 +245,25 @@ class Fixer:
                     if texts and not self._is_within(graph, self._limits.max_error):
                         continue  # One refused fix is enough to show for a large model.
                     replay = start.after(changes, graph)
-                replay = search.completed(replay)
-                trial = assess(self._now, replay, self._meter, self._limits)
-                if not trial.objection and replay.part is not None:
-                    replay = replay.whole(self._now)
-                    trial = assess(self._now, replay, self._meter, self._limits)
+                plain = search.completed(replay)
+                # Behind a hazard, 7 bits are welcome, but no reason to leave the hazard in.
+                for replay in dict.fromkeys([search.narrowed(plain, lambda r: r.exposed), plain]):
+                    trial, replay = self._assessed(replay)
+                    if not trial.objection:
+                        break
                 if not (trial.objection or trial.lost):
                     passed.append(sought)
                 if replay.changes and trial.text not in texts:
                     texts.add(trial.text)
                     self._replays[id(trial)] = replay
                     yield trial
+
+    def _assessed(self, replay: Replay) -> tuple[Trial, Replay]:
+        """Only a run of the whole model lets a fix pass."""
+        trial = assess(self._now, replay, self._meter, self._limits)
+        if trial.objection or replay.part is None:
+            return trial, replay
+        return self._assessed(self._now.after(replay.changes, replay.graph))
 
 
 def _outdoes(replay: Replay, other: Replay) -> bool:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.extraction.cutting import cut
 from lpt.analysis.fixes.edits import apply_edits
+from lpt.analysis.fixes.places import layers_below, places_of
 from lpt.analysis.fixes.planning import Change, Observer, Planner
-from lpt.analysis.fixes.saturation import start_to_saturate
+from lpt.analysis.fixes.saturation import can_saturate
+from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Hazard, Node
 from lpt.graph.types import FLOATS, is_code
 from lpt.ops.layers import LAYERS
+from lpt.targets.cpu import may_saturate
 
 SMALL_GRAPH = 100
 """With so few nodes, a graph is always replayed whole."""
@@ -31,19 +34,19 @@ class Replay:
         graph: Graph,
         diagnosis: Diagnosis,
         observe: Observer,
-        is_narrow: bool,
         part: Collection[str] | None = None,
         start: Replay | None = None,
         changes: tuple[Change, ...] = (),
     ) -> None:
         self.graph, self.diagnosis, self.part, self.changes = graph, diagnosis, part, changes
-        self._planning = observe, is_narrow
+        self._observe = observe
+        self.may_saturate = may_saturate(diagnosis.rewriter.cpu)
         self.start: Replay = start or self
         self.int8 = {layer.name for layer in diagnosis.layers if layer.verdict == "int8"}
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.graph, *self._planning)
+        return Planner(self.graph, self._observe, self.may_saturate)
 
     def then(self, change: Change) -> Replay:
         return self.after((change,), apply_edits(self.graph, change.edits))
@@ -51,7 +54,7 @@ class Replay:
     def after(self, changes: tuple[Change, ...], graph: Graph) -> Replay:
         """The replay of `graph`, which `changes` have made of this one's."""
         diagnosis, changes = self._diagnosis_of(graph, self.part), self.changes + changes
-        return Replay(graph, diagnosis, *self._planning, self.part, self.start, changes)
+        return Replay(graph, diagnosis, self._observe, self.part, self.start, changes)
 
     def _diagnosis_of(self, graph: Graph, part: Collection[str] | None) -> Diagnosis:
         if part is not None:
@@ -59,12 +62,8 @@ class Replay:
             graph = cut(graph, (n for n in graph if n.name in part or n.name not in first))
         return diagnose(self.diagnosis.rewriter.rerun(graph))
 
-    def whole(self, start: Replay) -> Replay:
-        """The same changes to `start`, whose run is that of all the nodes."""
-        return start.after(self.changes, self.graph)
-
     def as_start(self) -> Replay:
-        return Replay(self.graph, self.diagnosis, *self._planning, self.part)
+        return Replay(self.graph, self.diagnosis, self._observe, self.part)
 
     def around(self, names: Collection[str]) -> Replay:
         """A start with only the surroundings of some nodes, if they fare there as in the whole."""
@@ -76,7 +75,7 @@ class Replay:
         diagnosis = self._diagnosis_of(self.graph, part)
         if _troubles(diagnosis, names) != _troubles(self.diagnosis, names):
             return self
-        return Replay(self.graph, diagnosis, *self._planning, part)
+        return Replay(self.graph, diagnosis, self._observe, part)
 
     @property
     def gained(self) -> set[str]:
@@ -97,11 +96,23 @@ class Replay:
 
     @cached_property
     def saturating(self) -> list[str]:
-        """The layers that could not saturate at the start and now can, if the CPU may do so."""
-        if not self._planning[1]:
+        """The layers that have got a new int8 kernel, and can saturate in it."""
+        old = {(layer.name, layer.input_types) for layer in self.start.diagnosis.layers}
+        layers = self.diagnosis.layers
+        return self._at_risk(each for each in layers if (each.name, each.input_types) not in old)
+
+    @property
+    def exposed(self) -> list[str]:
+        """The layers that can saturate on the codes which a repaired hazard gives them."""
+        view = self.start.planner.view
+        places = (place for hazard in self.repaired for place in places_of(view, hazard.node))
+        behind = {layer.node for place in places for layer in layers_below(view, place)}
+        return self._at_risk(each for each in self.diagnosis.layers if each.node in behind)
+
+    def _at_risk(self, layers: Iterable[Layer]) -> list[str]:
+        if not self.may_saturate:
             return []
-        before, view = self.start.diagnosis, self.planner.view
-        return start_to_saturate(before, self.diagnosis, view, self.repaired)
+        return [layer.name for layer in layers if can_saturate(self.planner.view, layer)]
 
 
 def _beyond(hazards: list[Hazard], others: list[Hazard]) -> list[Hazard]:

@@ -6,12 +6,11 @@ import math
 
 import numpy as np
 
-from lpt.analysis.causes import Diagnosis
-from lpt.analysis.fixes.places import layers_below, places_of
 from lpt.analysis.fixes.quantizers import Rounding, quantizers_above
 from lpt.analysis.fixes.ranges import Ranges
 from lpt.analysis.fixes.weights import stored_step
-from lpt.graph import Graph, Hazard, Node, Tensor
+from lpt.analysis.verdicts import Layer
+from lpt.graph import Graph, Node, Tensor
 from lpt.ops.layers import LAYERS
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT
 
@@ -45,22 +44,8 @@ def largest_code(graph: Graph, tensor: Tensor) -> float:
     return largest or math.inf
 
 
-def start_to_saturate(
-    before: Diagnosis, after: Diagnosis, graph: Graph, repaired: list[Hazard]
-) -> list[str]:
-    """The layers that get other codes in an int8 kernel, and can saturate on them: those with new
-    types, and those behind a repaired hazard. `graph` is the whole of what `after` is about.
-    """
-    old = {layer.name: layer.input_types for layer in before.layers if layer.verdict == "int8"}
-    view = before.rewriter.original
-    places = (place for hazard in repaired for place in places_of(view, hazard.node))
-    behind = {layer.node for place in places for layer in layers_below(view, place)}
-    return [
-        layer.name
-        for layer in after.layers
-        if layer.verdict == "int8"
-        and (layer.input_types != old.get(layer.name) or layer.node in behind)
-        and layer.input_types[1] == "i8"
-        and has_pairwise_sums(node := graph[layer.node])
-        and largest_code(graph, node.inputs[1]) > LARGEST_SAFE_WEIGHT
-    ]
+def can_saturate(graph: Graph, layer: Layer) -> bool:
+    if layer.verdict != "int8" or layer.input_types[1] != "i8":
+        return False
+    node = graph[layer.node]
+    return has_pairwise_sums(node) and largest_code(graph, node.inputs[1]) > LARGEST_SAFE_WEIGHT

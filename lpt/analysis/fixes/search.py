@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from lpt.analysis.causes import Trace
@@ -105,12 +105,15 @@ class Search:
             start = replay.start
             trimmed = start.after(*extended(start, replay.changes, dict.fromkeys(idle, ())))
             replay = trimmed if replay.gained <= trimmed.int8 else replay
-        while replay.saturating:
-            seconds = [Place(name, 1) for name in replay.saturating]
-            narrowed = self._tried(replay, remedies.SEVEN_BITS, seconds)
-            if not (narrowed and replay.int8 <= narrowed.int8):
+        return self.narrowed(replay, lambda each: each.saturating)
+
+    def narrowed(self, replay: Replay, layers: Callable[[Replay], list[str]]) -> Replay:
+        """With 7 bits for the second inputs of some layers: first weights, then activations."""
+        while names := layers(replay):
+            after = self._tried(replay, remedies.SEVEN_BITS, [Place(name, 1) for name in names])
+            if not (after and replay.int8 <= after.int8):
                 break
-            replay = narrowed
+            replay = after
         return replay
 
     def _without_hazards(self, at: Replay) -> Iterator[Replay]:
