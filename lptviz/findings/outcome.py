@@ -23,6 +23,9 @@ def applied(outcome: Outcome) -> list[Section]:
         summary = f"{before} → {after}, with {error_text(outcome.error)}."
         notes.insert(0, outcome.method)
     rows = [Row([Span(summary, "strong")]), *(note(each) for each in notes if each)]
+    if outcome.saturating:
+        text = f"Layers that were int8 already, such as {outcome.saturating}, have 8-bit codes"
+        rows.append(Row([Span(f"{text} that can still saturate on a CPU without VNNI.", "warn")]))
     return [Section("", [trial_row(trial) for trial in outcome.applied]), Section("", rows)]
 
 

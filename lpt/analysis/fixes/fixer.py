@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     """The causes that remain, with what was tried for each."""
     hazards: list[tuple[list[Hazard], Offer]]
     """The same of the hazards, by code."""
+    saturating: str | None
+    """After some fix, a layer that was int8 before and can saturate on the CPU in question."""
 
 
 class Problem(NamedTuple):
@@ -132,7 +134,9 @@ class Fixer:
         hazards = [(self._hazards(each), offer) for each, offer in offers.items() if each.is_hazard]
         progress(total, total)
         causes = list(zip(after.causes, left, strict=True))
-        return Outcome(graph, applied, before, after, error, self._meter.method, causes, hazards)
+        saturating = next(self._now.at_risk(after.layers), None) if applied else None
+        method = self._meter.method
+        return Outcome(graph, applied, before, after, error, method, causes, hazards, saturating)
 
     def _problems(self) -> list[Problem]:
         """Hazards come first, since a right result matters more than a quick one."""
@@ -255,7 +259,8 @@ class Fixer:
                     passed.append(sought)
                 if replay.changes and trial.text not in texts:
                     texts.add(trial.text)
-                    self._replays[id(trial)] = replay
+                    if not trial.objection:
+                        self._replays[id(trial)] = replay
                     yield trial
 
     def _assessed(self, replay: Replay) -> tuple[Trial, Replay]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lpt.analysis.fixes.quantizers import MAX_NODES_BETWEEN
 from lpt.graph import Graph, Node
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import ANY_LAYER
 from lpt.rules.algebra.dequantization import Dequantization
 from lpt.rules.algebra.quantizer import input_interval
 
@@ -45,7 +45,7 @@ def layers_below(graph: Graph, place: Place) -> Iterator[Place]:
     waiting = [place]
     for name, port in waiting:
         node = graph[name]
-        if node.op in LAYERS:
+        if node.op in ANY_LAYER:
             yield Place(name, port)
         elif input_interval(node) is None and len(waiting) < MAX_NODES_BETWEEN:
             for value in node.outputs:

@@ -24,7 +24,7 @@ from lpt.analysis.fixes.saturation import has_pairwise_sums, largest_code
 from lpt.formats import expanded
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8, size
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import ANY_LAYER, LAYERS, SCORES
 from lpt.rules.algebra.constants import is_uniform
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.targets import remedies
@@ -66,15 +66,20 @@ class Planner:
 
     def plan(self, remedy: Remedy, places: Sequence[Place]) -> Change | None:
         """`None` if the remedy would change nothing there."""
-        places = [place for place in places if self._is_editable(place)]
-        planned = PLANS[remedy](self, places) if remedy in PLANS else {}
+        asked = {own: place for place in places if self._is_editable(own := self._own(place))}
+        planned = PLANS[remedy](self, list(asked)) if remedy in PLANS else {}
         planned = {place: edits for place, edits in planned.items() if edits}
         if not planned:
             return None
         # Layers that share a quantizer each ask for an edit of it.
         edits = {(type(edit), edit.node): edit for each in planned.values() for edit in each}
         text = self._describe(remedy, list(planned), list(edits.values()))
-        return Change(remedy, tuple(planned), tuple(edits.values()), text)
+        return Change(remedy, tuple(map(asked.__getitem__, planned)), tuple(edits.values()), text)
+
+    def _own(self, place: Place) -> Place:
+        """The first product of a fused attention reads the node's first two inputs."""
+        name = place.node if place.node in self.view else place.node.removesuffix(SCORES)
+        return place._replace(node=name)
 
     def _is_editable(self, place: Place) -> bool:
         """Whether the file's node has that input as floats, and hands it to the layer as it is."""
@@ -252,7 +257,7 @@ def _one_scale(planner: Planner, place: Place) -> list[GraphEdit]:
 def _no_zero_point(planner: Planner, place: Place) -> list[GraphEdit]:
     """A layer's second input must be signed."""
     edits: list[GraphEdit] = []
-    is_second = place.port == 1 and planner.view[place.node].op in LAYERS
+    is_second = place.port == 1 and planner.view[place.node].op in ANY_LAYER
     for last, each in planner.above(place).items():
         if _sign(each) == "i" or (_sign(each) == "u" and not is_second):
             continue
@@ -265,7 +270,7 @@ def _no_zero_point(planner: Planner, place: Place) -> list[GraphEdit]:
 
 def _unsigned(planner: Planner, place: Place) -> list[GraphEdit]:
     """A layer's second input stays signed."""
-    if place.port == 1 and planner.view[place.node].op in LAYERS:
+    if place.port == 1 and planner.view[place.node].op in ANY_LAYER:
         return []
     signed = {last: each for last, each in planner.above(place).items() if each.type == "i8"}
     return [_requantize(n, each, QParams.around(*each.bounds, "u8")) for n, each in signed.items()]

@@ -12,7 +12,7 @@ from lpt.analysis.fixes.qparams import QParams
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, limits
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import ANY_LAYER
 from lpt.rules.algebra.constants import scalar_if_uniform
 from lpt.rules.algebra.quantizer import Quantizer, input_interval
 
@@ -143,7 +143,7 @@ def quantizers_above(graph: Graph, tensor: Tensor) -> dict[Node, Quantizer]:
         node = graph.producer(tensor)
         if node and (quantizer := Quantizer.ending_in(graph, tensor)):
             found[node] = quantizer
-        elif node and node.op not in LAYERS and not node.opaque:
+        elif node and node.op not in ANY_LAYER and not node.opaque:
             for each in node.inputs:
                 if each.type in FLOATS and not each.constant and each not in seen:
                     seen.add(each)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from lpt.analysis.causes import Diagnosis, diagnose
@@ -15,12 +15,12 @@ from lpt.analysis.fixes.saturation import can_saturate
 from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Hazard, Node
 from lpt.graph.types import FLOATS, is_code
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import ANY_LAYER
 from lpt.targets.cpu import may_saturate
 
 SMALL_GRAPH = 100
 """With so few nodes, a graph is always replayed whole."""
-_BORDERS = ("FakeQuantize", "QuantizeLinear", *LAYERS)
+_BORDERS = ("FakeQuantize", "QuantizeLinear", *ANY_LAYER)
 
 
 class Replay:
@@ -68,7 +68,8 @@ class Replay:
     def around(self, names: Collection[str]) -> Replay:
         """A start with only the surroundings of some nodes, if they fare there as in the whole."""
         view = self.diagnosis.rewriter.original
-        nodes = _surroundings(view, [view[name] for name in names if name in view])
+        own = {layer.name: layer.node for layer in self.diagnosis.layers}
+        nodes = _surroundings(view, list(filter(None, (view.get(own.get(n, n)) for n in names))))
         if len(view) < SMALL_GRAPH or not 0 < len(nodes) < len(view) / 2:
             return self
         part = {node.origin[0] for node in nodes} | {node.name for node in nodes}
@@ -99,7 +100,9 @@ class Replay:
         """The layers that have got a new int8 kernel, and can saturate in it."""
         old = {(layer.name, layer.input_types) for layer in self.start.diagnosis.layers}
         layers = self.diagnosis.layers
-        return self._at_risk(each for each in layers if (each.name, each.input_types) not in old)
+        return list(
+            self.at_risk(each for each in layers if (each.name, each.input_types) not in old)
+        )
 
     @property
     def exposed(self) -> list[str]:
@@ -107,12 +110,13 @@ class Replay:
         view = self.start.planner.view
         places = (place for hazard in self.repaired for place in places_of(view, hazard.node))
         behind = {layer.node for place in places for layer in layers_below(view, place)}
-        return self._at_risk(each for each in self.diagnosis.layers if each.node in behind)
+        return list(self.at_risk(each for each in self.diagnosis.layers if each.node in behind))
 
-    def _at_risk(self, layers: Iterable[Layer]) -> list[str]:
-        if not self.may_saturate:
-            return []
-        return [layer.name for layer in layers if can_saturate(self.planner.view, layer)]
+    def at_risk(self, layers: Iterable[Layer]) -> Iterator[str]:
+        """Those of some layers that can saturate, if the CPU may do so."""
+        for layer in layers if self.may_saturate else ():
+            if can_saturate(self.planner.view, layer):
+                yield layer.name
 
 
 def _beyond(hazards: list[Hazard], others: list[Hazard]) -> list[Hazard]:

@@ -8,28 +8,26 @@ import numpy as np
 
 from lpt.analysis.fixes.quantizers import Rounding, quantizers_above
 from lpt.analysis.fixes.ranges import Ranges
-from lpt.analysis.fixes.weights import stored_step
+from lpt.analysis.fixes.weights import as_stored
 from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Node, Tensor
-from lpt.ops.layers import LAYERS
+from lpt.ops.layers import ANY_LAYER, RECURRENT
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT
 
 
 def has_pairwise_sums(layer: Node) -> bool:
     """Whether it is a layer whose kernel adds in 16 bits, as all but a depthwise one's do."""
     is_depthwise = layer.op == "GroupConvolution" and (layer.inputs[1].shape or ())[1:3] == (1, 1)
-    return layer.op in LAYERS and not is_depthwise
+    return layer.op in ANY_LAYER and not is_depthwise
 
 
 def largest_code(graph: Graph, tensor: Tensor) -> float:
     """How far from 0 the signed codes of a layer's second input can be."""
     if tensor.constant:
-        if (step := stored_step(graph, tensor)) is None:
-            return math.inf
-        stored = tensor
-        while (node := graph.producer(stored)) and node.op in ("Reshape", "Transpose", "Unsqueeze"):
-            stored = node.inputs[0]
+        stored, step = as_stored(graph, tensor)
         assert stored.constant
+        if step is None:
+            return math.inf
         return round(float(np.abs(stored.constant.array / step).max(initial=0)))
     largest = 0.0
     for quantizer in quantizers_above(graph, tensor).values():
@@ -48,4 +46,6 @@ def can_saturate(graph: Graph, layer: Layer) -> bool:
     if layer.verdict != "int8" or layer.input_types[1] != "i8":
         return False
     node = graph[layer.node]
-    return has_pairwise_sums(node) and largest_code(graph, node.inputs[1]) > LARGEST_SAFE_WEIGHT
+    seconds = node.inputs[-3:-1] if node.op in RECURRENT else node.inputs[1:2]
+    is_wide = (largest_code(graph, each) > LARGEST_SAFE_WEIGHT for each in seconds)
+    return has_pairwise_sums(node) and any(is_wide)

@@ -141,7 +141,9 @@ def families(planner: Planner, traces: list[Trace]) -> dict[str, list[str]]:
     def likeness(trace: Trace) -> tuple[object, ...]:
         layer = planner.view[trace.layer.node]
         makers = map(planner.view.producer, layer.inputs[:2])
-        quantizers = (q for port in (0, 1) for q in planner.above(Place(layer.name, port)).values())
+        quantizers = (
+            q for port in (0, 1) for q in planner.above(Place(trace.layer.node, port)).values()
+        )
         forms = [
             (each.type, each.levels, each.low.size > 1, each.preferred_type) for each in quantizers
         ]

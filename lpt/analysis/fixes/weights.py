@@ -64,7 +64,7 @@ def symmetric_codes(graph: Graph, layer: Node, port: int, largest: int) -> tuple
     summed = tuple(axis for axis in range(weights.ndim) if axis not in outputs)
     peak = np.abs(weights).max(summed, keepdims=True)
     scale = np.where(peak > 0, peak, peak.max() or 1) / np.float32(largest)
-    old = stored_step(graph, tensor)
+    old = as_stored(graph, tensor)[1]
     if old is not None and old.size and scale.size % old.size == 0:
         # Where the old codes only need shifting or widening, nothing is rounded again.
         old = np.resize(old, scale.shape)
@@ -103,12 +103,13 @@ def computed_codes(graph: Graph, tensor: Tensor) -> tuple[Node, int, Constant] |
     return None
 
 
-def stored_step(graph: Graph, weights: Tensor) -> Array | None:
-    """The step between the values of quantized weights, in the shape that they are stored in."""
+def as_stored(graph: Graph, weights: Tensor) -> tuple[Tensor, Array | None]:
+    """Weights before any change of shape, and the step of their values if they are quantized."""
     while (node := graph.producer(weights)) and node.op in _REARRANGE:
         weights = node.inputs[0]
     quantizer = Quantizer.ending_in(graph, weights)
-    return np.asarray(quantizer.step, np.float32) if quantizer and quantizer.step.all() else None
+    step = np.asarray(quantizer.step if quantizer else 0, np.float32)
+    return weights, step if step.all() else None
 
 
 def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:

@@ -99,3 +99,21 @@ def test_an_unknown_cpu_is_refused_with_the_known_ones(lptviz, tmp_path):
     status, _, err = lptviz("fix", SAMPLE, "-o", tmp_path / "out.json", "--cpu", "avx3")
     assert status == 2
     assert "avx512-vnni, avx2" in err
+
+
+def test_fix_ends_with_the_hazards_that_remain(lptviz, write, tmp_path):
+    path = write(parameter(), node("y", "FakeQuantize", "x", 2, -2, 2, -2, levels=256))
+    out = lptviz("fix", path, "-o", tmp_path / "out.json")[1]
+    assert "nothing to fix" not in out
+    assert "hazard inverted-quantizer" in out.partition("Saved")[2]
+
+
+def test_why_tries_the_fixes_for_a_hazard(lptviz, write):
+    path = write(
+        parameter(),
+        quantizer("in", "x", -1, 1.55),
+        node("y", "SpaceToBatch", "in", [1, 1, 2, 2], [0, 0, 1, 1], [0, 0, 1, 1]),
+    )
+    out = lptviz("why", path, "y")[1]
+    assert "removes the hazard space-to-batch-padding" in out
+    assert "Next: lptviz fix" in out

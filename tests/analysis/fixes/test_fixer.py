@@ -9,7 +9,15 @@ import pytest
 import lpt
 from lpt.analysis.fixes import Edit, Fixer, Job
 from lpt.worker import Worker
-from tests.analysis.fixes.graphs import all_int8, error, fixed, layer, noise, offer, quantized
+from tests.analysis.fixes.graphs import (
+    all_int8,
+    error,
+    fixed,
+    layer,
+    noise,
+    offer,
+    quantized,
+)
 from tests.graphs import document, graph, node, parameter, quantizer
 
 
