@@ -34,7 +34,7 @@ def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
         if not all(meter.reaches(layer.node) for layer in layers):
             raise ModelError("the layer is behind an operation that cannot be run")
         watched = [layer.node for layer in layers]
-        reading = meter.read(replay.graph, now.graph, watched, limits.max_error)
+        reading = meter.read(replay.graph, now.graph, watched, max(limits.max_error, NO_ERROR))
     except ModelError as error:
         return trial._replace(objection=f"its error cannot be measured: {error}")
     harm, is_small = _harm(replay), is_small and reading.own > NO_ERROR

@@ -80,7 +80,12 @@ def _as_ordinary(editor: GraphEditor, layer: Node, largest: int) -> list[Node]:
         step = step.repeat(stride ** len(spans), 2)
     codes = np.flip(codes, tuple(range(3, codes.ndim)))
     codes, step = (each.swapaxes(1, 2)[slice(None) if is_grouped else 0] for each in (codes, step))
-    weights = dequantized_weights(editor, layer, 1, np.ascontiguousarray(codes), step)
+    if is_grouped and editor.uses_pairs:  # As ONNX has them, without an axis for the groups.
+        flat = (each.reshape(-1, *each.shape[2:]) for each in (codes, step))
+        weights = dequantized_weights(editor, layer, 1, *flat)
+        weights.add("Reshape", Constant.of(codes.shape, "i64"), special_zero=False)
+    else:
+        weights = dequantized_weights(editor, layer, 1, np.ascontiguousarray(codes), step)
 
     # With `full` padding on both sides it would give every position that any tap reaches.
     full = -(-spans // stride) - 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -128,7 +128,7 @@ class Fixer:
                 del waiting[0]
         self._progress = lambda part: None
         graph, after = self._now.graph, self._now.diagnosis
-        error = self._meter.total_error(graph) if applied else None
+        error = self._meter.read(graph, graph).total.value if applied else None
         offers = {each: self._offer(each) for each in self._problems()}
         left = [offer for each, offer in offers.items() if not each.is_hazard]
         hazards = [(self._hazards(each), offer) for each, offer in offers.items() if each.is_hazard]
@@ -183,15 +183,13 @@ class Fixer:
             return True
         others = dict.fromkeys(set(whole.names) - set(part.names), ())
         with suppress(ModelError):
-            return self._is_within(
-                extended(self._now, trial.changes, others)[1], allowed, part.names
-            )
+            return self._is_within(extended(self._now, trial.changes, others)[1], allowed)
         return False
 
-    def _is_within(self, graph: Graph, allowed: float, layers: Collection[str] = ()) -> bool:
+    def _is_within(self, graph: Graph, allowed: float) -> bool:
         """Whether the error of some edits is small, as far as the shortest input tells."""
-        reading = self._meter.read(graph, self._now.graph, layers, enough=0)
-        return reading.own <= allowed and not excess(reading, self._limits.max_error)
+        reading = self._meter.read(graph, self._now.graph, enough=-1)
+        return reading.own <= max(allowed, NO_ERROR) and not excess(reading, self._limits.max_error)
 
     def _offer(self, problem: Problem) -> Offer:
         if problem not in self._offers:

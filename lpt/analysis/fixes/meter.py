@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -22,6 +22,8 @@ from lpt.graph import Array, Graph, History, Node, Tensor, Value
 from lpt.graph.text import counted
 from lpt.graph.types import FLOATS, size
 from lpt.ops import bind_inputs, evaluate_nodes
+from lpt.ops import run as run_node
+from lpt.ops.layers import ANY_LAYER
 
 MAX_SAMPLES = 64
 MAX_WATCHED_VALUES = 1 << 24
@@ -40,7 +42,7 @@ class Reading(NamedTuple):
     own: float
     """The same, against the graph before the last edits."""
     at_layers: float
-    """At the worst of the watched layers, against the original."""
+    """The most that one of the watched layers adds itself."""
     shape: str
     """The input shape at which `total` was found, if there were several."""
     is_partial: bool
@@ -71,7 +73,6 @@ class Meter:
         self._kept: dict[int, dict[Tensor, Array]] = {}
         self._room = KEPT_BYTES
         self._seen: dict[Tensor, list[float]] = {}
-        self._readings: WeakKeyDictionary[History, dict[object, Reading]] = WeakKeyDictionary()
         self._outputs: WeakKeyDictionary[History, dict[int, dict[str, Array]]] = WeakKeyDictionary()
 
     def _plan(self, node: Node) -> None:
@@ -123,44 +124,61 @@ class Meter:
         """The errors of `graph`, which is `before` with some edits. Past an error of `enough`, a
         large model is not run at a further length. Raises `ModelError` if it cannot be run.
         """
-        key = graph.history
-        if known := self._readings.get(key, {}).get(tuple(layers)):
-            return known
         reading = Reading(Error(), 0, 0, "", False)
-        run, last = self._run(graph, layers), self._run(before, ())
+        run, last = self._run(graph), self._run(before)
         for index in range(len(self._choices)):
-            if index and reading.total.value >= enough and len(self._graph) > SMALL_GRAPH:
-                return reading._replace(is_partial=True)
             inputs = self._input_set(index, run)
             for samples in inputs.groups if inputs else ():
-                total, own, at_layers = self._errors(run, last, samples, is_watched=not index)
+                total, own = self._errors(run, last, samples)
                 if inputs and total.value > reading.total.value:
                     reading = reading._replace(total=total, shape=inputs.shape)
-                own, at_layers = max(reading.own, own), max(reading.at_layers, at_layers)
-                reading = reading._replace(own=own, at_layers=at_layers)
-        if len([*filter(None, self._sets)]) < 2:
-            reading = reading._replace(shape="")
-        self._readings.setdefault(key, {})[tuple(layers)] = reading
-        return reading
+                reading = reading._replace(own=max(reading.own, own))
+            if not index and reading.total.value > enough and len(self._graph) > SMALL_GRAPH:
+                return reading._replace(shape="", is_partial=len(self._choices) > 1)
+        first, *others = filter(None, self._sets)
+        at_layers = max(self._at_layers(run, layers, each[0]) for each in first.groups[:2])
+        return reading._replace(at_layers=at_layers, shape=reading.shape if others else "")
 
-    def total_error(self, graph: Graph) -> float:
-        """The error of a graph that has been read at every length."""
-        return max(each.total.value for each in self._readings[graph.history].values())
-
-    def _errors(
-        self, run: _Run, last: _Run, samples: list[Sample], is_watched: bool
-    ) -> tuple[Error, float, float]:
-        """Against the original, against the graph of `last`, and at the first sample's layers."""
-        probed, unwatched = self._probed(self._graph), run._replace(watched={})
-        at_layers = self._evaluate(run if is_watched else unwatched, samples[0])
-        ours = [self._outputs_of(unwatched, each) for each in samples]
+    def _errors(self, run: _Run, last: _Run, samples: list[Sample]) -> tuple[Error, float]:
+        """Against the original, and against the graph of `last`."""
+        probed = self._probed(self._graph)
+        ours = [self._outputs_of(run, each) for each in samples]
         originals = (self._baseline(each, list(probed.values())) for each in samples)
         right = [{label: each[tensor] for label, tensor in probed.items()} for each in originals]
         measure = Measure(self._graph, samples, probed)
         total = own = measure.error(ours, right)
         if last.key is not self._original.history:
             own = measure.error(ours, [self._outputs_of(last, each) for each in samples])
-        return total, own.value, at_layers
+        return total, own.value
+
+    def _at_layers(self, run: _Run, layers: Collection[str], sample: Sample) -> float:
+        """The worst error that a layer adds itself, when the layers above give what they did."""
+        was: dict[Tensor, Tensor] = {
+            node.output: old.output
+            for node in run.nodes
+            if node.op in ANY_LAYER
+            and (old := self._graph.get(node.name))
+            and old.output.shape == node.output.shape
+        }
+        watched = [node for node in run.nodes if node.name in layers and node.output in was]
+        sizes = accumulate(size(node.output.shape) or 0 for node in watched)
+        watched = [node for node, n in zip(watched, sizes, strict=True) if n <= MAX_WATCHED_VALUES]
+        inputs = [tensor for node in watched for tensor in node.inputs if not tensor.constant]
+        read = set(inputs)
+        for node in reversed(run.nodes):
+            if node.output not in was and not read.isdisjoint(node.outputs):
+                read = read.difference(node.outputs).union(node.inputs)
+        leaves = {t: was.get(t, t) for t in read if isinstance(t, Value) and not t.constant}
+        original = self._baseline(sample, [*leaves.values(), *(was[n.output] for n in watched)])
+        given = {new: original[old] for new, old in leaves.items()}
+        arrays = dict(zip(inputs, evaluate_nodes(run.nodes, given, inputs), strict=True))
+        errors = [0.0]
+        for node in watched:
+            own = run_node(
+                node, [t.constant.array if t.constant else arrays[t] for t in node.inputs]
+            )
+            errors.append(relative_l2(own[0], original[was[node.output]]))
+        return max(errors)
 
     def _input_set(self, index: int, run: _Run) -> InputSet | None:
         """The first choice on which the original runs. Only a further length may have none."""
@@ -168,9 +186,7 @@ class Meter:
             chosen, failure = None, None
             for inputs in self._choices[index]():
                 try:
-                    self._inputs_for(
-                        run if not index else run._replace(watched={}), inputs.groups[0][0]
-                    )
+                    self._inputs_for(run, inputs.groups[0][0])
                 except ModelError as error:
                     failure = failure or error
                 else:
@@ -184,21 +200,15 @@ class Meter:
     def _probed(self, graph: Graph) -> dict[str, Tensor]:
         return {label: graph[name].inputs[port] for label, (name, port) in self._probes.items()}
 
-    def _run(self, source: Graph, layers: Collection[str]) -> _Run:
-        graph, original = expanded(source), self._graph
-        nodes = list(_reached_by_edits(original, graph, self._sources))
-        pairs = ((graph[name].output, original[name].output) for name in layers)
-        watched: dict[Tensor, Tensor] = {}
-        room = MAX_WATCHED_VALUES
-        for new, old in pairs:
-            if new.shape == old.shape and (count := size(old.shape) or 0) <= room:
-                watched[new], room = old, room - count
+    def _run(self, source: Graph) -> _Run:
+        graph = self._graph if source is self._original else expanded(source)
+        nodes = list(_reached_by_edits(self._graph, graph, self._sources))
         outputs, made = self._probed(graph), {value for node in nodes for value in node.outputs}
-        read = [*outputs.values(), *watched, *(tensor for node in nodes for tensor in node.inputs)]
+        read = [*outputs.values(), *(tensor for node in nodes for tensor in node.inputs)]
         above = [
             t for t in dict.fromkeys(read) if not (t in made or t.constant or t in self._unreached)
         ]
-        return _Run(source.history, nodes, outputs, watched, above)
+        return _Run(source.history, nodes, outputs, above)
 
     def _baseline(self, sample: Sample, wanted: Sequence[Tensor]) -> dict[Tensor, Array]:
         """Tensors of the original, worked out from those that are kept."""
@@ -215,23 +225,16 @@ class Meter:
     def _inputs_for(self, run: _Run, sample: Sample) -> dict[Tensor, Array]:
         """All that a run needs of the original, in one pass."""
         outputs = self._probed(self._graph).values()
-        return self._baseline(sample, [*run.above, *outputs, *run.watched.values()])
-
-    def _evaluate(self, run: _Run, sample: Sample) -> float:
-        """Keep the edited graph's outputs, and return the error of the worst watched layer."""
-        original = self._inputs_for(run, sample)
-        given = {value: original[value] for value in run.above if isinstance(value, Value)}
-        wanted = [*run.outputs.values(), *run.watched]
-        arrays = dict(zip(wanted, evaluate_nodes(run.nodes, given, wanted), strict=True))
-        outputs = {label: arrays[tensor] for label, tensor in run.outputs.items()}
-        self._outputs.setdefault(run.key, {})[id(sample)] = outputs
-        errors = (relative_l2(arrays[new], original[old]) for new, old in run.watched.items())
-        return max(errors, default=0)
+        return self._baseline(sample, [*run.above, *outputs])
 
     def _outputs_of(self, run: _Run, sample: Sample) -> dict[str, Array]:
-        if id(sample) not in self._outputs.get(run.key, {}):
-            self._evaluate(run, sample)
-        return self._outputs[run.key][id(sample)]
+        known = self._outputs.setdefault(run.key, {})
+        if id(sample) not in known:
+            original = self._inputs_for(run, sample)
+            given = {value: original[value] for value in run.above if isinstance(value, Value)}
+            arrays = evaluate_nodes(run.nodes, given, list(run.outputs.values()))
+            known[id(sample)] = dict(zip(run.outputs, arrays, strict=True))
+        return known[id(sample)]
 
     def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
         """The ranges that the real inputs give. Noise gives none."""
@@ -255,8 +258,6 @@ class _Run(NamedTuple):
     nodes: list[Node]
     """Those that the edits can reach."""
     outputs: Mapping[str, Tensor]
-    watched: Mapping[Tensor, Tensor]
-    """The outputs of some layers, each with its like in the original."""
     above: list[Tensor]
     """The activations that they read, and that are as in the original."""
 

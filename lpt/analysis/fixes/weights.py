@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from lpt.analysis.fixes.editor import Chain, GraphEditor
 from lpt.analysis.fixes.qparams import QParams
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import cast, is_code, limits, size
+from lpt.graph.types import is_code, limits, size
 from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules.algebra.constants import first_along, scalar_if_uniform, varying_axes
 from lpt.rules.algebra.quantizer import Quantizer
@@ -74,7 +75,26 @@ def symmetric_codes(graph: Graph, layer: Node, port: int, largest: int) -> tuple
         # A CPU that saturates halves the codes for i8 activations, so small ones are spread out.
         spread = np.maximum(old // scale, 1)
         scale = np.where(fits.all(summed, keepdims=True), old / spread, scale)
-    return cast(weights / scale, "i8"), scale
+    taps = tuple(range(3 if layer.op.startswith("Group") else 2, weights.ndim))
+    has_taps = layer.op != "MatMul" and any(weights.shape[axis] > 1 for axis in taps)
+    return _rounded_in_balance(weights / scale, taps if has_taps else summed), scale
+
+
+def _rounded_in_balance(codes: Array, axes: tuple[int, ...]) -> Array:
+    """i8 codes whose rounding errors cancel along some axes: those nearest to a tie go the other
+    way. Neighbouring activations are alike, so this halves the error of a trained network.
+    """
+    last = tuple(range(-len(axes), 0))
+    moved = np.moveaxis(codes, axes, last)
+    rows = moved.reshape(-1, math.prod(codes.shape[axis] for axis in axes))
+    nearest = np.rint(rows)
+    lacking = np.rint((rows - nearest).sum(1, keepdims=True))
+    way = np.sign(lacking)
+    order = np.argsort((nearest - rows) * way, 1)
+    flips = np.empty_like(rows)
+    np.put_along_axis(flips, order, way * (np.arange(rows.shape[1]) < np.abs(lacking)), 1)
+    rounded = np.clip(nearest + flips, nearest.min(), nearest.max()).astype(np.int8)
+    return np.ascontiguousarray(np.moveaxis(rounded.reshape(moved.shape), last, axes))
 
 
 def dequantized_weights(

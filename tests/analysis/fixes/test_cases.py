@@ -1,4 +1,4 @@
-"""Models on which `fix` once said yes wrongly, and how the installed OpenVINO runs what it saves."""
+"""Models on which `fix` once said yes wrongly, and how OpenVINO runs what it saves."""
 
 from importlib.util import find_spec
 

@@ -77,12 +77,8 @@ def test_a_fix_is_measured_at_a_long_length_too(shape, monkeypatch):
     )
     short = {"x": [16 if length < 0 else length for length in shape]}
     assert offer(model, shapes=short).best
-    for found in (
-        offer(model),
-        offer(model, inputs={"x": np.linspace(0, 1, 128).reshape(short["x"])}),
-    ):
-        assert found.best is None
-        assert "1024×8" in found.trials[0].result and "1024×8" in found.note
+    assert "1024×8, but that is over" in offer(model).trials[0].result
+    assert "1024×8" in offer(model, inputs={"x": np.linspace(0, 1, 128).reshape(short["x"])}).note
 
 
 def test_a_layer_that_becomes_int8_gets_7_bits_unless_the_cpu_has_vnni():

@@ -274,3 +274,14 @@ def test_a_layer_without_an_int8_kernel_becomes_one_with():
     )
     model = graph(parameter(), quantized("chain", "in", "x"), transposed)
     mended(model, remedies.ORDINARY, EXACT)
+
+
+@pytest.mark.parametrize(("shape", "axes"), [((4, 4, 3, 3), (2, 3)), ((4, 64, 1, 1), 1)])
+def test_the_rounding_errors_of_new_weights_cancel(shape, axes):
+    values = np.random.default_rng(0).normal(size=shape)
+    source = parameter(shape=(1, shape[1], 6, 6))
+    model = graph(source, node("conv", "Convolution", "x", constant(values, "f32")))
+    new, scale = symmetric_codes(model, model["conv"], 1, 64)
+    errors = new - values / scale
+    assert np.abs(errors.sum(axes)).max() <= 0.501
+    assert np.abs(errors).max() < 1 and np.abs(new).max() == 64
