@@ -1,6 +1,7 @@
 """How large a model may be. Past these limits a file is refused at once."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 from lpt.errors import ModelError
@@ -21,6 +22,7 @@ def check_node_count(count: int) -> None:
         raise ModelError(f"{count:,} nodes are over the limit of {MAX_NODES:,}")
 
 
+@lru_cache(1024)
 def check_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     if len(shape) > MAX_RANK:
         raise ModelError(f"a shape of {len(shape)} dimensions is over the limit of {MAX_RANK}")

@@ -93,7 +93,7 @@ class Tensors:
             if data := tensor.raw_data:
                 return self._from_bytes(data, kind, shape, name)
             if kind == "f32":
-                data = np.array(tensor.float_data, "<f4").tobytes()
+                data = np.array(tensor.float_data[:], "<f4").tobytes()
                 return self._from_bytes(data, kind, shape, name)
             return _from_numbers(tensor, kind, shape, name)
         except ModelError as error:

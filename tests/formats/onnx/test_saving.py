@@ -269,3 +269,15 @@ def test_an_extracted_part_is_small_and_holds_nothing_else(opened, saved, tmp_pa
     batch, *others = model.graph.input[0].type.tensor_type.shape.dim
     assert (batch.dim_param, [dim.dim_value for dim in others]) == ("N", [16, 16, 16])
     assert b"secret" not in model.SerializeToString()
+
+
+def test_fix_saves_a_recurrent_model_as_onnx(tmp_path):
+    source, out = corpus.case("exporters/lstm-u8.onnx"), tmp_path / "out.onnx"
+    assert main(["fix", str(source), "-o", str(out)]) == 0
+    onnx.checker.check_model(out, full_check=True)
+    before, after = (
+        [layer.verdict for layer in verdicts(lpt.Rewriter(lpt.load(path)))].count("int8")
+        for path in (source, out)
+    )
+    assert after > before
+    assert "LSTM" in op_types(onnx.load(out))
