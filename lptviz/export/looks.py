@@ -98,7 +98,7 @@ def box_lines(box: Box, columns: int = _BOX_COLUMNS) -> list[Line]:
     for note in box.notes:
         lines += (Line(part, 10, LIGHT.real) for part in broken(note, _NOTE_COLUMNS))
     if box.op != "Result":
-        lines.append(Line(abridged(box.name, _NOTE_COLUMNS), 9, LIGHT.muted))
+        lines.append(Line(abridged(box.name, columns + 6), 9, LIGHT.muted))
     return lines
 
 

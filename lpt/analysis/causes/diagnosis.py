@@ -85,12 +85,14 @@ class Diagnosis(NamedTuple):
         return [t for t in self.traces.values() if any(link.node == name for link in t.chain)]
 
     def match_of(self, hazard: Hazard) -> Candidate | None:
-        """The step or rejection at which the runtime goes astray, or else the node's first one."""
+        """The step or rejection at which the runtime goes astray, or else the node's first one.
+        A model that cannot be loaded may have no step at fault.
+        """
         events = [(step.candidate, step.patch.hazards) for step in self.rewriter.steps]
         events += [(each.candidate, each.hazards) for each in self.rewriter.rejections]
         at_fault = (match for match, found in events if hazard[:2] in (each[:2] for each in found))
         at_node = (match for match, _ in events if match.match.node.origin[0] == hazard.node)
-        return next(at_fault, None) or next(at_node, None)
+        return next(at_fault, None) or (None if hazard.stops_loading else next(at_node, None))
 
     def as_json(self, model: str) -> dict[str, Any]:
         cause_of = {name: at for at, cause in enumerate(self.causes) for name in cause.layers}

@@ -20,7 +20,6 @@ from lptviz.draw.scene import MAX_PATCH_NODES
 from lptviz.draw.words import abridged, check_words, hazard_effect, match_words
 from lptviz.export.walk.html_tree import Element, paragraphs, table, tag
 
-_NAME_IN_LIST = 18
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
 _MARK_CLASSES = {"−": "removed", "+": "added", "~": "changed"}
 
@@ -47,7 +46,7 @@ def link(entry: Entry, evidence: Proof | Forced) -> Element:
         kind, number, flags = "rejection", "✗", ""
     else:
         kind, number, flags = "step", str(event.number), _SIGNS.get(evidence.outcome, "")
-    words = tag("span", tag("b", event.rule), " ", abridged(event.node, _NAME_IN_LIST))
+    words = tag("div", tag("b", event.rule), " ", tag("span", tag("bdi", abridged(event.node, 40))))
     parts = (
         tag("i", number),
         words,

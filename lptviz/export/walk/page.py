@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -78,9 +79,11 @@ def save_walk(
 
 def _map(diagnosis: Diagnosis) -> Element:
     source = map_figure(Overview(diagnosis.rewriter.original, diagnosis))
-    picture = b64encode(run_dot.render(source, "svg")).decode()
+    svg = run_dot.render(source, "svg")
+    width = int(re.findall(rb'width="(\d+)pt"', svg)[0]) * 10 // 9 + 1  # Its least text is 9 pt.
     words = "The whole network in blocks, with a sign for each layer's verdict"
-    return tag("img.map", src=f"data:image/svg+xml;base64,{picture}", alt=words)
+    image = tag("img.map", src=f"data:image/svg+xml;base64,{b64encode(svg).decode()}", alt=words)
+    return tag("div.sides", tag("div", image, style=f"--width:{width}"), title="Enlarge")
 
 
 def _entries(steps: list[Step], rewriter: Rewriter) -> list[Entry]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lpt.analysis.causes import Diagnosis
+from lptviz.findings import Section
 from lptviz.findings.report import report
 from lptviz.tui.pages.findings import laid_out, offer_so_far, try_fixes
 from lptviz.tui.pages.page import Page
@@ -23,10 +24,15 @@ class Report(Page):
         self._diagnosis = diagnosis
         causes = [] if diagnosis.remark else diagnosis.causes[:_MAX_TRIED]
         self.to_fix = [cause.layers[0] for cause in causes if cause.kind != "unknown"]
+        self._notes: list[tuple[str, int]] | None = None
+        self._sections: list[Section] = []
 
     async def fill(self) -> None:
         await try_fixes(self)
 
     def entries(self) -> list[Entry]:
         offers = {layer: offer_so_far(self, layer) for layer in self.to_fix}
-        return laid_out(self, report(self._diagnosis, offers, in_full=True))
+        notes = [(offer.note, len(offer.trials)) for offer in offers.values()]
+        if notes != self._notes:  # A key press must not cost a pass over the run.
+            self._notes, self._sections = notes, report(self._diagnosis, offers, in_full=True)
+        return laid_out(self, self._sections)
