@@ -17,9 +17,10 @@ from lptviz.draw.diff_text import diff_lines
 from lptviz.draw.labels import rounding_text
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import MAX_PATCH_NODES
-from lptviz.draw.words import abridged, check_words, hazard_effect, match_words
+from lptviz.draw.words import check_words, hazard_effect, match_words
 from lptviz.export.walk.html_tree import Element, paragraphs, table, tag
 
+_ADDED_BY_EXPORTERS = re.compile("(_output_0)?_(Dequantize|Quantize)Linear")
 _SIGNS = {"wrong": "✗", "unchecked": "?", "rounds": "≈"}
 _MARK_CLASSES = {"−": "removed", "+": "added", "~": "changed"}
 
@@ -46,7 +47,12 @@ def link(entry: Entry, evidence: Proof | Forced) -> Element:
         kind, number, flags = "rejection", "✗", ""
     else:
         kind, number, flags = "step", str(event.number), _SIGNS.get(evidence.outcome, "")
-    words = tag("div", tag("b", event.rule), " ", tag("span", tag("bdi", abridged(event.node, 40))))
+    words = tag(
+        "div",
+        tag("b", event.rule),
+        " ",
+        tag("span", tag("bdi", _ADDED_BY_EXPORTERS.sub("", event.node) or event.node)),
+    )
     parts = (
         tag("i", number),
         words,
