@@ -24,7 +24,16 @@ _ROLES = {
 def check_graph(graph: Graph) -> None:
     nodes = list(expanded_nodes(graph))
     _check_shapes(nodes)
+    if "onnx" in graph.info:
+        # ONNX Runtime's quantizer writes these behind a mask of −∞, and runtimes load them.
+        nodes = [node for node in nodes if not has_infinite_scale(node)]
     _check_scales(nodes)
+
+
+def has_infinite_scale(node: Node) -> bool:
+    """Whether it is a QuantizeLinear or DequantizeLinear whose one scale is +∞."""
+    scale = node.inputs[1].constant if node.op in ("QuantizeLinear", "DequantizeLinear") else None
+    return bool(scale and scale.known and scale.size == 1 and scale.array.item() == np.inf)
 
 
 def _check_shapes(nodes: list[Node]) -> None:

@@ -41,6 +41,8 @@ _INTEGERS = {
 }
 TYPES = {**_FLOATS, **_INTEGERS, "boolean": ElementType(8, np.dtype("?"))}
 FLOATS = frozenset(_FLOATS)
+SMALL_FLOATS = frozenset(name for name, bits in _NARROW_FLOATS.items() if bits <= 8)
+"""The floating types that tensors are quantized to."""
 INTEGERS = frozenset(_INTEGERS)
 INT8 = frozenset({"u8", "i8"})
 

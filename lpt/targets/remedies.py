@@ -40,6 +40,8 @@ NO_QUANTIZER = Remedy("remove the quantizer, and keep its clipping", "activation
 
 ORDINARY = Remedy("write it as an ordinary convolution with i8 weights", "layer")
 STRIDE_AS_POOL = Remedy("take the stride out of the convolution, as a MaxPool", "layer")
+PLAIN_STATE = Remedy("leave the first hidden state out of the quantization", "nothing")
+INTEGER_CODES = Remedy("quantize the float model to int8 instead", "nothing")
 STATIC = Remedy(
     "quantize the float model statically, with QuantizeLinear and DequantizeLinear", "nothing"
 )
@@ -71,6 +73,7 @@ SHARED = {
     **suit("mixed-types shared-codes", UNSIGNED),
     **suit("no-common-type too-wide", EIGHT_BITS),
     **suit("negative-scale", POSITIVE_SCALE),
+    **suit("small-floats", INTEGER_CODES),
     **suit("no-int8-kernel", ORDINARY),
     **suit(
         """

@@ -78,9 +78,28 @@ def _batch_blocks(make):
     return lambda x, blocksize: make(x, ints(1, 1, blocksize, blocksize), none, none)
 
 
+def _recurrent(kind):
+    """The cell state starts as zeros, and so does a hidden state that is not given."""
+
+    def make(x, w, r, _=None, __=None, state=None, *, hidden_size, direction, **attrs):
+        batch, steps = (ops.gather(ops.shape_of(x), ints(axis), np.int64(0)) for axis in (0, 1))
+        ways, rows, _ = w.shape
+        zeros = ops.broadcast(np.float32(0), ops.concat([batch, ints(ways, hidden_size)], 0))
+        states = [state or zeros, zeros][: 1 + (kind == "lstm")]
+        bias = np.zeros((ways, rows + hidden_size * any(attrs.values())), np.float32)
+        options = {key: bool(value) for key, value in attrs.items()}
+        operands = x, *states, ops.broadcast(steps, batch), w, r, bias
+        return getattr(ops, f"{kind}_sequence")(*operands, hidden_size, direction, **options)
+
+    return make
+
+
 BUILDERS = {
     "Abs": ops.absolute,
     "Add": ops.add,
+    "Attention": lambda *operands, is_causal: ops.scaled_dot_product_attention(
+        *operands, causal=bool(is_causal)
+    ),
     "AveragePool": _average_pool,
     "BatchNormalization": lambda *operands: ops.batch_norm_inference(*operands, 1e-5),
     "BatchToSpace": _batch_blocks(ops.batch_to_space),
@@ -91,6 +110,7 @@ BUILDERS = {
     "ConvTranspose": _transposed_convolution,
     "DepthToSpace": lambda x, blocksize: ops.depth_to_space(x, "blocks_first", blocksize),
     "Div": ops.divide,
+    "Einsum": lambda *operands, equation: ops.einsum(list(operands), equation),
     "Elu": lambda x: ops.elu(x, 1.0),
     "Expand": lambda x, shape: ops.broadcast(x, shape, broadcast_spec="BIDIRECTIONAL"),
     "FakeQuantize": ops.fake_quantize,
@@ -128,6 +148,7 @@ BUILDERS = {
     "Tile": ops.tile,
     "Transpose": lambda x, perm: ops.transpose(x, ints(*perm)),
     "Unsqueeze": ops.unsqueeze,
+    **{kind: _recurrent(kind.lower()) for kind in ("LSTM", "GRU", "RNN")},
 }
 
 

@@ -1,6 +1,6 @@
 """How often lpt's verdicts on generated graphs are those of the installed OpenVINO.
 
-python -m tests.agreement.measure --seed 1 --count 2000 [--keep FOLDER] [--show INDEX]
+python -m tests.agreement.measure --seed 1 --count 2000 [--habits] [--keep FOLDER] [--show INDEX]
 """
 
 import argparse
@@ -9,15 +9,17 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import lpt
+from lpt.analysis.causes import diagnose
 from lpt.analysis.compare import compare_layers
 from lpt.graph.text import format_array
 from lpt.targets.openvino.installed import OpenVINO
 from lpt.targets.runtime import RuntimeFailure
+from tests.agreement import generator, habits
 from tests.agreement.answers import NO_MODEL_FAULT, Answers
-from tests.agreement.generator import case, cases
 from tests.agreement.trace import BEFORE_AND_AFTER_LPT, trace
 
 AGREES, DISAGREES = "agrees", "disagrees"
+FORESEEN, UNFORESEEN = "OpenVINO fails, as a hazard says", "OpenVINO fails, without a hazard"
 
 
 class Outcome(NamedTuple):
@@ -29,21 +31,29 @@ class Outcome(NamedTuple):
 
 
 def judge(case, answers):
-    """A case agrees if every layer does. An error or an `unknown` of ours is a disagreement."""
+    """A case agrees if every layer does. An error or an `unknown` of ours is a disagreement, and
+    so is a hazard that says that OpenVINO will not load a case that it does.
+    """
+    failure = None
     try:
         runs = answers.layers(case)
     except RuntimeFailure as error:
         if error.kind in NO_MODEL_FAULT:
             raise
-        return Outcome(f"OpenVINO fails ({error.kind})", error.message)
-    if any(run.verdict in ("hidden", "absent") for run in runs):
-        return Outcome("OpenVINO does not tell")
+        failure = error
     try:
         rewriter = lpt.Rewriter(lpt.load(answers.folder / case.name), "openvino")
+        stops = [each.code for each in diagnose(rewriter).hazards if each.stops_loading]
+        if failure:
+            return Outcome(FORESEEN if stops else UNFORESEEN, failure.message)
         layers = compare_layers(rewriter, runs, answers.openvino)
     except Exception as error:
         return Outcome(DISAGREES, f"{type(error).__name__}: {error}")
-    if len(layers) != len(runs):
+    if stops:
+        return Outcome(DISAGREES, f"it loads despite {stops[0]}")
+    if any(layer.actual.verdict in ("hidden", "absent") for layer in layers):
+        return Outcome("OpenVINO does not tell")
+    if len(layers) != sum(run.verdict != "absent" for run in runs):
         return Outcome(DISAGREES, f"{len(layers)} layers, not {len(runs)}")
     wrong = [layer for layer in layers if not layer.agrees]
     if wrong and all(layer.note for layer in wrong):
@@ -59,13 +69,13 @@ def _describe(layer):
     return f"{ours.name}: we say {ours.verdict}{obstacle}, OpenVINO {theirs.verdict} ({types})"
 
 
-def measure(seed, count, answers):
+def measure(cases, answers):
     kinds, verdicts = Counter(), Counter()
-    for each in cases(seed, count):
+    for each in cases:
         outcome = judge(each, answers)
         kinds[outcome.kind] += 1
         verdicts.update(outcome.verdicts)
-        if outcome.kind == DISAGREES:
+        if outcome.kind in (DISAGREES, UNFORESEEN):
             print(f"{each.name}: {outcome.detail}\n    {each.recipe}")
     machine = answers.openvino.machine()
     print(f"\nOpenVINO {machine.version} on {machine.cpu}")
@@ -107,13 +117,15 @@ def main():
     parser.add_argument("--keep", metavar="FOLDER", help="keep files and answers for the next run")
     parser.add_argument("--show", type=int, metavar="INDEX", help="one case, theirs and ours")
     parser.add_argument("--passes", default=BEFORE_AND_AFTER_LPT, help="where --show looks in")
+    parser.add_argument("--habits", action="store_true", help="graphs as exporters write them")
     options = parser.parse_args()
+    family = habits if options.habits else generator
     with TemporaryDirectory() as temporary, OpenVINO(timeout=120) as openvino:
         answers = Answers(options.keep or temporary, openvino)
         if options.show is None:
-            measure(options.seed, options.count, answers)
+            measure(family.cases(options.seed, options.count), answers)
         else:
-            show(case(options.seed, options.show), answers, options.passes)
+            show(family.case(options.seed, options.show), answers, options.passes)
 
 
 if __name__ == "__main__":

@@ -11,9 +11,10 @@ import lpt
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.verdicts import verdicts
 from lpt.targets.runtime import RuntimeFailure
+from tests.agreement import habits
 from tests.agreement.answers import Answers
 from tests.agreement.generator import case, cases
-from tests.agreement.measure import AGREES, DISAGREES, judge
+from tests.agreement.measure import AGREES, DISAGREES, FORESEEN, UNFORESEEN, judge
 from tests.rules.checks import check_step
 
 SEED, COUNT = 2, 200
@@ -45,6 +46,13 @@ def test_verdicts_agree(answers):
     assert np.mean([ours == theirs for ours, theirs in pairs]) >= 0.98, "weights-only counts too"
     int8 = [theirs == "int8" for _, theirs in pairs]
     assert 0.35 < np.mean(int8) < 0.65, "a constant guess must not come near"
+
+
+def test_verdicts_agree_on_the_habits_of_exporters(answers):
+    outcomes = {each.recipe: judge(each, answers) for each in habits.cases(SEED, COUNT // 5)}
+    kinds = Counter(outcome.kind for outcome in outcomes.values())
+    assert kinds[DISAGREES] + kinds[UNFORESEEN] <= 1, outcomes
+    assert kinds[AGREES] > COUNT // 10 and kinds[FORESEEN]
 
 
 @pytest.mark.usefixtures("openvino")  # It writes the IR cases.

@@ -41,6 +41,26 @@ def branch(op):
     return build(f"{FLOATS}, bool c", f"y = If<then_branch={arm}, else_branch={arm}>(c)")
 
 
+def contributed(call, **changes):
+    return build(CODES, f"y = com.microsoft.QLinear{call}", **ONE | changes)
+
+
+def pointwise(before=None, after=None, stride=1):
+    weights = np.random.default_rng(0).integers(-50, 50, (8, 4, 1, 1)).astype("i1")
+    first, last = (f"Transpose<perm={list(p)}>" if p else "Tanh" for p in (before, after))
+    body = f"a = {first}(x) v = DequantizeLinear(w, s) c = Conv<strides=[{stride},{stride}]>(a, v)"
+    shape = "[1,6,6,4]" if before == FIRST else "[1,4,6,6]"
+    return build(f"float{shape} x", f"{body} y = {last}(c)", w=weights, s=0.1)
+
+
+def excited(ending):
+    body = f"a = Reshape(x, to) v = DequantizeLinear(w, s) c = Conv(a, v) y = {ending}"
+    return build("float[1,4] x", body, to=[1, 4, 1, 1], w=np.ones((8, 4, 1, 1), "i1"), s=0.1)
+
+
+PAIR = "q = QuantizeLinear(x, s) y = DequantizeLinear(q, s)"
+FIRST, LAST, SWAP = (0, 3, 1, 2), (0, 2, 3, 1), (0, 1, 3, 2)
+LEAKY = "LeakyRelu<alpha=0.5>(x, s, z, s, z)"
 POOL = "p = com.microsoft.QLinearGlobalAveragePool(x, s, z, s, z) "
 FILES = {
     "a contributed operation": ("unknown-operation", build(CODES, POOL, "p", **ONE)),
@@ -56,6 +76,17 @@ FILES = {
     "as many as there are inputs": ("qlinear-scales", convolution(4, **listed(4))),
     "scales for each column": ("qlinear-scales", product(**listed(8))),
     "a list of one scale for a product": (None, product(**listed(1))),
+    "a sum of codes": ("qlinear-wraps", contributed("Add(x, s, z, x, s, z, s, z)")),
+    "an activation": ("qlinear-wraps", contributed(LEAKY, z=np.uint8(128))),
+    "one without a zero point": (None, contributed(LEAKY, z=np.uint8(0))),
+    "channels moved first and last": (None, pointwise(FIRST, LAST)),
+    "another order before": ("pointwise-layout", pointwise(SWAP)),
+    "another order behind": ("pointwise-layout", pointwise(after=SWAP)),
+    "a stride": ("pointwise-layout", pointwise(FIRST, LAST, stride=2)),
+    "a matrix before": ("pointwise-layout", excited("Relu(c)")),
+    "a matrix before and behind": (None, excited("Flatten(c)")),
+    "an infinite scale": ("infinite-scale", build(FLOATS, PAIR, s=np.inf)),
+    "a finite one": (None, build(FLOATS, PAIR, s=1e30)),
     "wrapping": ("unknown-form", padded("wrap")),
     "reflecting": (None, padded("reflect")),
     "a modulus": ("unknown-form", build(FLOATS, "y = Mod(x, m)", m=2.0)),
@@ -82,8 +113,9 @@ def test_openvino_takes_a_file_unless_it_has_a_hazard(code, model, openvino, tmp
             openvino.layers(path)
     else:
         inputs = random_inputs(graph)
-        theirs = openvino.outputs(path, inputs, optimized=True)["y"].astype(int)
-        assert np.abs(theirs - lpt.evaluate(graph, inputs)["y"]).max() > 10
+        theirs = openvino.outputs(path, inputs, optimized=True)["y"].astype(float)
+        ours = lpt.evaluate(graph, inputs)["y"]
+        assert theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=10)
 
 
 @pytest.mark.parametrize("domain", ["onnx", "com.microsoft"])

@@ -113,6 +113,6 @@ def test_the_manual_lists_every_hazard():
     listed = re.findall(r"^\| `([a-z-]+)`", page.partition("## Hazards")[2], re.MULTILINE)
     folder = corpus.ROOT / "lpt" / "targets" / "openvino" / "faults"
     source = "".join(path.read_text("utf-8") for path in folder.glob("*.py"))
-    raised = set(re.findall(r'\((?:match|node), "([a-z-]+)",', source))
+    raised = set(re.findall(r'\((?:match|node|layer), "([a-z-]+)",', source))
     tested = {code for code, *_ in (*CASES.values(), *FILES.values())}
     assert set(listed) == raised == tested - {None}

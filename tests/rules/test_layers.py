@@ -139,6 +139,14 @@ def random_mat_mul(d):
 
 test_mat_mul = cases(
     "mat-mul",
+    accepts(
+        op.MatMul(
+            op.Convert(dq(), type="f16"), op.Convert(dq(of=noise(4, 4, type="i8")), type="f16")
+        ),
+        after="convert",
+        reads="u8 i8",
+        rounds=True,
+    ),
     accepts(op.MatMul(dq(shape=A), stored(B)), "MatMul Multiply", target=TODAY, scale=0.05),
     accepts(
         op.MatMul(dq(0.1, 127.5, shape=A), dq(0.5, of=const(np.ones(B, int), "i8"))),

@@ -89,6 +89,9 @@ test_rearrange_weights = cases(
     accepts(op.Reshape(faked((3, 4), -ROWS, ROWS), [3, 2, 2]), "Reshape FakeQuantize"),
     ignores(op.Transpose(noise(3, 4), [1, 0]), "no-weights"),
     ignores(op.Reshape(faked((3, 4), -ROWS, ROWS), [2, 6]), "unplaced-bounds", TODAY),
+    ignores(
+        op.Reshape(dq([1, 2, 3], of=noise(2, 2, 3, type="i8")), [4, 3]), "unplaced-bounds", TODAY
+    ),
     draws(random_rearranged),
 )
 

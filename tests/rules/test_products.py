@@ -86,6 +86,11 @@ def gru(x=None, state=None, w=None, r=None, lengths=3, **attrs):
     return op.GRUSequence(x, state, [lengths], *weights, bias, hidden_size=4, **attrs)
 
 
+def reordered(weights):
+    gates = op.Split(weights, 1, num_splits=3)
+    return op.Concat(*map(gates.port, (1, 0, 2)), axis=1)
+
+
 def random_gru(d):
     weights = [d.choice((stored(), fq(-1.27, 1.27, 255, of=noise(1, 12, 4)))) for _ in range(2)]
     return gru(d.quantized(X), d.choice((None, d.quantized(STATE))), *weights)
@@ -105,6 +110,9 @@ test_recurrent = cases(
     rejects(gru(clip=1), "runs-as-loop", TODAY),
     rejects(gru(activations="relu,tanh"), "runs-as-loop", TODAY),
     rejects(gru(dq(type="i8", shape=X)), "activations-type", TODAY),
+    rejects(gru(state=dq(of=noise(*STATE, type="i8"))), "quantized-state", TODAY),
+    rejects(gru(w=reordered(fq(-1.27, 1.27, 255, of=noise(1, 12, 4)))), "split-weights", TODAY),
+    accepts(gru(w=reordered(stored())), target=TODAY),
     rejects(gru(w=stored(zero_point=3)), "weights-zero-point", TODAY),
     rejects(
         gru(dq(0.01, op.Convert(const(128, "u8"), type="f32"), shape=X)),

@@ -9,7 +9,7 @@ from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.graph import Graph, Hazard
-from lpt.graph.types import is_code
+from lpt.graph.types import SMALL_FLOATS, is_code
 from lpt.ops.layers import LAYERS
 
 REPORT_VERSION = 1
@@ -159,7 +159,11 @@ def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
     """The code for a model in which no activation is quantized."""
     quantizes_weights = False
     for node in start:
-        if node.op in _QUANTIZERS or (node.op in _READ_CODES and is_code(node.inputs[0].type)):
+        read = node.inputs[0].type if node.inputs else ""
+        if node.op == "FakeConvert" or read in ("f8e4m3", "f8e5m2"):
+            return None  # fp8 is a cause of its own.
+        is_read = node.op in _READ_CODES and (is_code(read) or read in SMALL_FLOATS)
+        if is_read or node.op in _QUANTIZERS:
             if node.inputs and node.inputs[0].constant is None:
                 return None
             quantizes_weights = True

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Array, Constant, Graph, Node, Tensor
-from lpt.graph.types import FLOATS, INT8, INTEGERS, TYPES
+from lpt.graph.types import FLOATS, INT8, INTEGERS, SMALL_FLOATS, TYPES
 from lpt.rules.algebra.constants import enlarges
 
 ONE: Array = np.ones((), np.float32)
 ZERO: Array = np.zeros((), np.float32)
 REALS = FLOATS - {"f64"}
 """The floating types that lose nothing when a rule computes their constants in f32."""
+HALVES = {"f16": 2.0**-11, "bf16": 2.0**-8}
+"""By what share of itself a number may move when it is rounded to the type."""
 _LARGEST_PLAIN = 1e18
 """The product of two such constants is still an f32."""
 
@@ -149,6 +151,25 @@ def is_widening(node: Node) -> bool:
         return False
     source = node.inputs[0].type
     return node.output.type == "f32" or (source in INTEGERS and TYPES[source].bits <= 8)
+
+
+def is_between_floats(node: Node) -> bool:
+    """Whether `node` is a Convert from one of f32, f16 and bf16 to another."""
+    return node.op == "Convert" and {node.inputs[0].type, node.output.type} <= {"f32", *HALVES}
+
+
+def small_float_of(graph: Graph, tensor: Tensor) -> tuple[Node, str] | None:
+    """The node that restores `tensor` from fp8, NF4 or the like, and that type."""
+    for _ in range(6):  # Convert, Subtract and Multiply, and as many that only pass it on.
+        node = graph.producer(tensor)
+        if node and node.op == "FakeConvert" and not node.opaque:
+            return node, node.attrs["destination_type"]
+        if not node or node.op not in ("Convert", "Subtract", "Multiply", "Reshape", "Transpose"):
+            break
+        tensor = node.inputs[0]
+        if tensor.type in SMALL_FLOATS:
+            return node, tensor.type
+    return None
 
 
 def _before_convert(graph: Graph, tensor: Tensor) -> Constant | None:

@@ -85,6 +85,7 @@ class Quantizer(NamedTuple):
                 break
         return None
 
+    @np.errstate(invalid="ignore")  # An ONNX file may have an infinite scale.
     def _scaled(self, zero_point: Array, scale: Array) -> Quantizer:
         low, high = (np.asarray((end.astype(np.float64) - zero_point) * scale) for end in self.ends)
         return self._replace(low=low, high=high)

@@ -35,6 +35,12 @@ def _variable_port(match: Match) -> int:
     return int(match.node.inputs[0].constant is not None)
 
 
+def has_quantized_constant(match: Match) -> bool:
+    """Whether an input is a constant that a Quantize/Dequantize pair is yet to round."""
+    constants = (match.input(port) for port in (0, 1) if match.constant(port))
+    return any(each.is_low_precision and match.graph.producer(each.data) for each in constants)
+
+
 def scaled_input(match: Match) -> Dequantization:
     """Of a node that has a constant, the other input."""
     return match.input(_variable_port(match))

@@ -13,7 +13,7 @@ from lpt.rules.draft import Draft
 from lpt.rules.main.arithmetic import is_bias, scales_can_divide, stays_finite
 from lpt.rules.rule import Finding, Match, condition, rule
 
-_HEAVY = ("Convolution", "GroupConvolution", "MatMul")
+HEAVY = ("Convolution", "GroupConvolution", "MatMul")
 _WHOLE_F32 = 2.0**24
 """Above it, an f32 no longer tells one step from the next."""
 
@@ -90,7 +90,7 @@ def origin_of(graph: Graph, tensor: Tensor) -> tuple[bool, bool]:
         if node is None or not (node.op == "FakeQuantize" or is_bias(graph, node)):
             break
         tensor = node.inputs[0]
-    return node is not None and node.op in _HEAVY, fans_out
+    return node is not None and node.op in HEAVY, fans_out
 
 
 def is_flat(tensor: Tensor) -> bool:

@@ -6,11 +6,9 @@ import numpy as np
 
 from lpt.graph import Patch
 from lpt.graph.types import INT8, limits
+from lpt.rules.algebra.dequantization import HALVES, is_between_floats
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Match, condition, rule
-
-_PRECISION = {"f32": 0.0, "f16": 2.0**-11, "bf16": 2.0**-8}
-"""By what share of itself a number may move when it is rounded to the type."""
 
 
 @condition(
@@ -21,7 +19,7 @@ _PRECISION = {"f32": 0.0, "f16": 2.0**-11, "bf16": 2.0**-8}
 )
 def converts_dequantized_codes(match: Match) -> bool:
     node = match.node
-    if node.inputs[0].type not in _PRECISION or node.output.type not in _PRECISION:
+    if not is_between_floats(node):
         return False
     found = match.dequantization
     return bool(found.multiply) and found.data.type in INT8 and not node.output.constant
@@ -38,6 +36,6 @@ def convert(match: Match) -> Patch:
     output = match.node.output
     draft.dequantize(old.data, zero_point, old.scale, output, like=old, zero_point_type=stored_as)
     largest = np.abs(limits(old.data.type)).max() + np.abs(old.zero_point).max()
-    error = sum(_PRECISION.get(node.output.type, 0) for node in old.nodes)
+    error = sum(HALVES.get(node.output.type, 0) for node in old.nodes)
     draft.rounds("it is no longer rounded to half precision", 2 * error * largest, old.scale)
     return draft.patch()

@@ -11,7 +11,7 @@ from lpt.graph.types import INTEGERS, limits, static
 from lpt.ops import fold
 from lpt.rules.algebra.constants import round_half_away, scalar_if_uniform
 from lpt.rules.algebra.coordinates import reshaped
-from lpt.rules.algebra.dequantization import ZERO, Dequantization, is_widening
+from lpt.rules.algebra.dequantization import HALVES, ZERO, Dequantization, is_between_floats
 from lpt.rules.algebra.quantizer import WIDENED, Quantizer, types_for_levels
 from lpt.rules.conditions import fits_type
 from lpt.rules.draft import Draft
@@ -26,7 +26,7 @@ WHOLE_WITHIN = 1e-4
 
 class Operand:
     """It is a dequantization, or a FakeQuantize that the layer splits itself. Constant weights
-    may pass a Reshape or a widening Convert on the way.
+    may pass a Reshape or a Convert between floats on the way.
     """
 
     def __init__(self, match: Match, port: int) -> None:
@@ -35,7 +35,10 @@ class Operand:
         self.rank = len(tensor.shape or ())
         self.is_constant = tensor.constant is not None
         source = match.graph.producer(tensor)
+        self.is_halved = False
+        """Whether the weights are rounded to half precision on the way."""
         while self.is_constant and source and _is_passed(source):
+            self.is_halved |= source.output.type in HALVES and source.op == "Convert"
             tensor = source.inputs[0]
             source = match.graph.producer(tensor)
         self.dequantization = found = (
@@ -148,7 +151,7 @@ class Operand:
 
 
 def _is_passed(node: Node) -> bool:
-    return node.op == "Reshape" or (is_widening(node) and node.inputs[0].type not in INTEGERS)
+    return node.op == "Reshape" or is_between_floats(node)
 
 
 def _type_for(match: Match, port: int, quantizer: Quantizer) -> str:
@@ -166,7 +169,13 @@ def admit_rounding(draft: Draft, summed: int, first: Operand, second: Operand) -
     """An error in one operand's codes is multiplied by the other, in each of `summed` terms."""
     for one, other in ((first, second), (second, first)):
         reason = "the zero point is made whole" if one.rounded_by else "the codes are made whole"
-        if steps := one.error + one.rounded_by:
+        steps = one.error + one.rounded_by
+        if one.is_halved:
+            reason = reason if steps else "the weights are no longer rounded to half precision"
+            steps += HALVES[one.tensor.type if one.tensor.type in HALVES else "bf16"] * (
+                np.ptp(limits(one.type))
+            )
+        if steps:
             unit = (
                 summed * np.abs(one.scale).max() * (other.largest_value + np.abs(other.scale).max())
             )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lpt.graph import Graph, Node, Patch, Tensor
 from lpt.ops.layers import RECURRENT
 from lpt.rules.draft import Draft
@@ -18,7 +20,18 @@ def weight_ports(node: Node) -> tuple[int, int]:
 
 
 def weights_of(match: Match) -> list[Operand]:
-    return [Operand.of(match, port) for port in weight_ports(match.node)]
+    """W and R, as they are before an importer puts their gates in another order."""
+    node = match.node
+    stored = match.at(node.replace(inputs=tuple(_in_stored_order(match.graph, node))))
+    return [Operand.of(stored, port) for port in weight_ports(node)]
+
+
+def _in_stored_order(graph: Graph, node: Node) -> Iterator[Tensor]:
+    for tensor in node.inputs:
+        concat = graph.producer(tensor) if tensor.constant else None
+        split = graph.producer(concat.inputs[0]) if concat and concat.op == "Concat" else None
+        is_permuted = concat and split and set(concat.inputs) == set(split.outputs)
+        yield split.inputs[0] if split and is_permuted and split.op == "Split" else tensor
 
 
 def is_rewritten(node: Node) -> bool:

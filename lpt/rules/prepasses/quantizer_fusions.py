@@ -13,6 +13,7 @@ from lpt.rules.algebra.dequantization import data_and_plain_constant, spells_deq
 from lpt.rules.algebra.quantizer import Quantizer, integer_convert_after
 from lpt.rules.cleanup.fusing import Arithmetic, absorb, absorbable
 from lpt.rules.draft import Draft
+from lpt.rules.main.arithmetic import has_quantized_constant
 from lpt.rules.main.decomposition import on_activations, quantizer_at
 from lpt.rules.rule import Match, pattern
 
@@ -68,11 +69,14 @@ def clamp_into_quantizer(match: Match, clamp: Node) -> Patch:
 
 
 @pattern(
-    "nothing-to-fuse", "alone reads an Add or positive Multiply, but no bias or dequantization"
+    "nothing-to-fuse",
+    "alone reads an Add or positive Multiply, but no bias, dequantization or codes",
 )
 def _plain_arithmetic(match: Match) -> Arithmetic | None:
     source = _real_producer(match, "Add", "Multiply")
     if not source or spells_dequantization(match.graph, source):
+        return None
+    if has_quantized_constant(match.at(source)):
         return None
     return absorbable(match, source.output) if match.constant(1) and match.constant(2) else None
 

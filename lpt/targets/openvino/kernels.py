@@ -5,8 +5,10 @@ from __future__ import annotations
 from lpt.graph import Graph
 from lpt.graph.types import INT8, INTEGERS
 from lpt.rules import Finding, Match, condition
+from lpt.rules.algebra.dequantization import small_float_of
 from lpt.rules.main.operands import Operand
 from lpt.targets.openvino.layers import weights_precede_scale
+from lpt.targets.openvino.pointwise import Pointwise
 from lpt.targets.openvino.recurrent import INT8_SEQUENCES
 from lpt.targets.openvino.weights import CodePath
 from lpt.targets.propagation.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
@@ -107,13 +109,13 @@ KERNELS = {
 def keeps_weights_compressed(match: Match) -> bool:
     """Only the kernel for one matrix of stored weights converts them as it goes."""
     node = match.node
-    first, second = (each.shape or () for each in node.inputs[:2])
-    if node.op != "MatMul" or min(len(first), len(second)) < 2 or set(second[:-2]) - {1}:
-        return False
-    inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]
-    if inner < _SHORTEST_COMPRESSED_SUM or outer == 1 or not is_not_widened.check(match).ok:
-        return False
     codes, is_untouched = codes_at(match, 1).tensor, bool(match.markup.fact(why_lpt_is_skipped))
+    if not _reads_one_matrix(match) or not is_not_widened.check(match).ok:
+        return False
+    if is_untouched and match.graph.versions(node.name)[0].op == "Einsum":
+        return False  # Its weights are folded before it becomes a MatMul.
+    if small := small_float_of(match.graph, node.inputs[1]):
+        return small[1] in ("nf4", "f4e2m1")
     if codes.type in INTEGERS:  # The rewrite takes their scale away.
         return is_untouched or codes.type not in INT8
     found = Operand.of(match, 1).dequantization
@@ -126,6 +128,18 @@ def keeps_weights_compressed(match: Match) -> bool:
     # A pair goes back into its quantizer and is folded, unless something holds it apart.
     has_zero_point = found.zero_point_type in INTEGERS and bool(found.zero_point.any())
     return has_zero_point or found.data.type not in INT8
+
+
+def _reads_one_matrix(match: Match) -> bool:
+    node = match.node
+    first, second = (each.shape or () for each in node.inputs[:2])
+    if Pointwise.of(match.graph, node):
+        outer, inner = second[:2]
+    elif node.op == "MatMul" and min(len(first), len(second)) > 1 and set(second[:-2]) <= {1}:
+        inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]
+    else:
+        return False
+    return inner >= _SHORTEST_COMPRESSED_SUM and outer != 1
 
 
 def why_lpt_is_skipped(graph: Graph) -> str | None:

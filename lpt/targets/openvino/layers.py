@@ -8,7 +8,7 @@ from lpt.graph.types import INT8, TYPES, format_shape
 from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
-from lpt.rules.algebra.dequantization import data_and_constant, is_widening
+from lpt.rules.algebra.dequantization import data_and_constant, is_between_floats
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.mat_mul import summed_axis
 from lpt.rules.main.operands import Operand
@@ -214,7 +214,7 @@ def has_usable_weights(match: Match) -> bool:
     is_reshaped = bool(source and source.op == "Reshape" and match.node.op == "GroupConvolution")
     tensor = source.inputs[0] if source and is_reshaped else match.node.inputs[1]
     source = graph.producer(tensor)
-    if source and is_widening(source):
+    if source and is_between_floats(source):
         tensor = source.inputs[0]
     if quantizer := Quantizer.of(graph.producer(tensor)):
         return quantizer.levels in BITS_FOR_LEVELS

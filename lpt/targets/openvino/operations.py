@@ -5,7 +5,7 @@ from __future__ import annotations
 from lpt.graph.types import INT8
 from lpt.rules import Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
-from lpt.rules.main.arithmetic import add_constant, is_bias, scaled_input
+from lpt.rules.main.arithmetic import add_constant, has_quantized_constant, is_bias, scaled_input
 from lpt.rules.main.concat import branches
 from lpt.targets.openvino.preconditions import PRECONDITIONS
 
@@ -50,6 +50,8 @@ ADD_CONSTANT = (*PRECONDITIONS, zero_point_is_float, constant_is_folded)
 )
 def is_done_or_matters(match: Match) -> bool:
     """Transformers are full of such Adds: on floats, or just before the next quantizer."""
+    if has_quantized_constant(match):
+        return True
     consumer = match.graph.sole_consumer(match.node.output)
     if scaled_input(match).is_low_precision and not (consumer and consumer.op == "FakeQuantize"):
         return True

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+from operator import mul
+from typing import TypeAlias
+
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8, static
 from lpt.rules import Match, condition
@@ -11,6 +15,8 @@ from lpt.rules.prepasses.pad_into_window import window_after
 from lpt.rules.prepasses.quantizer_fusions import concat_before, quantizer_and_factor
 from lpt.rules.prepasses.rearranging import keeps_order
 from lpt.rules.prepasses.twins import twin_of
+
+Lengths: TypeAlias = tuple[int, ...]
 
 
 @condition(
@@ -61,14 +67,23 @@ def joins_several_sources(match: Match) -> bool:
 def has_evident_layout(match: Match) -> bool:
     node, graph, found = match.node, match.graph, match.dequantization
     if found:
-        is_single = all(each.size == 1 for each in found.constants.values())
         is_stored = found.data.type in INT8 and not graph.producer(found.data)
         before, after = node.inputs[0].shape or (), node.output.shape or ()
         is_reshape = node.op == "Reshape" or keeps_order(node)
-        return is_stored and (is_single or not (is_reshape and before[:1] == (1,) != after[:1]))
+        shapes = [each.shape for each in found.constants.values() if is_reshape]
+        return is_stored and all(_finds_its_axis(shape, before, after) for shape in shapes)
     bounds = [each.shape or () for each in graph.source(node.inputs[0]).inputs[1:]]
     lengths = {length for shape in bounds for length in shape} - {1}
     return node.op == "Transpose" or all((node.output.shape or ()).count(n) == 1 for n in lengths)
+
+
+def _finds_its_axis(shape: Lengths, before: Lengths, after: Lengths) -> bool:
+    """OpenVINO follows a constant through a Reshape only past axes that are kept or split."""
+    if len(shape) == len(after) and all(n in (1, m) for n, m in zip(shape, after, strict=True)):
+        return True
+    last = max(spanned_axes(shape, len(before)), default=-1)
+    ends = iter(accumulate(after, mul))
+    return all(end in ends for end in accumulate(before[: last + 1], mul))
 
 
 @condition(

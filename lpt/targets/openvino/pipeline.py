@@ -156,7 +156,7 @@ MAIN = (
     padding.batch_to_space.limited(*USUAL, moves.single_constants),
     pooling.max_pool.limited(*USUAL, *operations.POOLING, operations.indices_are_unused),
     pooling.avg_pool.limited(*USUAL, *operations.POOLING),
-    recurrent.recurrent.limited(*recurrent_limits.OPERANDS, first=recurrent_limits.KERNEL),
+    recurrent.recurrent.limited(*recurrent_limits.OPERANDS, first=recurrent_limits.BEFORE_WEIGHTS),
     reduction.reduce_max.limited(static_rank, *moves.REDUCE),
     reduction.reduce_min.limited(static_rank, *moves.REDUCE),
     reduction.reduce_mean.limited(static_rank, *moves.REDUCE),

@@ -8,6 +8,7 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8
 from lpt.ops.recurrent import activations_of, cell_of
 from lpt.rules import Finding, Match, condition
+from lpt.rules.main.operands import Operand
 from lpt.rules.main.recurrent import weights_of
 
 INT8_SEQUENCES = ("LSTMSequence", "GRUSequence")
@@ -51,19 +52,51 @@ def is_plain_sequence(match: Match) -> Finding:
 
 
 @condition(
+    "quantized-state",
+    "target",
+    "a constant first state is plain, or stored as u8",
+    "OpenVINO keeps the layer in float if its constant first state is quantized, as NNCF does it",
+)
+def constant_state_is_plain(match: Match) -> Finding:
+    moved = match.graph.producer(match.node.inputs[1])
+    state = (
+        Operand.of(match.at(moved), 0)
+        if moved and moved.op == "Transpose"
+        else Operand.of(match, 1)
+    )
+    is_plain = not (state.is_constant and state.has_codes)
+    return Finding(
+        is_plain or (state.type == "u8" and not match.graph.producer(state.dequantization.data)),
+        port=None,
+    )
+
+
+@condition(
+    "split-weights",
+    "target",
+    "weights that are split are stored as codes",
+    "OpenVINO splits the weights by gate or direction, and so folds their FakeQuantize to floats",
+)
+def splits_no_quantizer(match: Match) -> Finding:
+    for each in weights_of(match):
+        is_reordered = each.tensor is not match.node.inputs[each.port]
+        if each.quantizer and (is_reordered or match.node.attrs["direction"] == "bidirectional"):
+            return Finding(False, port=each.port)
+    return Finding(True, port=None)
+
+
+@condition(
     "activations-type",
     "target",
     "data and hidden state are u8",
-    "OpenVINO's int8 recurrent kernels read only u8, or a plain constant as the first state",
+    "OpenVINO's int8 recurrent kernels read only u8",
 )
 def reads_unsigned_codes(match: Match) -> Finding:
     for port in (0, 1):
         found = match.input(port)
-        source = match.graph.producer(found.data)
-        is_plain = match.constant(port) and not (source and source.op == "FakeQuantize")
-        if found.data.type != "u8" and not is_plain:
+        if found and not match.constant(port) and found.data.type != "u8":
             return Finding(False, {"type": found.data.type}, port)
-    return Finding(True, {"type": "u8"})
+    return Finding(True)
 
 
 @condition(
@@ -93,8 +126,15 @@ def zero_points_are_floats(match: Match) -> Finding:
     return Finding(True)
 
 
-KERNEL = (is_gated_sequence, is_plain_sequence)
-OPERANDS = (reads_unsigned_codes, symmetric_weights, zero_points_are_floats)
+BEFORE_WEIGHTS = (
+    is_gated_sequence,
+    is_plain_sequence,
+    constant_state_is_plain,
+    splits_no_quantizer,
+    reads_unsigned_codes,
+)
+"""LPT gives up at these before it has kept the weights from being folded to floats."""
+OPERANDS = (symmetric_weights, zero_points_are_floats)
 
 
 @condition(

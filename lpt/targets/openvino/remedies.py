@@ -7,6 +7,7 @@ from lpt.targets.remedies import suit
 
 _FOR_CAUSES = {
     **suit("clipped-weights", remedies.NO_CLIP),
+    **suit("split-weights", remedies.STORED_CODES),
     **suit("computed-weights", remedies.STORED_CODES),
     **suit("scale-first weights-reshaped weights-rescaled", remedies.FOLDED_WEIGHTS),
     **suit("weights-not-per-output", remedies.OUTPUT_AXIS, remedies.ONE_SCALE),
@@ -26,6 +27,7 @@ _FOR_CAUSES = {
     **suit("unsupported-levels", remedies.EIGHT_BITS),
     **suit("strided-1x1", remedies.ONE_NODE, remedies.STRIDE_AS_POOL),
     **suit("deconvolution-stride", remedies.ORDINARY),
+    **suit("quantized-state", remedies.PLAIN_STATE),
     **suit("integer-operation", remedies.STATIC),
     **suit(
         """
@@ -54,8 +56,8 @@ _FOR_HAZARDS = {
     **suit(
         """
         clamp-truncated clipping-lost epsilon-unscaled negated-relu reduced-in-codes stripped-output
-        half-quantized-recurrent input-rank qlinear-scales quantized-gru recurrent-scales
-        unknown-form unknown-operation
+        half-quantized-recurrent input-rank qlinear-scales qlinear-wraps quantized-gru
+        infinite-scale pointwise-layout recurrent-scales unknown-form unknown-operation
         """
     ),
 }

@@ -10,9 +10,10 @@ from lpt.graph import Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import INT8, INTEGERS, TYPES
 from lpt.ops.layers import FUSED_ATTENTION
 from lpt.rules import Condition, Finding, Match, condition
+from lpt.rules.algebra.dequantization import small_float_of
 from lpt.rules.candidate import first_failure
 from lpt.rules.main.operands import Operand
-from lpt.rules.main.recurrent import is_rewritten, weight_ports
+from lpt.rules.main.recurrent import is_rewritten, weights_of
 from lpt.targets.answers import Judgement, failed_check
 
 ACCUMULATOR = "i32"
@@ -49,7 +50,7 @@ def codes_at(match: Match, port: int) -> Codes:
     """Port 1 stands for the weights, wherever the layer has them."""
     node = match.node
     if is_rewritten(node):
-        operand = Operand.of(match, weight_ports(node)[0] if port else 0)
+        operand = weights_of(match)[0] if port else Operand.of(match, 0)
         return Codes(Value(operand.type, operand.tensor.shape), None)
     return Codes.of(match.graph, node.inputs[port])
 
@@ -78,7 +79,7 @@ class KernelJudge:
 
     kernels: Mapping[str, tuple[Condition, ...]]
     compresses: Callable[[Match], bool]
-    """Whether the runtime keeps a layer's integer weights as they are when it computes in float."""
+    """Whether the runtime keeps a layer's narrow weights as they are when it computes in float."""
     skips: Callable[[Graph], str | None] = lambda graph: None
     """Why it would not rewrite this graph at all. The steps are shown, but no layer is int8."""
 
@@ -102,7 +103,9 @@ class KernelJudge:
         if stored not in INTEGERS and is_constant:
             weights = Operand.of(match, 1)
             stored = weights.type if weights.dequantization else stored
-        is_compressed = is_constant and stored in INTEGERS and TYPES[stored].bits <= 8
+            if small := small_float_of(match.graph, node.inputs[1]):
+                stored = small[1]
+        is_compressed = is_constant and stored in TYPES and TYPES[stored].bits <= 8
         if is_compressed and self.compresses(match):
             return Judgement("weights-only", ("f32", stored), obstacle)
         return Judgement("float", ("f32", "f32"), obstacle)

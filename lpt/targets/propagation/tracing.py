@@ -7,7 +7,7 @@ from lpt.graph.types import FLOATS, INTEGERS
 from lpt.ops import OPS
 from lpt.ops.layers import ANY_LAYER, FUSED_ATTENTION, VALUES
 from lpt.rules import Dequantization
-from lpt.rules.algebra.dequantization import is_widening
+from lpt.rules.algebra.dequantization import is_widening, small_float_of
 from lpt.rules.candidate import Candidate, Check
 from lpt.rules.log import Log, Rejection
 from lpt.rules.prepasses.transposes import convert_before_transpose
@@ -71,6 +71,11 @@ class UpstreamTracer:
             root = self._objection(*seen, obstacle, None)
             is_hopeless = root.kind in ("no-kernel", "unknown")
             return Blame(root, root.port if is_hopeless else root.port or 0)
+        for port, tensor in enumerate(node.inputs[:2]):
+            if small := small_float_of(self.graph, tensor):
+                summary = f"no int8 kernel reads {small[1]}, so the layer computes in float"
+                link = Link.about(self.graph, small[0], f"is quantized to {small[1]}: {summary}")
+                return Blame(Root("small-floats", "no-kernel", link, node.op, summary), port)
         port = 0
         if (rejection := self._rejections.get(node.name)) and rejection.check.finding:
             port = rejection.check.finding.port or 0
@@ -129,6 +134,8 @@ class UpstreamTracer:
             return Root("float-output", "not-quantized", link, node.op, f"{self._op(node)} {text}")
         if self._met_codes(graph, node):
             summary = f"no rule moves a dequantization past {node.op}"
+            if node.output.constant:
+                summary = f"a {node.op} follows the weights' dequantization, and is not folded"
             link = Link.about(graph, node, f"stops the codes: {summary}")
             return Root("no-rule", "no-rule", link, node.op, summary, 0)
         variable = _data_inputs(node)

@@ -1,6 +1,7 @@
 """For each of OpenVINO's known bugs, by its hazard's code, how a model can avoid it."""
 
 _NO_ZERO_POINT = "quantize its input without a zero point, or leave that input in float"
+_AS_PAIRS = "quantize in the QDQ format, not with QOperator nodes"
 _PER_TENSOR = "quantize its input with one scale and one zero point for the whole tensor"
 
 ADVICE = {
@@ -11,6 +12,7 @@ ADVICE = {
     "epsilon-unscaled": "leave the normalization's input in float",
     "gather-stale-axis": _PER_TENSOR,
     "half-quantized-recurrent": "leave this layer's weights in float",
+    "infinite-scale": "leave the mask, and the sum that it joins, out of the quantization",
     "input-rank": "give the input a shape; its lengths may stay dynamic",
     "inverted-quantizer": "negate the input, and quantize it with a positive scale",
     "misaligned": "quantize the activations as u8, with positive scales",
@@ -20,7 +22,9 @@ ADVICE = {
     "pad-fill": "put the Pad before the quantizer",
     "pad-shared-zero-point": "give this dequantization a zero point constant of its own",
     "padded-zero-point": _NO_ZERO_POINT,
-    "qlinear-scales": "quantize in the QDQ format, not with QOperator nodes",
+    "pointwise-layout": "leave this layer's weights in float",
+    "qlinear-scales": _AS_PAIRS,
+    "qlinear-wraps": _AS_PAIRS,
     "quantized-gru": "leave the GRU's weights in float",
     "quantized-operand": "store the constant as integer codes, or leave it in float",
     "recurrent-scales": "leave this layer in float, or give W and R one set of scales, and the "

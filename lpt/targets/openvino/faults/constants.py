@@ -10,7 +10,8 @@ from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
-from lpt.rules.main.branches import is_flat, origin_of
+from lpt.rules.main.arithmetic import is_bias
+from lpt.rules.main.branches import HEAVY, is_flat
 from lpt.rules.main.convolution import Layout
 from lpt.rules.main.operands import Operand
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of
@@ -107,7 +108,8 @@ def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     if not all(graph.sole_consumer(each) for each in (other.data, other.output)):
         return None
-    is_heavy = origin_of(graph, other.output)[0]
+    parent = graph.producer(graph.source(other.data).inputs[0])
+    is_heavy = parent and (parent.op in HEAVY or is_bias(graph, parent))
     if not is_heavy and (is_flat(operand.output) or is_flat(other.output)):
         return None
     reason = (

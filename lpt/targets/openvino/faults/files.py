@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lpt.formats.importing import used_nodes
+from lpt.formats.checks import has_infinite_scale
+from lpt.formats.importing import imported, used_nodes
 from lpt.graph import DYNAMIC, Graph, Hazard, Node
+from lpt.graph.text import format_array
 from lpt.graph.types import FLOATS, size, static
 from lpt.rules.algebra.constants import is_uniform
 from lpt.targets.openvino.faults.wording import hazard_at
+from lpt.targets.openvino.pointwise import Pointwise
 
 _LACKING = """
     Bernoulli BitCast CausalConvWithState CumProd DequantizePacked Det DisentangledAttention_TRT
@@ -40,7 +43,9 @@ _REFUSED_VALUES = {
     "onnx.ScatterElements": ("reduction", ("mean",)),
     "onnx.ScatterND": ("reduction", ("mean",)),
 }
+_ACTIVATIONS = ("AveragePool", "LeakyRelu", "ReduceMean", "Sigmoid", "Softmax")
 _RANKS = {"onnx.GridSample": 4, "onnx.Col2Im": 4}
+_QUANTIZERS = ("FakeQuantize", "QuantizeLinear")
 _PAIR = ("QuantizeLinear", "DequantizeLinear")
 
 
@@ -53,7 +58,28 @@ def file_faults(graph: Graph) -> list[Hazard]:
                 found.append(hazard_at(node, "input-rank", text, stops_loading=True))
         elif "onnx" in graph.info and (fault := _import_fault(node)):
             found.append(fault)
+    is_quantized = (n.op in _QUANTIZERS and not n.output.constant for n in nodes)
+    if any(node.op in ("Convolution", "onnx.Conv") for node in nodes) and not any(is_quantized):
+        found += _misread_layouts(imported(graph))
     return found
+
+
+def _misread_layouts(graph: Graph) -> Iterator[Hazard]:
+    for layer in graph:
+        found = Pointwise.of(graph, layer)
+        if found is None:
+            continue
+        does = "makes a MatMul of this 1×1 convolution with compressed weights"
+        if node := found.misread:
+            given, wanted = (each.shape or () for each in (node.inputs[0], layer.inputs[1]))
+            stops = node is found.before and (
+                node.op != "Transpose" or given[-1] not in (wanted[1], DYNAMIC)
+            )
+            text = f"{does}, as if {node.name} only moved the channels first or last"
+            text = f"fails to compile the model: it {text}" if stops else text
+            yield hazard_at(layer, "pointwise-layout", text, stops)
+        elif found.before and set(layer.attrs["strides"]) != {1}:
+            yield hazard_at(layer, "pointwise-layout", f"{does}, and loses its stride")
 
 
 def _import_fault(node: Node) -> Hazard | None:
@@ -70,6 +96,25 @@ def _import_fault(node: Node) -> Hazard | None:
     if scale and scale.known and not is_uniform(scale.array):
         text = "lays the scales of these weights along their input channels, not their outputs"
         return hazard_at(node, "qlinear-scales", text)
+    if node.op == "QuantizeLinear" and has_infinite_scale(node):
+        text = "makes NaN of every value here: the scale is infinite, as behind a mask of −∞"
+        return hazard_at(node, "infinite-scale", text)
+    if how := _wraps(node):
+        return hazard_at(node, "qlinear-wraps", f"lets codes wrap around here: it converts {how}")
+    return None
+
+
+def _wraps(node: Node) -> str | None:
+    """The importer gives these no quantizer, but a plain Convert, which does not saturate."""
+    name = node.op.removeprefix("com.microsoft.QLinear")
+    if name in ("Add", "Mul"):
+        return f"the result to {node.output.type} without clipping it to the output's range"
+    port = {"Where": 8, **dict.fromkeys(_ACTIVATIONS, 4)}.get(name, len(node.inputs))
+    zero_point = node.inputs[port].constant if port < len(node.inputs) else None
+    if zero_point and zero_point.known and zero_point.array.any():
+        return (
+            f"to {node.output.type} before it adds the zero point {format_array(zero_point.array)}"
+        )
     return None
 
 

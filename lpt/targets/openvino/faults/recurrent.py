@@ -12,7 +12,7 @@ from lpt.rules.algebra.constants import is_uniform, varying_axes
 from lpt.rules.candidate import first_failure
 from lpt.rules.main.recurrent import weights_of
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, interval
-from lpt.targets.openvino.recurrent import KERNEL
+from lpt.targets.openvino.recurrent import BEFORE_WEIGHTS
 
 _TOLERANCE = 0.1
 """The share by which a scale may be off before the error stands out from the kernel's rounding."""
@@ -22,11 +22,8 @@ def uncompiled(match: Match, patch: Patch | None) -> Hazard | None:
     if patch and match.node.attrs.get("linear_before_reset"):
         reason = "it asks for an int8 GRU with linear_before_reset, for which it has no kernel"
         return fails_to_compile(match, "quantized-gru", reason)
-    if patch or first_failure(KERNEL, match):
+    if patch or first_failure(BEFORE_WEIGHTS, match):
         return None
-    state = match.graph.producer(match.node.inputs[1])
-    if state and state.op == "FakeQuantize" and state.output.constant:
-        return None  # LPT gives up at this quantizer, before it comes to the weights.
     reason = "it keeps this layer's weights quantized, though it cannot run the layer in int8"
     is_kept = any(each.has_codes for each in weights_of(match))
     return fails_to_compile(match, "half-quantized-recurrent", reason) if is_kept else None
