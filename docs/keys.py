@@ -21,6 +21,7 @@ _HEAD = """\
 | Status line | The step, the timeline with its rejections and hazards, and the layers that are int8 at this step |
 | Rules | Each rule's ready and rejected matches at this step |
 | Steps | In place of the rules: the run by stage, rule and step. `⏎` opens a group; choosing one shows what it changes |
+| Map, Findings | The whole network in blocks, and its hazards and causes: see [the map](map.md) |
 | Graph | One row for each node, with the selected rule's matches highlighted |
 | Before, After | The selected match, which need not be applied, with a worked example if there is room |
 | Match | Its identity, its numeric check or counterexample, and its conditions |

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from docs.terminal_svg import to_svg
-from tests.corpus import SAMPLES
+from tests.corpus import BUILT, SAMPLES
 from tests.tui.driver import running
 
 IMAGES = Path(__file__).parent / "images"
@@ -23,6 +23,7 @@ class Shot(NamedTuple):
 
 
 SHOTS = {
+    "map": Shot("The map of a transformer", "minilm-qdq-u8.onnx", (120, 38), ("end",)),
     "debugger": Shot(
         "A dequantization passes a MaxPool", "small-network.xml", (132, 41), rule="max-pool"
     ),
@@ -39,7 +40,8 @@ SHOTS = {
 
 
 async def take(shot: Shot) -> str:
-    model = SAMPLES / shot.sample if shot.sample else None
+    folder = BUILT if shot.sample and shot.sample.endswith(".onnx") else SAMPLES
+    model = folder / shot.sample if shot.sample else None
     async with running(model, shot.size) as driver:
         while shot.rule and driver.session.next_step.rule != shot.rule:
             await driver.press("right")

@@ -11,7 +11,7 @@ from lpt.analysis.lengths import has_dynamic_inputs, has_open_lengths
 from lpt.graph import Hazard
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape
-from lptviz.draw.words import hazard_effect, listing, share
+from lptviz.draw.words import abridged, hazard_effect, listing, share
 from lptviz.findings.fixes import offer_rows
 from lptviz.findings.rows import (
     BECAUSE,
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
 
 _NAMES_WIDTH = 68
+_SHORT_NAME = 30
 _FIXES_SHOWN = 2
 _MAX_LINKS = 40
 
@@ -199,18 +200,18 @@ def layers(diagnosis: Diagnosis) -> Section:
 
 
 def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
-    """The report in short."""
-    found = causes(diagnosis)._replace(title="Why layers are not int8")
-    found = found._replace(
-        rows=[r._replace(details=[r.details[0], *r.details[2:]]) for r in found.rows]
-    )
-    sections = [coverage(diagnosis), *hazards(diagnosis, diagnosis.hazards), found]
+    """The report in short, for a narrow pane."""
+    rows = []
+    for row, cause in zip(causes(diagnosis).rows, diagnosis.causes, strict=False):
+        where = labelled("at", abridged(cause.traces[0].root.link.node, _SHORT_NAME))
+        advice = [labelled("try", cause.fixes[0])] if cause.fixes else []
+        rows.append(row._replace(details=[Row(cause.summary), where, *advice]))
+    sections = [
+        coverage(diagnosis)._replace(title=f"As {diagnosis.rewriter.target.name} runs it"),
+        *hazards(diagnosis, diagnosis.hazards),
+        Section("Why layers are not int8", rows),
+    ]
     if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards):
-        sections.append(
-            Section(
-                "Nothing to mend",
-                [note("Every layer runs in int8, and no known bug of the runtime applies.")],
-                "good",
-            )
-        )
+        words = "Every layer runs in int8, and no known bug of the runtime applies."
+        sections.append(Section("Nothing to mend", [note(words)], "good"))
     return sections

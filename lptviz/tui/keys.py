@@ -9,8 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import breakpoints, changes, files, moves, tensors, views
+from lptviz.tui.commands import breakpoints, changes, files, maps, moves, tensors, views
+from lptviz.tui.commands.maps import in_rows
 from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
+from lptviz.tui.panes.findings import KEYS as FINDING_KEYS
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.rules import Rules
 from lptviz.tui.screens.debugger import Debugger, Keymap
@@ -55,38 +57,44 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("home", "Go to the start", lambda ui: ui.session.seek(0), "start", 22),
         Action("end", "Go to the end", lambda ui: ui.session.seek(END), "finish", 10),
         Action(":", "Go to a step by its number", moves.go_to_step),
-        Action("enter", "Apply the selected match now, even out of order", moves.apply, "apply", 2, moves.can_apply),
+        Action("enter", "Apply the selected match now, even out of order", moves.apply, "apply", 2, lambda ui: moves.can_apply(ui) and not ui.state.is_on_map),
         Action("O", "Return to the runtime's order", moves.restore_order, "runtime's order", 0, lambda ui: ui.session.run.is_own_order),
         Action("f", "Finish the selected rule: go to its last step", moves.finish_rule),
         Action("F", "Finish this stage", lambda ui: ui.session.finish_stage()),
-        Action("x", "Go to the next rejection", partial(moves.rejection, direction=1), "rejection", 4, lambda ui: ui.session.rewriter.rejections),
-        Action("X", "Go to the previous rejection", partial(moves.rejection, direction=-1)),
-        Action("!", "Go to the next hazard", breakpoints.next_hazard, "hazard", 1, lambda ui: ui.session.run.runtime.events.hazards),
+        Action("x", "Go to the next rejection", in_rows(partial(moves.rejection, direction=1)), "rejection", 4, lambda ui: ui.session.rewriter.rejections),
+        Action("X", "Go to the previous rejection", in_rows(partial(moves.rejection, direction=-1))),
+        Action("!", "Go to the next hazard", in_rows(breakpoints.next_hazard), "hazard", 1, lambda ui: ui.session.run.runtime.events.hazards),
     ),
     "Getting around": (
         Action("y", "Show the tree of steps, or the rules", views.steps, "steps", 9),
         Action(") shift+right", "Step over the housekeeping", partial(breakpoints.step_over, direction=1), "step over", 8, lambda ui: not ui.session.run.is_small),
         Action("( shift+left", "Step back over the housekeeping", partial(breakpoints.step_over, direction=-1)),
-        Action("U", "Run until a step touches the selected node", breakpoints.until_selected),
+        Action("U", "Run until a step touches the selected node", in_rows(breakpoints.until_selected)),
         Action("h", "List each step that touched the node", views.history, "history", 15),
         Action("B", "Set or clear a breakpoint on the selected node, rule or stage", breakpoints.toggle, "break", 13),
         Action("*", "List the breakpoints, or add one by a filter", breakpoints.manage),
-        Action(".", "Continue to the next breakpoint", partial(breakpoints.resume, direction=1), "continue", 2, lambda ui: ui.state.breakpoints),
-        Action(",", "Continue backwards", partial(breakpoints.resume, direction=-1)),
+        Action(".", "Continue to the next breakpoint", in_rows(partial(breakpoints.resume, direction=1)), "continue", 2, lambda ui: ui.state.breakpoints),
+        Action(",", "Continue backwards", in_rows(partial(breakpoints.resume, direction=-1))),
+    ),
+    "Map": (
+        Action("V", "Switch between the map and the rows", maps.switch, "map", 3, lambda ui: not (ui.state.is_on_map or ui.session.run.is_small)),
+        Action("backspace", "Go up: from the rows to the map, or out of a block", maps.go_up, when=maps.can_go_up),
+        Action("Z", "Open or close the selected block in its place", maps.fold),
+        Action(" ".join(FINDING_KEYS), "Go to the step of the finding with this number", maps.go_to_finding),
     ),
     "Graph": (
         *MOVES,
-        Action("{ ctrl+home", "Select the first node", lambda ui: ui.get(GraphPane).move_to_end(-1)),
-        Action("} ctrl+end", "Select the last node", lambda ui: ui.get(GraphPane).move_to_end(1)),
-        Action("< shift+up", "Follow an edge up", partial(moves.follow_edge, direction=-1)),
-        Action("> shift+down", "Follow an edge down", partial(moves.follow_edge, direction=1)),
+        Action("{ ctrl+home", "Select the first node", in_rows(lambda ui: ui.get(GraphPane).move_to_end(-1))),
+        Action("} ctrl+end", "Select the last node", in_rows(lambda ui: ui.get(GraphPane).move_to_end(1))),
+        Action("< shift+up", "Follow an edge up", in_rows(partial(moves.follow_edge, direction=-1))),
+        Action("> shift+down", "Follow an edge down", in_rows(partial(moves.follow_edge, direction=1))),
         Action("/", "Find a node by its name, or by a filter", moves.search, "find", 7),
         Action("n", "Find the next", partial(moves.find_again, direction=1), "next", 8, lambda ui: ui.state.query.terms),
         Action("N", "Find the previous", partial(moves.find_again, direction=-1)),
         Action("]", "Select the next rule, and highlight its matches", lambda ui: ui.get(Rules).move(1)),
         Action("[", "Select the previous rule", lambda ui: ui.get(Rules).move(-1)),
-        Action("m", "Go to that rule's next match", partial(moves.match, direction=1)),
-        Action("M", "Go to its previous match", partial(moves.match, direction=-1)),
+        Action("m", "Go to that rule's next match", in_rows(partial(moves.match, direction=1))),
+        Action("M", "Go to its previous match", in_rows(partial(moves.match, direction=-1))),
     ),
     "Why, prove, fix": (
         Action("w", "Why? Trace the selected node back to its cause", views.why, "why", 5),
@@ -101,11 +109,11 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
     "Views": (
         Action("i", "Inspect the node: its tensors and attributes", views.inspect),
         Action("I", "Show the values: the weights, an activation, or the channel at fault", tensors.show, "values", 17),
-        Action("d", "Show the change as a text diff, or as boxes", partial(views.show_change, form="diff")),
-        Action("e", "Show a worked example, or the boxes", partial(views.show_change, form="example")),
+        Action("d", "Show the change as a text diff, or as boxes", in_rows(partial(views.show_change, form="diff"))),
+        Action("e", "Show a worked example, or the boxes", in_rows(partial(views.show_change, form="example"))),
         Action("l", "Read the rule's source", views.source),
-        Action("c", "Unfold or fold Convert → Subtract → Multiply", views.fold),
-        Action("C", "Unfold or tuck away the constant subgraphs", views.unfold_constants),
+        Action("c", "Unfold or fold Convert → Subtract → Multiply", in_rows(views.fold)),
+        Action("C", "Unfold or tuck away the constant subgraphs", in_rows(views.unfold_constants)),
         Action("tab", "Give ↑ and ↓ to the next pane", lambda ui: ui.next_pane(1)),
         Action("shift+tab", "Give them to the previous pane", lambda ui: ui.next_pane(-1)),
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),

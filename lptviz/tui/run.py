@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from lpt import Graph, Rewriter, RuleError
 from lpt.analysis.events import Event, Events
 from lpt.analysis.filters import Facts, Filter
+from lpt.analysis.overview import Overview
 from lpt.analysis.verdicts import (
     Coverage,
     Judge,
@@ -27,6 +28,7 @@ from lptviz.draw.rail.rows import shown_slots
 from lptviz.draw.rail.window import Columns
 from lptviz.tui.search import Index
 from lptviz.tui.setup import Setup
+from lptviz.tui.survey import Survey
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
@@ -91,6 +93,7 @@ class Run:
         """What a rule did to stop the run."""
         self.slots = shown_slots(self.start)
         self.columns = Columns.needed_by(self.start)
+        self._survey: Survey | None = None
         self.index = Index(self.start)
         self.runtime = self.order = Order(self.rewriter, self.index)
         """The runtime's order, which verdicts and hazards come from, and the one that is shown."""
@@ -103,6 +106,17 @@ class Run:
         self._verdicts: dict[str, str] = {}
         self._hazards: tuple[int, dict[str, list[Hazard]]] = 0, {}
         self.advance()
+
+    @property
+    def survey(self) -> Survey:
+        """Without verdicts, until the finished run's is put in its place."""
+        if self._survey is None:
+            self._survey = Survey(Overview(self.start), [])
+        return self._survey
+
+    @survey.setter
+    def survey(self, survey: Survey) -> None:
+        self._survey = survey
 
     @property
     def is_own_order(self) -> bool:

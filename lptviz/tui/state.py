@@ -62,7 +62,7 @@ class State(ScreenState):
         """The setup's `edits` when the model was last saved."""
         self.results: CheckResults | None = None
         """The numeric check of the selected match, once it is done."""
-        self.main = "graph"
+        self.main = self.first_view
         """The name of the pane that shows the whole network."""
         self.side = "rules"
         """The name of the pane to its left."""
@@ -79,6 +79,21 @@ class State(ScreenState):
     @property
     def setup(self) -> Setup:
         return self.session.run.setup
+
+    @property
+    def first_view(self) -> str:
+        """A model that is too large for the rows opens on its map, unless a step was asked for."""
+        session = self.session
+        return "graph" if session.run.is_small or session.cursor or self.is_lesson else "map"
+
+    @property
+    def is_on_map(self) -> bool:
+        return self.main == "map" and not self.is_presenting
+
+    def show_place(self, step: int, node: str, rule: str | None = None) -> None:
+        """Go to a node at a step, in the rows."""
+        self.main = "graph"
+        self.session.follow(step, node, rule)
 
     @property
     def is_lesson(self) -> bool:

@@ -16,7 +16,7 @@ def test_the_page_of_keys_is_current():
 @pytest.mark.parametrize("table", [keys.DEBUGGER, keys.PAGE, keys.GALLERY])
 def test_no_key_has_two_meanings_at_once(table):
     counts = Counter(key for action in table for key in action.keys.split())
-    assert {key for key, count in counts.items() if count > 1} <= {"space"}
+    assert {key for key, count in counts.items() if count > 1} <= {"space", "backspace"}
 
 
 async def test_a_screenshot_holds_the_screen_and_none_fetches_anything():

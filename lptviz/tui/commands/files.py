@@ -112,12 +112,17 @@ def extract(ui: Debugger) -> None:
 
 def _picture(ui: Debugger, is_whole: bool) -> Callable[[Path], None]:
     """The lower pane's picture, or the whole graph, ready for another thread."""
+    from lpt.analysis.causes import diagnose
     from lptviz.export import save_match, save_picture
 
     session, match = ui.session, ui.session.match
+    graph, run = session.graph, session.run
+    if is_whole and run.is_finished and not (run.is_small or run.failure):
+        return lambda path: save_picture(path, graph, outcome=diagnose(run.finished()))
     if is_whole or match is None:
-        around = None if is_whole else session.selected.name
-        return partial(save_picture, graph=session.graph, around=around)
+        return partial(
+            save_picture, graph=graph, around=None if is_whole else session.selected.name
+        )
     fold = ui.state.folds
     return partial(save_match, candidate=match.candidate, patch=match.patch, fold=fold)
 

@@ -88,7 +88,7 @@ class Page:
         return follow
 
     def jump(self, step: int, node: str, rule: str | None = None) -> Callable[[], None]:
-        return self.leave(lambda: self.session.follow(step, node, rule))
+        return self.leave(lambda: self.state.show_place(step, node, rule))
 
 
 class Option(NamedTuple):

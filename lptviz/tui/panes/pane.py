@@ -241,6 +241,10 @@ class RunPane(Framed):
         """Whether it has a place now, on a screen of this width."""
         return not self.state.is_presenting
 
+    def suits_map(self, width: int) -> bool:
+        """Whether it stays while the map is shown, on a screen of this width."""
+        return False
+
     def wanted_width(self, width: int) -> int | None:
         """Its columns on a screen of this width; `None` for a share of what the others leave."""
         return None

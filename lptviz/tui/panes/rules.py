@@ -31,6 +31,9 @@ class Rules(RunPane):
     def is_offered(self, width: int) -> bool:
         return super().is_offered(width) and self.state.side == self.NAME
 
+    def suits_map(self, width: int) -> bool:
+        return width >= 180
+
     def wanted_width(self, width: int) -> int:
         """Room for the longest name with its count. It only grows, so that nothing shifts."""
         run = self.session.run
@@ -104,6 +107,8 @@ class Rules(RunPane):
         return self.highlighted(spread(left, right, width), width)
 
     def move(self, by: int) -> None:
+        if not self.display:
+            self.draw(_LEAST_WIDTH, len(self.session.rewriter.pipeline.rules))
         names = [name for name in self._listed if name]
         session = self.session
         if names:

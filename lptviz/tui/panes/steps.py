@@ -35,6 +35,9 @@ class Steps(RunPane):
     def is_offered(self, width: int) -> bool:
         return super().is_offered(width) and self.state.side == self.NAME
 
+    def suits_map(self, width: int) -> bool:
+        return True
+
     def wanted_width(self, width: int) -> int:
         return min(max(width // 3, 28), 56)
 

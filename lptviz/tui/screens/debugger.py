@@ -12,9 +12,11 @@ from lpt.graph import Node
 from lptviz.draw.labels import fold_of
 from lptviz.tui.action import Action
 from lptviz.tui.panes.change import ChangePane
+from lptviz.tui.panes.findings import FindingsPane
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.group import GroupPane
 from lptviz.tui.panes.inspector import Inspector
+from lptviz.tui.panes.map import MapPane
 from lptviz.tui.panes.match import MatchPane
 from lptviz.tui.panes.note import Note
 from lptviz.tui.panes.pane import Framed, Pane, RunPane
@@ -28,7 +30,7 @@ from lptviz.tui.screens.view import View
 from lptviz.tui.session import END, Session
 from lptviz.tui.state import State
 
-UPPER: Sequence[type[RunPane]] = (Rules, Steps, GraphPane)
+UPPER: Sequence[type[RunPane]] = (Rules, Steps, GraphPane, MapPane, FindingsPane)
 LOWER: Sequence[type[RunPane]] = (ChangePane, MatchPane, Inspector, GroupPane)
 """The two rows of panes, from left to right. Each pane says when it is offered, and how wide."""
 
@@ -118,7 +120,10 @@ class Debugger(View):
     def adopt(self, session: Session) -> None:
         self.player.pause()
         self.reader.close_all()
+        is_other = session.run.setup.model != self.state.setup.model
         self.state.session = session
+        if is_other:
+            self.state.main = self.state.first_view
 
     def when_finished(self, then: Callable[[], object]) -> None:
         self.session.when_known(END, then)
@@ -127,7 +132,9 @@ class Debugger(View):
 
     def _offered(self) -> list[RunPane]:
         """The panes that have a place now, in the order of tab: the main one, then those below."""
-        offered = [pane for pane in self._panes if pane.is_offered(self.app.size.width)]
+        width, is_on_map = self.app.size.width, self.state.is_on_map
+        offered = [pane for pane in self._panes if pane.is_offered(width)]
+        offered = [pane for pane in offered if not is_on_map or pane.suits_map(width)]
         return sorted(offered, key=lambda pane: (pane is not self.main, pane in self._upper))
 
     def panes(self) -> Sequence[Pane]:

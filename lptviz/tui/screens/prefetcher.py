@@ -5,12 +5,15 @@ from __future__ import annotations
 import asyncio
 import gc
 import time
+from functools import partial
 
 from lpt.engine import Timeline
+from lptviz.tui.background import Task
 from lptviz.tui.run import Run
 from lptviz.tui.screens.view import View
 from lptviz.tui.session import SelectedMatch
 from lptviz.tui.state import State
+from lptviz.tui.survey import Survey
 
 SLICE = 0.005
 QUIET = 0.08
@@ -25,6 +28,7 @@ class Prefetcher:
         self._quiet_until = 0.0
         self._match: SelectedMatch | None = None
         self._timeline: Timeline | None = None
+        self._surveyed: Run | None = None
         self._told: tuple[Run, str | None] | None = None
 
     def catch_up(self) -> None:
@@ -47,6 +51,14 @@ class Prefetcher:
         if run.is_finished and run.setup.rules and run.rewriter.timeline is not self._timeline:
             self._timeline = run.rewriter.timeline
             view.in_background(self._check_own_steps, "own")
+        if (
+            run.is_finished
+            and not run.failure
+            and self._state.is_on_map
+            and run is not self._surveyed
+        ):
+            self._surveyed = run
+            view.in_background(self._survey, "survey")
         if run.failure and (run, run.failure) != self._told:
             self._told = run, run.failure
             view.say(f"{run.failure}. R reloads.", is_error=True)
@@ -70,6 +82,19 @@ class Prefetcher:
                 view.update()
                 self._quiet_until, redraw = 0, time.monotonic() + REDRAW
         self._is_working = False
+
+    async def _survey(self) -> None:
+        """Give the map its verdicts. A user who has not moved yet is taken to the worst trouble."""
+        session = self._state.session
+        with self._view.reporting():
+            session.run.survey = await Task(partial(Survey.of, session.run.finished())).result()
+            if (
+                not (session.cursor or session.goal)
+                and session.match
+                and session.match.state == "next"
+            ):
+                session.select(session.run.survey.first_node)
+        self._view.update()
 
     async def _examine(self) -> None:
         if match := self._match:

@@ -42,6 +42,7 @@ class View(Screen[None], inherit_bindings=False):
     def __init__(self, state: ScreenState) -> None:
         super().__init__()
         self.state = state
+        self.last_key = ""
         self.post = state.post
         self.message = MessageBar(state)
         self._footer = Footer(state, lambda: [a for a in self.actions if a.label and a.when(self)])
@@ -124,6 +125,7 @@ class View(Screen[None], inherit_bindings=False):
     # Keys
 
     def press(self, key: str, character: str | None) -> None:
+        self.last_key = key
         if answer := self.state.answer:
             self.do(lambda: self._type(answer, key, character))
         elif action := self.action_for(key, character):
