@@ -25,7 +25,7 @@ LOOK_BACK = 32
 """Rows above the window that are laid out too, for the wires that only pass through it."""
 _MAX_CONSTANTS = 4
 _ADDED_BY_RULES = len("/multiply")
-_GOOD_DETAILS = 36
+_GOOD_NAME, _GOOD_DETAILS, _LEAST_MARK = 26, 36, 16
 _SHORTEST_SCOPE = 8
 _SIGNS = {"Parameter": "▽▼", "Result": "□■"}
 
@@ -55,11 +55,13 @@ class Columns(NamedTuple):
         )
 
     def within(self, width: int) -> Columns:
-        """The widths in a line of `width`. Names get all but the least that details need."""
+        """The widths in a line of `width`. Names go before details, which other panes repeat."""
         lanes = min(self.lanes, max(width, 0) // 28 + 1)
         op = min(self.op, 8 if width < 70 and self.name > 24 else 12 if width < 100 else 16)
         rest = width - 2 * lanes - len("● ") - op - self.type - 3
-        name = max(min(self.name, rest - min(max(rest * 2 // 5, 16), _GOOD_DETAILS)), 4)
+        name = max(min(self.name, rest - min(max(rest * 2 // 5, _LEAST_MARK), _GOOD_DETAILS)), 4)
+        if name < min(self.name, _GOOD_NAME):
+            name = max(min(self.name, rest - len("float")), 4)
         has_shape = rest - name - self.shape >= _GOOD_DETAILS
         return Columns(lanes, name, op, self.type, self.shape if has_shape else 0)
 
@@ -135,6 +137,9 @@ class Rail:
             name = f"…{name[len(self.scope) - 1 :]}"
         style = f"bold {palette.focus}" if said.is_highlighted else colour
         line.append(_cell(abridged(name, columns.name), columns.name), style)
+        if said.match and width - line.cell_len - columns.op - columns.type - 2 < _LEAST_MARK:
+            said.match.truncate(max(width - line.cell_len, 1), overflow="ellipsis", pad=True)
+            return line.append_text(said.match)
         op = short_op(DEQUANTIZE if row.dequantization else node.op, columns.op)
         line.append(_cell(op, columns.op), palette.integer if said.int8_types else colour)
         types = cut_off(said.int8_types or element_type, columns.type)
@@ -146,10 +151,13 @@ class Rail:
         verdict = Text.assemble(" ", said.verdict) if said.verdict else Text()
         if said.match and room - verdict.cell_len < min(said.match.cell_len, 24):
             verdict = Text()
-        room = max(room - verdict.cell_len, 1)
-        tail = said.match or Text(self._details(row, room), palette.muted)
-        tail.truncate(room, overflow="ellipsis", pad=True)
-        return line.append_text(tail).append_text(verdict)
+        if (room := room - verdict.cell_len) > 0:
+            tail = said.match or Text(self._details(row, room), palette.muted)
+            tail.truncate(room, overflow="ellipsis", pad=True)
+            line.append_text(tail)
+        line.append_text(verdict if room >= 0 else verdict[1:])
+        line.truncate(width, overflow="ellipsis", pad=True)
+        return line
 
     def _details(self, row: RailRow, width: int) -> str:
         """The node's detail, and then as many of its constants as there is room for."""

@@ -11,6 +11,7 @@ from lpt.graph.text import counted
 from lptviz.tui.pages.page import Choice, Option
 from lptviz.tui.panes.rules import Rules
 from lptviz.tui.question import Question
+from lptviz.tui.run import Run
 from lptviz.tui.screens.debugger import Debugger
 from lptviz.tui.session import END
 
@@ -35,12 +36,14 @@ def _toggle(ui: Debugger, stop: Filter) -> None:
 
 
 def _add(ui: Debugger, stop: Filter) -> None:
+    def tell(hits: str) -> None:
+        ui.say(f"Breakpoint {stop.text} is set, with {hits}. Continue with . or back with ,")
+
     ui.state.breakpoints[stop.text] = stop
-    ui.say(f"Breakpoint {stop.text}: {_hits(ui, stop)}.  . continues, and , goes back.")
+    ui.slowly("Counting the stops", partial(_hits, ui.session.run, stop), tell)
 
 
-def _hits(ui: Debugger, stop: Filter) -> str:
-    run = ui.session.run
+def _hits(run: Run, stop: Filter) -> str:
     count = sum(stop.accepts_event(event, run.verdict) for event in run.events.all)
     return counted(count, "stop") + ("" if run.is_finished else " so far")
 
@@ -64,53 +67,73 @@ def manage(ui: Debugger) -> None:
     question = Question("Break at", answered, example="op:MatMul is:rejected layer.3*")
     options = [Option("  a filter…", "type one; ? lists the terms", partial(ui.ask, question))]
     for text in dict.fromkeys([*stops, *usual]):
-        about = f"set, {_hits(ui, stops[text])}" if text in stops else usual[text]
+        about = "set" if text in stops else usual[text]
         name = f"{'◆' if text in stops else '◇'} {text}"
-        options.append(Option(name, about, partial(_toggle, ui, Filter(text))))
+        options.append(Option(name, about, partial(_toggle, ui, stops.get(text) or Filter(text))))
     ui.reader.open(Choice(ui.state, "Breakpoints", options, verb="set or clear"))
 
 
-def _run_to(ui: Debugger, direction: int, test: Callable[[Event], object], missing: str) -> None:
-    def arrive() -> None:
-        if event := ui.session.find_event(direction, test):
-            ui.session.show(event)
-        else:
-            ui.say(missing)
+def _run_to(
+    ui: Debugger,
+    direction: int,
+    test: Callable[[Event], object],
+    then: Callable[[Event | None], object],
+) -> None:
+    """Show the nearest event that passes `test`, and hand it to `then`. It may be far."""
+    session = ui.session
 
-    ui.when_finished(arrive)
+    def search() -> None:
+        events = session.run.events
+
+        def arrive(event: Event | None) -> None:
+            if ui.session.run.events is events:
+                if event:
+                    session.show(event)
+                then(event)
+
+        ui.slowly("Running on", partial(session.find_event, direction, test), arrive)
+
+    ui.when_finished(search)
 
 
 def resume(ui: Debugger, direction: int) -> None:
     """Go to the next event that a breakpoint accepts, or else to that end of the run."""
-    session, stops = ui.session, ui.state.breakpoints.values()
+    session, stops = ui.session, list(ui.state.breakpoints.values())
 
-    def hit(event: Event) -> Filter | None:
-        return next(
-            (each for each in stops if each.accepts_event(event, session.run.verdict)), None
-        )
+    def hit(event: Event) -> list[str]:
+        return [each.text for each in stops if each.accepts_event(event, session.run.verdict)]
 
-    def arrive() -> None:
-        if (event := session.find_event(direction, hit)) and (stop := hit(event)):
-            session.show(event)
-            ui.say(f"Stopped at the breakpoint {stop.text}")
+    def tell(event: Event | None) -> None:
+        if event:
+            ui.say(f"Stopped at the breakpoint {hit(event)[0]}")
             return
         session.seek(END if direction > 0 else 0)
         reason = "No more stops" if stops else "No breakpoint is set (B sets one, * lists them)"
         ui.say(f"{reason}: this is the {'end' if direction > 0 else 'start'} of the run.")
 
-    ui.when_finished(arrive)
+    _run_to(ui, direction, hit, tell)
 
 
 def until_selected(ui: Debugger) -> None:
     nodes, name = ui.selected_nodes, ui.session.selected.name
     names = {node.name for node in nodes}
     missing = f"No later step touches {name}. h lists the earlier ones."
-    _run_to(ui, 1, lambda event: any(node.name in names for node in event.nodes), missing)
+    _run_to(
+        ui,
+        1,
+        lambda event: any(node.name in names for node in event.nodes),
+        lambda event: event or ui.say(missing),
+    )
 
 
 def step_over(ui: Debugger, direction: int) -> None:
     missing = f"Only housekeeping {'is left' if direction > 0 else 'comes before this'}."
-    _run_to(ui, direction, lambda event: not event.is_housekeeping, missing)
+    _run_to(
+        ui,
+        direction,
+        lambda event: not event.is_housekeeping,
+        lambda event: event or ui.say(missing),
+    )
 
 
 def next_hazard(ui: Debugger) -> None:

@@ -46,7 +46,9 @@ class GroupPane(RunPane):
     def _summary(self, group: Group, width: int) -> list[Text]:
         palette, coverage = self.palette, self.session.run.coverage
         steps = [event.cursor for event in group.events if event.step]
-        text = Text(counted(len(steps), "step"), "bold")
+        text = Text(
+            counted(len(steps), "step") if steps else "Nothing: each match is rejected.", "bold"
+        )
         if steps:
             span = f"from {steps[0]} to {steps[-1]}" if steps[1:] else f"number {steps[0]}"
             text.append(f", {span}", f"not bold {palette.muted}")
@@ -98,15 +100,20 @@ class GroupPane(RunPane):
         return lines
 
     def _places(self, group: Group, width: int, height: int) -> list[Text]:
-        """The nodes that it acts on, in as many columns and lines as there is room for."""
-        names = list(dict.fromkeys(event.candidate.node for event in group.events if event.step))
+        """Its nodes, the troubled ones first, in as many columns and lines as there is room for."""
+        events = sorted(group.events, key=lambda event: (not event.hazards, bool(event.step)))
+        marks = ("! " if each.hazards else "  " if each.step else "✗ " for each in events)
+        names = list(dict.fromkeys(zip(marks, (e.candidate.node for e in events), strict=True)))
         if height < 2 or not names:
             return []
-        columns = max(width // (min(max(map(len, names)), _MAX_NAME) + 2), 1)
+        columns = max(width // (min(max(len(name) for _, name in names), _MAX_NAME) + 4), 1)
         room, cell = columns * (height - 1), width // columns
         if len(names) > room:
-            names[room - 1 :] = [f"and {len(names) - room + 1:,} more"]
+            names[room - 1 :] = [("  ", f"and {len(names) - room + 1:,} more")]
         rows = -(-len(names) // columns)
-        cells = [padded(Text(abridged(name, cell - 2)), cell) for name in names]
+        cells = [
+            padded(Text.assemble((mark, self.palette.removed), abridged(name, cell - 4)), cell)
+            for mark, name in names
+        ]
         lines = [Text.assemble(*cells[row::rows]) for row in range(rows)]
-        return [Text("at", self.palette.muted), *lines]
+        return [Text("At these nodes:", self.palette.muted), *lines]
