@@ -40,7 +40,8 @@ def _change(before: Graph, after: Graph, change: Change, palette: Palette) -> It
     assert node
     colour = palette.of_mark(change.mark)
     operands = [_operand(graph, tensor) for tensor in node.inputs[:MAX_INPUTS]]
-    operands += ["…"] * (len(node.inputs) > MAX_INPUTS)
+    if len(node.inputs) > MAX_INPUTS:
+        operands.append("…")
     operands += [f"{key}={text}" for key, text in labels.attributes(node).items()]
     line = Text.assemble((f"{change.mark} {printable(node.name)}", f"bold {colour}"))
     line.append(f" = {printable(node.op)}({', '.join(operands)})", palette.text)

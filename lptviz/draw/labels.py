@@ -267,7 +267,7 @@ def _fake_quantize(node: Node) -> Label:
 
 
 def _interval(low: Tensor, high: Tensor) -> tuple[str, str, str]:
-    """Its two ends, and a remark if they differ between channels."""
+    """An interval's two ends, and a remark if they differ between channels."""
     lows, highs = small_values(low), small_values(high)
     if lows is None or highs is None or not (lows.size and highs.size):
         return "?", "?", ""

@@ -105,7 +105,7 @@ def cut_scene(graph: Graph, centre: Node, size: int, mark: str) -> Scene:
 
 
 def left_to_right(sides: Sequence[list[Box]]) -> list[dict[str, tuple[int, ...]]]:
-    """For each side, a key to sort each row by. The context is in one order in all sides."""
+    """A key to sort each side's rows by. The context is in one order in all sides."""
     first, *others = orders = [_operand_order(side) for side in sides]
     for boxes, order in zip(sides[1:], others, strict=True):
         for row in {box.row for box in boxes}:
@@ -162,7 +162,7 @@ def _context(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
 
 
 def _some_of(graph: Graph, nodes: tuple[Node, ...]) -> Sequence[Node]:
-    """Of a patch too large to draw, its last few results and the first inputs of each node."""
+    """The nodes to draw: of a large patch, its last results and each node's first inputs."""
     if len(nodes) <= MAX_PATCH_NODES:
         return nodes
     inside = set(nodes)
@@ -224,7 +224,7 @@ def _in_order(boxes: list[Box]) -> list[Box]:
 
 
 def _rows(boxes: list[Box]) -> dict[str, int]:
-    """Each box is below its sources, and then as close above its first consumer as can be."""
+    """The row of each box: below its sources, and as close above its consumers as can be."""
     rows: dict[str, int] = {}
     for box in boxes:
         rows[box.name] = max((rows.get(wire.source, -1) + 1 for wire in box.inputs), default=0)

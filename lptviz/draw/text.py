@@ -9,7 +9,7 @@ def printable(text: str) -> str:
 
 
 def shorten(name: str, most: int) -> str:
-    """At most `most` characters. The middle goes, since long names tend to differ at their ends."""
+    """`name` in at most `most` characters. Its middle goes, as names differ at their ends."""
     if len(name) <= most:
         return name
     head = (most - 1) // 3

@@ -42,7 +42,7 @@ class Action(NamedTuple, Generic[Screen]):
 
     @property
     def spelt(self) -> list[str]:
-        """Its keys as they are written for people."""
+        """The keys as they are written for people."""
         keys = (key.split("+") if len(key) > 1 else [key] for key in self.keys.split())
         return ["+".join(_SHOWN.get(part, part) for part in key) for key in keys]
 

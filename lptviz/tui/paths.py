@@ -10,7 +10,7 @@ from lpt.formats import SUFFIXES
 
 
 def typed_path(text: str) -> Path:
-    """A file that is dragged into a terminal comes in quotes."""
+    """The path in `text`, without the quotes that a file dragged into a terminal comes in."""
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
     return Path(os.path.expanduser(text[1:-1] if is_quoted else text))  # noqa: PTH111
 

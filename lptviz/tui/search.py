@@ -15,7 +15,7 @@ def _words(node: Node) -> str:
 
 
 class Index:
-    """For each slot, the words of all nodes that ever stood in it: few slots need a closer look."""
+    """The words of all nodes that ever stood in each slot, so that a search skips most slots."""
 
     def __init__(self, start: Graph) -> None:
         self._words = [_words(node) for node in start]

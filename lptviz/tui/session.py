@@ -283,7 +283,7 @@ class Session:
         return [event.rejection for event in self._events_here() if event.rejection]
 
     def _show_what_comes(self) -> None:
-        """In a small graph a rejection is apt to be the point, so it goes before the next step."""
+        """Show the next step, or first a rejection in a small graph, where that is the point."""
         if (self.run.is_small or not self.run.known) and (here := self._rejections_here()):
             self._show_rejection(here[0])
         elif self.next_step:
@@ -333,7 +333,7 @@ class Session:
         return step is not None and step.candidate.is_like(candidate)
 
     def best_match(self, nodes: list[Node], rule: str | None = None) -> Candidate | None:
-        """Of the matches at `nodes`: that of `rule`, else the next step, else an accepted one."""
+        """The match to show at `nodes`: that of `rule`, else the next, else an accepted one."""
         return max(
             (candidate for node in nodes for candidate in self.matches(node)),
             key=lambda each: (each.rule == rule, self.is_next(each), each.accepted),

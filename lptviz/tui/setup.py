@@ -79,7 +79,7 @@ class Setup(NamedTuple):
         return at_shapes(graph, input_shapes(graph, self.options.shapes, self.samples))
 
     def job(self, target: str) -> Job:
-        """The same, for the process that tries fixes."""
+        """This setup in the form that the process which tries fixes takes."""
         from lpt.analysis.fixes import Job
 
         _, rules, cpu, inputs, shapes = self.options

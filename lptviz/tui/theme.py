@@ -37,5 +37,5 @@ THEMES = {DARK: _theme("lptviz-dark", DARK), LIGHT: _theme("lptviz-light", LIGHT
 
 
 def terminal_is_light() -> bool:
-    """Some terminals tell their text and background colours in COLORFGBG, as in "0;15"."""
+    """Whether COLORFGBG, as in "0;15", tells of a light background."""
     return os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")

@@ -20,6 +20,7 @@ MAX_INPUTS = 32
 # By how the wire meets the node's line: at its left end, in its middle, at its right end.
 _LIGHT = {"ends": "╰ ╯", "passes": "├ ┤"}
 _HEAVY = {"ends": "┕┷┙", "passes": "┝╪┥", "starts": "┍┯┑"}
+_ARROWS = {(True, False): "↑", (False, True): "↓", (True, True): "↕"}
 _NODES = {(True, True): "┿", (True, False): "┷", (False, True): "┯", (False, False): "━"}
 """By whether a wire comes from straight above, and whether one leaves below."""
 
@@ -109,7 +110,7 @@ class Lanes:
                 wires.setdefault(value, LaneWire(value, -1)).last = len(self._rows)
 
     def _place(self, wire: LaneWire, preferred: list[int], shares_row: bool = False) -> None:
-        """With `shares_row`, a preferred lane's wire may end on the row where this one starts."""
+        """Give a wire a lane. With `shares_row`, it may start on the row where another ends."""
         if wire.lane is not None:
             return
         rows = wire.rows
@@ -127,7 +128,7 @@ class Lanes:
         return [self._wires[value] for value in self._given(index)]
 
     def _given(self, index: int) -> list[Value]:
-        """Its first output, and the others that are read, as a MaxPool's indices seldom are."""
+        """The outputs that get wires: the first, and the others that are read."""
         outputs = self._rows[index].node.outputs[:MAX_INPUTS]
         return [*outputs[:1], *(each for each in outputs[1:] if any(self._graph.consumers(each)))]
 
@@ -136,10 +137,10 @@ class Lanes:
         reads, outputs = self._reads[index], self._outputs(index)
         ending = sorted(w.lane for w in reads if w.last == index and w.lane is not None)
         free = [lane for lane in range(self._most) if not self._taken[lane] >> index + 1 & 1]
+        preferred = [0, *ending] if len(ending) + len(free) == self._most else ending
         for wire in outputs:
             is_first = wire is outputs[0]
-            is_alone = len(ending) + len(free) == self._most
-            self._place(wire, [0] * is_alone + ending if is_first else [], is_first)
+            self._place(wire, preferred if is_first else [], is_first)
         if outputs and outputs[0].lane is not None:
             return outputs[0].lane
         if outputs:
@@ -171,7 +172,7 @@ class Lanes:
         leaves = any(wire.lane == own and wire.last > index for wire in outputs)
         cells[2 * own] = Cell(_NODES[comes, leaves], element_type)
         lacking = [any(wire.lane is None for wire in wires) for wires in (reads, outputs)]
-        if arrow := " ↑↓↕"[lacking[0] + 2 * lacking[1]].strip():
+        if arrow := _ARROWS.get((lacking[0], lacking[1])):
             cells[next(x for x in count(2 * own + 1, 2) if x not in cells)] = Cell(arrow, "")
         return [cells.get(x, Cell(" ", "")) for x in range(max(cells) + 1)]
 

@@ -79,12 +79,12 @@ class Rows:
         self._found: dict[int, list[RailRow]] = {}
 
     def downwards(self, place: RowIndex) -> Iterator[RailRow]:
-        """From the row at `place`, or the next one."""
+        """The rows from the one at `place`, or the next one, down."""
         for slot in range(place.slot, len(self._slots)):
             yield from self._in_slot(slot)[place.offset if slot == place.slot else 0 :]
 
     def upwards(self, place: RowIndex) -> Iterator[RailRow]:
-        """From the row before `place`."""
+        """The rows from the one before `place` up."""
         for slot in range(min(place.slot, len(self._slots) - 1), -1, -1):
             yield from reversed(self._in_slot(slot)[: place.offset if slot == place.slot else None])
 

@@ -122,7 +122,7 @@ def until_selected(ui: Debugger) -> None:
         ui,
         1,
         lambda event: any(node.name in names for node in event.nodes),
-        lambda event: event or ui.say(missing),
+        lambda event: None if event else ui.say(missing),
     )
 
 
@@ -132,7 +132,7 @@ def step_over(ui: Debugger, direction: int) -> None:
         ui,
         direction,
         lambda event: not event.is_housekeeping,
-        lambda event: event or ui.say(missing),
+        lambda event: None if event else ui.say(missing),
     )
 
 

@@ -35,7 +35,7 @@ class GraphPane(RunPane):
 
     @property
     def rail(self) -> Rail:
-        """Made anew, at the same place, when the graph or the folding has changed."""
+        """The rows in sight, made anew at the same place when the graph or the folding changes."""
         state, session = self.state, self.session
         graph, selected = session.graph, session.selected
         opened = parent(graph, selected) if is_constant(selected) else None

@@ -77,7 +77,7 @@ class GroupPane(RunPane):
         return lines
 
     def _operations(self, group: Group, width: int) -> list[Text]:
-        """For each operation, how many nodes were removed, changed and added."""
+        """A table of how many nodes of each operation were removed, changed and added."""
         counts: dict[str, Counter[str]] = {}
         for step in filter(None, (event.step for event in group.events)):
             old, new = ({(each.name, each.op) for each in side} for side in step.patch[:2])
@@ -100,7 +100,7 @@ class GroupPane(RunPane):
         return lines
 
     def _places(self, group: Group, width: int, height: int) -> list[Text]:
-        """Its nodes, the troubled ones first, in as many columns and lines as there is room for."""
+        """The group's nodes in columns, as many as fit, the troubled ones first."""
         events = sorted(group.events, key=lambda event: (not event.hazards, bool(event.step)))
         marks = ("! " if each.hazards else "  " if each.step else "✗ " for each in events)
         names = list(dict.fromkeys(zip(marks, (e.candidate.node for e in events), strict=True)))

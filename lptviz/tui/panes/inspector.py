@@ -30,7 +30,7 @@ def typed(tensor: Tensor, palette: Palette) -> Text:
 
 
 def port_label(node: Node, port: int) -> str:
-    """A constant is told by its role, where it has one, and a wire by its number."""
+    """An input's label: a constant's role, where it has one, or else the port's number."""
     return role(node, port) if node.inputs[port].constant else f"input {port}"
 
 
@@ -66,7 +66,7 @@ def facts(session: Session, palette: Palette, most: int = sys.maxsize) -> list[t
 
 
 def describe(session: Session, width: int, palette: Palette) -> list[Text]:
-    """Names are abridged to one line. The node's page has them in full."""
+    """The selected node in brief. Its page has the names in full."""
     graph, node = session.graph, session.selected
     labels = [port_label(node, port) for port in range(min(len(node.inputs), MAX_PORTS))]
     indent = 1 + max(map(len, ["output", *labels]))

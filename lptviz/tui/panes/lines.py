@@ -50,14 +50,14 @@ def paragraphs(text: str, width: int, style: str = "") -> list[list[Text]]:
 
 
 def stacked(parts: Iterable[list[Text]], height: int) -> list[Text]:
-    """With blank lines between the parts, if there is room for them."""
+    """The parts one below another, with blank lines between if there is room."""
     parts = [part for part in parts if part]
     gap = [Text()] if sum(map(len, parts)) + len(parts) - 1 <= height else []
     return [line for part in parts for line in (*gap, *part)][len(gap) :]
 
 
 def equation(text: str, width: int, style: str = "italic") -> list[Text]:
-    """Broken, where it must be, before an equals sign or a "where" rather than inside a term."""
+    """An equation's lines, broken before an equals sign or a "where", not inside a term."""
     lines = [""]
     for part in re.split(r"(?<=,) (?=where|when)|(?<!where \w) (?=[=≈] )", printable(text)):
         if lines[-1] and len(lines[-1]) + len(part) >= width >= len(part):

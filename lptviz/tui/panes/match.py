@@ -22,7 +22,7 @@ _MAX_DONE = 6
 
 
 class MatchPane(RunPane):
-    """For a node without a match, it tells what the rules lack there."""
+    """The selected match, or for a node without one, what the rules did or lack there."""
 
     NAME = "match"
 
@@ -96,7 +96,7 @@ class MatchPane(RunPane):
         return wrap(line, width)
 
     def _checklist(self, checks: list[Check], width: int) -> list[Text]:
-        """Those that fail, then what the maths demands, then what the runtime adds."""
+        """The conditions: those that fail, then those of the maths, then the runtime's."""
         held = [each for each in checks if each.finding and each.finding.ok]
         limits = [each for each in held if each.condition.kind == "target"]
         first = [each for each in checks if not (each.finding and each.finding.ok)]

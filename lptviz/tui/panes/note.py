@@ -18,7 +18,7 @@ _MAX_LINE = 116
 
 
 class Note(RunPane):
-    """A bar at its left stands for its frame: at 80×24 there are no rows to spare."""
+    """The lesson's note. A bar stands for its frame, since 80×24 has no rows to spare."""
 
     NAME = "note"
 
@@ -42,7 +42,7 @@ class Note(RunPane):
         return self.session.match or self.session.selected
 
     def wanted(self, width: int, comfortable: int, most: int, is_narrow: bool) -> int:
-        """Its height: with blank lines between its paragraphs if that is comfortable.
+        """The height that it needs, with blank lines between its paragraphs if that is comfortable.
 
         Below narrow panes it takes the identity, if there is room, to keep that on one line.
         """

@@ -180,7 +180,7 @@ class Framed(Pane):
 
     @property
     def in_sight(self) -> tuple[float, float]:
-        """From and to what share of the whole."""
+        """The part that is in sight, from and to a share of the whole."""
         total = max(len(self.lines), self.inside.height)
         return self.first_line / total, (self.first_line + self.inside.height) / total
 
@@ -246,7 +246,7 @@ class RunPane(Framed):
         return False
 
     def wanted_width(self, width: int) -> int | None:
-        """Its columns on a screen of this width; `None` for a share of what the others leave."""
+        """The columns that it needs on a screen this wide; `None` for what the others leave."""
         return None
 
     def wanted_lines(self) -> int | None:

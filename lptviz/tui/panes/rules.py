@@ -42,7 +42,7 @@ class Rules(RunPane):
         return max(min(self._longest + counts, width // 4), _LEAST_WIDTH)
 
     def wanted_lines(self) -> int:
-        """Each rule of the run, under its stage."""
+        """One line for each rule of the run, and one for each stage."""
         events = self.session.run.events
         return len(events.rules) + len(events.stages)
 

@@ -50,7 +50,7 @@ class Loading(View):
         yield self._waiting
 
     def on_screen_suspend(self) -> None:
-        """It stays beneath the debugger, which each tick would have drawn anew."""
+        """Stop the clock, or each tick would redraw the debugger that now covers this."""
         self._clock.stop()
 
     def panes(self) -> Sequence[Pane]:
