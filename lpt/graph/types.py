@@ -72,7 +72,9 @@ def cast(array: Array, element_type: str) -> Array:
         low, high = kind.limits
         # The largest 64-bit integers are no doubles, and would round up out of range.
         top = float(high) if kind.bits < 64 else math.nextafter(high, 0)
-        array = np.clip(np.rint(np.nan_to_num(array.astype(np.float64))), low, top)
+        real = np.float32 if kind.bits <= 16 and array.itemsize <= 4 else np.float64
+        array = np.rint(np.asarray(array, real)).clip(low, top)
+        array = np.where(array == array, array, 0)
     return np.asarray(array, kind.dtype)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,11 +12,16 @@ from lpt.analysis.proof.judging import Trial, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
 from lpt.analysis.proof.sampler import Arrays, Sampler, Style
+from lpt.analysis.proof.shrinking import shrunk
 from lpt.analysis.proof.sizes import (
     ENOUGH_VALUES,
     Shapes,
     batched_shapes,
+    channel_count,
     definite_shapes,
+    is_pointwise,
+    long_shapes,
+    minds_lengths,
     reduced_shapes,
 )
 from lpt.engine import Step
@@ -25,6 +31,8 @@ from lpt.graph.types import cast, size, type_of
 from lpt.rules.algebra.constants import enlarges
 
 _MAX_REPEATS = 8
+_HAS_ALL = 2048
+"""So many values of one channel, drawn at once, include its ends and nearly every 8-bit code."""
 _MODEST = 300
 
 
@@ -44,7 +52,19 @@ def check(region: Region, real: Arrays | None = None) -> Proof:
         return Proof.unchecked(region.obstacle)
     if not region.names:
         return Proof("exact", "exact: nothing that is read changes")
+    proof = _check_whole(region, real)
+    if proof.outcome == "unchecked" and not real and _is_too_large(region):
+        proof = _check_shrunk(region) or proof
+    if proof.worst and region.tied and not (real and not _passes_on(region, real)):
+        return tied if (tied := check(region.tied)).passed else proof
+    return proof
 
+
+def _passes_on(region: Region, given: Arrays) -> bool:
+    return judge(region, (Trial.of(region, each) for each in [given])).passed
+
+
+def _check_whole(region: Region, real: Arrays | None) -> Proof:
     def at(guesses: Iterable[tuple[Shapes, int]]) -> Iterator[Trial]:
         if real:
             yield Trial.of(region, real)
@@ -57,6 +77,17 @@ def check(region: Region, real: Arrays | None = None) -> Proof:
     # What fails at a reduced size is tried again at the true one, and told from there.
     full = judge(region, at(definite_shapes(region)))
     return quick if quick and quick.worst and full.outcome == "unchecked" else full
+
+
+def _check_shrunk(region: Region) -> Proof | None:
+    """A difference counts only if the cutting cannot have caused it."""
+    if (found := shrunk(region)) is None:
+        return None
+    smaller, cuts_constants = found
+    proof = _check_whole(smaller, None)
+    if proof.outcome == "wrong" and (cuts_constants or any(map(minds_lengths, region.nodes))):
+        return Proof.unchecked(f"it is too large, and differs once shrunk: {proof.text}")
+    return proof._replace(text=f"{proof.text}, at a reduced size")
 
 
 def trials(
@@ -78,8 +109,17 @@ def trials(
         for style, sized, draws in _further_draws(region, shapes):
             yield Trial.of(region, sampler.draw(sized, length, style))._replace(draws=draws)
         yield from _with_one_muted(region, trial)
+        yield from _at_long_lengths(region, sampler, shapes)
         return
     raise errors[0]
+
+
+def _at_long_lengths(region: Region, sampler: Sampler, short: Shapes) -> Iterator[Trial]:
+    styles: tuple[Style, ...] = "high", "low", "mixed"
+    for shapes in long_shapes(region, short):
+        with suppress(ModelError):
+            _check_memory(region, shapes)
+            yield from (Trial.of(region, sampler.draw(shapes, 1, style)) for style in styles)
 
 
 def _with_one_muted(region: Region, trial: Trial) -> Iterator[Trial]:
@@ -103,6 +143,8 @@ def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, 
     read = (t for node in region.before.nodes for t in node.inputs if isinstance(t, Constant))
     cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
     repeats = min(ENOUGH_VALUES // max(cost, 1), _MAX_REPEATS) if shapes else 0
+    if is_pointwise(region) and math.prod(shapes[0]) >= _HAS_ALL * channel_count(region):
+        return []
     ends: list[tuple[Style, Shapes, int]] = [("low", shapes, 1), ("high", shapes, 1)]
     if repeats > 2 and (batched := batched_shapes(region, shapes, repeats - 1)):
         return [*ends, ("mixed", batched, repeats - 1)]
@@ -112,9 +154,20 @@ def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, 
 def _check_memory(region: Region, shapes: Shapes) -> None:
     declared = sum(size(each.value.shape) or 0 for each in region.inputs)
     drawn = sum(map(math.prod, shapes))
-    shrunk = min(drawn / declared, 1) if declared else 1
+    share = min(drawn / declared, 1) if declared else 1
     for side in region.before, region.after:
         made = sum(size(value.shape) or 0 for node in side.nodes for value in node.outputs)
+        stored = sum(
+            {t: t.size for n in side.nodes for t in n.inputs if isinstance(t, Constant)}.values()
+        )
         # Drawing an input takes some arrays of doubles.
-        if reason := too_large(8 * drawn + int(made * shrunk)):
+        if reason := too_large(8 * drawn + int(made * share) + stored):
             raise ModelError(reason)
+
+
+def _is_too_large(region: Region) -> bool:
+    try:
+        _check_memory(region, next(definite_shapes(region))[0])
+    except ModelError:
+        return True
+    return False

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.proof.noise import distance, evaluate_side, noise_bounds, relative_noise
+from lpt.analysis.proof.noise import distance, evaluate_side, finite, noise_bounds, relative_noise
 from lpt.analysis.proof.proofs import Proof, Worst
 from lpt.analysis.proof.provenance import format_symbols, symbols, trace
 from lpt.analysis.proof.region import Region
@@ -65,6 +65,11 @@ def judge(region: Region, trials: Iterable[Trial], earliest: bool = False) -> Pr
     return tally.summary()
 
 
+def _largest(arrays: list[Array]) -> float:
+    sizes = (np.abs(finite(each.astype(np.float32))).max(initial=0) for each in arrays)
+    return float(max(sizes, default=0))
+
+
 class _Tally:
     def __init__(self, region: Region, earliest: bool) -> None:
         self.region = region
@@ -72,8 +77,8 @@ class _Tally:
         self.allowed: float = sum(each.steps * each.unit.array.item() for each in region.admissions)
         self.values = self.ties = self.undefined = 0
         self.rounded_by = 0.0
-        self.largest = [0.0 for _ in region.names]
-        """The magnitude of each output, over all trials so far."""
+        self.outputs: list[list[Array]] = [[] for _ in region.names]
+        """Each output of the side before, in all trials so far."""
 
     def add(self, trial: Trial) -> Proof | None:
         """Only a trial that goes wrong gives a result at once."""
@@ -102,14 +107,14 @@ class _Tally:
         self.undefined += int(np.count_nonzero(undefined))
         self.values += before.size - int(np.count_nonzero(undefined))
         if self.region.inputs:
-            finite = before[np.isfinite(before)].astype(np.float32)
-            self.largest[output] = max(self.largest[output], float(np.abs(finite).max(initial=0)))
+            self.outputs[output].append(before)
         if (before == after).all():
             return None
-        gap = np.nan_to_num(distance(before, after), nan=np.inf, posinf=np.inf)
-        gap = np.where(undefined | (gap < _SUBNORMAL), 0, gap)
+        gap = distance(before, after)
+        gap[np.isnan(gap)] = np.inf
+        gap[undefined | (gap < _SUBNORMAL)] = 0
         relative = relative_noise(self.region.before.outputs[output].type)
-        last_places = np.nan_to_num(relative * np.abs(before, dtype=gap.dtype), posinf=0)
+        last_places = finite(relative * np.abs(before, dtype=gap.dtype))
         return None if (gap <= last_places).all() else gap
 
     def _explain(
@@ -124,7 +129,7 @@ class _Tally:
             return None
         now = noise_bounds(after, new, ties=False)
         for output, gap in gaps.items():
-            floor = relative_noise(before.outputs[output].type) * self.largest[output]
+            floor = relative_noise(before.outputs[output].type) * _largest(self.outputs[output])
             most = _MAX_NOISE_GAIN * was[output].max(initial=floor)
             if trial.one_is_muted and (rest := np.abs(old[before.outputs[output]]).max()):
                 most = min(most, _MAX_NOISE_SHARE * rest)

@@ -29,6 +29,8 @@ _MIXING = (
     *("GridSample", "Einsum", "ScaledDotProductAttention"),
 )
 """Nudges may cancel in these: they get random signs, and the largest effect counts for all."""
+_SUMMING = ("ReduceSum", "ReduceMean", "ReduceL1", "ReduceL2", "Softmax", "MVN", "NormalizeL2")
+_MAX_TERMS = 4096
 _SEPARATE_INPUTS = 5
 
 
@@ -67,7 +69,7 @@ def noise_bounds(side: Side, arrays: Mapping[Tensor, Array], *, ties: bool) -> l
             continue
         found = _through(node, inputs, [bound(tensor) for tensor in node.inputs], outputs, ties)
         inherited.update(zip(node.outputs, found, strict=False))
-    return [np.nan_to_num(bound(tensor), posinf=0) for tensor in side.outputs]
+    return [finite(bound(tensor)) for tensor in side.outputs]
 
 
 def _only_scales(node: Node) -> bool:
@@ -109,8 +111,14 @@ def _through(
         fraction = distance(inputs[0], np.rint(inputs[0]))
         is_code = (fraction == 0) | (fraction <= noises[0]).all()
         found[0] = np.where(is_code, np.rint(noises[0]), found[0])
+    if node.op in _SUMMING and node.output.type in FLOATS:
+        # Terms may be added one by one, and each addition rounds.
+        terms = max(inputs[0].size // max(outputs[0].size, 1), 1)
+        terms = terms if node.op.startswith("Reduce") else max(inputs[0].shape, default=1)
+        own = _F32 * min(terms, _MAX_TERMS) / 16 * np.abs(outputs[0], dtype=np.float32)
+        found[0] = found[0] + own
     if node.op in _MIXING:
-        largest = np.abs(np.nan_to_num(outputs[0], posinf=0, neginf=0)).max(initial=0)
+        largest = np.abs(finite(outputs[0])).max(initial=0)
         found[0] = found[0] + 8 * (relative_noise(node.output.type) * largest + found[0].max())
     return found
 
@@ -169,6 +177,12 @@ def _by_nudging(
 
 def _signs(shape: tuple[int, ...]) -> Array:
     return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), shape)
+
+
+def finite(array: Array) -> Array:
+    """The array with 0 for each NaN and infinity."""
+    is_finite = np.isfinite(array)
+    return array if is_finite.all() else np.where(is_finite, array, 0)
 
 
 def distance(a: Array, b: Array) -> Array:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from graphlib import TopologicalSorter
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,7 @@ MAX_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""
 _REACH = 32
 """How many nodes above an input are searched for another input that it is computed from."""
+_MAX_TIES = 3
 _WIDE = 8
 
 
@@ -24,6 +26,10 @@ class Side(NamedTuple):
     nodes: tuple[Node, ...]
     outputs: tuple[Tensor, ...]
     """They must equal those of the other side, in order."""
+
+
+Sides: TypeAlias = tuple[Side, Side]
+"""Before and after."""
 
 
 class Input(NamedTuple):
@@ -58,6 +64,14 @@ class Region(NamedTuple):
     """What is wrong with the patch whatever the numbers."""
     obstacle: str | None = None
     """Why the region cannot be evaluated."""
+    tied: Region | None = None
+    """The same with the nodes that compute several of its inputs from one value, if any do. A
+    rule may rely on those, and then is right though it fails on independent inputs.
+    """
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self.before.nodes + self.after.nodes
 
     @classmethod
     def of(cls, graph: Graph, patch: Patch) -> Region:
@@ -85,20 +99,57 @@ def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
         Side(tuple(n for n in nodes if n not in skipped), tuple(pair[index] for pair in pairs))
         for index, nodes in enumerate((patch.removed, patch.added))
     )
-    if shared := _between(graph, _free_inputs(before), _free_inputs(after)):
-        ordered = sorted({*shared, *before.nodes}, key=graph.position)
-        kept = [node for node in shared if node not in before.nodes]
-        before = before._replace(nodes=tuple(ordered))
-        after = after._replace(nodes=_in_order([*kept, *after.nodes]))
-    free = list(_free_inputs(before) | _free_inputs(after))
+    sides = before, after
+    sides = _with(graph, patch, sides, _between(graph, *map(_free_inputs, sides)))
+    region, free = _loose(graph, patch, sides)
+    if len(free) > 1:
+        tied = sides
+        for _ in range(_MAX_TIES):
+            tied = _with(graph, patch, tied, _from_common_sources(graph, _all_inputs(tied)))
+        if tied != sides:
+            region = region._replace(tied=_loose(graph, patch, tied)[0])
+    return region, free
+
+
+def _with(graph: Graph, patch: Patch, sides: Sides, staying: Collection[Node]) -> Sides:
+    """Both sides with some more nodes of the graph."""
+    if not staying:
+        return sides
+    before, after = sides
+    ordered = sorted({*staying, *before.nodes}, key=graph.position)
+    kept = [node for node in staying if node not in patch.removed and node not in after.nodes]
+    return Side(tuple(ordered), before.outputs), Side(
+        _in_order([*kept, *after.nodes]), after.outputs
+    )
+
+
+def _loose(graph: Graph, patch: Patch, sides: Sides) -> tuple[Region, list[Value]]:
+    free = _all_inputs(sides)
     copies = {value: _copy(value) for value in free}
-    before_copy, after_copy = _copied(before, copies), _copied(after, copies)
-    if obstacle := _obstacle(before_copy) or _obstacle(after_copy):
+    before, after = (_copied(side, copies) for side in sides)
+    if obstacle := _obstacle(before) or _obstacle(after):
         return Region(obstacle=obstacle), []
     inputs = tuple(Input(graph.source(v).name, copies[v], domain_of(graph, v)) for v in free)
-    names = tuple(node.name if (node := graph.producer(old)) else "a constant" for old, _ in pairs)
-    admissions = tuple(map(Admission.of, patch.rounding))
-    return Region(inputs, before_copy, after_copy, names, admissions), free
+    makers = map(graph.producer, sides[0].outputs)
+    names = tuple(node.name if node else "a constant" for node in makers)
+    return Region(inputs, before, after, names, tuple(map(Admission.of, patch.rounding))), free
+
+
+def _all_inputs(sides: Sides) -> list[Value]:
+    return list(_free_inputs(sides[0]) | _free_inputs(sides[1]))
+
+
+def _from_common_sources(graph: Graph, inputs: list[Value]) -> list[Node]:
+    """The nodes that lead to the inputs from the nearest values that two of them come from."""
+    reached = Counter(
+        tensor
+        for value in inputs
+        for tensor in {value, *(t for node in _above(graph, value, ()) for t in node.inputs)}
+        if not tensor.constant
+    )
+    common = {t for t, count in reached.items() if count > 1 and isinstance(t, Value)}
+    ways = (_above(graph, value, common) for value in inputs if common and value not in common)
+    return sorted({node for way in ways for node in _fed_by(way, common)}, key=graph.position)
 
 
 def _loose_end(graph: Graph, patch: Patch) -> str | None:
@@ -238,7 +289,7 @@ def _obstacle(side: Side) -> str | None:
         tensors.update(node.inputs)
     if any(isinstance(tensor, Constant) and not tensor.known for tensor in tensors):
         return "the model's weights are missing"
-    return too_large(sum(tensor.size for tensor in tensors if isinstance(tensor, Constant)))
+    return None
 
 
 def too_large(elements: int) -> str | None:

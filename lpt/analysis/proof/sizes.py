@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import TypeAlias
 
 from lpt.analysis.proof.region import Region
@@ -26,6 +27,9 @@ ELEMENTWISE = frozenset(
 _CONVOLUTIONS = ("Convolution", "GroupConvolution")
 _ANY_SIZE = {*ELEMENTWISE, *LINEAR_QUANTIZERS, *_CONVOLUTIONS, "MatMul", "MaxPool", "AvgPool"}
 """These do the same at each place along an axis that none of their constants spans."""
+_MOVING = {"Reshape", "Transpose", "Squeeze", "Unsqueeze", "Concat", "Gather"}
+_MIN_LONG, _MAX_LONG, _LONG_VALUES = 520, 4096, 1 << 17
+"""A long axis overflows any sum of 8-bit codes in 16 bits, and is longer where that is cheap."""
 
 
 def definite_shapes(region: Region) -> Iterator[tuple[Shapes, int]]:
@@ -52,6 +56,57 @@ def definite_shapes(region: Region) -> Iterator[tuple[Shapes, int]]:
             yield from (guessed({axis: missing} | held, 1) for axis in range(-len(taken), 0))
 
 
+def long_shapes(region: Region, short: Shapes) -> Iterator[Shapes]:
+    """Shapes in which one dynamic axis is long, for each along which the region may sum.
+
+    The inputs of a product need the same length on different axes, so not all of these fit.
+    """
+    mixing = [node for node in _variable_nodes(region) if minds_lengths(node)]
+    declared = [each.value.shape for each in region.inputs]
+    held = _held_axes(region)
+    free = [
+        [axis for axis in range(-len(shape), 0) if not own or own[axis] == DYNAMIC]
+        for shape, own in zip(short, declared, strict=True)
+    ]
+    free = [[axis for axis in axes if axis not in held] for axes in free]
+    choices: list[Sequence[int]] = []
+    if any(node.op != "MatMul" for node in mixing):
+        choices += [[axis] * len(short) for axis in sorted({a for axes in free for a in axes})]
+    if mixing and len(short) == 2:
+        choices += [pair for pair in product(*free) if min(pair) >= -2 and pair not in choices]
+    for choice in dict.fromkeys(map(tuple, choices)):
+
+        def at(length: int, choice: Sequence[int] = choice) -> Shapes:
+            return [
+                tuple(
+                    (length if axis == long else 1) if axis in axes else n
+                    for axis, n in enumerate(shape, -len(shape))
+                )
+                for shape, axes, long in zip(short, free, choice, strict=True)
+            ]
+
+        affordable = _LONG_VALUES // max(*map(math.prod, at(1)), 1)
+        yield at(min(max(affordable, _MIN_LONG), _MAX_LONG))
+
+
+def minds_lengths(node: Node) -> bool:
+    """Whether the length of an axis can change what a node computes, and not only how much."""
+    if node.op == "MatMul":
+        return static(node.inputs[1].shape) is None
+    return node.op not in _ANY_SIZE and node.op not in _MOVING
+
+
+def is_pointwise(region: Region) -> bool:
+    """Whether each output element comes from the one input's element at the same place."""
+    ops = {node.op for node in _variable_nodes(region)}
+    return len(region.inputs) == 1 and ops <= {*ELEMENTWISE, *LINEAR_QUANTIZERS}
+
+
+def channel_count(region: Region) -> int:
+    """How many elements the constants tell apart."""
+    return math.prod(_held_axes(region).values())
+
+
 def _guess(
     shape: tuple[int, ...] | None, rank: int, known: dict[int, int], length: int, growth: int
 ) -> tuple[int, ...]:
@@ -68,7 +123,7 @@ def _variable_nodes(region: Region) -> list[Node]:
     """Those that depend on an input. The others prepare weights, which keep their size."""
     variable: set[Tensor] = {each.value for each in region.inputs}
     nodes = []
-    for node in region.before.nodes + region.after.nodes:
+    for node in region.nodes:
         if not variable.isdisjoint(node.inputs):
             variable.update(node.outputs)
             nodes.append(node)
@@ -114,7 +169,7 @@ def _prescribed_by(node: Node) -> Shapes:
 
 def _prescribed_by_indices(node: Node, rank: int) -> Shapes:
     first, second = integers(node.inputs[1]), integers(node.inputs[2])
-    if not (first and second):
+    if not (first and second) or not -rank <= (second if node.op == "Gather" else first)[0] < rank:
         return []
     shape = [1] * rank
     if node.op == "VariadicSplit":
@@ -133,7 +188,8 @@ def reduced_shapes(region: Region, full: Shapes) -> Shapes | None:
     what a window covers, so that every channel and both borders are still there.
     """
     nodes = _variable_nodes(region)
-    if not full or not all(map(_works_at_any_size, nodes)):
+    is_large = max(map(math.prod, full), default=0) > ENOUGH_VALUES
+    if not is_large or not all(map(_works_at_any_size, nodes)):
         return None
     held = _held_axes(region)
     period = math.lcm(*(stride for node in nodes for stride in node.attrs.get("strides", ())))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
+from lpt.analysis.inputs import Inputs, Samples
 from lpt.analysis.proof.activations import Activations
 from lpt.analysis.proof.checking import check, check_step
 from lpt.analysis.proof.proofs import Proof
@@ -71,14 +72,15 @@ class Verification(NamedTuple):
 
 def verify(
     rewriter: Rewriter,
-    inputs: Mapping[str, Any] | None = None,
+    inputs: Inputs | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> Verification:
-    """Check all the steps, on seeded inputs and on the activations that `inputs` give.
+    """Check all the steps, on seeded inputs and on the activations of the first real one.
 
     `progress` is told how many steps are done, and of how many. The cursor stays where it is.
     """
-    activations = None if inputs is None else Activations(rewriter.timeline.start, inputs)
+    samples = Samples.of(rewriter.original, inputs)
+    activations = Activations(rewriter.timeline.start, samples.first()) if samples else None
     rewriter.work_out()
     steps, proofs = list(rewriter.steps), []
     for step in steps:

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with progress("Checking the steps") as update:
-        result = verify(rewriter, inputs.first() if inputs else None, update)
+        result = verify(rewriter, inputs, update)
     tried = f"seeded inputs and {arguments.input}" if inputs else "seeded inputs"
     say(f"{arguments.model} · {rewriter.target.name} · {tried}", "bold")
     if result.steps:
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
         say(result.tally, "green" if result.passed else "yellow")
     if hazards := rewriter.hazards:
         listed = f"lptviz report lists {counted(len(hazards), 'hazard')}"
-        say(f"These are lptviz's steps. OpenVINO's own go wrong: {listed}.", lead=" ! ")
+        say(f"These are lptviz's steps. The runtime's own go wrong: {listed}.", lead=" ! ")
     return DONE if result.passed else CHECK_FAILED
 
 

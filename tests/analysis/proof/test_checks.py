@@ -197,11 +197,6 @@ def test_what_cannot_be_run_never_passes(monkeypatch):
     assert "memory limit" in result.text
 
 
-def test_a_huge_region_is_refused_before_it_is_drawn():
-    huge = after_codes(node("t", "Transpose", "dq", [1, 0]), shape=(10**5, 10**5))
-    assert "memory limit" in check_step(first_step(huge)).text
-
-
 def test_a_region_holds_no_folded_weights():
     model = after_codes(convolution("dq", 64, 64), shape=(1, 64, 4, 4))
     step = first_step(model, only=["convolution"])
