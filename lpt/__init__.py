@@ -13,20 +13,25 @@ from lpt.graph import Graph
 from lpt.ops import evaluate
 
 __all__ = ["Graph", "ModelError", "Rewriter", "RuleError", "evaluate", "load", "save"]
-__all__ += ["compare", "diagnose", "extract", "verify", "why"]
+__all__ += ["compare", "diagnose", "diff", "extract", "fix", "time_by_node", "verify", "why"]
 
 _ANALYSES = {
     "compare": "compare",
     "diagnose": "causes",
+    "diff": "differences",
     "extract": "extraction",
+    "fix": "fixes",
+    "time_by_node": "compare",
     "verify": "proof",
     "why": "why",
 }
 
 if TYPE_CHECKING:
     from lpt.analysis.causes import diagnose
-    from lpt.analysis.compare import compare
+    from lpt.analysis.compare import compare, time_by_node
+    from lpt.analysis.differences import diff
     from lpt.analysis.extraction import extract
+    from lpt.analysis.fixes import fix
     from lpt.analysis.proof import verify
     from lpt.analysis.why import why
 else:

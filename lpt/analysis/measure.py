@@ -66,20 +66,24 @@ class Measure:
         return max(errors, key=lambda error: error.value, default=Error())
 
     def error_of(self, output: str, found: Outputs, reference: Outputs) -> Error:
-        """The error of one output's worst part. It is infinite if the shapes differ."""
+        """The error of one output's worst part."""
+        parts = self.errors_of(output, found, reference)
+        return max(parts, key=lambda error: error.value, default=Error())
+
+    def errors_of(self, output: str, found: Outputs, reference: Outputs) -> list[Error]:
+        """The error of each part of one output; one that is infinite if the shapes differ."""
         pieces: dict[tuple[int, str | None], list[tuple[Array, Array]]] = {}
         for sample, ours, right in zip(self._samples, found, reference, strict=True):
             if ours[output].shape != right[output].shape:
-                return Error(math.inf, output)
+                return [Error(math.inf, output)]
             pair = ours[output].ravel(), right[output].ravel()
             parts = self._parts_of(output, right[output].shape, sample)
             for index, (name, places) in enumerate(parts):
                 pieces.setdefault((index, name), []).append((pair[0][places], pair[1][places]))
-        errors = (
+        return [
             Error(relative_l2(*map(np.concatenate, zip(*pairs, strict=True))), output, name)
             for (_, name), pairs in pieces.items()
-        )
-        return max(errors, key=lambda error: error.value, default=Error())
+        ]
 
     def _parts_of(
         self, output: str, shape: tuple[int, ...], sample: Mapping[Value, Array]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple, Protocol, Self, TypeAlias, TypeVar
@@ -15,8 +18,14 @@ from lpt.worker import Worker, WorkerError, WorkerTimeout
 
 FailureKind: TypeAlias = Literal["missing", "read", "compile", "run", "crash", "timeout"]
 Execution: TypeAlias = Literal["int8", "weights-only", "float", "hidden", "absent"]
+Role: TypeAlias = Literal[
+    "int8", "weights-only", "float", "hidden", "quantizer", "reorder", "other"
+]
 Arrays: TypeAlias = dict[str, Array]
 Answer = TypeVar("Answer")
+
+_ROUNDS = 8
+_MIN_ROUNDS = 2
 
 
 class RuntimeFailure(Exception):
@@ -53,6 +62,18 @@ class LayerRun(NamedTuple):
     kernel: str = ""
 
 
+class Kernel(NamedTuple):
+    """One node that the runtime executes, with the time that its counters give."""
+
+    role: Role
+    """The verdict, if it executes a layer. A `quantizer` is one that was fused into nothing."""
+    op: str
+    """The runtime's own word for it."""
+    ms: float
+    nodes: tuple[str, ...]
+    """The layers that it executes, or else the one node of the file that it serves, if any."""
+
+
 class ChildSide(Protocol):
     """A module whose functions run in the child, and raise `RuntimeFailure`."""
 
@@ -60,13 +81,19 @@ class ChildSide(Protocol):
 
     def layers(self, path: Path) -> list[LayerRun]: ...
 
-    def outputs(self, path: Path, inputs: Arrays, optimized: bool) -> Arrays: ...
+    def run(self, path: Path, samples: list[Arrays], optimized: bool) -> list[Arrays]: ...
+
+    def kernels(self, path: Path, inputs: Arrays, seconds: float) -> list[Kernel]: ...
+
+    def prepared(self, path: Path, inputs: Arrays) -> Callable[[], object]:
+        """A call that runs the model once, with the runtime's default settings."""
 
 
 class Runtime:
     """Use it in a `with` block. One child serves every question, and is replaced if it dies.
 
-    Each question raises `RuntimeFailure` if there is no answer within `timeout` seconds.
+    Each question raises `RuntimeFailure` if there is no answer within `timeout` seconds. A
+    measurement of time takes about `seconds` for each model.
     """
 
     name: str
@@ -77,7 +104,8 @@ class Runtime:
     child: ChildSide
     environment: Mapping[str, str] = {}
 
-    def __init__(self, timeout: float = 600) -> None:
+    def __init__(self, timeout: float = 600, seconds: float = 0.5) -> None:
+        self._seconds = seconds
         self._worker = Worker(timeout, self.environment, in_background=False)
 
     def machine(self) -> Machine:
@@ -87,11 +115,20 @@ class Runtime:
         """How each layer of a file is executed."""
         return self._ask(self.child.layers, Path(model).absolute())
 
-    def outputs(
-        self, model: str | Path, inputs: Mapping[str, Array], *, optimized: bool = True
-    ) -> Arrays:
-        """The outputs of a file, with the runtime's rewrites for int8 on or off."""
-        return self._ask(self.child.outputs, Path(model).absolute(), dict(inputs), optimized)
+    def run(self, model: str | Path, samples: list[Arrays], optimized: bool = True) -> list[Arrays]:
+        """The outputs of a file for each sample, with the runtime's rewrites for int8 on or off."""
+        return self._ask(self.child.run, Path(model).absolute(), samples, optimized)
+
+    def outputs(self, model: str | Path, inputs: Arrays, optimized: bool = True) -> Arrays:
+        """The outputs for one sample."""
+        return self.run(model, [inputs], optimized)[0]
+
+    def kernels(self, model: Path, inputs: Arrays) -> list[Kernel]:
+        return self._ask(self.child.kernels, model, inputs, self._seconds)
+
+    def latencies(self, models: Sequence[tuple[Path, Arrays]]) -> list[float]:
+        """The milliseconds that one run of each model takes."""
+        return self._ask(_latencies, self.child.prepared, models, self._seconds)
 
     def cpu_difference(self, layer: Node, actual: LayerRun, machine: Machine) -> str:
         """Why a layer runs otherwise than predicted, if it is because of this CPU."""
@@ -128,3 +165,26 @@ class Runtime:
 
     def __exit__(self, *_: object) -> None:
         self._worker.close()
+
+
+def repeated(run: Callable[[], object], seconds: float) -> list[float]:
+    """The milliseconds of each of as many runs as fit into `seconds`, and of one at least."""
+    marks = [time.perf_counter()]
+    while len(marks) < 2 or marks[-1] - marks[0] < seconds:
+        run()
+        marks.append(time.perf_counter())
+    return [1000 * (end - start) for start, end in pairwise(marks)]
+
+
+def _latencies(
+    prepared: Callable[[Path, Arrays], Callable[[], object]],
+    models: Sequence[tuple[Path, Arrays]],
+    seconds: float,
+) -> list[float]:
+    """The models take turns, and each one's quietest turn counts, so that other load cancels."""
+    runs = [prepared(*model) for model in models]
+    turns: list[list[float]] = []
+    late = time.perf_counter() + 4 * seconds * len(runs)
+    while len(turns) < (_ROUNDS if time.perf_counter() < late else _MIN_ROUNDS):
+        turns.append([statistics.median(repeated(run, seconds / _ROUNDS)) for run in runs])
+    return [min(each) for each in zip(*turns, strict=True)]

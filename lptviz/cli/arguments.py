@@ -29,7 +29,7 @@ _SUMMARIES = {
     "verify": "check the numbers before and after every step",
     "fix": "save the model with the suggested fixes applied",
     "extract": "save a small model that reproduces a node's verdict",
-    "compare": "set the prediction beside the installed OpenVINO",
+    "compare": "ask the installed runtime: its kernels, its result and its time",
     "render": "draw the graph, a step, or the whole walk-through",
     "rules": "list the rules and their conditions",
 }

@@ -9,5 +9,5 @@ from lpt.targets.openvino.installed import OpenVINO
 def openvino():
     if not find_spec("openvino"):
         pytest.skip("needs OpenVINO")
-    with OpenVINO(timeout=120) as openvino:
+    with OpenVINO(timeout=120, seconds=0.01) as openvino:
         yield openvino

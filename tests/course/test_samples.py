@@ -147,10 +147,11 @@ def test_openvino_does_what_the_lessons_say():
         pytest.skip("needs OpenVINO")
     with OpenVINO() as openvino:
         found = {
-            each.name: compare(lpt.Rewriter(lpt.load(each.path)), runtime=openvino)
+            each.name: compare(lpt.Rewriter(lpt.load(each.path)), runtime=openvino, timed=False)
             for each in samples()
         }
     assert [layer for each in found.values() for layer in each.layers if not layer.agrees] == []
+    assert [name for name, each in found.items() if each.wrong_outputs] == ["pad"]
     assert found["pad"].outputs[0].max_abs == pytest.approx(10)
 
 

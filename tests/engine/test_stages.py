@@ -1,6 +1,7 @@
 """The engine follows a target's table, and knows no runtime itself."""
 
 import ast
+import re
 
 import pytest
 
@@ -79,8 +80,11 @@ def test_a_mistyped_rule_is_refused():
         run(Stage("only", BACKWARDS), only={"abs-to-rel"})
 
 
-def test_the_engine_names_no_runtime_rule_or_stage():
-    names = {*TARGETS, *stage_names(), *BUILT_IN}
-    for path in (ROOT / "lpt" / "engine").glob("*.py"):
-        tree = ast.parse(path.read_bytes())
-        assert not names & {n.value for n in ast.walk(tree) if isinstance(n, ast.Constant)}, path
+@pytest.mark.parametrize("package", ["engine", "analysis"])
+def test_it_names_no_runtime_rule_or_stage(package):
+    names = {*TARGETS, *stage_names(), *BUILT_IN} - {"split"}  # ONNX has such an attribute.
+    for path in (ROOT / "lpt" / package).rglob("*.py"):
+        source = path.read_text("utf-8")
+        constants = {n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)}
+        assert not names & constants, path
+        assert not re.search(r"(?i)openvino|onnx ?runtime|targets\.ideal", source), path

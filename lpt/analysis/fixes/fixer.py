@@ -278,3 +278,14 @@ def _outdoes(replay: Replay, other: Replay) -> bool:
         return len(replay.repaired) >= len(other.repaired)
     is_better = other.gained < replay.gained or (other.gained == replay.gained and own < others)
     return bool(other.gained) and is_better
+
+
+def fix(
+    rewriter: Rewriter,
+    inputs: Inputs | None = None,
+    *,
+    max_error: float = Limits().max_error,
+    min_gain: float = Limits().min_gain,
+) -> Outcome:
+    """The file's graph with the best fix for each hazard and cause applied."""
+    return Fixer(rewriter, inputs, max_error=max_error, min_gain=min_gain).fix_all()

@@ -5,7 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 import lpt
-from lpt.analysis.fixes import Offer
+from lpt.analysis.fixes import Offer, Outcome
+from lpt.analysis.inputs import Samples
 from lpt.graph.text import counted
 from lptviz.cli import options
 from lptviz.cli.findings import show
@@ -26,6 +27,9 @@ def add_options(parser: ArgumentParser) -> None:
     options.cpu(parser)
     options.inputs(parser)
     options.shape(parser)
+    parser.add_argument(
+        "--time", action="store_true", help="measure before and after in the installed runtime"
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -44,6 +48,8 @@ def run(arguments: Namespace) -> int:
 
     say(f"{arguments.model} · {rewriter.target.name}", "bold")
     show(applied(outcome))
+    if arguments.time:
+        _show_time(rewriter, outcome, inputs)
     for cause, offer in outcome.left[:_MAX_LEFT]:
         show_left(unfixed(outcome.after, cause, offer), offer)
     if rest := outcome.left[_MAX_LEFT:]:
@@ -53,3 +59,17 @@ def run(arguments: Namespace) -> int:
     for hazards, offer in outcome.hazards:
         show_left(remaining_hazard(outcome.after, hazards, offer), offer)
     return DONE
+
+
+def _show_time(rewriter: lpt.Rewriter, outcome: Outcome, inputs: Samples | None) -> None:
+    from lpt.analysis.compare import latencies
+    from lpt.targets.runtime import RuntimeFailure
+    from lptviz.findings.comparison import time_change
+
+    try:
+        with progress("Measuring the time"):
+            times = latencies(rewriter, [outcome.graph] if outcome.applied else [], inputs)
+    except (RuntimeFailure, lpt.ModelError) as error:
+        say(f"The time could not be measured: {error}", "yellow")
+    else:
+        show([time_change(*times)])

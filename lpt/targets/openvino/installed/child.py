@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,13 +13,23 @@ from typing import Any
 import numpy as np
 
 from lpt.formats import load, save
+from lpt.targets.openvino.installed.counters import counted_kernels
 from lpt.targets.openvino.installed.runtime_graph import (
     Layer,
     executions,
+    file_nodes,
     number_nodes,
     user_layers,
 )
-from lpt.targets.runtime import Arrays, FailureKind, LayerRun, Machine, RuntimeFailure
+from lpt.targets.runtime import (
+    Arrays,
+    FailureKind,
+    Kernel,
+    LayerRun,
+    Machine,
+    RuntimeFailure,
+    repeated,
+)
 
 _IN_F32 = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
 """Without these, floats may become bf16, and activations may be quantized at run time."""
@@ -42,9 +52,9 @@ def machine() -> Machine:
     model = openvino.Model([y], [x])
     number_nodes(model)
     compiled = _compile(model, _IN_F32)
-    (run,) = executions([Layer("", y)], compiled.get_runtime_model())
+    (layer,) = executions([Layer("", y)], compiled.get_runtime_model())
     result = compiled(np.full(tuple(x.shape), 255, np.float32))[0]
-    used = run.kernel + core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
+    used = layer.kernel + core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
     return Machine(
         openvino.get_version().partition("-")[0],
         core.get_property("CPU", "FULL_DEVICE_NAME").strip(),
@@ -55,7 +65,7 @@ def machine() -> Machine:
 
 def layers(path: Path) -> list[LayerRun]:
     model = _read(path)
-    found = user_layers(model, path)
+    found = user_layers(model, file_nodes(model, path))
     names = number_nodes(model)
     try:
         compiled = _compile(model, _IN_F32)
@@ -66,13 +76,37 @@ def layers(path: Path) -> list[LayerRun]:
     return executions(found, runtime_model)
 
 
-def outputs(path: Path, inputs: Arrays, optimized: bool) -> Arrays:
+def run(path: Path, samples: list[Arrays], optimized: bool) -> list[Arrays]:
     model = _read(path)
-    names, given = [_names(port)[0] for port in model.outputs], _by_position(model, inputs)
+    names = [_names(port)[0] for port in model.outputs]
+    given = [_by_position(model, sample) for sample in samples]
     compiled = _compile(model, _IN_F32 if optimized else _IN_F32 | {"LP_TRANSFORMS_MODE": "NO"})
     with _failing_as("run"):
-        results = compiled(given)
-        return {name: np.array(results[index]) for index, name in enumerate(names)}
+        results = map(compiled, given)
+        return [{name: np.array(each[at]) for at, name in enumerate(names)} for each in results]
+
+
+def prepared(path: Path, inputs: Arrays) -> Callable[[], object]:
+    model = _read(path)
+    return _started(_compile(model, {}), _by_position(model, inputs))
+
+
+def kernels(path: Path, inputs: Arrays, seconds: float) -> list[Kernel]:
+    model = _read(path)
+    sources, given = file_nodes(model, path), _by_position(model, inputs)
+    found = user_layers(model, sources)
+    number_nodes(model)
+    compiled = _compile(model, {"PERF_COUNT": "YES"})
+    repeated(_started(compiled, given), seconds)
+    return counted_kernels(found, sources, compiled.get_runtime_model())
+
+
+def _started(compiled: Any, given: Mapping[int | str, Any]) -> Callable[[], object]:
+    """A call that runs it again, without copying inputs or outputs."""
+    request = compiled.create_infer_request()
+    with _failing_as("run"):
+        request.infer(given)
+    return partial(request.infer, share_outputs=True)
 
 
 def _openvino() -> Any:

@@ -29,6 +29,14 @@ class Layer(NamedTuple):
     node: Any
 
 
+class FileNode(NamedTuple):
+    """Where a node of the model, as OpenVINO has read it, comes from."""
+
+    name: str | None
+    """In the user's file."""
+    op: str
+
+
 class Names(list[str]):
     """The names that `number_nodes` replaced."""
 
@@ -47,11 +55,11 @@ def number_nodes(model: Any) -> Names:
     return names
 
 
-def user_layers(model: Any, path: Path) -> list[Layer]:
-    """The layers of a model that was just read, under the names that they have in the file."""
-    nodes = [node for node in model.get_ordered_ops() if node.get_type_name() in ANY_LAYER]
+def file_nodes(model: Any, path: Path) -> list[FileNode]:
+    """One for each node of a model that was just read, in the order of `number_nodes`."""
+    nodes = model.get_ordered_ops()
     if path.suffix.lower() != ".onnx":
-        return [Layer(node.get_friendly_name(), node) for node in nodes]
+        return [FileNode(node.get_friendly_name(), node.get_type_name()) for node in nodes]
     # One ONNX node becomes several, and may have no name or a repeated one; tensors keep theirs.
     producers = {
         name: node.origin[0]
@@ -59,12 +67,17 @@ def user_layers(model: Any, path: Path) -> list[Layer]:
         for output in node.outputs
         for name in output.names
     }
-    layers = []
-    for node in nodes:
+
+    def name_of(node: Any) -> str | None:
         tensors = (name for follower in _onwards(node) for name in _tensor_names(follower))
-        if name := next((producers[tensor] for tensor in tensors if tensor in producers), None):
-            layers.append(Layer(name, node))
-    return layers
+        return next((producers[tensor] for tensor in tensors if tensor in producers), None)
+
+    return [FileNode(name_of(n) if n.inputs() else None, n.get_type_name()) for n in nodes]
+
+
+def user_layers(model: Any, sources: list[FileNode]) -> list[Layer]:
+    pairs = zip(sources, model.get_ordered_ops(), strict=True)
+    return [Layer(name, node) for (name, op), node in pairs if op in ANY_LAYER and name is not None]
 
 
 def _tensor_names(node: Any) -> list[str]:
@@ -85,7 +98,7 @@ def _onwards(layer: Any) -> Iterator[Any]:
                     queue.append(consumer)
 
 
-class _RuntimeNode:
+class RuntimeNode:
     def __init__(self, node: Any) -> None:
         facts = node.get_rt_info()
         self.kind = facts["layerType"].astype(str)
@@ -93,7 +106,12 @@ class _RuntimeNode:
         self.types = tuple(port.get_element_type().get_type_name() for port in node.inputs())
         if self.kind in _RECURRENT:
             self.types = self.types[0], self.types[-3]
-        self.consumers: list[_RuntimeNode] = []
+        self.gives = tuple(port.get_element_type().get_type_name() for port in node.outputs())
+        counted = facts["execTimeMcs"].astype(str)
+        self.ms = int(counted) / 1000 if counted.isdecimal() else 0.0
+        self.is_constant = self.kind == "Const"
+        """Whether it depends on no input, and so runs only once."""
+        self.consumers: list[RuntimeNode] = []
         self.own = _NUMBER.findall(node.get_friendly_name())
         self.absorbed = _NUMBER.findall(facts["originalLayersNames"].astype(str))
 
@@ -108,11 +126,18 @@ class _RuntimeNode:
         return "weights-only" if compressed else "float"
 
 
-def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
-    nodes = {node.get_name(): _RuntimeNode(node) for node in runtime_model.get_ordered_ops()}
+def matched(
+    layers: list[Layer], runtime_model: Any
+) -> tuple[list[RuntimeNode], list[tuple[Layer, RuntimeNode | None]]]:
+    """All the nodes that are executed, and each layer with the one that executes it."""
+    nodes = {node.get_name(): RuntimeNode(node) for node in runtime_model.get_ordered_ops()}
     for node in runtime_model.get_ordered_ops():
-        for value in node.input_values():
-            nodes[value.get_node().get_name()].consumers.append(nodes[node.get_name()])
+        consumer = nodes[node.get_name()]
+        producers = [nodes[value.get_node().get_name()] for value in node.input_values()]
+        for producer in producers:
+            producer.consumers.append(consumer)
+        if producers and all(each.is_constant for each in producers):
+            consumer.is_constant = True
     # The second product of an attention keeps its name, so it claims its kernel first.
     layers = [
         Layer(name + part, node)
@@ -120,10 +145,14 @@ def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
         for part in ((VALUES, SCORES) if node.get_type_name() == FUSED_ATTENTION else ("",))
     ]
     found = _match([layer.node for layer in layers], list(nodes.values()))
+    return list(nodes.values()), [(layer, found.get(at)) for at, layer in enumerate(layers)]
+
+
+def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
     runs = []
-    for index, layer in enumerate(layers):
+    for layer, node in matched(layers, runtime_model)[1]:
         name, op = layer.name, layer.node.get_type_name()
-        if node := found.get(index):
+        if node:
             types = node.types if node.kind in _FUSED else node.types[:2]
             runs.append(LayerRun(name, op, node.verdict(), types, node.kernel))
         else:
@@ -131,12 +160,12 @@ def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
     return runs
 
 
-def _match(layers: list[Any], nodes: list[_RuntimeNode]) -> dict[int, _RuntimeNode]:
+def _match(layers: list[Any], nodes: list[RuntimeNode]) -> dict[int, RuntimeNode]:
     """The node that executes each layer, by the layer's index. Surer evidence goes first."""
     free = dict.fromkeys(node for node in nodes if node.kind in _KERNELS)
     kernels = _by_number(list(free))
     fused = _by_number([node for node in nodes if node.kind in _FUSED])
-    found: dict[int, _RuntimeNode] = {}
+    found: dict[int, RuntimeNode] = {}
 
     def unmatched() -> list[int]:
         return [index for index in range(len(layers)) if index not in found]
@@ -151,9 +180,8 @@ def _match(layers: list[Any], nodes: list[_RuntimeNode]) -> dict[int, _RuntimeNo
         claim(index, [layers[index]])
     for index in unmatched():  # It may bear the name of a follower that was fused into it.
         claim(index, _onwards(layers[index]))
-    for node in reversed(
-        free
-    ):  # A product that a decomposition made has no name, but leads to one.
+    # A product that a decomposition made has no name, but leads to one.
+    for node in reversed(free):
         for number in _next_numbers(node):
             kernels.setdefault(number, []).append(node)
     for index in unmatched():
@@ -165,7 +193,7 @@ def _match(layers: list[Any], nodes: list[_RuntimeNode]) -> dict[int, _RuntimeNo
     return found | {i: fused[_number(layers[i])][0] for i in rest if _number(layers[i]) in fused}
 
 
-def _next_numbers(node: _RuntimeNode) -> Iterator[str]:
+def _next_numbers(node: RuntimeNode) -> Iterator[str]:
     """Those of the nearest nodes downstream that bear any."""
     queue = list(node.consumers)
     for each in queue:
@@ -178,9 +206,9 @@ def _number(node: Any) -> str:
     return str(node.get_friendly_name()).strip("<>")
 
 
-def _by_number(nodes: list[_RuntimeNode]) -> dict[str, list[_RuntimeNode]]:
+def _by_number(nodes: list[RuntimeNode]) -> dict[str, list[RuntimeNode]]:
     """The nodes that mention each number, those named after it first."""
-    index: dict[str, list[_RuntimeNode]] = {}
+    index: dict[str, list[RuntimeNode]] = {}
     for node in nodes:
         for number in node.own:
             index.setdefault(number, []).append(node)
