@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from string import Template
 
@@ -49,16 +48,12 @@ def save_walk(
         wholes["The file, and how it ends up"] = with_outcome(first_scene, diagnosis)
         if steps and (last_scene := whole_scene(steps[-1].after, 3 * SMALL_GRAPH)):
             wholes[f"After step {len(steps)}"] = last_scene
-    with ThreadPoolExecutor(1) as graphviz:  # It draws while the steps are checked.
-        drawing = graphviz.submit(figures, [*map(_scene, entries), *wholes.values()])
-        evidence: list[Proof | Forced] = []
-        for _, _, event, _ in entries:
-            evidence.append(
-                check_step(event) if isinstance(event, Step) else force(event.candidate)
-            )
-            if progress:
-                progress(len(evidence), len(entries))
-        drawn = drawing.result()
+    evidence: list[Proof | Forced] = []
+    for _, _, event, _ in entries:
+        evidence.append(check_step(event) if isinstance(event, Step) else force(event.candidate))
+        if progress:
+            progress(len(evidence), len(entries))
+    drawn = figures([*map(_scene, entries), *wholes.values()])
     checked = Verification(steps, [each for each in evidence if isinstance(each, Proof)])
     captioned = dict(zip(wholes, drawn[len(entries) :], strict=True))
     if not wholes:
