@@ -103,8 +103,6 @@ def _plan(graph: Graph, path: PathLike) -> Plan:
         writer = import_module(f"{__name__}.{_WRITERS[suffix]}")
         plan: Plan = writer.plan(graph if suffix == ".onnx" else expanded(unexpanded(graph)), file)
     if plan.weights:
-        if file.is_symlink() and not plan.weights.is_symlink():
-            raise ModelError(f"{path}: is a link, whose target would be parted from its weights")
         refuse_overwrite(graph, plan.weights)
         check_writable(plan.weights)
     return plan

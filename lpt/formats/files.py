@@ -54,14 +54,14 @@ def refuse_overwrite(graph: Graph, path: PathLike) -> None:
 def check_writable(path: PathLike) -> None:
     """Raise what can be told without writing."""
     with _naming(path):
-        target = Path(os.path.realpath(path))
+        target = Path(path)
         if not target.parent.is_dir():
             problem = "its folder does not exist"
         elif target.exists() and not target.is_file():
             problem = "it is a folder or a device"
         elif not os.access(target.parent, os.W_OK):
             problem = "its folder is read-only"
-        elif target.exists() and not os.access(target, os.W_OK):
+        elif target.exists() and not (target.is_symlink() or os.access(target, os.W_OK)):
             problem = "it is read-only"
         else:
             return
@@ -77,11 +77,12 @@ def write_atomically(path: PathLike, data: bytes) -> None:
 def replacing(paths: list[PathLike]) -> Iterator[list[BinaryIO]]:
     """Files to write, which then take the place of `paths` all together or not at all.
 
-    The first is the one that names the others.
+    The first is the one that names the others. A symbolic link is itself replaced, since the file
+    behind it may be a blob that a model cache shares.
     """
     for path in paths:
         check_writable(path)
-    targets = [Path(os.path.realpath(path)) for path in paths]
+    targets = list(map(Path, paths))
     drafts = [_spare_name(target) for target in targets]
     with _naming(paths[0]):
         try:
@@ -93,7 +94,8 @@ def replacing(paths: list[PathLike]) -> Iterator[list[BinaryIO]]:
                     os.fsync(file.fileno())
             for draft, target in zip(drafts, targets, strict=True):
                 with suppress(OSError):
-                    draft.chmod(stat.S_IMODE(target.stat().st_mode))
+                    if not target.is_symlink():
+                        draft.chmod(stat.S_IMODE(target.stat().st_mode))
             _swap_in(drafts, targets)
         finally:
             _remove(drafts)
@@ -104,7 +106,7 @@ def _swap_in(drafts: list[Path], targets: list[Path]) -> None:
     if len(targets) == 1:
         drafts[0].replace(targets[0])
         return
-    old = {target: _spare_name(target) for target in targets if target.exists()}
+    old = {target: _spare_name(target) for target in targets if os.path.lexists(target)}
     moves = [*old.items(), *reversed(list(zip(drafts, targets, strict=True)))]
     begun = []
     try:
@@ -113,7 +115,7 @@ def _swap_in(drafts: list[Path], targets: list[Path]) -> None:
             source.replace(destination)
     except BaseException:
         for source, destination in reversed(begun):
-            if not source.exists():
+            if not os.path.lexists(source):
                 destination.replace(source)
         raise
     _remove(old.values())

@@ -1,4 +1,7 @@
-"""Keeping Python's garbage collector out of the way while a graph grows."""
+"""The one owner of Python's garbage collector.
+
+A graph and its history are kept whole, so the collector would search them again and again in vain.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +9,27 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+pause_collector, resume_collector = gc.disable, gc.enable
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """A graph and its history are all kept, so it would search them again and again in vain."""
     was_enabled = gc.isenabled()
-    gc.disable()
+    pause_collector()
     try:
         yield
     finally:
         if was_enabled:
-            gc.enable()
+            resume_collector()
+
+
+def keep_all() -> None:
+    """Exempt all that exists now from the collector's searches."""
+    gc.freeze()
+
+
+def free_kept() -> None:
+    """Collect what `keep_all` exempted, once a model has been closed."""
+    if gc.get_freeze_count():
+        gc.unfreeze()
+        gc.collect()

@@ -51,8 +51,15 @@ def _infer_gather(inputs: Inputs, attrs: Attrs) -> Inferred:
 
 
 def _gather(node: Node, arrays: Arrays) -> list[Array]:
+    """An index out of range gives 0. Before version 8, a negative one is out of range."""
     x, axis = arrays[0], axis_in(whole(arrays[2])[0], arrays[0].ndim)
-    indices = _checked(arrays[1], x.shape[axis])
+    indices, length = arrays[1].astype(np.int64), x.shape[axis]
+    outside = (indices < (0 if node.version in ("opset1", "opset7") else -length)) | (
+        indices >= length
+    )
+    if outside.any():
+        x = np.pad(x, [(0, int(each == axis)) for each in range(x.ndim)])
+        indices = np.where(outside, length, indices % max(length, 1))
     count = _batch_dims(node.attrs, indices.ndim)
     result = np.empty(node.output.shape or (), x.dtype)
     for item in np.ndindex(*x.shape[:count]):

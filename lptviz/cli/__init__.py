@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from lptviz.cli.arguments import parse
 from lptviz.cli.terminal import BAD_INPUT, complain, tolerate_any_stream
+from lptviz.signals import on_termination
 
 INTERRUPTED = 130
 CLOSED_PIPE = 141
@@ -17,7 +18,8 @@ CLOSED_PIPE = 141
 def main(argv: Sequence[str] | None = None) -> int:
     tolerate_any_stream()
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        with on_termination(_leave):
+            status = _run(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -30,10 +32,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+def _leave(signal: int) -> None:
+    """Python would end at once, and leave temporary files and child processes behind."""
+    raise SystemExit(128 + signal)
+
+
 def _run(argv: Sequence[str]) -> int:
     gc.disable()  # Imports make many objects and no garbage.
     try:
         arguments = parse(argv)
+        if output := getattr(arguments, "output", None):
+            arguments.saved = "Replaced" if os.path.lexists(output) else "Saved"
         from lpt import ModelError, RuleError  # Only now, so that --help does not wait for numpy.
 
         gc.freeze()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 from argparse import Namespace
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -11,7 +10,10 @@ from typing import TYPE_CHECKING
 
 import lpt
 from lpt.analysis.lengths import at_shapes
-from lpt.graph.collector import collector_paused
+from lpt.graph.collector import (
+    collector_paused,
+    keep_all,
+)
 from lpt.rules import Rule
 from lptviz.cli.options import named_shapes
 from lptviz.cli.terminal import progress
@@ -48,7 +50,7 @@ def open_model(
             rewriter.run()
         else:
             rewriter.seek(steps)
-        gc.freeze()
+        keep_all()
     return rewriter
 
 

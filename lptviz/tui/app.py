@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import os
 import signal
 from collections.abc import Callable, Iterable
@@ -15,7 +14,9 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from lpt.graph.collector import resume_collector
 from lptviz.draw.palette import DARK, LIGHT
+from lptviz.signals import on_termination
 from lptviz.tui import keys, messages
 from lptviz.tui.background import REPORTED, Task, Workers, finish_writing
 from lptviz.tui.commands import changes, tensors, views
@@ -39,14 +40,12 @@ def run(model: Path | None, options: Options, step: int) -> int:
     if app.opening and app.opening.future.done():
         app.opening.future.result()  # A bad file need not make the screen flash.
 
-    def leave(number: int, _: object) -> None:
+    def leave(number: int) -> None:
         asyncio.get_running_loop().call_soon_threadsafe(app.exit, None, 128 + number)
 
     # Ctrl-C is a key here, so these come from outside. Leaving in order restores the terminal.
-    handlers = {each: signal.signal(each, leave) for each in (signal.SIGINT, signal.SIGTERM)}
-    error = app.run()
-    for each, handler in handlers.items():
-        signal.signal(each, handler)
+    with on_termination(leave, signal.SIGINT):
+        error = app.run()
     finish_writing()
     if error:
         raise error
@@ -93,7 +92,7 @@ class Lptviz(App[BaseException]):
 
     def on_mount(self) -> None:
         self.opening = None
-        self.call_after_refresh(gc.enable)
+        self.call_after_refresh(resume_collector)
 
     async def _show_first(self, opening: Task[Session]) -> None:
         try:

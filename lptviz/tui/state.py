@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 from lpt.analysis.filters import Filter
-from lpt.graph.collector import collector_paused
+from lpt.graph.collector import (
+    collector_paused,
+    free_kept,
+    keep_all,
+)
 from lptviz.draw.palette import Palette
 from lptviz.tui.background import Workers
 from lptviz.tui.messages import Message
@@ -22,19 +25,12 @@ if TYPE_CHECKING:
 
 def start(setup: Setup, place: Bookmark) -> Session:
     """A new session at `place`. It takes long and changes nothing, so a failure loses nothing."""
-    _free_earlier_runs()
+    free_kept()
     with collector_paused():
         session = Session(Run(setup))
         session.go_to(place)
-        # A run is kept whole, so the collector would walk it in vain, and at a key press.
-        gc.freeze()
+        keep_all()
     return session
-
-
-def _free_earlier_runs() -> None:
-    if gc.get_freeze_count():
-        gc.unfreeze()
-        gc.collect()
 
 
 class ScreenState:

@@ -130,13 +130,6 @@ def test_nothing_is_written_over_the_input_or_its_weights(folder):
     assert contents(folder) == before
 
 
-@needs_links
-def test_a_link_cannot_part_a_model_from_its_weights(folder):
-    (folder / "link.xml").symlink_to(folder / "network.xml")
-    with pytest.raises(ModelError, match="is a link"):
-        save(load(folder / "network.json"), folder / "link.xml")
-
-
 @both_formats
 @pytest.mark.parametrize("failing", range(6))
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])

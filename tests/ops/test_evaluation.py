@@ -46,9 +46,9 @@ def test_bad_inputs_are_named(inputs, message):
 
 def test_failures_name_their_node():
     with pytest.raises(
-        ModelError, match=r"n0 \(Gather\): index 5 is out of range for a length of 2"
+        ModelError, match=r"n0 \(GatherND\): index 5 is out of range for a length of 2"
     ):
-        evaluate(chain(Value("f32", (-1,)), ("Gather", [5], 0)), {"x": [1, 2]})
+        evaluate(chain(Value("f32", (-1,)), ("GatherND", [5])), {"x": [1, 2]})
     with pytest.raises(ModelError, match=r"n0 \(Add\): the shapes 2 and 3 do not broadcast"):
         evaluate(chain(Value("f32", (-1,)), ("Add", [1, 2, 3])), {"x": [1, 2]})
     with pytest.raises(MissingDataError, match="n0"):

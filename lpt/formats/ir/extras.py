@@ -70,13 +70,16 @@ def read_info(net: Element) -> dict[str, Any]:
 
                 info["notes"] = checked_notes(stored["notes"])
     sections = [to_json(child) for child in net if child.tag in _SECTIONS and len(child)]
-    return {**info, "ir": ["net", {"name": net.get("name", "")}, *sections]}
+    # OpenVINO gives the inputs and outputs of version 10 other names and types, so that stays.
+    legacy = {"version": "10"} if net.get("version") == "10" else {}
+    return {**info, "ir": ["net", {"name": net.get("name", ""), **legacy}, *sections]}
 
 
 def write_info(net: Element, info: Mapping[str, Any]) -> None:
     if info.get("ir"):
         original = from_json(info["ir"])
         net.set("name", original.get("name", ""))
+        net.set("version", "10" if original.get("version") == "10" else "11")
         net.extend(child for child in original if child.tag in _SECTIONS)
     if own := {key: info[key] for key in (*_TEXTS, "notes") if info.get(key)}:
         section = net.find("rt_info")

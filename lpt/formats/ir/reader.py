@@ -37,7 +37,7 @@ def read(path: Path) -> Graph:
     layers = layers_in_order(net)
     found = (file for suffix in (".bin", ".BIN") if (file := path.with_suffix(suffix)).is_file())
     weights = next(map(WeightsFile, found), None)
-    reader = _Reader(weights)
+    reader = _Reader(weights, is_legacy=net.get("version") == "10")
     for number, name, layer, feeds in layers:
         try:
             reader.add(number, name, layer, feeds)
@@ -51,8 +51,9 @@ def read(path: Path) -> Graph:
 
 
 class _Reader:
-    def __init__(self, weights: WeightsFile | None) -> None:
-        self.weights = weights
+    def __init__(self, weights: WeightsFile | None, is_legacy: bool) -> None:
+        self.weights, self.is_legacy = weights, is_legacy
+        self.layer_names: dict[Tensor, str] = {}
         self.nodes: list[Node] = []
         self.results: list[Node] = []
         self.unread: dict[Tensor, None] = {}
@@ -90,7 +91,8 @@ class _Reader:
             node = self._opaque(node, layer, data)
         for index, value in enumerate(node.outputs):
             self.tensors[number, ports[index].get("id", "")] = value
-            self.labels[value] = value.names or (f"{name}.{index}" if len(ports) > 1 else name,)
+            self.layer_names[value] = f"{name}.{index}" if len(ports) > 1 else name
+            self.labels[value] = value.names or (self.layer_names[value],)
         self.nodes.append(node)
 
     def _inputs(self, layer: Element, feeds: dict[str, Port]) -> tuple[Tensor, ...]:
@@ -128,6 +130,9 @@ class _Reader:
         if node.inputs:
             raise ModelError("a Parameter takes no inputs")
         value = node.output
+        if data.get("element_type") == "string":  # Only opaque nodes can read text.
+            data.set("element_type", UNKNOWN_TYPE)
+            node.meta = {**(node.meta or {}), "element_type": "string"}
         value.type, shape = _declared(data, port)
         self.edited |= shape is not None and shape != value.shape
         value.shape = shape
@@ -141,7 +146,13 @@ class _Reader:
         if len(inputs) != 1:
             raise ModelError(f"takes 1 input, not {len(inputs)}")
         names = split_names(layer.get("output_names")) or self.labels[inputs[0]]
-        self.results.append(result(name, self.output_names.unique(min(names)), inputs[0], meta))
+        (tensor,), unique = inputs, self.output_names.unique(min(names))
+        if unique != min(names):
+            meta = {**(meta or {}), "shared_name": min(names)}
+        if self.is_legacy and isinstance(tensor, Value):
+            # In version 10 the layer's name is the output's too. A rewrite must not take it away.
+            tensor.names = tuple(dict.fromkeys((*tensor.names, self.layer_names[tensor])))
+        self.results.append(result(name, unique, tensor, meta))
 
     def _model(self, node: Node, data: Element) -> bool:
         """Complete a node of an operation that lptviz knows, unless this form of it is unknown."""

@@ -1,4 +1,4 @@
-"""From a graph to an IR of version 11."""
+"""From a graph to an IR: of version 11, unless it came from one of version 10."""
 
 from __future__ import annotations
 
@@ -59,6 +59,8 @@ class _Weights:
         for _, constant in self._placed.values():
             yield from chunks(constant)
             yield bytes(-byte_count(constant.type, constant.shape) % _ALIGNMENT)
+        if not self._size:
+            yield bytes(1)  # OpenVINO cannot read even an empty constant from an empty file.
 
 
 class _Writer:
@@ -69,8 +71,8 @@ class _Writer:
         nodes = list(graph)
         self.names = Names(node.name for node in nodes)
         self.output_names: dict[Tensor, list[str]] = {}
-        for name, tensor in graph.outputs.items():
-            self.output_names.setdefault(tensor, []).append(name)
+        for node in (node for node in nodes if node.op == "Result"):
+            self.output_names.setdefault(node.inputs[0], []).append(_output_name(node))
         for node in nodes:
             with at_node(node):
                 for part in legalized_nodes(node, self.names.unique):
@@ -142,9 +144,14 @@ def _ports(layer: Element, side: str, tensors: tuple[Tensor, ...], first: int) -
     return list(holder)
 
 
+def _output_name(result: Node) -> str:
+    """Two outputs of an IR may have one name, though those of a graph may not."""
+    return str((result.meta or {}).get("shared_name", result.attrs["name"]))
+
+
 def _names_of_output(node: Node) -> tuple[str, ...]:
     """Its tensor's other names stay, unless OpenVINO would then show one of those."""
-    name, (tensor,) = node.attrs["name"], node.inputs
+    name, (tensor,) = _output_name(node), node.inputs
     others = tensor.names if isinstance(tensor, Value) else ()
     return others if others and min(others) == name and "\\" not in "".join(others) else (name,)
 
@@ -163,10 +170,13 @@ def _data(node: Node, meta: dict[str, Any]) -> dict[str, str]:
         shape, bounds = node.output.shape, meta.get("bounds")
         bounded = isinstance(bounds, str) and ".." in bounds and parse_shape(bounds) == shape
         text = meta.pop("bounds") if bounded else format_dimensions(shape)
-        return {"shape": text, "element_type": _element_type(node.output)}
+        is_text = meta.get("element_type") == "string"
+        kind = meta.pop("element_type") if is_text else _element_type(node.output)
+        return {"shape": text, "element_type": kind}
     if node.op == "Convert":
         return {"destination_type": _element_type(node.output)}
     if node.op == "Result":
+        meta.pop("shared_name", None)
         return {}
     return {key: _text(node.attrs[key]) for key in OPS[node.op].attrs if key in node.attrs}
 

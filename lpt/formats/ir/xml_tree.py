@@ -12,10 +12,14 @@ from xml.parsers import expat
 from lpt.errors import ModelError
 from lpt.formats.limits import MAX_NESTING, too_deep
 
-# XML has no way to hold most control characters. A file that needs them says so, and has
-# `_x001B_` for each, as office documents do.
+# XML forbids most control characters. OpenVINO writes and reads them as `&#01;` all the same, so
+# they pass the parser as private characters.
+_CONTROL = "[\x01-\x08\x0b\x0c\x0e-\x1f]"
+_REFERENCE = rb"&#(0?[1-8]|1[124-9]|2[0-9]|3[01]);"
+_PRIVATE = 0x10FF00
+# A file with a character that not even OpenVINO can hold says so, and has `_x0000_` for it.
 _ESCAPED = "lptviz_escapes"
-_ILLEGAL = "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
+_ILLEGAL = "[\x00\ud800-\udfff\ufffe\uffff]"
 _CUT_OFF = {
     expat.errors.codes[message]
     for message in (
@@ -34,6 +38,7 @@ class _PrologRead(Exception):
 def parse(data: bytes) -> Element:
     # PowerShell writes UTF-16 and leaves the declared encoding as it was.
     encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
+    data, controls = re.subn(_REFERENCE, lambda m: b"&#%d;" % (_PRIVATE + int(m[1])), data)
     try:
         _refuse_doctype(data, encoding)
         root = ElementTree.fromstring(data, ElementTree.XMLParser(encoding=encoding))
@@ -44,6 +49,10 @@ def parse(data: bytes) -> Element:
         raise ModelError(f"line {line}, column {column + 1}: {cause}") from None
     except (LookupError, ValueError) as error:
         raise ModelError(f"line 1: the declared encoding cannot be read: {error}") from None
+    for element in root.iter() if controls else ():
+        table = {_PRIVATE + code: code for code in range(32)}
+        element.attrib = {key: text.translate(table) for key, text in element.items()}
+        element.text = element.text and element.text.translate(table)
     if root.attrib.pop(_ESCAPED, None):
         for element in root.iter():
             for key, text in element.items():
@@ -80,6 +89,7 @@ def serialize(root: Element) -> bytes:
             for key, value in element.items():
                 element.set(key, re.sub(f"{_ILLEGAL}|_(?=x[0-9A-F]{{4}})", _escape, value))
         text = re.sub(_ILLEGAL, _escape, ElementTree.tostring(root, "unicode"))
+    text = re.sub(_CONTROL, lambda m: f"&#{ord(m[0]):02};", text)
     return f'<?xml version="1.0"?>\n{text}\n'.encode()
 
 

@@ -26,5 +26,7 @@ def run(arguments: Namespace) -> int:
         check_output(arguments, part)
         lpt.save(part, arguments.output)
     say(part.info["description"])
-    say(f"Saved {arguments.output}: {counted(len(part), 'node')} of {len(rewriter.source):,}.")
+    size = f"{counted(len(part), 'node')} of {len(rewriter.source):,}"
+    say(f"{arguments.saved} {arguments.output}: {size}.")
+    say("It holds a corner of the real weights and ranges. Mind that before you share it.", "dim")
     return DONE

@@ -55,7 +55,10 @@ def run(arguments: Namespace) -> int:
     if rest := outcome.left[_MAX_LEFT:]:
         say(f"And {counted(len(rest), 'more cause')}, which `lptviz report` lists.", "dim")
     say()
-    say(f"Saved {arguments.output}{'' if outcome.applied else ', with nothing changed'}.")
+    say(
+        f"{arguments.saved} {arguments.output}"
+        f"{'' if outcome.applied else ', with nothing changed'}."
+    )
     for hazards, offer in outcome.hazards:
         show_left(remaining_hazard(outcome.after, hazards, offer), offer)
     return DONE

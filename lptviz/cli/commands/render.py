@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
             save_walk(output, rewriter, arguments.model.name, until=step, progress=update)
         else:
             _draw(arguments, rewriter)
-    say(f"Saved {output}.")
+    say(f"{arguments.saved} {output}.")
     return DONE
 
 

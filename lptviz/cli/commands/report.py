@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 import sys
 from argparse import ArgumentParser, Namespace
@@ -12,6 +11,7 @@ from contextlib import redirect_stdout
 from lpt import ModelError, RuleError
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.formats.spelling import refuse_typo, unknown
+from lpt.graph.collector import free_kept
 from lpt.graph.text import counted
 from lpt.targets import TARGETS
 from lptviz.cli import options
@@ -55,8 +55,7 @@ def run(arguments: Namespace) -> int:
     status = DONE
     for index, model in enumerate(arguments.models):
         if index:
-            gc.unfreeze()
-            gc.collect()
+            free_kept()
             if not arguments.json:
                 say()
         status = max(status, _report(arguments, model))

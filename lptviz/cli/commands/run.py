@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     check_output(arguments, rewriter.graph)
     with progress(f"Saving {arguments.output.name}"):
         lpt.save(rewriter.graph, arguments.output)
-    say(f"Saved {arguments.output} after {counted(rewriter.cursor, 'step')}.")
+    say(f"{arguments.saved} {arguments.output} after {counted(rewriter.cursor, 'step')}.")
     if arguments.only and arguments.steps is None:
         _print_idle(rewriter, arguments.only)
     if arguments.output.suffix.lower() == ".xml" and _has_rewritten_layer(rewriter):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 import time
 from functools import partial
 
 from lpt.engine import Timeline
+from lpt.graph.collector import keep_all
 from lptviz.tui.background import Task
 from lptviz.tui.run import Run
 from lptviz.tui.screens.view import View
@@ -77,7 +77,7 @@ class Prefetcher:
                 view.say("")
             with view.reporting():
                 is_due |= session.work(SLICE)
-            gc.freeze()
+            keep_all()
             if is_due or not session.has_work or was_counted != (session.counts is not None):
                 view.update()
                 self._quiet_until, redraw = 0, time.monotonic() + REDRAW
