@@ -5,7 +5,6 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lpt.graph.collector import pause_collector
 from lptviz.cli import options
 from lptviz.cli.terminal import DONE, is_interactive, say, table
 
@@ -35,6 +34,8 @@ def run(arguments: Namespace) -> int:
     if arguments.model and not arguments.model.exists():
         _refuse_sample_name(arguments.model)
     if is_interactive():
+        from lpt.graph.collector import pause_collector
+
         pause_collector()  # Until the first frame: all that is made by then is kept.
         from lptviz.tui import app
         from lptviz.tui.setup import Options
