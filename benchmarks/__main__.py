@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.setting import Setting
 
-BENCHMARKS = ("verdicts", "app", "scaling", "weights", "commands")
+BENCHMARKS = ("verdicts", "app", "scaling", "weights", "commands", "fixes")
 PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
 
 

@@ -9,7 +9,7 @@ from benchmarks.processes import LPTVIZ, medians, python
 from benchmarks.setting import Setting, table, times
 
 LEAST_NODES = 700
-_COMPILE = """
+COMPILE = """
 import sys, openvino
 core = openvino.Core()
 core.compile_model(core.read_model(sys.argv[1]), "CPU")
@@ -31,9 +31,7 @@ def measure(setting: Setting) -> str:
         if nodes < LEAST_NODES and not name.startswith("resnet50"):
             continue
         try:
-            ours, theirs = medians(
-                [(*LPTVIZ, "report", path), python(_COMPILE, path)], setting.runs
-            )
+            ours, theirs = medians([(*LPTVIZ, "report", path), python(COMPILE, path)], setting.runs)
         except RuntimeError:
             (ours,) = medians([(*LPTVIZ, "report", path)], setting.runs)
             rows.append((name, f"{nodes:,}", ours, "fails", "", ""))

@@ -27,10 +27,6 @@ def show(sections: Iterable[Section]) -> None:
         print(line, flush=True)
 
 
-def show_rows(rows: Sequence[Row]) -> None:
-    show([Section("", rows)])
-
-
 def show_on_one_screen(above: str, sections: Sequence[Section], below: str | None = None) -> None:
     """Print as much of each section as one screen holds, between two lines of the command's."""
     for most, in_full in _ROOMS:

@@ -30,11 +30,15 @@ def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
     if not trial.helps:
         return trial
     is_small = not trial.repaired and trial.share < limits.min_gain
+
+    def is_refused(reading: Reading) -> bool:
+        return bool(excess(reading, limits.max_error)) or (is_small and reading.own > NO_ERROR)
+
     try:
         if not all(meter.reaches(layer.node) for layer in layers):
             raise ModelError("the layer is behind an operation that cannot be run")
         watched = [layer.node for layer in layers]
-        reading = meter.read(replay.graph, now.graph, watched, max(limits.max_error, NO_ERROR))
+        reading = meter.read(replay.graph, now.graph, watched, is_refused)
     except ModelError as error:
         return trial._replace(objection=f"its error cannot be measured: {error}")
     harm, is_small = _harm(replay), is_small and reading.own > NO_ERROR

@@ -128,7 +128,7 @@ class Fixer:
                 del waiting[0]
         self._progress = lambda part: None
         graph, after = self._now.graph, self._now.diagnosis
-        error = self._meter.read(graph, graph).total.value if applied else None
+        error = self._meter.read(graph, graph, (), lambda _: False).total.value if applied else None
         offers = {each: self._offer(each) for each in self._problems()}
         left = [offer for each, offer in offers.items() if not each.is_hazard]
         hazards = [(self._hazards(each), offer) for each, offer in offers.items() if each.is_hazard]
@@ -188,7 +188,7 @@ class Fixer:
 
     def _is_within(self, graph: Graph, allowed: float) -> bool:
         """Whether the error of some edits is small, as far as the shortest input tells."""
-        reading = self._meter.read(graph, self._now.graph, enough=-1)
+        reading = self._meter.read(graph, self._now.graph)
         return reading.own <= max(allowed, NO_ERROR) and not excess(reading, self._limits.max_error)
 
     def _offer(self, problem: Problem) -> Offer:

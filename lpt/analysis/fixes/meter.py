@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes.input_sets import InputSet, InputSets, Sample
 from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.inputs import Samples, Shapes
+from lpt.analysis.lengths import lengths_of
 from lpt.analysis.measure import Error, Measure, before_softmax
 from lpt.errors import ModelError
 from lpt.formats import expanded
@@ -59,7 +59,10 @@ class Meter:
         self._original = original
         self._graph = graph = expanded(original)
         self._count = len(samples) if samples else 0
-        self._real = [bind_inputs(graph, each) for each in islice(samples or (), MAX_SAMPLES)]
+        ends = (*graph.outputs.values(), *(node.output for node in graph.parameters))
+        values = sum(size(lengths_of(graph).shape_of(each)) or 0 for each in ends) if samples else 0
+        taken = islice(samples or (), min(MAX_SAMPLES, MAX_WATCHED_VALUES // (values + 1) + 1))
+        self._real = [bind_inputs(graph, each) for each in taken]
         self._sources = [node.output for node in graph.parameters]
         self._probes: dict[str, tuple[str, int]] = {}
         """The inputs of nodes that count as outputs. Edits keep both name and port."""
@@ -109,8 +112,8 @@ class Meter:
         if self._cut:
             where = f"before {' and '.join(self._cut)}"
         inputs = "the given inputs" if self._real else "seeded noise"
-        if self._count > MAX_SAMPLES:
-            inputs = f"the first {MAX_SAMPLES} of {counted(self._count, 'sample')}"
+        if self._count > len(self._real):
+            inputs = f"the first {len(self._real)} of {counted(self._count, 'sample')}"
         shapes = " and ".join(each.shape for each in self._sets if each and each.shape)
         return f"The error is relative L2 {where}, on {inputs}{f' at {shapes}' if shapes else ''}."
 
@@ -119,10 +122,14 @@ class Meter:
         return not node.opaque and node.output not in self._unreached
 
     def read(
-        self, graph: Graph, before: Graph, layers: Collection[str] = (), enough: float = math.inf
+        self,
+        graph: Graph,
+        before: Graph,
+        layers: Collection[str] = (),
+        is_enough: Callable[[Reading], bool] = lambda reading: True,
     ) -> Reading:
-        """The errors of `graph`, which is `before` with some edits. Past an error of `enough`, a
-        large model is not run at a further length. Raises `ModelError` if it cannot be run.
+        """The errors of `graph`, which is `before` with some edits. A large model is run no further
+        if what the first inputs show `is_enough`. Raises `ModelError` if it cannot be run.
         """
         reading = Reading(Error(), 0, 0, "", False)
         run, last = self._run(graph), self._run(before)
@@ -133,7 +140,7 @@ class Meter:
                 if inputs and total.value > reading.total.value:
                     reading = reading._replace(total=total, shape=inputs.shape)
                 reading = reading._replace(own=max(reading.own, own))
-            if not index and reading.total.value > enough and len(self._graph) > SMALL_GRAPH:
+            if not index and len(self._graph) > SMALL_GRAPH and is_enough(reading):
                 return reading._replace(shape="", is_partial=len(self._choices) > 1)
         first, *others = filter(None, self._sets)
         at_layers = max(self._at_layers(run, layers, each[0]) for each in first.groups[:2])

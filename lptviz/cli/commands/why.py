@@ -12,7 +12,7 @@ from lpt.engine import Candidate
 from lptviz.cli import options
 from lptviz.cli.findings import show
 from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
-from lptviz.cli.terminal import DONE, progress
+from lptviz.cli.terminal import DONE, progress, say
 from lptviz.findings.why import explained
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ def run(arguments: Namespace) -> int:
     for offer in offers:
         from lptviz.cli.offers import print_next_steps
 
+        if offer.best or offer.to_accept:
+            say()
         print_next_steps(arguments, offer, _fixed_name(arguments.model, rewriter.source))
     return DONE
 

@@ -56,6 +56,8 @@ def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
     """Then go to the end, where the gain can be seen."""
     gained = [name for trial in trials for name in trial.gained]
     result = trials[0].result if len(trials) == 1 else f"+{counted(len(gained), 'layer')}"
+    if len(trials) > 1 and (repaired := sum(len(trial.repaired) for trial in trials)):
+        result += f", −{counted(repaired, 'hazard')}"
     done = f"Applied {counted(len(trials), 'fix')}: {result}. u takes it back, S saves the model."
     place = Bookmark(END, next(iter(gained), None))
     _replay(ui, "Replaying", partial(ui.state.setup.changed, *trials), done, place)

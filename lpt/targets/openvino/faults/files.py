@@ -107,6 +107,8 @@ def _import_fault(node: Node) -> Hazard | None:
 def _wraps(node: Node) -> str | None:
     """The importer gives these no quantizer, but a plain Convert, which does not saturate."""
     name = node.op.removeprefix("com.microsoft.QLinear")
+    if name == node.op:
+        return None
     if name in ("Add", "Mul"):
         return f"the result to {node.output.type} without clipping it to the output's range"
     port = {"Where": 8, **dict.fromkeys(_ACTIVATIONS, 4)}.get(name, len(node.inputs))
