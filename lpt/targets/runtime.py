@@ -60,6 +60,8 @@ class LayerRun(NamedTuple):
     """`hidden` inside a fused node, which does not tell; `absent` if no node executes it."""
     input_types: tuple[str, ...] = ()
     kernel: str = ""
+    halves_weights: bool = False
+    """Whether the kernel rounds the weights' codes to even ones, so as not to saturate."""
 
 
 class Kernel(NamedTuple):

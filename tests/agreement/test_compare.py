@@ -115,6 +115,20 @@ def test_a_fault_between_two_layers_is_found_at_the_second(openvino):
     assert "hazard avg-pool-padding" in text and "saturates" not in text
 
 
+def test_a_kernel_that_halves_the_weights_is_no_alarm(openvino):
+    codes = np.random.default_rng(0).integers(-9, 9, (8, 8, 3, 3, 3))
+    model = graph(
+        parameter("q", (1, 8, 4, 4, 4), "i8"),
+        *(node("real", "Convert", "q", type="f32"), node("x", "Multiply", "real", 0.01)),
+        node("codes", "Convert", constant(codes, "i8"), type="f32"),
+        *(node("w", "Multiply", "codes", 0.01), node("conv", "Convolution", "x", "w")),
+        quantizer("y", "conv", -2, 2),
+    )
+    result = compare(model, openvino=openvino)
+    assert result.passed
+    assert (result.outputs[0].error > 0.05) == result.layers[0].actual.halves_weights
+
+
 def test_values_on_ties_are_no_alarm(openvino):
     model = graph(parameter(), quantizer("q", "x", 0, 0.765), quantizer("r", "q", 0, 1.53))
     x = (np.arange(144, dtype=np.float32).reshape(1, 4, 6, 6) + 0.5) * np.float32(0.003)

@@ -127,7 +127,7 @@ def compare(
         shapes = {name: array.shape for name, array in samples[0].items()}
         result = result._replace(shapes=shapes, samples=0 if inputs is None else len(samples))
         try:
-            outputs = check_outputs(here, runtime, path, samples, is_real=inputs is not None)
+            outputs = check_outputs(here, runtime, path, runs, samples, is_real=inputs is not None)
         except (RuntimeFailure, ModelError) as error:
             return result._replace(error=error)
         result = result._replace(outputs=tuple(outputs))

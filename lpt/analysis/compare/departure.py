@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -28,55 +29,68 @@ class Departure(NamedTuple):
     """The int8 layers, up to that one, whose sums pass 16 bits on this CPU with these inputs."""
 
 
+class _Probe(NamedTuple):
+    layer: str
+    at_input: bool
+    tensor: Tensor
+
+
 def first_departure(
     rewriter: Rewriter, runtime: Runtime, runs: list[LayerRun], samples: list[Arrays]
 ) -> Departure | None:
-    """The runtime gets a copy of the model that also gives the tensors around each layer.
-
-    `None` if that copy cannot be run, or does not go wrong.
+    """The runtime gets a copy of the model that also gives the tensors around each layer, or
+    failing that only the layers' bare results. `None` if neither copy runs and goes wrong.
     """
-    graph, source = rewriter.original, rewriter.source
-    layers = find_layers(graph)
-    sides: list[tuple[str, bool, Tensor]] = []
-    for layer in layers:
+    graph = rewriter.original
+    around, bare = [], []
+    for layer in find_layers(graph):
         node = graph[layer.node]
-        sides += [(layer.name, True, each) for each in node.inputs[:2] if not each.constant]
-        sides.append((layer.name, False, _end_of_kernel(graph, source, node)))
-    outputs, taken = graph.outputs, Names([*graph.outputs, *(node.name for node in source)])
-    names = {tensor: name for name, tensor in outputs.items()}
-    probes = []
-    for _, _, tensor in sides:
-        if tensor not in names and (maker := source.producer(tensor)) and maker.inputs:
-            names[tensor] = name = taken.unique("probe")
-            probes.append(result(name, name, tensor))
-    tensors = outputs | {name: tensor for tensor, name in names.items()}
-    try:
-        for sample in samples:
-            right, *rounded = right_and_rounded(rewriter, [sample], tensors)
-            with runtime.file(Graph([*source, *probes], source.info)) as path:
-                found = named(runtime.run(path, [sample]), tensors)
-            checks = judged(graph, [sample], tensors, found, right, rounded)
-            if wrong := {each.name for each in checks if not each.is_right}:
-                break
-        else:
-            return None
-        first = next((at for at, side in enumerate(sides) if names.get(side[2]) in wrong), None)
-        above = sides if first is None else sides[: first + 1]
-        int8 = {run.name for run in runs if run.verdict == "int8" and runtime.machine().saturates}
-        suspects = [name for name, at_input, _ in above if not at_input and name in int8]
-        saturating = _saturating(rewriter.in_order.tip, suspects, sample)
-    except (RuntimeFailure, ModelError):
-        return None
-    if first is None:
-        return Departure(None, False, saturating)
-    return Departure(*sides[first][:2], saturating)
+        around += [_Probe(layer.name, True, each) for each in node.inputs[:2] if not each.constant]
+        ends = _kernel_results(graph, rewriter.source, node)
+        around += [_Probe(layer.name, False, each) for each in ends[-1:]]
+        bare += [_Probe(layer.name, False, each) for each in ends[:1]]
+    for probes in around, bare:
+        with suppress(RuntimeFailure, ModelError):
+            for sample in samples:
+                if (wrong := _wrong_tensors(rewriter, runtime, runs, sample, probes)) is None:
+                    continue
+                first = next((each for each in probes if each.tensor in wrong), None)
+                above = probes[: probes.index(first) + 1] if first else probes
+                int8 = {
+                    run.name for run in runs if run.verdict == "int8" and not run.halves_weights
+                }
+                names = [each.layer for each in above if not each.at_input and each.layer in int8]
+                suspects = names if runtime.machine().saturates else []
+                saturating = _saturating(rewriter.in_order.tip, suspects, sample)
+                return Departure(first and first.layer, bool(first and first.at_input), saturating)
+    return None
 
 
-def _end_of_kernel(graph: Graph, source: Graph, layer: Node) -> Tensor:
-    """A layer's result behind its bias, activation and quantizer, where reading it out does not
-    keep the runtime from fusing those.
+def _wrong_tensors(
+    rewriter: Rewriter, runtime: Runtime, runs: list[LayerRun], sample: Arrays, probes: list[_Probe]
+) -> set[Tensor] | None:
+    """`None` if the model's own outputs are right while the probes are read out."""
+    graph, source = rewriter.original, rewriter.source
+    tensors, names = dict(graph.outputs), Names([*graph.outputs, *(node.name for node in source)])
+    results = []
+    for tensor in dict.fromkeys(each.tensor for each in probes):
+        if tensor not in tensors.values() and (maker := source.producer(tensor)) and maker.inputs:
+            tensors[name := names.unique("probe")] = tensor
+            results.append(result(name, name, tensor))
+    with runtime.file(Graph([*source, *results], source.info)) as path:
+        found = named(runtime.run(path, [sample]), tensors)
+    right, *rounded = right_and_rounded(rewriter, runs, [sample], tensors)
+    checks = judged(graph, [sample], tensors, found, right, rounded)
+    wrong = {each.name for each in checks if not each.is_right}
+    return None if wrong.isdisjoint(graph.outputs) else {tensors[name] for name in wrong}
+
+
+def _kernel_results(graph: Graph, source: Graph, layer: Node) -> list[Tensor]:
+    """The file's tensors from a layer on through its bias, activation and quantizer. Reading out
+    the last does not keep the runtime from fusing those.
     """
-    end = tensor = layer.output
+    tensor = layer.output
+    way: list[Tensor] = [tensor]
     while (node := graph.sole_consumer(tensor)) and node.outputs and not node.opaque:
         is_pointwise = (
             node.op in (*_QUANTIZERS, *_ACTIVATIONS) or OPS[node.op].flow == "elementwise"
@@ -84,9 +98,9 @@ def _end_of_kernel(graph: Graph, source: Graph, layer: Node) -> Tensor:
         if not is_pointwise or sum(not each.constant for each in node.inputs) > 1:
             break
         tensor = node.output
-        if source.producer(tensor) and (tensor.type in FLOATS or not source.producer(end)):
-            end = tensor
-    return end
+        way.append(tensor)
+    known = [each for each in way if source.producer(each)]
+    return [each for each in known if each.type in FLOATS] or known
 
 
 def _saturating(graph: Graph, names: list[str], sample: Arrays) -> list[str]:

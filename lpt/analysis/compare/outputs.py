@@ -26,7 +26,7 @@ from lpt.graph import Array, Constant, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, limits
 from lpt.ops import bind_inputs, evaluate_nodes, make_node
 from lpt.rules.algebra.quantizer import Quantizer, input_interval
-from lpt.targets.runtime import Arrays, Runtime, RuntimeFailure
+from lpt.targets.runtime import Arrays, LayerRun, Runtime, RuntimeFailure
 
 MAX_SAMPLES = 8
 NUDGE = 1 / 32
@@ -74,13 +74,18 @@ def samples_for(graph: Graph, inputs: Inputs | None) -> list[Arrays]:
 
 
 def check_outputs(
-    rewriter: Rewriter, runtime: Runtime, path: Path, samples: list[Arrays], is_real: bool
+    rewriter: Rewriter,
+    runtime: Runtime,
+    path: Path,
+    runs: list[LayerRun],
+    samples: list[Arrays],
+    is_real: bool,
 ) -> list[OutputCheck]:
     """Raises `RuntimeFailure` only for inputs that the model is known to take."""
     graph, obstacle = rewriter.original, ""
     outputs = graph.outputs
     try:
-        right, *rounded = right_and_rounded(rewriter, samples, outputs)
+        right, *rounded = right_and_rounded(rewriter, runs, samples, outputs)
     except ModelError as error:
         obstacle = str(error)
         try:
@@ -118,17 +123,19 @@ def named(results: list[Arrays], outputs: Mapping[str, Tensor]) -> list[Arrays]:
 
 
 def right_and_rounded(
-    rewriter: Rewriter, samples: list[Arrays], tensors: Mapping[str, Tensor]
+    rewriter: Rewriter, runs: list[LayerRun], samples: list[Arrays], tensors: Mapping[str, Tensor]
 ) -> list[list[Arrays]]:
     """The tensors as the file defines them, and then in each run that only rounds otherwise."""
     start = rewriter.original
     rewriter.work_out()
-    runs = [(start, 0), (start, 1), (start, -1)]
-    if any(step.patch.rounding for step in rewriter.steps):
-        runs += [(rewriter.in_order.tip, 1), (rewriter.in_order.tip, -1)]
+    halved = {run.name for run in runs if run.halves_weights}
+    variants = [(start, 0), (start, 1), (start, -1)]
+    if halved or any(step.patch.rounding for step in rewriter.steps):
+        variants += [(rewriter.in_order.tip, 1), (rewriter.in_order.tip, -1)]
     found = []
-    for graph, sign in runs:
-        nodes = list(_nudged(graph, sign) if sign else graph)
+    for graph, sign in variants:
+        nudged = _nudged(graph, sign) if sign else graph
+        nodes = [_with_even_weights(node) if node.name in halved else node for node in nudged]
         now = {name: graph.outputs.get(name, tensor) for name, tensor in tensors.items()}
         kept = {name: each for name, each in now.items() if each.constant or graph.producer(each)}
         results = (evaluate_nodes(nodes, bind_inputs(graph, s), [*kept.values()]) for s in samples)
@@ -182,6 +189,14 @@ def _nudged(graph: Graph, sign: int) -> Iterator[Node]:
             yield from added
             node = node.replace(inputs=(added[-1].output, *node.inputs[1:]))
         yield node
+
+
+def _with_even_weights(layer: Node) -> Node:
+    data, weights, *rest = layer.inputs
+    if weights.type != "i8" or not weights.constant:
+        return layer
+    even = Constant.of(np.rint(weights.constant.array / 2) * 2, "i16")
+    return layer.replace(inputs=(data, even, *rest))
 
 
 def _nudge(node: Node, sign: int) -> list[Node]:

@@ -73,7 +73,14 @@ def layers(path: Path) -> list[LayerRun]:
         raise RuntimeFailure(error.kind, names.restore(error.message)) from None
     with _failing_as("compile"):
         runtime_model = compiled.get_runtime_model()
-    return executions(found, runtime_model)
+    return [
+        each._replace(halves_weights=_halves(each)) for each in executions(found, runtime_model)
+    ]
+
+
+def _halves(layer: LayerRun) -> bool:
+    is_signed = layer.verdict == "int8" and layer.input_types[0] == "i8"
+    return is_signed and "Convolution" in layer.op and machine().saturates
 
 
 def run(path: Path, samples: list[Arrays], optimized: bool) -> list[Arrays]:
