@@ -12,9 +12,9 @@ from lpt.analysis.verdicts import find_layers
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.formats.building import Names, result
-from lpt.graph import Array, Graph, Node, Tensor
+from lpt.graph import Array, Constant, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8
-from lpt.ops import OPS, bind_inputs, evaluate_nodes
+from lpt.ops import OPS, bind_inputs, evaluate_nodes, make_node
 from lpt.targets.runtime import Arrays, LayerRun, Runtime, RuntimeFailure
 
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
@@ -38,31 +38,26 @@ class _Probe(NamedTuple):
 def first_departure(
     rewriter: Rewriter, runtime: Runtime, runs: list[LayerRun], samples: list[Arrays]
 ) -> Departure | None:
-    """The runtime gets a copy of the model that also gives the tensors around each layer, or
-    failing that only the layers' bare results. `None` if neither copy runs and goes wrong.
+    """The runtime gets a copy of the model that also gives the tensors around each layer.
+
+    `None` if that copy cannot be run, or does not go wrong.
     """
-    graph = rewriter.original
-    around, bare = [], []
+    graph, probes = rewriter.original, []
     for layer in find_layers(graph):
         node = graph[layer.node]
-        around += [_Probe(layer.name, True, each) for each in node.inputs[:2] if not each.constant]
-        ends = _kernel_results(graph, rewriter.source, node)
-        around += [_Probe(layer.name, False, each) for each in ends[-1:]]
-        bare += [_Probe(layer.name, False, each) for each in ends[:1]]
-    for probes in around, bare:
-        with suppress(RuntimeFailure, ModelError):
-            for sample in samples:
-                if (wrong := _wrong_tensors(rewriter, runtime, runs, sample, probes)) is None:
-                    continue
-                first = next((each for each in probes if each.tensor in wrong), None)
-                above = probes[: probes.index(first) + 1] if first else probes
-                int8 = {
-                    run.name for run in runs if run.verdict == "int8" and not run.halves_weights
-                }
-                names = [each.layer for each in above if not each.at_input and each.layer in int8]
-                suspects = names if runtime.machine().saturates else []
-                saturating = _saturating(rewriter.in_order.tip, suspects, sample)
-                return Departure(first and first.layer, bool(first and first.at_input), saturating)
+        probes += [_Probe(layer.name, True, each) for each in node.inputs[:2] if not each.constant]
+        probes.append(_Probe(layer.name, False, _end_of_kernel(graph, rewriter.source, node)))
+    int8 = {run.name for run in runs if run.verdict == "int8" and not run.halves_weights}
+    may_saturate = int8 if runtime.machine().saturates else set()
+    with suppress(RuntimeFailure, ModelError):
+        for sample in samples:
+            if (wrong := _wrong_tensors(rewriter, runtime, runs, sample, probes)) is None:
+                continue
+            first = next((each for each in probes if each.tensor in wrong), None)
+            above = probes[: probes.index(first) + 1] if first else probes
+            suspects = [p.layer for p in above if not p.at_input and p.layer in may_saturate]
+            saturating = _saturating(rewriter.in_order.tip, suspects, sample)
+            return Departure(first and first.layer, bool(first and first.at_input), saturating)
     return None
 
 
@@ -72,22 +67,31 @@ def _wrong_tensors(
     """`None` if the model's own outputs are right while the probes are read out."""
     graph, source = rewriter.original, rewriter.source
     tensors, names = dict(graph.outputs), Names([*graph.outputs, *(node.name for node in source)])
-    results = []
+    added: list[Node] = []
+    doubled = []
     for tensor in dict.fromkeys(each.tensor for each in probes):
-        if tensor not in tensors.values() and (maker := source.producer(tensor)) and maker.inputs:
-            tensors[name := names.unique("probe")] = tensor
-            results.append(result(name, name, tensor))
-    with runtime.file(Graph([*source, *results], source.info)) as path:
-        found = named(runtime.run(path, [sample]), tensors)
+        if tensor in tensors.values() or not source.producer(tensor):
+            continue
+        tensors[name := names.unique("probe")] = tensor
+        if tensor.type in FLOATS:  # A runtime may refuse to remove a node that gives an output.
+            two = Constant.of(2, tensor.type)
+            added.append(make_node(names.unique(f"{name}/twice"), "Multiply", [tensor, two]))
+            tensor = added[-1].output
+            doubled.append(name)
+        added.append(result(name, name, tensor))
+    probed = Graph([*source, *added], source.info)
+    with runtime.file(probed) as path:
+        found = named(runtime.run(path, [sample]), probed.outputs)
+    found[0] |= {name: found[0][name] / 2 for name in doubled}
     right, *rounded = right_and_rounded(rewriter, runs, [sample], tensors)
     checks = judged(graph, [sample], tensors, found, right, rounded)
     wrong = {each.name for each in checks if not each.is_right}
     return None if wrong.isdisjoint(graph.outputs) else {tensors[name] for name in wrong}
 
 
-def _kernel_results(graph: Graph, source: Graph, layer: Node) -> list[Tensor]:
-    """The file's tensors from a layer on through its bias, activation and quantizer. Reading out
-    the last does not keep the runtime from fusing those.
+def _end_of_kernel(graph: Graph, source: Graph, layer: Node) -> Tensor:
+    """A layer's result behind its bias, activation and quantizer, where reading it out does not
+    keep the runtime from fusing those. It is a tensor of the file, and real if one is.
     """
     tensor = layer.output
     way: list[Tensor] = [tensor]
@@ -100,7 +104,7 @@ def _kernel_results(graph: Graph, source: Graph, layer: Node) -> list[Tensor]:
         tensor = node.output
         way.append(tensor)
     known = [each for each in way if source.producer(each)]
-    return [each for each in known if each.type in FLOATS] or known
+    return ([each for each in known if each.type in FLOATS] or known or way)[-1]
 
 
 def _saturating(graph: Graph, names: list[str], sample: Arrays) -> list[str]:
