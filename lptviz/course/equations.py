@@ -18,7 +18,7 @@ from lptviz.draw.labels import attributes, values_text
 from lptviz.draw.text import printable
 
 if TYPE_CHECKING:
-    from lpt.analysis.proof.region import Region, Side
+    from lpt.analysis.proof.region import Region, Subgraph
 
 LONGEST = 200
 """Characters of one side. A longer equation says less than the picture does."""
@@ -91,7 +91,9 @@ def _symbols(region: Region) -> dict[Tensor, _Term]:
     return symbols
 
 
-def _write(side: Side, other: Side, terms: dict[Tensor, _Term], with_converts: bool) -> list[str]:
+def _write(
+    side: Subgraph, other: Subgraph, terms: dict[Tensor, _Term], with_converts: bool
+) -> list[str]:
     """Its outputs as text, or nothing if they are too long."""
 
     def term(tensor: Tensor) -> _Term:

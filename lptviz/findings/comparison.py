@@ -134,8 +134,8 @@ def _outputs(result: Comparison) -> list[Row]:
     unknown = [each for each in result.outputs if each.is_right is None]
     shown = sorted(wrong or unknown or result.outputs, key=lambda each: -each.error)
     details = [Row(_distance(each)) for each in shown[: _MAX_OUTPUTS if wrong else 1]]
-    if obstacle := result.outputs[0].obstacle:
-        stand_in = f"Measured against {result.runtime} without its int8 rewrites, since {obstacle}."
+    if reason := result.outputs[0].why_not_evaluated:
+        stand_in = f"Measured against {result.runtime} without its int8 rewrites, since {reason}."
         details.append(note(stand_in))
     if wrong:
         headline, mark = Span("The result is wrong", "bad"), FAILED
@@ -205,7 +205,7 @@ def _speed(result: Comparison) -> list[Row]:
     if any(cause.code == "unquantized" for cause in result.diagnosis.causes):
         return [Row(f"It takes {milliseconds(ours)}. The model is not quantized.", DOUBT)]
     if theirs is None:
-        why = f"There is no float model to time it against, so give --reference: {timing.obstacle}"
+        why = f"There is no float model to time it against, so give --reference: {timing.why_no_float}"
         return [Row(f"It takes {milliseconds(ours)}.", DOUBT, details=[note(why)])]
     has_int8 = any(each.actual.verdict == "int8" for each in result.layers)
     subject = "int8" if has_int8 else "The quantized model"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.compare.departure import Departure, first_departure
 from lpt.analysis.compare.outputs import OutputCheck, check_outputs, samples_for
-from lpt.analysis.compare.timing import Timing, measure_time
+from lpt.analysis.compare.timing import Timing, fitted, measure_time
 from lpt.analysis.inputs import Inputs
 from lpt.analysis.verdicts import Layer, verdicts
 from lpt.engine import Rewriter
@@ -124,6 +124,11 @@ def compare(
             if inputs is not None:
                 raise
             return result._replace(error=error)
+        if reference is not None:
+            try:
+                fitted(reference, samples[0])
+            except ModelError as error:
+                raise ModelError(f"the reference does not fit: {error}") from None
         shapes = {name: array.shape for name, array in samples[0].items()}
         result = result._replace(shapes=shapes, samples=0 if inputs is None else len(samples))
         try:

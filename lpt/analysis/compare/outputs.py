@@ -53,7 +53,7 @@ class OutputCheck(NamedTuple):
     allowed: float | None
     """What rounding explains; `None` if that is not known."""
     max_abs: float
-    obstacle: str = ""
+    why_not_evaluated: str = ""
     """Why the runtime without its rewrites had to stand in for the right result."""
 
     @property
@@ -82,12 +82,12 @@ def check_outputs(
     is_real: bool,
 ) -> list[OutputCheck]:
     """Raises `RuntimeFailure` only for inputs that the model is known to take."""
-    graph, obstacle = rewriter.original, ""
+    graph, why_not_evaluated = rewriter.original, ""
     outputs = graph.outputs
     try:
         right, *rounded = right_and_rounded(rewriter, runs, samples, outputs)
     except ModelError as error:
-        obstacle = str(error)
+        why_not_evaluated = str(error)
         try:
             right, *rounded = (
                 named(runtime.run(path, each, optimized=False), outputs)
@@ -98,12 +98,12 @@ def check_outputs(
                 raise
             raise ModelError(f"it needs real inputs; on noise, {failure}") from None
     found = named(runtime.run(path, samples), outputs)
-    if not obstacle:
+    if not why_not_evaluated:
         return judged(graph, samples, outputs, found, right, rounded)
     checks = judged(graph, samples, outputs, found, right, rounded, _BLIND_NOISE)
     if not rounded:  # What is past the floor may then still be rounding.
         checks = [each if each.is_right else each._replace(allowed=None) for each in checks]
-    return [each._replace(obstacle=obstacle) for each in checks]
+    return [each._replace(why_not_evaluated=why_not_evaluated) for each in checks]
 
 
 def named(results: list[Arrays], outputs: Mapping[str, Tensor]) -> list[Arrays]:

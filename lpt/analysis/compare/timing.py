@@ -28,7 +28,7 @@ class Timing(NamedTuple):
     kernels: list[Kernel]
     has_reference: bool = False
     """Whether the float model is the user's. Otherwise it is the file without its quantizers."""
-    obstacle: str = ""
+    why_no_float: str = ""
     """Why there is no time in float."""
 
     def share(self, kernels: Iterable[Kernel]) -> float:
@@ -77,11 +77,13 @@ def measure_time(
     try:
         in_float = unquantized(graph) if reference is None else reference
         with runtime.file(in_float) as other:
-            times = runtime.latencies([(path, sample), (other, _fitted(in_float, sample))])
+            times = runtime.latencies([(path, sample), (other, fitted(in_float, sample))])
     except (ModelError, RuntimeFailure) as error:
         if reference is not None:
-            raise ModelError(f"the reference does not fit: {error}") from None
-        return Timing(runtime.latencies([(path, sample)])[0], None, kernels, obstacle=str(error))
+            raise ModelError(f"the reference cannot be timed: {error}") from None
+        return Timing(
+            runtime.latencies([(path, sample)])[0], None, kernels, why_no_float=str(error)
+        )
     return Timing(times[0], times[1], kernels, reference is not None)
 
 
@@ -110,7 +112,7 @@ def latencies(
     with rewriter.target.runtime() as runtime, ExitStack() as files:
         graphs = rewriter.source, *others
         return runtime.latencies(
-            [(files.enter_context(runtime.file(each)), _fitted(each, sample)) for each in graphs]
+            [(files.enter_context(runtime.file(each)), fitted(each, sample)) for each in graphs]
         )
 
 
@@ -122,7 +124,7 @@ def _by_node(kernels: Iterable[Kernel]) -> dict[str, float]:
     return times
 
 
-def _fitted(graph: Graph, sample: Arrays) -> Arrays:
+def fitted(graph: Graph, sample: Arrays) -> Arrays:
     """The sample for another form of the model, whose inputs may only be in the same order."""
     names = [node.name for node in graph.parameters]
     if len(names) == len(sample) and set(names) != sample.keys():

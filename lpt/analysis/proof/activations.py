@@ -16,7 +16,9 @@ KEPT_BYTES = 256 << 20
 
 
 class Activations:
-    """A value keeps its numbers from step to step, so each is computed when it is first asked
+    """The arrays that real inputs give.
+
+    A value keeps its numbers from step to step, so each is computed when it is first asked
     for, from those computed before. Past `KEPT_BYTES`, the longest unused are forgotten.
     """
 

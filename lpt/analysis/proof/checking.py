@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from lpt.analysis.proof.judging import Trial, judge
+from lpt.analysis.proof.judging import Draw, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
 from lpt.analysis.proof.sampler import Arrays, Sampler, Style
@@ -46,10 +46,10 @@ def check_patch(graph: Graph, patch: Patch) -> Proof:
 
 def check(region: Region, real: Arrays | None = None) -> Proof:
     """Try the region on seeded inputs, and on the `real` ones if there are any."""
-    if region.fault:
-        return Proof.wrong(region.fault)
-    if region.obstacle:
-        return Proof.unchecked(region.obstacle)
+    if region.defect:
+        return Proof.wrong(region.defect)
+    if region.why_unchecked:
+        return Proof.unchecked(region.why_unchecked)
     if not region.names:
         return Proof("exact", "exact: nothing that is read changes")
     proof = _check_whole(region, real)
@@ -61,14 +61,14 @@ def check(region: Region, real: Arrays | None = None) -> Proof:
 
 
 def _passes_on(region: Region, given: Arrays) -> bool:
-    return judge(region, (Trial.of(region, each) for each in [given])).passed
+    return judge(region, (Draw.of(region, each) for each in [given])).passed
 
 
 def _check_whole(region: Region, real: Arrays | None) -> Proof:
-    def at(guesses: Iterable[tuple[Shapes, int]]) -> Iterator[Trial]:
+    def at(guesses: Iterable[tuple[Shapes, int]]) -> Iterator[Draw]:
         if real:
-            yield Trial.of(region, real)
-        yield from trials(region, guesses)
+            yield Draw.of(region, real)
+        yield from draws(region, guesses)
 
     small = reduced_shapes(region, next(definite_shapes(region))[0])
     quick = judge(region, at([(small, 1)])) if small else None
@@ -90,9 +90,9 @@ def _check_shrunk(region: Region) -> Proof | None:
     return proof._replace(text=f"{proof.text}, at a reduced size")
 
 
-def trials(
+def draws(
     region: Region, guesses: Iterable[tuple[Shapes, int]], first: Style = "mixed"
-) -> Iterator[Trial]:
+) -> Iterator[Draw]:
     """Draws at the first shapes that fit the side before. The smaller they are, the more."""
     sampler = Sampler(region)
     tried, errors = [], []
@@ -102,40 +102,40 @@ def trials(
         tried.append(shapes)
         try:
             _check_memory(region, shapes)
-            yield (trial := Trial.of(region, sampler.draw(shapes, length, first)))
+            yield (draw := Draw.of(region, sampler.draw(shapes, length, first)))
         except ModelError as error:
             errors.append(error)
             continue
-        for style, sized, draws in _further_draws(region, shapes):
-            yield Trial.of(region, sampler.draw(sized, length, style))._replace(draws=draws)
-        yield from _with_one_muted(region, trial)
+        for style, sized, batch in _further_draws(region, shapes):
+            yield Draw.of(region, sampler.draw(sized, length, style))._replace(batch=batch)
+        yield from _with_one_muted(region, draw)
         yield from _at_long_lengths(region, sampler, shapes)
         return
     raise errors[0]
 
 
-def _at_long_lengths(region: Region, sampler: Sampler, short: Shapes) -> Iterator[Trial]:
+def _at_long_lengths(region: Region, sampler: Sampler, short: Shapes) -> Iterator[Draw]:
     styles: tuple[Style, ...] = "high", "low", "mixed"
     for shapes in long_shapes(region, short):
         with suppress(ModelError):
             _check_memory(region, shapes)
-            yield from (Trial.of(region, sampler.draw(shapes, 1, style)) for style in styles)
+            yield from (Draw.of(region, sampler.draw(shapes, 1, style)) for style in styles)
 
 
-def _with_one_muted(region: Region, trial: Trial) -> Iterator[Trial]:
+def _with_one_muted(region: Region, draw: Draw) -> Iterator[Draw]:
     """An attention mask is 0 or huge. What is added to it matters only where it is 0."""
     if len(region.inputs) != 2 or not any(node.op == "Add" for node in region.before.nodes):
         return
     for muted, other in region.inputs, region.inputs[::-1]:
-        codes, zero_point = trial.given[muted.value], trial.zero_point(region, muted.value)
+        codes, zero_point = draw.given[muted.value], draw.zero_point(region, muted.value)
         if zero_point.any() and not enlarges(zero_point.shape, codes.shape):
-            rest = trial.given[other.value]
+            rest = draw.given[other.value]
             wanted = {
                 muted.value: muted.domain.nearest(np.broadcast_to(zero_point, codes.shape)),
                 other.value: other.domain.nearest(rest.astype(float).clip(-_MODEST, _MODEST)),
             }
-            given = {value: cast(a, type_of(trial.given[value])) for value, a in wanted.items()}
-            yield Trial.of(region, given)._replace(one_is_muted=True)
+            given = {value: cast(a, type_of(draw.given[value])) for value, a in wanted.items()}
+            yield Draw.of(region, given)._replace(one_is_muted=True)
 
 
 def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, int]]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.proof.checking import trials
+from lpt.analysis.proof.checking import draws
 from lpt.analysis.proof.noise import evaluate_side
 from lpt.analysis.proof.provenance import Numbers, symbols, trace
-from lpt.analysis.proof.region import Region, Side
+from lpt.analysis.proof.region import Region, Subgraph
 from lpt.analysis.proof.sizes import definite_shapes
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Patch, Tensor
@@ -20,7 +20,7 @@ from lpt.ops import run
 from lpt.ops.layers import LAYERS
 
 
-class Row(NamedTuple):
+class ExampleRow(NamedTuple):
     """What one node gives. An input of the region, and weights, have the operation `Input`."""
 
     name: str
@@ -41,8 +41,8 @@ class Example:
 
     node: str
     index: tuple[int, ...]
-    before: list[Row]
-    after: list[Row]
+    before: list[ExampleRow]
+    after: list[ExampleRow]
     symbols: dict[str, Numbers]
     """The inputs and constants that go into it, as q, z, s and so on."""
 
@@ -58,7 +58,7 @@ def example(region: Region) -> Example | None:
     was, now = region.before.outputs[0], region.after.outputs[0]
     try:
         with np.errstate(all="ignore"):
-            given, old, *_ = next(trials(region, definite_shapes(region), "readable"))
+            given, old, *_ = next(draws(region, definite_shapes(region), "readable"))
             new = evaluate_side(region.after, given)
     except ModelError:
         return None
@@ -75,7 +75,7 @@ def example(region: Region) -> Example | None:
     )
 
 
-def _telling_element(side: Side, arrays: Mapping[Tensor, Array]) -> int:
+def _telling_element(side: Subgraph, arrays: Mapping[Tensor, Array]) -> int:
     """One that is clamped or padded, or else neither saturated nor zero, since those show little.
 
     It is the last such, because a rule that mixes up channels is still right in the first.
@@ -96,7 +96,7 @@ def _telling_element(side: Side, arrays: Mapping[Tensor, Array]) -> int:
     return output.size - 1 - int(telling.ravel()[::-1].argmax())
 
 
-def _stored_weights(side: Side) -> Constant | None:
+def _stored_weights(side: Subgraph) -> Constant | None:
     tensor = next((node.inputs[1] for node in side.nodes if node.op in LAYERS), None)
     for node in reversed(side.nodes):
         if tensor in node.outputs and node.inputs:
@@ -104,10 +104,10 @@ def _stored_weights(side: Side) -> Constant | None:
     return tensor if isinstance(tensor, Constant) else None
 
 
-def _rows(region: Region, side: Side, traced: Mapping[Tensor, Numbers]) -> list[Row]:
+def _rows(region: Region, side: Subgraph, traced: Mapping[Tensor, Numbers]) -> list[ExampleRow]:
     sources: list[tuple[str, str, Tensor]] = [(e.name, "Input", e.value) for e in region.inputs]
     weights = _stored_weights(side)
     for node in side.nodes:
         sources += [("weights", "Input", weights)] if weights and weights in node.inputs else []
         sources += [(node.name, node.op, value) for value in node.outputs]
-    return [Row(name, op, v.type, *traced[v][:2]) for name, op, v in sources if v in traced]
+    return [ExampleRow(name, op, v.type, *traced[v][:2]) for name, op, v in sources if v in traced]

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lpt.analysis.proof.checking import check, trials
-from lpt.analysis.proof.judging import Trial, judge
+from lpt.analysis.proof.checking import check, draws
+from lpt.analysis.proof.judging import Draw, judge
 from lpt.analysis.proof.proofs import Proof, Worst
 from lpt.analysis.proof.provenance import FIRST_OF_MANY, Numbers, format_symbols, trace
 from lpt.analysis.proof.region import Region
@@ -52,7 +52,7 @@ class Forcing(NamedTuple):
         match, failure = candidate.match, candidate.failure
         is_math = failure is not None and failure.condition.kind == "math"
         if is_math and ROUNDS_ZERO_POINTS in match.options:
-            # The allowance for a rounded zero point is wide enough to hide the real fault.
+            # The allowance for a rounded zero point is wide enough to hide the real error.
             exact = match.options - {ROUNDS_ZERO_POINTS}
             match = Match(match.graph, match.node, exact, lambda: candidate.match.markup)
         region: Region | None
@@ -60,7 +60,7 @@ class Forcing(NamedTuple):
             with np.errstate(all="ignore"):
                 region = Region.of(match.graph, candidate.definition.rewrite(match))
         except MissingDataError as error:
-            region = Region(obstacle=str(error))
+            region = Region(why_unchecked=str(error))
         except Exception:  # A rewrite may assume its conditions, and fail in any way without.
             region = None
         differing = _differing(failure.finding) if failure and failure.finding else ""
@@ -96,7 +96,7 @@ def _simplest(region: Region, worst: Worst) -> tuple[Worst, bool]:
     """
     try:
         with np.errstate(all="ignore"):
-            counting = next(trials(region, definite_shapes(region), "counting"))
+            counting = next(draws(region, definite_shapes(region), "counting"))
     except ModelError:
         return worst, False
     if any(node.op in LAYERS for node in region.before.nodes) and region.inputs:
@@ -110,37 +110,38 @@ def _simplest(region: Region, worst: Worst) -> tuple[Worst, bool]:
     return found or worst, False
 
 
-def _renumbered(region: Region, trial: Trial, worst: Worst) -> Iterator[Trial]:
-    """The trial with the count begun anew in the elements that make up the wrong one."""
+def _renumbered(region: Region, draw: Draw, worst: Worst) -> Iterator[Draw]:
+    """The draw with the count begun anew in the elements that make up the wrong one."""
     output = region.before.outputs[region.names.index(worst.node)]
-    if trial.arrays[output].ndim != len(worst.index):
+    if draw.arrays[output].ndim != len(worst.index):
         return
-    element = int(np.ravel_multi_index(worst.index, trial.arrays[output].shape, "clip"))
-    traced = trace(region.before, trial.arrays, output, element)
-    given = dict(trial.given)
+    element = int(np.ravel_multi_index(worst.index, draw.arrays[output].shape, "clip"))
+    traced = trace(region.before, draw.arrays, output, element)
+    given = dict(draw.given)
     for _, value, domain in region.inputs:
         if value in traced:
             places = list(traced[value].places)
             array = given[value].astype(np.float64)
             array.flat[places] = np.arange(len(places)) + 1
             given[value] = cast(domain.nearest(array), type_of(given[value]))
-    yield Trial.of(region, given)
+    yield Draw.of(region, given)
 
 
-def _thinned(region: Region, trial: Trial, one_in: int) -> Iterator[Trial]:
-    """The trial with most of its first input at the zero point."""
+def _thinned(region: Region, draw: Draw, one_in: int) -> Iterator[Draw]:
+    """The draw with most of its first input at the zero point."""
     first = region.inputs[0].value
-    array, zero_point = trial.given[first], trial.zero_point(region, first)
+    array, zero_point = draw.given[first], draw.zero_point(region, first)
     kept = np.random.default_rng(0).integers(one_in, size=array.shape) == 0
     thinned = cast(np.where(kept, array, zero_point), type_of(array))
     if thinned.shape == array.shape:
-        yield Trial.of(region, {**trial.given, first: thinned})
+        yield Draw.of(region, {**draw.given, first: thinned})
 
 
 def _counterexample(forcing: Forcing, worst: Worst, thinned: bool) -> str:
     text = "{} is {}, but would become {}".format(forcing.noun, *worst.pair)
     if worst.inputs:
-        text = f"{format_symbols(worst.inputs)}{', all other terms being 0' * thinned}: {text}"
+        others = ", all other terms being 0" if thinned else ""
+        text = f"{format_symbols(worst.inputs)}{others}: {text}"
     shows_all = not thinned and not any(numbers.more for numbers in worst.inputs.values())
     return text if shows_all or not forcing.differing else f"{text} ({forcing.differing})"
 

@@ -25,18 +25,18 @@ _MAX_NOISE_SHARE = 0.05
 """And so has one whose noise is this much of all that an operand contributes."""
 
 
-class Trial(NamedTuple):
+class Draw(NamedTuple):
     """The side before, evaluated on one draw of inputs."""
 
     given: Arrays
     arrays: dict[Tensor, Array]
     one_is_muted: bool = False
-    """One of two inputs stands for 0, so that it cannot drown what becomes of the other."""
-    draws: int = 1
-    """How many lie one behind another along the first axis."""
+    """One of two inputs stands for 0, so that its noise cannot hide what becomes of the other."""
+    batch: int = 1
+    """How many draws lie one behind another along the first axis."""
 
     @classmethod
-    def of(cls, region: Region, given: Arrays) -> Trial:
+    def of(cls, region: Region, given: Arrays) -> Draw:
         return cls(given, evaluate_side(region.before, given))
 
     def zero_point(self, region: Region, value: Value) -> Array:
@@ -50,13 +50,13 @@ class Trial(NamedTuple):
         return np.zeros(())
 
 
-def judge(region: Region, trials: Iterable[Trial], earliest: bool = False) -> Proof:
+def judge(region: Region, draws: Iterable[Draw], earliest: bool = False) -> Proof:
     """With `earliest`, a failure names the first wrong element in place of the worst."""
     try:
         with np.errstate(all="ignore"):
             tally = _Tally(region, earliest)
-            for trial in trials:
-                if failure := tally.add(trial):
+            for draw in draws:
+                if failure := tally.add(draw):
                     return failure._replace(values=tally.values)
     except ModelError as error:
         return Proof.unchecked(error)
@@ -78,14 +78,14 @@ class _Tally:
         self.values = self.ties = self.undefined = 0
         self.rounded_by = 0.0
         self.outputs: list[list[Array]] = [[] for _ in region.names]
-        """Each output of the side before, in all trials so far."""
+        """Each output of the side before, in all draws so far."""
 
-    def add(self, trial: Trial) -> Proof | None:
-        """Only a trial that goes wrong gives a result at once."""
+    def add(self, draw: Draw) -> Proof | None:
+        """Only a draw that goes wrong gives a result at once."""
         before, after = self.region.before, self.region.after
-        old = trial.arrays
+        old = draw.arrays
         try:
-            new = evaluate_side(after, trial.given)
+            new = evaluate_side(after, draw.given)
         except Exception as error:  # A rule may build anything, and these inputs worked before.
             if isinstance(error, MemoryError) or isinstance(error.__context__, MemoryError):
                 raise MemoryError from error
@@ -99,7 +99,7 @@ class _Tally:
                 )
             if (gap := self._gap(output, old[was], new[now])) is not None:
                 gaps[output] = gap
-        return self._explain(gaps, trial, new) if gaps else None
+        return self._explain(gaps, draw, new) if gaps else None
 
     def _gap(self, output: int, before: Array, after: Array) -> Array | None:
         """How far apart the elements are; `None` if by no more than their last places."""
@@ -118,12 +118,12 @@ class _Tally:
         return None if (gap <= last_places).all() else gap
 
     def _explain(
-        self, gaps: dict[int, Array], trial: Trial, new: dict[Tensor, Array]
+        self, gaps: dict[int, Array], draw: Draw, new: dict[Tensor, Array]
     ) -> Proof | None:
         """Put each difference down to noise, else to a tie, else to the stated rounding."""
-        before, after, old = self.region.before, self.region.after, trial.arrays
+        before, after, old = self.region.before, self.region.after, draw.arrays
         if all(gap.max() <= self.rounded_by for gap in gaps.values()):
-            return None  # An earlier trial was further off, and within the stated rounding.
+            return None  # An earlier draw was further off, and within the stated rounding.
         was = noise_bounds(before, old, ties=False)
         if all((gap <= was[output]).all() for output, gap in gaps.items()):
             return None
@@ -131,7 +131,7 @@ class _Tally:
         for output, gap in gaps.items():
             floor = relative_noise(before.outputs[output].type) * _largest(self.outputs[output])
             most = _MAX_NOISE_GAIN * was[output].max(initial=floor)
-            if trial.one_is_muted and (rest := np.abs(old[before.outputs[output]]).max()):
+            if draw.one_is_muted and (rest := np.abs(old[before.outputs[output]]).max()):
                 most = min(most, _MAX_NOISE_SHARE * rest)
             gaps[output] = gap - was[output] - np.minimum(now[output], most)
         if all((gap <= 0).all() for gap in gaps.values()):
@@ -142,19 +142,19 @@ class _Tally:
             excess = np.asarray(gap - np.maximum(jump, 0) * (1 + 2.0**-10))
             if excess.max() > self.allowed:
                 element = np.argmax(excess > self.allowed if self.earliest else excess)
-                return self._wrong(trial, new[after.outputs[output]], output, int(element))
+                return self._wrong(draw, new[after.outputs[output]], output, int(element))
             self.ties += int(np.count_nonzero((gap > 0) & (excess <= 0)))
             self.rounded_by = max(self.rounded_by, float(excess.max()))
         return None
 
-    def _wrong(self, trial: Trial, after: Array, output: int, element: int) -> Proof:
-        region, old = self.region, trial.arrays
+    def _wrong(self, draw: Draw, after: Array, output: int, element: int) -> Proof:
+        region, old = self.region, draw.arrays
         tensor = region.before.outputs[output]
         index = tuple(map(int, np.unravel_index(element, after.shape)))
         inputs = symbols(region, trace(region.before, old, tensor, element))
         numbers = old[tensor][index].item(), after[index].item()
-        if trial.draws > 1:
-            index = index[0] % (len(after) // trial.draws), *index[1:]
+        if draw.batch > 1:
+            index = index[0] % (len(after) // draw.batch), *index[1:]
         worst = Worst(region.names[output], index, *numbers, inputs)
         text = "{} is {}, but would become {}".format(worst.place, *worst.pair)
         if self.allowed:

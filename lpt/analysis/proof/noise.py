@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lpt.analysis.proof.region import Side
+from lpt.analysis.proof.region import Subgraph
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import FLOATS, cast
 from lpt.ops import OPS, run
@@ -34,7 +34,7 @@ _MAX_TERMS = 4096
 _SEPARATE_INPUTS = 5
 
 
-def evaluate_side(side: Side, given: Mapping[Value, Array]) -> dict[Tensor, Array]:
+def evaluate_side(side: Subgraph, given: Mapping[Value, Array]) -> dict[Tensor, Array]:
     """The array of every tensor on one side."""
     arrays: dict[Tensor, Array] = dict(given.items())
     for tensor in (*(tensor for node in side.nodes for tensor in node.inputs), *side.outputs):
@@ -49,7 +49,7 @@ def relative_noise(element_type: str) -> float:
     return _RELATIVE.get(element_type, _F32) if element_type in FLOATS else 0
 
 
-def noise_bounds(side: Side, arrays: Mapping[Tensor, Array], *, ties: bool) -> list[Array]:
+def noise_bounds(side: Subgraph, arrays: Mapping[Tensor, Array], *, ties: bool) -> list[Array]:
     """For each output, how far each element may be off. With `ties`, jumps count too."""
     inherited: dict[Tensor, Array] = {}
 

@@ -32,6 +32,8 @@ class Worst:
 
 
 class Proof(NamedTuple):
+    """The result of a numeric check. It rests on samples, and is no proof in the strict sense."""
+
     outcome: Outcome
     text: str
     values: int = 0
@@ -49,5 +51,5 @@ class Proof(NamedTuple):
         return cls("unchecked", f"not checked: {reason}")
 
     @classmethod
-    def wrong(cls, fault: object) -> Proof:
-        return cls("wrong", f"WRONG: {fault}")
+    def wrong(cls, defect: object) -> Proof:
+        return cls("wrong", f"WRONG: {defect}")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.proof.region import Region, Side
+from lpt.analysis.proof.region import Region, Subgraph
 from lpt.analysis.proof.sizes import ELEMENTWISE, LINEAR_QUANTIZERS
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Node, Tensor, Value
@@ -46,11 +46,12 @@ class Numbers(NamedTuple):
     """Their flat indices in their tensor."""
 
     def __str__(self) -> str:
-        return ", ".join([*map(format_number, self.values), *["…"] * self.more])
+        words = list(map(format_number, self.values))
+        return ", ".join([*words, "…"] if self.more else words)
 
 
 def trace(
-    side: Side, arrays: Mapping[Tensor, Array], output: Tensor, element: int
+    side: Subgraph, arrays: Mapping[Tensor, Array], output: Tensor, element: int
 ) -> dict[Tensor, Numbers]:
     """The elements of each tensor that go into one of `output`, given by its flat index."""
     used: dict[Tensor, dict[int, None]] = {output: {element: None}}

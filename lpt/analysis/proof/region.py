@@ -22,13 +22,15 @@ _MAX_TIES = 3
 _WIDE = 8
 
 
-class Side(NamedTuple):
+class Subgraph(NamedTuple):
+    """One side of a region: before the patch, or after it."""
+
     nodes: tuple[Node, ...]
     outputs: tuple[Tensor, ...]
     """They must equal those of the other side, in order."""
 
 
-Sides: TypeAlias = tuple[Side, Side]
+Sides: TypeAlias = tuple[Subgraph, Subgraph]
 """Before and after."""
 
 
@@ -52,17 +54,20 @@ class Admission(NamedTuple):
 
 
 class Region(NamedTuple):
-    """Its values are copies that fold to nothing, so it holds no more than its nodes read."""
+    """The nodes that a patch removes and adds, with their inputs.
+
+    Its values are copies that fold to nothing, so it holds no more than its nodes read.
+    """
 
     inputs: tuple[Input, ...] = ()
-    before: Side = Side((), ())
-    after: Side = Side((), ())
+    before: Subgraph = Subgraph((), ())
+    after: Subgraph = Subgraph((), ())
     names: tuple[str, ...] = ()
     """Of the nodes that give the outputs."""
     admissions: tuple[Admission, ...] = ()
-    fault: str | None = None
+    defect: str | None = None
     """What is wrong with the patch whatever the numbers."""
-    obstacle: str | None = None
+    why_unchecked: str | None = None
     """Why the region cannot be evaluated."""
     tied: Region | None = None
     """The same with the nodes that compute several of its inputs from one value, if any do. A
@@ -81,8 +86,8 @@ class Region(NamedTuple):
 
 def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
     """The region, and the values of the graph that its inputs stand for."""
-    if fault := _loose_end(graph, patch):
-        return Region(fault=fault), []
+    if defect := _loose_end(graph, patch):
+        return Region(defect=defect), []
     added = {node.name: node for node in patch.added}
     passive = [node for node in patch.removed if _only_rewired(node, added.get(node.name))]
     pairs: list[tuple[Tensor, Tensor]] = [
@@ -96,7 +101,7 @@ def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
     pairs += [(value, value) for value in patch.boundary if value not in unchanged]
     pairs.sort(key=lambda pair: pair[0].type not in FLOATS)  # Data says more than its indices.
     before, after = (
-        Side(tuple(n for n in nodes if n not in skipped), tuple(pair[index] for pair in pairs))
+        Subgraph(tuple(n for n in nodes if n not in skipped), tuple(pair[index] for pair in pairs))
         for index, nodes in enumerate((patch.removed, patch.added))
     )
     sides = before, after
@@ -118,7 +123,7 @@ def _with(graph: Graph, patch: Patch, sides: Sides, staying: Collection[Node]) -
     before, after = sides
     ordered = sorted({*staying, *before.nodes}, key=graph.position)
     kept = [node for node in staying if node not in patch.removed and node not in after.nodes]
-    return Side(tuple(ordered), before.outputs), Side(
+    return Subgraph(tuple(ordered), before.outputs), Subgraph(
         _in_order([*kept, *after.nodes]), after.outputs
     )
 
@@ -127,8 +132,8 @@ def _loose(graph: Graph, patch: Patch, sides: Sides) -> tuple[Region, list[Value
     free = _all_inputs(sides)
     copies = {value: _copy(value) for value in free}
     before, after = (_copied(side, copies) for side in sides)
-    if obstacle := _obstacle(before) or _obstacle(after):
-        return Region(obstacle=obstacle), []
+    if why_unchecked := _why_unchecked(before) or _why_unchecked(after):
+        return Region(why_unchecked=why_unchecked), []
     inputs = tuple(Input(graph.source(v).name, copies[v], domain_of(graph, v)) for v in free)
     makers = map(graph.producer, sides[0].outputs)
     names = tuple(node.name if node else "a constant" for node in makers)
@@ -190,7 +195,7 @@ def _kinds(node: Node) -> list[tuple[str, Shape]]:
     return [(tensor.type, tensor.shape) for tensor in node.inputs]
 
 
-def _free_inputs(side: Side) -> dict[Value, None]:
+def _free_inputs(side: Subgraph) -> dict[Value, None]:
     """From left to right, as they would stand in a formula."""
     makers: dict[Tensor, Node] = {value: node for node in side.nodes for value in node.outputs}
     stack = [*side.outputs, *(tensor for node in side.nodes for tensor in node.inputs)][::-1]
@@ -262,7 +267,7 @@ def _copy(value: Value) -> Value:
     return Value(value.type, value.shape, partial=value.partial)
 
 
-def _copied(side: Side, inputs: dict[Value, Value]) -> Side:
+def _copied(side: Subgraph, inputs: dict[Value, Value]) -> Subgraph:
     copies = dict(inputs)
 
     def read(tensor: Tensor) -> Tensor:
@@ -278,10 +283,10 @@ def _copied(side: Side, inputs: dict[Value, Value]) -> Side:
         nodes.append(
             node.replace(inputs=sources, outputs=tuple(map(read, node.outputs)), meta=None)
         )
-    return Side(tuple(nodes), tuple(map(read, side.outputs)))
+    return Subgraph(tuple(nodes), tuple(map(read, side.outputs)))
 
 
-def _obstacle(side: Side) -> str | None:
+def _why_unchecked(side: Subgraph) -> str | None:
     tensors = set(side.outputs)
     for node in side.nodes:
         if node.opaque:

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from lpt.analysis.proof.region import Input, Region, Side
+from lpt.analysis.proof.region import Input, Region, Subgraph
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Constant, Node, Shape, Tensor, Value
 from lpt.graph.types import size, static
@@ -79,7 +79,7 @@ def _read(constant: Constant, lengths: Mapping[int, int]) -> Array:
     return _cut(constant.array, lengths).copy()
 
 
-def _rebuilt(side: Side, new: dict[Tensor, Tensor], lengths: Mapping[int, int]) -> Side:
+def _rebuilt(side: Subgraph, new: dict[Tensor, Tensor], lengths: Mapping[int, int]) -> Subgraph:
     nodes = []
     for node in side.nodes:
         inputs = [new.get(tensor, tensor) for tensor in node.inputs]
@@ -92,7 +92,7 @@ def _rebuilt(side: Side, new: dict[Tensor, Tensor], lengths: Mapping[int, int]) 
         outputs = tuple(Value(value.type, value.shape) for value in made.outputs)
         new.update(zip(node.outputs, outputs, strict=False))
         nodes.append(made.replace(outputs=outputs))
-    return Side(tuple(nodes), tuple(new.get(tensor, tensor) for tensor in side.outputs))
+    return Subgraph(tuple(nodes), tuple(new.get(tensor, tensor) for tensor in side.outputs))
 
 
 def _new_shape(reshape: Node, data: Tensor, lengths: Mapping[int, int]) -> list[int] | None:

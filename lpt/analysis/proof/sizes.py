@@ -120,7 +120,7 @@ def _guess(
 
 
 def _variable_nodes(region: Region) -> list[Node]:
-    """Those that depend on an input. The others prepare weights, which keep their size."""
+    """The nodes that depend on an input. The others prepare weights, which keep their size."""
     variable: set[Tensor] = {each.value for each in region.inputs}
     nodes = []
     for node in region.nodes:
@@ -157,7 +157,8 @@ def _prescribed_by(node: Node) -> Shapes:
         return [second if node.attrs["block_size"] else second + (1,) * trailing]
     if second and node.op in OUTPUT_AXES:
         grouped = len(OUTPUT_AXES[node.op]) - 1
-        taken = second[grouped + (node.op in _CONVOLUTIONS)] * (second[0] if grouped else 1)
+        axis = grouped + 1 if node.op in _CONVOLUTIONS else grouped
+        taken = second[axis] * (second[0] if grouped else 1)
         return [(taken, *[1] * (len(second) - grouped - 2))]
     if second and node.op == "MatMul":
         inner = second[-1 if node.attrs["transpose_b"] or len(second) == 1 else -2]
@@ -234,7 +235,9 @@ def _takes_any_batch(node: Node, variable: set[Tensor]) -> bool:
 
 
 def _works_at_any_size(node: Node) -> bool:
-    """And gives the shape that it declares, which a check at another size would not see."""
+    """Whether the node takes other shapes, and declares the right one for its own, which a check
+    at another size would not see.
+    """
     if node.op not in _ANY_SIZE:
         return False
     try:

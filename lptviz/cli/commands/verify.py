@@ -29,7 +29,9 @@ def run(arguments: Namespace) -> int:
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with progress("Checking the steps") as update:
         result = verify(rewriter, inputs, update)
-    tried = f"seeded inputs and {arguments.input}" if inputs else "seeded inputs"
+    tried = "seeded inputs"
+    if inputs:
+        tried += f" and {'the first sample of ' if len(inputs) > 1 else ''}{arguments.input}"
     say(f"{arguments.model} · {rewriter.target.name} · {tried}", "bold")
     if result.steps:
         say()

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lpt.analysis.proof import Forced, Proof, Row, worked_example
+from lpt.analysis.proof import ExampleRow, Forced, Proof, worked_example
 from lpt.analysis.verdicts import Coverage
 from lpt.analysis.why import KINDS
 from lpt.engine import Check, Rejection, Step
@@ -151,7 +151,7 @@ def _check(check: Check) -> Element:
 
 
 def _example(step: Step) -> Iterator[Element]:
-    def side(title: str, rows: list[Row]) -> Element:
+    def side(title: str, rows: list[ExampleRow]) -> Element:
         cells = (
             (
                 (row.op, " ", tag("span.muted", row.name)),

@@ -11,7 +11,7 @@ from lptviz.draw.words import abridged, short_op
 from lptviz.tui.panes.lines import wrap
 
 if TYPE_CHECKING:
-    from lpt.analysis.proof import Example, Row
+    from lpt.analysis.proof import Example, ExampleRow
 
 _LABEL = 12
 
@@ -34,11 +34,11 @@ def example_lines(example: Example, width: int, height: int, palette: Palette) -
     return [[line for row in side for line in row] for side in sides]
 
 
-def _label(row: Row, width: int) -> str:
+def _label(row: ExampleRow, width: int) -> str:
     return abridged(row.name, width) if row.op == "Input" else short_op(row.op, width)
 
 
-def _row(row: Row, label: int, width: int, brevity: int, palette: Palette) -> list[Text]:
+def _row(row: ExampleRow, label: int, width: int, brevity: int, palette: Palette) -> list[Text]:
     colour = palette.of_type(row.type)
     typed = f" {row.type:3} "
     if brevity and row.type == "f32" and label + len(typed) + len(row.text) > width:

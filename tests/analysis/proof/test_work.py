@@ -3,7 +3,7 @@
 import pytest
 
 from lpt.analysis.proof import Region, check, check_patch, check_step
-from lpt.analysis.proof.checking import trials
+from lpt.analysis.proof.checking import draws as draws_of
 from lpt.analysis.proof.sizes import definite_shapes
 from lpt.graph import Constant, Patch
 from lpt.rules import Draft, sink
@@ -14,7 +14,7 @@ from tests.graphs import constant, graph, node, parameter
 def draws(model):
     step = first_step(model)
     region = Region.of(step.before, step.patch)
-    return [trial.draws for trial in trials(region, definite_shapes(region))]
+    return [draw.batch for draw in draws_of(region, definite_shapes(region))]
 
 
 def test_tiny_draws_go_in_as_one_batch():

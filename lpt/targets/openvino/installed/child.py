@@ -15,7 +15,7 @@ import numpy as np
 from lpt.formats import load, save
 from lpt.targets.openvino.installed.counters import counted_kernels
 from lpt.targets.openvino.installed.runtime_graph import (
-    Layer,
+    ModelLayer,
     executions,
     file_nodes,
     number_nodes,
@@ -52,7 +52,7 @@ def machine() -> Machine:
     model = openvino.Model([y], [x])
     number_nodes(model)
     compiled = _compile(model, _IN_F32)
-    (layer,) = executions([Layer("", y)], compiled.get_runtime_model())
+    (layer,) = executions([ModelLayer("", y)], compiled.get_runtime_model())
     result = compiled(np.full(tuple(x.shape), 255, np.float32))[0]
     used = layer.kernel + core.get_property("CPU", "INFERENCE_PRECISION_HINT").get_type_name()
     return Machine(
@@ -80,7 +80,9 @@ def layers(path: Path) -> list[LayerRun]:
 
 def _halves(layer: LayerRun) -> bool:
     is_signed = layer.verdict == "int8" and layer.input_types[0] == "i8"
-    return is_signed and "Convolution" in layer.op and machine().saturates
+    if not is_signed or "Convolution" not in layer.op or not machine().saturates:
+        return False
+    return "Backprop" not in layer.op or "avx512" in machine().features
 
 
 def run(path: Path, samples: list[Arrays], optimized: bool) -> list[Arrays]:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from lpt.graph.types import INT8
-from lpt.targets.openvino.installed.runtime_graph import FileNode, Layer, RuntimeNode, matched
+from lpt.targets.openvino.installed.runtime_graph import FileNode, ModelLayer, RuntimeNode, matched
 from lpt.targets.runtime import Kernel, Role
 
 _QUANTIZING = {"FakeQuantize", "FakeConvert", "Convert", "Subtract", "Multiply", "Constant"}
 
 
 def counted_kernels(
-    layers: list[Layer], sources: list[FileNode], runtime_model: Any
+    layers: list[ModelLayer], sources: list[FileNode], runtime_model: Any
 ) -> list[Kernel]:
     """`sources` are by the numbers that `number_nodes` gave."""
     nodes, found = matched(layers, runtime_model)

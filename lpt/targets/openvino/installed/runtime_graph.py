@@ -24,7 +24,7 @@ _FUSED = {"Subgraph", FUSED_ATTENTION, "LLMMLP", "QKVProjection", "Interaction"}
 _PLAIN_FLOATS = {"f64", "f32", "f16", "bf16", "i32"}
 
 
-class Layer(NamedTuple):
+class ModelLayer(NamedTuple):
     name: str
     node: Any
 
@@ -37,7 +37,7 @@ class FileNode(NamedTuple):
     op: str
 
 
-class Names(list[str]):
+class ReplacedNames(list[str]):
     """The names that `number_nodes` replaced."""
 
     def restore(self, text: str) -> str:
@@ -47,8 +47,8 @@ class Names(list[str]):
         return _NUMBER.sub(name, text)
 
 
-def number_nodes(model: Any) -> Names:
-    names = Names()
+def number_nodes(model: Any) -> ReplacedNames:
+    names = ReplacedNames()
     for node in model.get_ordered_ops():
         names.append(node.get_friendly_name())
         node.set_friendly_name(f"<{len(names) - 1}>")
@@ -75,9 +75,11 @@ def file_nodes(model: Any, path: Path) -> list[FileNode]:
     return [FileNode(name_of(n) if n.inputs() else None, n.get_type_name()) for n in nodes]
 
 
-def user_layers(model: Any, sources: list[FileNode]) -> list[Layer]:
+def user_layers(model: Any, sources: list[FileNode]) -> list[ModelLayer]:
     pairs = zip(sources, model.get_ordered_ops(), strict=True)
-    return [Layer(name, node) for (name, op), node in pairs if op in ANY_LAYER and name is not None]
+    return [
+        ModelLayer(name, node) for (name, op), node in pairs if op in ANY_LAYER and name is not None
+    ]
 
 
 def _tensor_names(node: Any) -> list[str]:
@@ -127,8 +129,8 @@ class RuntimeNode:
 
 
 def matched(
-    layers: list[Layer], runtime_model: Any
-) -> tuple[list[RuntimeNode], list[tuple[Layer, RuntimeNode | None]]]:
+    layers: list[ModelLayer], runtime_model: Any
+) -> tuple[list[RuntimeNode], list[tuple[ModelLayer, RuntimeNode | None]]]:
     """All the nodes that are executed, and each layer with the one that executes it."""
     nodes = {node.get_name(): RuntimeNode(node) for node in runtime_model.get_ordered_ops()}
     for node in runtime_model.get_ordered_ops():
@@ -140,7 +142,7 @@ def matched(
             consumer.is_constant = True
     # The second product of an attention keeps its name, so it claims its kernel first.
     layers = [
-        Layer(name + part, node)
+        ModelLayer(name + part, node)
         for name, node in layers
         for part in ((VALUES, SCORES) if node.get_type_name() == FUSED_ATTENTION else ("",))
     ]
@@ -148,7 +150,7 @@ def matched(
     return list(nodes.values()), [(layer, found.get(at)) for at, layer in enumerate(layers)]
 
 
-def executions(layers: list[Layer], runtime_model: Any) -> list[LayerRun]:
+def executions(layers: list[ModelLayer], runtime_model: Any) -> list[LayerRun]:
     runs = []
     for layer, node in matched(layers, runtime_model)[1]:
         name, op = layer.name, layer.node.get_type_name()
