@@ -27,6 +27,7 @@ from lptviz.findings.rows import (
 )
 
 _MARKS = {True: PASSED, False: FAILED, None: DOUBT}
+_LARGE_ERROR = 0.1
 _MAX_LAYERS = 10
 _MAX_OUTPUTS = 6
 _MAX_CAUSES = 3
@@ -142,6 +143,8 @@ def _outputs(result: Comparison) -> list[Row]:
         details += [*_departure(result), *_hazards(result)]
     elif unknown:
         headline, mark = Span("The result cannot be judged", "strong"), DOUBT
+    elif shown[0].error > _LARGE_ERROR:
+        headline, mark = Span("Rounding alone moves the result too far to judge it", "warn"), DOUBT
     else:
         headline, mark = Span("The result is right", "strong"), PASSED
         if hazards := result.diagnosis.hazards:
@@ -205,7 +208,7 @@ def _speed(result: Comparison) -> list[Row]:
     if any(cause.code == "unquantized" for cause in result.diagnosis.causes):
         return [Row(f"It takes {milliseconds(ours)}. The model is not quantized.", DOUBT)]
     if theirs is None:
-        why = f"There is no float model to time it against, so give --reference: {timing.why_no_float}"
+        why = f"To time it against float, give --reference: {timing.why_no_float}"
         return [Row(f"It takes {milliseconds(ours)}.", DOUBT, details=[note(why)])]
     has_int8 = any(each.actual.verdict == "int8" for each in result.layers)
     subject = "int8" if has_int8 else "The quantized model"

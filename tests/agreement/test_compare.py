@@ -136,6 +136,13 @@ def test_values_on_ties_are_no_alarm(openvino):
     assert output.is_right and 0 < output.allowed < 0.1
 
 
+def test_a_large_error_gets_no_tick_though_rounding_explains_it(openvino):
+    result = compare(three_layers(), openvino=openvino)
+    assert "The result is right" in words(comparison(result))
+    loose = result._replace(outputs=[result.outputs[0]._replace(error=0.3, allowed=0.7)])
+    assert loose.passed and "too far to judge" in words(comparison(loose))
+
+
 def test_a_model_that_we_cannot_evaluate_is_held_to_the_runtime_without_lpt(openvino, monkeypatch):
     def refuse(*_):
         raise lpt.ModelError("an unknown operation")

@@ -199,6 +199,7 @@ def _with_even_weights(layer: Node) -> Node:
     return layer.replace(inputs=(data, even, *rest))
 
 
+@np.errstate(all="ignore")
 def _nudge(node: Node, sign: int) -> list[Node]:
     data = node.inputs[0]
     if interval := input_interval(node):
@@ -206,6 +207,7 @@ def _nudge(node: Node, sign: int) -> list[Node]:
             (1, node.attrs["levels"]) if "levels" in node.attrs else limits(node.output.type)
         )
         step = np.abs(interval[1] - interval[0]) / max(last - first, 1)
+        step = np.where(np.isfinite(step), step, 0)
         if data.type in _COARSE_FLOATS:
             step = step * min(_COARSE_FLOATS[data.type] * (last - first), 0.5) / NUDGE
         return [make_node("", "Add", [data, Constant.of(sign * NUDGE * step, data.type)])]
