@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from lpt.analysis.causes import Cause, Diagnosis, Link, Root, Trace, diagnose
 from lpt.analysis.verdicts import Layer, as_the_runtime_ends
 from lpt.engine import Candidate, Rewriter
+from lpt.errors import ModelError
+from lpt.formats.importing import used_nodes
 from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node
 
@@ -111,8 +113,15 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     diagnosis = diagnose(rewriter)
     layer = next((each for each in diagnosis.layers if each.name == name), None)
     made = rewriter.graph.get(name) if name not in start else None
+    if (
+        name in rewriter.source
+        and name not in start
+        and rewriter.source[name] not in used_nodes(rewriter.source)
+    ):
+        raise ModelError(f"{name} reaches no output, so the runtime drops it")
     node = start[layer.node] if layer else made or find_node(start, name)
-    layer = layer or next((each for each in diagnosis.layers if each.node == node.name), None)
+    own = (each for each in diagnosis.layers if node.name in (each.node, each.rewritten_as))
+    layer = layer or min(own, key=lambda each: each.verdict == "int8", default=None)
     name = layer.name if layer else node.name
     trace = diagnosis.traces.get(name)
     held_back = [each for each in diagnosis.held_back_by(name) if each is not trace]
@@ -120,6 +129,8 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     cause = next((c for c in diagnosis.causes if leading and leading.layer.name in c.layers), None)
     hazards = [each for each in diagnosis.hazards if each.node == name]
     looks = _looks(rewriter, node)
+    if layer and layer.part and (part := rewriter.timeline.tip.get(layer.rewritten_as)):
+        looks += _looks(rewriter, part) if part.name != node.name else []
     ended = None if layer else as_the_runtime_ends(rewriter)
     root = ended.target.tracer(ended.timeline).root_at(name) if ended else None
     return Explanation(

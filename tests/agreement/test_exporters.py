@@ -111,3 +111,42 @@ def test_small_float_weights_behind_quantized_activations(type, verdict):
     found = diagnosed(Model(op.MatMul(fq(), weights)).graph)
     assert (found.layers[0].verdict, found.causes[0].code) == (verdict, "small-floats")
     assert type in found.causes[0].message
+
+
+@pytest.mark.parametrize(
+    ("quantizes_keys", "scores", "cause"),
+    [(False, "float", "fused-attention"), (True, "int8", "attention-softmax")],
+)
+def test_attention_stays_fused_with_its_cache(quantizes_keys, scores, cause, openvino, tmp_path):
+    from tests.agreement.as_ir import ops, ov  # It imports OpenVINO, with its telemetry off.
+
+    def quantized(x):
+        return ops.fake_quantize(x, *np.float32([-2.56, 2.54] * 2), 256)
+
+    query, *news = (ops.parameter([1, 2, -1, 8], np.float32) for _ in range(3))
+    beams, caches, sinks = ops.parameter([-1], np.int32), [], []
+    for new in news:
+        info = ov.op.util.VariableInfo()
+        info.data_shape, info.data_type = new.get_partial_shape(), ov.Type.f32
+        info.variable_id = new.get_name()
+        variable = ov.op.util.Variable(info)
+        past = ops.read_value(ops.constant(np.zeros((1, 2, 0, 8), np.float32)), variable)
+        caches.append(ops.concat([ops.gather(past, beams, 0), new], 2))
+        sinks.append(ops.assign(caches[-1], variable))
+    keys = quantized(caches[0]) if quantizes_keys else caches[0]
+    y = ops.scaled_dot_product_attention(quantized(query), keys, caches[1], name="a")
+    ov.save_model(ov.Model([ops.result(y)], sinks, [query, *news, beams]), tmp_path / "a.xml")
+    found = diagnosed(lpt.load(tmp_path / "a.xml"))
+    ours = {layer.name: layer.verdict for layer in found.layers}
+    theirs = {run.name: run.verdict for run in openvino.layers(tmp_path / "a.xml")}
+    assert ours == theirs == {"a/scores": scores, "a/values": "float"}
+    assert [each.code for each in found.causes] == [cause]
+
+
+def test_why_tells_an_attentions_layers_apart_and_knows_unused_nodes():
+    rewriter = lpt.Rewriter(lpt.load(corpus.case("exporters/attention.xml")))
+    assert lpt.why(rewriter, "matmul12").layer.name == "matmul12/values"
+    looks = lpt.why(rewriter, "matmul12/scores").looks
+    assert [look.rule for look in looks] == ["decompose-attention", "mat-mul"]
+    with pytest.raises(lpt.ModelError, match="MatMul2 reaches no output"):
+        lpt.why(lpt.Rewriter(lpt.load(corpus.case("exporters/dead-layer.onnx"))), "MatMul2")

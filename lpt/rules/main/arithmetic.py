@@ -36,9 +36,14 @@ def _variable_port(match: Match) -> int:
 
 
 def has_quantized_constant(match: Match) -> bool:
-    """Whether an input is a constant that a Quantize/Dequantize pair is yet to round."""
-    constants = (match.input(port) for port in (0, 1) if match.constant(port))
-    return any(each.is_low_precision and match.graph.producer(each.data) for each in constants)
+    """Whether an input is a constant that a quantizer is yet to round."""
+    for found in (match.input(port) for port in (0, 1) if match.constant(port)):
+        source = match.graph.producer(found.data)
+        if source and source.op == "Convert":
+            source = match.graph.producer(source.inputs[0])
+        if source and source.op == "FakeQuantize":
+            return True
+    return False
 
 
 def scaled_input(match: Match) -> Dequantization:

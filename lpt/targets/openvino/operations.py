@@ -35,8 +35,7 @@ def zero_point_is_float(match: Match) -> Finding:
     "OpenVINO makes no zero point of a constant that passes a FakeQuantize",
 )
 def constant_is_folded(match: Match) -> Finding:
-    sources = (match.graph.producer(each) for each in match.node.inputs if each.constant)
-    return Finding(not any(each and each.op == "FakeQuantize" for each in sources), port=None)
+    return Finding(not has_quantized_constant(match), port=None)
 
 
 ADD_CONSTANT = (*PRECONDITIONS, zero_point_is_float, constant_is_folded)

@@ -10,7 +10,7 @@ from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
-from lpt.rules.main.arithmetic import is_bias
+from lpt.rules.main.arithmetic import has_quantized_constant, is_bias
 from lpt.rules.main.branches import HEAVY, is_flat
 from lpt.rules.main.convolution import Layout
 from lpt.rules.main.operands import Operand
@@ -96,19 +96,16 @@ def repeated_scale(match: Match, patch: Patch | None) -> Hazard | None:
 
 def quantized_operand(match: Match, patch: Patch | None) -> Hazard | None:
     """To choose between two quantized branches, it looks for what feeds the constant."""
-    graph, ports = match.graph, [port for port in (0, 1) if match.constant(port)]
-    if len(ports) != 1:
+    graph = match.graph
+    operand, other = sorted(map(match.input, (0, 1)), key=lambda each: not each.output.constant)
+    source = graph.producer(other.data)
+    if not (operand and other and has_quantized_constant(match)):
         return None
-    operand, other = match.input(ports[0]), match.input(1 - ports[0])
-    source = graph.producer(operand.data)
-    if source and source.op == "Convert":
-        source = graph.producer(source.inputs[0])
-    sources = source, graph.producer(other.data)
-    if not (operand and other and all(each and each.op == "FakeQuantize" for each in sources)):
+    if source is None or source.op != "FakeQuantize":
         return None
     if not all(graph.sole_consumer(each) for each in (other.data, other.output)):
         return None
-    parent = graph.producer(graph.source(other.data).inputs[0])
+    parent = graph.producer(source.inputs[0])
     is_heavy = parent and (parent.op in HEAVY or is_bias(graph, parent))
     if not is_heavy and (is_flat(operand.output) or is_flat(other.output)):
         return None
