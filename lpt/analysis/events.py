@@ -56,12 +56,17 @@ class Event(NamedTuple):
         Any other event decides whether an operation of the network gets quantized values.
         """
         graph, node = self.candidate.match.graph, self.candidate.match.node
-        varying = [tensor for tensor in node.inputs if tensor.constant is None]
         if self.hazards:
             return False
-        if node.op in _QUANTIZING or (node.op in _SCALING and len(varying) < 2):
-            return True
-        return not any(_is_quantized(graph, tensor) for tensor in varying)
+        remains = self.step is None or any(map(_is_operation, self.step.patch.added))
+        is_fed = any(_is_quantized(graph, each) for each in node.inputs if not each.constant)
+        return not (_is_operation(node) and is_fed and remains)
+
+
+def _is_operation(node: Node) -> bool:
+    """Whether a node is more than a part of a quantizer, a scaling or a constant."""
+    varying = sum(tensor.constant is None for tensor in node.inputs)
+    return node.op not in _QUANTIZING and varying >= (2 if node.op in _SCALING else 1)
 
 
 def _is_quantized(graph: Graph, tensor: Tensor) -> bool:

@@ -100,9 +100,7 @@ def inside(box: Box, fullness: Fullness, width: int) -> Inside:
     elif fullness == "headline" or (fullness != "full" and cell_len(short) <= width):
         found, on_border = [_headline(box, "", width)], kind
     elif fullness == "detail" and box.op == "FakeQuantize" and box.detail:
-        parts, room = box.detail.parts[1:] or [box.detail], width - len("FQ ")
-        tight = (each if len(each) <= room else each.replace(" … ", "…") for each in parts)
-        first, *rest = broken(Label(*tight), room)
+        first, *rest = broken(Label(*box.detail.parts[1:]) or box.detail, width - len("FQ "))
         found = [_line([("FQ", "op"), (f" {first}", "plain")], "", "plain", width)]
         found, on_border = found + [line for each in rest for line in _paragraph(each, width)], kind
     elif fullness == "full" or short != box.detail:

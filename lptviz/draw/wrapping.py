@@ -33,7 +33,8 @@ def broken(text: str, width: int) -> list[str]:
     """Lines of at most `width` cells: between a label's parts if that will do, else words."""
     lines: list[str] = []
     for part in text.parts if isinstance(text, Label) else [text]:
-        for word in [part] if cell_len(part) <= width else part.split():
+        words = [part] if cell_len(part) <= width else part.replace(" … ", "…").split()
+        for word in words:
             if lines and cell_len(f"{lines[-1]} {word}") <= width:
                 lines[-1] += f" {word}"
             else:

@@ -1,7 +1,8 @@
 import re
 
 import lpt
-from lpt.analysis.verdicts import verdicts
+from lpt.analysis.verdicts import Coverage, verdicts
+from tests import corpus
 from tests.tui.driver import running
 
 LESSON = "find-the-float-layer"
@@ -28,6 +29,16 @@ async def test_why_walks_back_to_the_cause_and_each_link_can_be_jumped_to():
         assert "▸ ← relu" in app.text
         await app.press("down", "enter")
         assert "fq2" in app.selected
+
+
+async def test_a_fixed_onnx_model_is_saved_as_onnx(tmp_path):
+    async with running(corpus.model("conv-tanh-between.onnx")) as app:
+        await app.press("A")
+        gained = app.int8
+        await app.press("S", "enter")
+    (saved,) = tmp_path.glob("*-fixed.onnx")
+    coverage = Coverage.of(verdicts(lpt.Rewriter(lpt.load(saved))))
+    assert gained == f"{coverage.int8}/{coverage.layers}" and coverage.int8 == coverage.layers
 
 
 async def test_one_key_applies_a_tried_fix_and_undo_takes_it_back(tmp_path):

@@ -109,3 +109,12 @@ async def test_search_takes_a_filter(tmp_path):
         found = {app.session.selected.name}
         await app.press("n")
         assert found | {app.session.selected.name} == {"relu", "relu.side"}
+
+
+async def test_beside_the_map_a_group_shows_its_changes_and_a_step_opens_the_rows(net):
+    async with running(net) as app:
+        await app.press("V", "y")
+        await app.click("max-pool  ")
+        assert "Map" in app.text and "What max-pool changes" in app.text
+        await app.press("down")
+        assert "Map" not in app.text and "max-pool at left.pool" in app.pane("match")

@@ -53,11 +53,12 @@ def switch_target(ui: Debugger) -> None:
 
 
 def apply_fixes(ui: Debugger, trials: Sequence[Trial]) -> None:
-    """Then go to the end, where the gain can be seen."""
+    """Replay with these fixes, and go to the end, where the gain can be seen."""
     gained = [name for trial in trials for name in trial.gained]
-    result = trials[0].result if len(trials) == 1 else f"+{counted(len(gained), 'layer')}"
-    if len(trials) > 1 and (repaired := sum(len(trial.repaired) for trial in trials)):
-        result += f", −{counted(repaired, 'hazard')}"
+    repaired = sum(len(trial.repaired) for trial in trials)
+    gains = [f"+{counted(len(gained), 'layer')}"] if gained else []
+    gains += [f"−{counted(repaired, 'hazard')}"] if repaired else []
+    result = trials[0].result if len(trials) == 1 else ", ".join(gains)
     done = f"Applied {counted(len(trials), 'fix')}: {result}. u takes it back, S saves the model."
     place = Bookmark(END, next(iter(gained), None))
     _replay(ui, "Replaying", partial(ui.state.setup.changed, *trials), done, place)
@@ -94,7 +95,7 @@ def fix_all(ui: Debugger) -> None:
         if trials:
             apply_fixes(ui, trials)
         else:
-            ui.say("No fix gains a layer.")
+            ui.say("No fix gains a layer or removes a hazard.")
 
     ui.wait_for("Trying fixes", search, found)
 
@@ -110,7 +111,7 @@ def undo(ui: Debugger) -> None:
 
 
 def edit(ui: Debugger) -> None:
-    """A node that a step made is edited through the nodes of the file that it came from."""
+    """Offer the fields of the file's nodes that the selected node came from."""
     from lpt.analysis.fixes import editable
 
     graph, nodes = ui.session.run.start, ui.selected_nodes

@@ -42,7 +42,11 @@ def offer_so_far(page: Page, layer: str) -> Offer:
     """The fixes for a layer, or an empty offer that says how long they have been tried."""
     so_far = f" {page.seconds_tried} s" if page.seconds_tried else ""
     waiting = Offer([], f"Trying the fixes on a copy of the graph…{so_far}")
-    return page.session.run.offers.get(layer, waiting)
+    offer = page.session.run.offers.get(layer, waiting)
+    if offer.wants_inputs:
+        hint = "Real inputs may help: open the model with --input FILE.npz."
+        return offer._replace(note=f"{offer.note or ''} {hint}".lstrip())
+    return offer
 
 
 def laid_out(page: Page, sections: Iterable[Section]) -> list[Entry]:

@@ -52,7 +52,7 @@ class History(Page):
             for hazard in event.hazards:
                 words = f"  ! {hazard.code}: {hazard_effect(hazard.stops_loading)}"
                 text += plain(words, f"bold {self.palette.removed}")
-            entries.append(Entry(text, bullet, self.leave(partial(self.session.show, event))))
+            entries.append(Entry(text, bullet, self.in_rows(partial(self.session.show, event))))
         return entries + (
             self.rest(len(self._events)) if events else [self.aside("No step touches it.")]
         )

@@ -41,7 +41,7 @@ class NodePage(Page):
         return plain(f"{label:<12} ", self.palette.muted)
 
     def _go(self, node: Node | None) -> Callable[[], None] | None:
-        return self.leave(partial(self.session.select, node)) if node else None
+        return self.in_rows(partial(self.session.select, node)) if node else None
 
     def _about(self, node: Node) -> list[Entry]:
         graph, palette = self._graph, self.palette

@@ -87,6 +87,15 @@ class Page:
 
         return follow
 
+    def in_rows(self, move: Callable[[], object]) -> Callable[[], None]:
+        """A link that closes every page, leaves the map, and makes a move."""
+
+        def follow() -> None:
+            self.state.main = "graph"
+            move()
+
+        return self.leave(follow)
+
     def jump(self, step: int, node: str, rule: str | None = None) -> Callable[[], None]:
         return self.leave(lambda: self.state.show_place(step, node, rule))
 

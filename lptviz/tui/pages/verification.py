@@ -56,7 +56,7 @@ class VerificationPage(Page):
                 mark, colour = proof_mark(proof, palette)
                 where = plain(f"step {step.number}, {step.rule} at {step.node}: ")
                 text = Text.assemble(where, plain(proof.text, palette.muted))
-                go = self.leave(partial(self.session.show_step, step.number))
+                go = self.in_rows(partial(self.session.show_step, step.number))
                 entries.append(Entry(text, Text(f"{mark} ", colour), go))
             entries += self.rest(len(steps))
         return entries
@@ -71,7 +71,7 @@ class VerificationPage(Page):
                 (hazard_effect(hazard.stops_loading), bad),
                 plain(f". {hazard.message}", self.palette.muted),
             )
-            go = self.leave(partial(self.session.show_hazard, hazard, event))
+            go = self.in_rows(partial(self.session.show_hazard, hazard, event))
             entries.append(Entry(text, Text("! ", bad), go))
         return entries + self.rest(len(hazards))
 
@@ -83,9 +83,9 @@ class VerificationPage(Page):
         if failure := self.session.run.failure:
             return plain(f"✗ {result.tally}. There it stops: {failure}", f"bold {palette.removed}")
         if result.passed and (hazards := self.session.run.hazards):
-            words = f"! {counted(len(hazards), 'hazard')} in the runtime's rewrites."
+            words = f"! {counted(len(hazards), 'hazard')}: the runtime departs from these steps."
             return Text.assemble(
-                (words, f"bold {palette.removed}"), f" The right ones: {result.tally}"
+                (words, f"bold {palette.removed}"), f" They are right: {result.tally}"
             )
         mark, colour = ("✓", palette.added) if result.passed else ("✗", palette.removed)
         return Text(f"{mark} {result.tally}", f"bold {colour}")

@@ -29,6 +29,9 @@ class GroupPane(RunPane):
     def is_offered(self, width: int) -> bool:
         return super().is_offered(width) and self.session.group is not None
 
+    def suits_map(self, width: int) -> bool:
+        return True
+
     def shows(self) -> object:
         return self.session.group
 

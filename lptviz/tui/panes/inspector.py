@@ -21,6 +21,7 @@ from lptviz.tui.session import Session
 from lptviz.tui.state import State
 
 _WIDE = 150
+_USUAL_LINES = 7
 MAX_PORTS = 12
 _MAX_CONSUMERS = 4
 
@@ -106,6 +107,7 @@ def meta(node: Node) -> dict[str, str]:
 
 class Inspector(RunPane):
     NAME = "inspector"
+    IS_UPPER = False
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -113,7 +115,8 @@ class Inspector(RunPane):
 
     def is_offered(self, width: int) -> bool:
         is_free = self.state.main == "graph" and self.session.group is None
-        return super().is_offered(width) and width >= _WIDE and is_free
+        is_here = self.session.run.is_small == self.IS_UPPER
+        return super().is_offered(width) and width >= _WIDE and is_free and is_here
 
     def wanted_width(self, width: int) -> int:
         return min(width * 23 // 100, 56)
@@ -125,3 +128,15 @@ class Inspector(RunPane):
         session = self.session
         self.heading = Text(abridged(session.selected.name, width - 2))
         return describe(session, width, self.palette)
+
+
+class UpperInspector(Inspector):
+    """The inspector of a small graph, whose rows leave room beside them."""
+
+    IS_UPPER = True
+
+    def wanted_width(self, width: int) -> int:
+        return width // 3
+
+    def wanted_lines(self) -> int:
+        return _USUAL_LINES

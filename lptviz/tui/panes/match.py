@@ -30,7 +30,8 @@ class MatchPane(RunPane):
         return super().is_offered(width) and self.session.group is None
 
     def wanted_width(self, width: int) -> int:
-        return min(width * (30 if "inspector" in self.state.shown else 41) // 100, 72)
+        is_crowded = "inspector" in self.state.shown and not self.session.run.is_small
+        return min(width * (30 if is_crowded else 41) // 100, 72)
 
     def shows(self) -> object:
         return self.session.match or self.session.selected

@@ -39,7 +39,8 @@ class Steps(RunPane):
         return True
 
     def wanted_width(self, width: int) -> int:
-        return min(max(width // 3, 28), 56)
+        """Room for the rules' names, and more for the nodes' while a rule is open."""
+        return min(max(width // 3, 28), 56 if self._opened else 40)
 
     def wanted_lines(self) -> int | None:
         return None
@@ -130,6 +131,7 @@ class Steps(RunPane):
 
     def _choose(self, row: Group | Event) -> None:
         if isinstance(row, Event):
+            self.state.main = "graph"
             self.session.show(row)
         else:
             self.session.group = row

@@ -15,7 +15,7 @@ from lptviz.tui.panes.change import ChangePane
 from lptviz.tui.panes.findings import FindingsPane
 from lptviz.tui.panes.graph import GraphPane
 from lptviz.tui.panes.group import GroupPane
-from lptviz.tui.panes.inspector import Inspector
+from lptviz.tui.panes.inspector import Inspector, UpperInspector
 from lptviz.tui.panes.map import MapPane
 from lptviz.tui.panes.match import MatchPane
 from lptviz.tui.panes.note import Note
@@ -30,7 +30,7 @@ from lptviz.tui.screens.view import View
 from lptviz.tui.session import END, Session
 from lptviz.tui.state import State
 
-UPPER: Sequence[type[RunPane]] = (Rules, Steps, GraphPane, MapPane, FindingsPane)
+UPPER: Sequence[type[RunPane]] = (Rules, Steps, GraphPane, UpperInspector, MapPane, FindingsPane)
 LOWER: Sequence[type[RunPane]] = (ChangePane, MatchPane, Inspector, GroupPane)
 """The two rows of panes, from left to right. Each pane says when it is offered, and how wide."""
 
@@ -75,7 +75,7 @@ class Debugger(View):
         return next(pane for pane in self._panes if isinstance(pane, kind))
 
     def named(self, name: str) -> RunPane:
-        return next(pane for pane in self._panes if name == pane.NAME)
+        return max((p for p in self._panes if name == p.NAME), key=lambda pane: pane.display)
 
     @property
     def main(self) -> RunPane:
