@@ -60,7 +60,7 @@ class Columns(NamedTuple):
         op = min(self.op, 8 if width < 70 and self.name > 24 else 12 if width < 100 else 16)
         rest = width - 2 * lanes - len("● ") - op - self.type - 3
         name = max(min(self.name, rest - min(max(rest * 2 // 5, _LEAST_MARK), _GOOD_DETAILS)), 4)
-        if name < min(self.name - _ADDED_BY_RULES, _GOOD_NAME):
+        if self.name > _GOOD_NAME > name:
             name = max(min(self.name, rest - len("float")), 4)
         has_shape = rest - name - self.shape >= _GOOD_DETAILS
         return Columns(lanes, name, op, self.type, self.shape if has_shape else 0)
