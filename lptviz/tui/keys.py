@@ -113,7 +113,7 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("e", "Show a worked example, or the boxes", in_rows(partial(views.show_change, form="example"))),
         Action("l", "Read the rule's source", views.source),
         Action("c", "Unfold or fold Convert → Subtract → Multiply", in_rows(views.fold)),
-        Action("C", "Unfold or tuck away the constant subgraphs", in_rows(views.unfold_constants)),
+        Action("C", "Unfold or collapse the constant subgraphs", in_rows(views.unfold_constants)),
         Action("tab", "Give ↑ and ↓ to the next pane", lambda ui: ui.next_pane(1)),
         Action("shift+tab", "Give them to the previous pane", lambda ui: ui.next_pane(-1)),
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),
