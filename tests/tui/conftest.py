@@ -23,7 +23,7 @@ def quick_and_contained(monkeypatch, tmp_path, worker):
     monkeypatch.setattr(background, "_fault", lambda error: faults.append(error) or "a fault")
     monkeypatch.setattr(prefetcher, "QUIET", 0.001)
     # Under pytest a full collection takes longer than most of these tests do.
-    monkeypatch.setattr(state, "_free_earlier_runs", lambda: None)
+    monkeypatch.setattr(state, "free_kept", lambda: None)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("lptviz.export.show", lambda path: False)
     monkeypatch.chdir(tmp_path)
