@@ -14,13 +14,14 @@ from lpt.analysis.verdicts import Layer
 from lpt.engine import Candidate, Rewriter, Step
 from lpt.graph import Graph, Hazard, Tensor
 from lpt.graph.types import FLOATS
-from lpt.ops import OPS
+from lpt.ops import having
 from lpt.rules.algebra.constants import scalar_if_uniform
 from lpt.rules.algebra.quantizer import Quantizer
 
 DIFF_VERSION = 1
 SAME_RANGE = 1e-4
 """Two ranges are one if their ends differ by less than this part of their width."""
+_SELECTING = {*having("selects"), "Convert"}
 _LAST_OF_A_QUANTIZER = ("FakeQuantize", "DequantizeLinear", "Subtract", "Multiply")
 _MAX_HOPS = 16
 
@@ -206,9 +207,9 @@ def _feeding(graph: Graph, tensor: Tensor) -> Quantizer | None:
         if found := Quantizer.ending_in(graph, tensor):
             return found
         node = graph.producer(tensor)
-        if node is None or node.opaque or node.op == "Concat":
+        if node is None or node.opaque:
             break
-        if OPS[node.op].flow != "moves" and node.op not in ("MaxPool", "Convert"):
+        if node.op not in _SELECTING:
             break
         tensor = node.inputs[0]
     return None

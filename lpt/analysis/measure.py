@@ -17,7 +17,7 @@ from lpt.analysis.distances import relative_l2
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Node, Tensor, Value
 from lpt.graph.types import static
-from lpt.ops import OPS, evaluate_nodes, integers
+from lpt.ops import OPS, evaluate_nodes, having, integers
 
 Outputs: TypeAlias = Sequence[Mapping[str, Array]]
 """For each sample, the arrays of the outputs by name."""
@@ -25,8 +25,8 @@ Part: TypeAlias = "tuple[str | None, Array | slice]"
 """The name of the node that makes it, and its places in the flattened output."""
 
 _WHOLE: list[Part] = [(None, slice(None))]
-_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
-_KEEP_ORDER = ("Reshape", "Squeeze", "Unsqueeze", "Identity", *_QUANTIZERS)
+_QUANTIZERS = having("quantizes")
+_KEEP_ORDER = having("reshapes") | _QUANTIZERS
 
 
 class Error(NamedTuple):

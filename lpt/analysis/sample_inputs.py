@@ -10,12 +10,12 @@ import numpy as np
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Graph, Value
 from lpt.graph.types import INT8, TYPES, cast, limits
-from lpt.ops import check_size
+from lpt.ops import check_size, having
 from lpt.rules.algebra.quantizer import input_interval
 
 DYNAMIC_LENGTH = 64
 """Stands in for a dynamic dimension other than the batch, which is 1."""
-_KEEP_VALUES = {"Convert", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
+_KEEP_VALUES = {*having("reshapes"), "Convert", "Transpose"}
 
 
 def sample_inputs(graph: Graph, shapes: Mapping[str, tuple[int, ...]] = {}) -> dict[str, Array]:

@@ -17,7 +17,7 @@ from lpt.ops import (  # noqa: F401
     reshaping,
     sampling,
 )
-from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, opset
+from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, having, opset, role, roles
 from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
 from lpt.ops.inference import check_size, integers
 from lpt.ops.nodes import cause_of, expansion, fold, make_composite, make_node, remade, run
@@ -35,11 +35,14 @@ __all__ = [
     "expansion",
     "fake_quantize",
     "fold",
+    "having",
     "integers",
     "make_composite",
     "make_node",
     "opset",
     "remade",
+    "role",
+    "roles",
     "run",
     "spread",
 ]

@@ -11,7 +11,7 @@ import numpy as np
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node, Shape
 from lpt.graph.types import FLOATS, format_shape
-from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
+from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, Trait, choice, define
 from lpt.ops.inference import as_floats, broadcast, promote, real, same, widened
 
 _ERFC = (
@@ -59,12 +59,18 @@ def _elu(x: Array, alpha: Any) -> Any:
     return np.where(x > 0, x, alpha * np.expm1(x))
 
 
+_CURVE: tuple[Trait, ...] = ("elementwise", "curve")
+_POSITIVE = 0, np.inf
+
+
 def _real(
     name: str,
     function: Callable[..., Any],
     version: int = 1,
     arity: int | tuple[int, int] = 1,
     attrs: Mapping[str, Attr] | None = None,
+    bounds: tuple[float, float] | None = None,
+    is_curve: bool = True,
 ) -> None:
     """`function` takes the inputs as floats, and then the attributes by name."""
 
@@ -73,31 +79,32 @@ def _real(
         named = {key: node.attrs[key] for key in attrs or ()}
         return [function(x, *[scalar.reshape(()) for scalar in scalars], **named)]
 
-    define(name, arity, real, evaluate, attrs, version=version)
+    traits = _CURVE if is_curve else _CURVE[:1]
+    define(name, arity, real, evaluate, attrs, version=version, traits=traits, bounds=bounds)
 
 
-_real("Exp", np.exp)
+_real("Exp", np.exp, bounds=_POSITIVE)
 _real("Log", np.log)
-_real("Sqrt", np.sqrt)
+_real("Sqrt", np.sqrt, bounds=_POSITIVE)
 _real("Erf", _erf)
-_real("Sin", np.sin)
-_real("Cos", np.cos)
-_real("Tan", np.tan)
+_real("Sin", np.sin, bounds=(-1, 1), is_curve=False)
+_real("Cos", np.cos, bounds=(-1, 1), is_curve=False)
+_real("Tan", np.tan, is_curve=False)
 _real("Asin", np.arcsin)
 _real("Acos", np.arccos)
 _real("Atan", np.arctan)
 _real("Sinh", np.sinh)
 _real("Cosh", np.cosh)
-_real("Tanh", np.tanh)
+_real("Tanh", np.tanh, bounds=(-1, 1))
 _real("Asinh", np.arcsinh, 4)
 _real("Acosh", np.arccosh, 4)
 _real("Atanh", np.arctanh, 4)
-_real("Sigmoid", _sigmoid)
-_real("HSigmoid", _hard_sigmoid, 5)
+_real("Sigmoid", _sigmoid, bounds=(0, 1))
+_real("HSigmoid", _hard_sigmoid, 5, bounds=(0, 1))
 _real("HSwish", lambda x: x * _hard_sigmoid(x), 4)
-_real("HardSigmoid", lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1), arity=3)
+_real("HardSigmoid", lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1), arity=3, bounds=(0, 1))
 _real("Swish", lambda x, beta=1: x * _sigmoid(beta * x), 4, arity=(1, 2))
-_real("SoftPlus", lambda x: np.logaddexp(x, 0), 4)
+_real("SoftPlus", lambda x: np.logaddexp(x, 0), 4, bounds=_POSITIVE)
 _real("SoftSign", lambda x: x / (1 + np.abs(x)), 9)
 _real("Mish", lambda x: x * np.tanh(np.logaddexp(x, 0)), 4)
 _real("Elu", _elu, attrs={"alpha": Attr("float", 1.0)})
@@ -105,17 +112,40 @@ _real("Selu", lambda x, alpha, scale: scale * _elu(x, alpha), arity=3)
 _real("Gelu", _gelu, 7, attrs={"approximation_mode": choice("erf", "tanh")})
 
 
-def _keeps_integers(name: str, function: Callable[[Array], Any]) -> None:
-    define(name, 1, same, lambda node, arrays: [function(*widened(node, arrays))])
+def _keeps_integers(
+    name: str, function: Callable[[Array], Any], bounds: tuple[float, float] | None = None
+) -> None:
+    define(
+        name,
+        1,
+        same,
+        lambda node, arrays: [function(*widened(node, arrays))],
+        traits=_CURVE,
+        bounds=bounds,
+    )
 
 
-_keeps_integers("Abs", np.abs)
+_keeps_integers("Abs", np.abs, _POSITIVE)
 _keeps_integers("Negative", np.negative)
 _keeps_integers("Sign", np.sign)
 _keeps_integers("Floor", lambda x: np.floor(x) if x.dtype.kind == "f" else x)
 _keeps_integers("Ceiling", lambda x: np.ceil(x) if x.dtype.kind == "f" else x)
-define("Relu", 1, same, lambda node, arrays: [np.maximum(arrays[0], 0)])
-define("BitwiseNot", 1, same, lambda node, arrays: [np.invert(arrays[0])], version=13)
+define(
+    "Relu",
+    1,
+    same,
+    lambda node, arrays: [np.maximum(arrays[0], 0)],
+    traits=_CURVE,
+    bounds=(0, np.inf),
+)
+define(
+    "BitwiseNot",
+    1,
+    same,
+    lambda node, arrays: [np.invert(arrays[0])],
+    version=13,
+    traits={"elementwise"},
+)
 
 
 def _round(node: Node, arrays: Arrays) -> list[Array]:
@@ -128,7 +158,7 @@ def _round(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _ROUND = {"mode": choice("half_to_even", "half_away_from_zero")}
-define("Round", 1, same, _round, _ROUND, version=5)
+define("Round", 1, same, _round, _ROUND, version=5, traits=_CURVE)
 
 
 def _infer_clamp(inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -148,7 +178,7 @@ def _clamp(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _BOUND = Attr("float", required=True)
-define("Clamp", 1, _infer_clamp, _clamp, {"min": _BOUND, "max": _BOUND})
+define("Clamp", 1, _infer_clamp, _clamp, {"min": _BOUND, "max": _BOUND}, traits=_CURVE)
 
 
 def slope_shape(data: Shape, slope: Shape) -> Shape:
@@ -171,4 +201,4 @@ def _prelu(node: Node, arrays: Arrays) -> list[Array]:
     return [np.where(x < 0, x * slope.reshape(slope_shape(x.shape, slope.shape) or ()), x)]
 
 
-define("PRelu", 2, _infer_prelu, _prelu)
+define("PRelu", 2, _infer_prelu, _prelu, roles=("data", "slope"))

@@ -37,6 +37,8 @@ def _binary(
         AUTO_BROADCAST,
         version=version,
         flow="elementwise",
+        traits={"elementwise"},
+        roles=("data", "constant"),
     )
 
 
@@ -49,6 +51,7 @@ def _exact(name: str, function: Callable[[Array, Array], Any], bitwise: bool = F
         AUTO_BROADCAST,
         version=13 if bitwise else 1,
         flow="elementwise",
+        traits={"elementwise"},
     )
 
 
@@ -77,7 +80,16 @@ _binary("Mod", np.fmod, version=2)
 _binary("FloorMod", np.mod)
 _binary("SquaredDifference", lambda a, b: np.square(a - b))
 _DIVIDE: Mapping[str, Attr] = {**AUTO_BROADCAST, "m_pythondiv": Attr("bool", True)}
-define("Divide", 2, _arithmetic, _divide, _DIVIDE, flow="elementwise")
+define(
+    "Divide",
+    2,
+    _arithmetic,
+    _divide,
+    _DIVIDE,
+    flow="elementwise",
+    traits={"elementwise"},
+    roles=("data", "constant"),
+)
 
 _exact("Equal", np.equal)
 _exact("NotEqual", np.not_equal)
@@ -92,9 +104,29 @@ _exact("BitwiseAnd", np.bitwise_and, bitwise=True)
 _exact("BitwiseOr", np.bitwise_or, bitwise=True)
 _exact("BitwiseXor", np.bitwise_xor, bitwise=True)
 
-define("LogicalNot", 1, _truth, lambda node, arrays: [np.logical_not(arrays[0])])
-define("IsNaN", 1, _truth, lambda node, arrays: [np.isnan(arrays[0])], version=10)
-define("IsFinite", 1, _truth, lambda node, arrays: [np.isfinite(arrays[0])], version=10)
+define(
+    "LogicalNot",
+    1,
+    _truth,
+    lambda node, arrays: [np.logical_not(arrays[0])],
+    traits={"elementwise"},
+)
+define(
+    "IsNaN",
+    1,
+    _truth,
+    lambda node, arrays: [np.isnan(arrays[0])],
+    version=10,
+    traits={"elementwise"},
+)
+define(
+    "IsFinite",
+    1,
+    _truth,
+    lambda node, arrays: [np.isfinite(arrays[0])],
+    version=10,
+    traits={"elementwise"},
+)
 define(
     "IsInf",
     1,
@@ -105,6 +137,7 @@ define(
     ],
     {"detect_negative": Attr("bool", True), "detect_positive": Attr("bool", True)},
     version=10,
+    traits={"elementwise"},
 )
 define(
     "Select",
@@ -113,6 +146,7 @@ define(
     lambda node, arrays: [np.where(*arrays)],
     AUTO_BROADCAST,
     flow="elementwise",
+    traits={"elementwise"},
 )
 
 
@@ -132,6 +166,8 @@ define(
     lambda inputs, attrs: [(promote(inputs), broadcast_all(inputs))],
     _scale_shift,
     version=None,
+    traits={"elementwise"},
+    roles=("data", "scale", "shift"),
 )
 define(
     "PowerIE",
@@ -140,4 +176,5 @@ define(
     _power_ie,
     {"power": Attr("float", 1.0), "scale": Attr("float", 1.0), "shift": Attr("float", 0.0)},
     version=None,
+    traits={"elementwise"},
 )

@@ -72,8 +72,8 @@ def _space_to_depth(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _BLOCKS = {"block_size": Attr("int", 1), "mode": choice("blocks_first", "depth_first")}
-define("DepthToSpace", 1, _infer_depth_to_space, _depth_to_space, _BLOCKS)
-define("SpaceToDepth", 1, _infer_space_to_depth, _space_to_depth, _BLOCKS)
+define("DepthToSpace", 1, _infer_depth_to_space, _depth_to_space, _BLOCKS, traits={"selects"})
+define("SpaceToDepth", 1, _infer_space_to_depth, _space_to_depth, _BLOCKS, traits={"selects"})
 
 
 def _batch_axes(inputs: Inputs) -> list[tuple[int, int, int]] | None:
@@ -126,7 +126,15 @@ def _batch_to_space(node: Node, arrays: Arrays) -> list[Array]:
 
 
 define("SpaceToBatch", 4, _infer_space_to_batch, _space_to_batch, indices=(1, 2, 3), version=2)
-define("BatchToSpace", 4, _infer_batch_to_space, _batch_to_space, indices=(1, 2, 3), version=2)
+define(
+    "BatchToSpace",
+    4,
+    _infer_batch_to_space,
+    _batch_to_space,
+    indices=(1, 2, 3),
+    version=2,
+    traits={"selects"},
+)
 
 
 def _infer_shuffle(inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -143,4 +151,4 @@ def _shuffle(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _SHUFFLE = {"axis": Attr("int", 1), "group": Attr("int", 1)}
-define("ShuffleChannels", 1, _infer_shuffle, _shuffle, _SHUFFLE)
+define("ShuffleChannels", 1, _infer_shuffle, _shuffle, _SHUFFLE, traits={"selects"})

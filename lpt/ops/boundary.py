@@ -34,8 +34,16 @@ def _not_given(node: Node, arrays: Arrays) -> list[Array]:
 
 define("Parameter", 0, lambda inputs, attrs: [(UNKNOWN_TYPE, None)], _not_given)
 define("Result", 1, lambda inputs, attrs: [], lambda node, arrays: [], {"name": Attr("str")})
-define("Identity", 1, same, lambda node, arrays: [arrays[0]], version=16, flow="moves")
-define("Convert", 1, same, _convert, flow="elementwise")
+define(
+    "Identity",
+    1,
+    same,
+    lambda node, arrays: [arrays[0]],
+    version=16,
+    flow="moves",
+    traits={"selects", "reshapes"},
+)
+define("Convert", 1, same, _convert, flow="elementwise", traits={"elementwise"})
 define(
     "ConvertLike",
     2,

@@ -156,6 +156,7 @@ for _prefix, _grouped in ("", False), ("Group", True):
         _convolve,
         WINDOW,
         complete=partial(_complete, _grouped),
+        roles=("data", "weights"),
     )
     define(
         f"{_prefix}ConvolutionBackpropData",
@@ -165,4 +166,5 @@ for _prefix, _grouped in ("", False), ("Group", True):
         {**WINDOW, "output_padding": Attr("ints")},
         indices=(2,),
         complete=partial(_complete_transposed, _grouped),
+        roles=("data", "weights"),
     )

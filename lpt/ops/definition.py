@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from lpt.graph import Array, Node, Shape, Tensor
@@ -16,6 +16,15 @@ Evaluate: TypeAlias = "Callable[[Node, Arrays], list[Array]]"
 Complete: TypeAlias = "Callable[[Inputs, dict[str, Any]], None]"
 Indices: TypeAlias = "tuple[int, ...] | Callable[[int, Attrs], tuple[int, ...]]"
 Flow: TypeAlias = Literal["moves", "elementwise"]
+Trait: TypeAlias = Literal["elementwise", "curve", "selects", "reshapes", "averages", "quantizes"]
+"""What the analyses may assume of an operation.
+
+elementwise: each result depends only on the elements at its own place.
+curve: it is a function of one number that is monotonic outside −8 to 8.
+selects: each result is an element of input 0. reshapes: they are those elements, in their order.
+averages: each result is a mean of elements of input 0, and perhaps of zeros.
+quantizes: it is a quantizer or a dequantizer.
+"""
 
 MANY = 1 << 30
 """The most inputs of an operation that takes any number."""
@@ -56,6 +65,11 @@ class Op(NamedTuple):
     """Fills in the attributes whose defaults depend on the inputs."""
     flow: Flow | None
     """How the known elements of a partly known shape pass through it, if they do."""
+    traits: Collection[Trait]
+    bounds: tuple[float, float] | None
+    """The interval that its result never leaves."""
+    roles: tuple[str, ...]
+    """What its first inputs are for, in the words that the views use."""
 
     def index_inputs(self, count: int, attrs: Attrs) -> tuple[int, ...]:
         return self.indices(count, attrs) if callable(self.indices) else self.indices
@@ -75,6 +89,9 @@ def define(
     version: int | Callable[[Node], int] | None = 1,
     complete: Complete | None = None,
     flow: Flow | None = None,
+    traits: Collection[Trait] = (),
+    bounds: tuple[float, float] | None = None,
+    roles: tuple[str, ...] = (),
 ) -> None:
     attrs = attrs or {}
     OPS[name] = Op(
@@ -89,7 +106,26 @@ def define(
         version,
         complete,
         flow,
+        traits,
+        bounds,
+        roles,
     )
+
+
+def having(trait: Trait) -> frozenset[str]:
+    """The names of the operations with this trait."""
+    return frozenset(name for name, op in OPS.items() if trait in op.traits)
+
+
+def roles(node: Node) -> tuple[str, ...]:
+    """What a node's first inputs are for, if they are constants. In `2·x` the constant is first."""
+    found = OPS[node.op].roles if node.op in OPS and not node.opaque else ()
+    return found[::-1] if "constant" in found and not node.inputs[1].constant else found
+
+
+def role(node: Node, port: int) -> str:
+    found = roles(node)
+    return found[port] if port < len(found) else f"input {port}"
 
 
 def opset(node: Node) -> str | None:

@@ -68,7 +68,18 @@ def _gather(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _BATCH_DIMS = {"batch_dims": Attr("int", 0)}
-define("Gather", 3, _infer_gather, _gather, _BATCH_DIMS, indices=(1, 2), version=8, flow="moves")
+define(
+    "Gather",
+    3,
+    _infer_gather,
+    _gather,
+    _BATCH_DIMS,
+    indices=(1, 2),
+    version=8,
+    flow="moves",
+    traits={"selects"},
+    roles=("data", "indices", "axis"),
+)
 
 
 def _infer_gather_elements(inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -92,6 +103,7 @@ define(
     {"axis": Attr("int", 0)},
     indices=(1,),
     version=6,
+    traits={"selects"},
 )
 
 
@@ -119,6 +131,7 @@ define(
     _BATCH_DIMS,
     indices=(1,),
     version=8,
+    traits={"selects"},
 )
 
 _REDUCTIONS: dict[str, np.ufunc] = {

@@ -94,6 +94,8 @@ define(
     indices=(1, 2),
     version=3,
     flow="moves",
+    traits={"selects"},
+    roles=("data", "shape"),
 )
 
 
@@ -112,7 +114,7 @@ def _tile(node: Node, arrays: Arrays) -> list[Array]:
     return [np.tile(arrays[0], integers(node.inputs[1]) or ())]
 
 
-define("Tile", 2, _infer_tile, _tile, indices=(1,), flow="moves")
+define("Tile", 2, _infer_tile, _tile, indices=(1,), flow="moves", traits={"selects"})
 
 
 def _range_bounds(inputs: Inputs, element_type: str) -> list[float] | None:

@@ -202,4 +202,5 @@ define(
     indices=_index_inputs,
     version=lambda node: interpolate_version(node.inputs, node.attrs),
     complete=_complete,
+    traits={"averages"},
 )

@@ -49,6 +49,7 @@ define(
     lambda node, arrays: [softmax(as_floats(arrays, node.output.type)[0], node.attrs["axis"])],
     {"axis": Attr("int", 1)},
     version=lambda node: 8 if node.attrs["axis"] < 0 else 1,
+    bounds=(0, 1),
 )
 define("LogSoftmax", 1, _infer_softmax, _log_softmax, {"axis": Attr("int", 1)}, version=5)
 
@@ -111,6 +112,7 @@ define(
     indices=(1,),
     version=lambda node: 6 if len(node.inputs) > 1 else 2,
     complete=_complete_mvn,
+    roles=("data", "axes"),
 )
 
 
@@ -124,7 +126,7 @@ def _normalize_l2(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _NORMALIZE = {"eps": Attr("float", 1e-10), "eps_mode": choice("add", "max")}
-define("NormalizeL2", 2, _infer_over_axes, _normalize_l2, _NORMALIZE, indices=(1,))
+define("NormalizeL2", 2, _infer_over_axes, _normalize_l2, _NORMALIZE, indices=(1,), bounds=(-1, 1))
 
 
 def _lrn(node: Node, arrays: Arrays) -> list[Array]:

@@ -115,6 +115,7 @@ define(
     {**_POOL, "index_element_type": Attr("str", None, ("i64", "i32")), "axis": Attr("int")},
     version=_max_pool_version,
     complete=_complete,
+    traits={"selects"},
 )
 define(
     "AvgPool",
@@ -124,6 +125,7 @@ define(
     {**_POOL, "exclude-pad": Attr("bool", True)},
     version=_avg_pool_version,
     complete=_complete,
+    traits={"averages"},
 )
 
 
@@ -151,4 +153,12 @@ def _adaptive_avg_pool(node: Node, arrays: Arrays) -> list[Array]:
     return [x]
 
 
-define("AdaptiveAvgPool", 2, _infer_adaptive, _adaptive_avg_pool, indices=(1,), version=8)
+define(
+    "AdaptiveAvgPool",
+    2,
+    _infer_adaptive,
+    _adaptive_avg_pool,
+    indices=(1,),
+    version=8,
+    traits={"averages"},
+)

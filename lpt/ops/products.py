@@ -67,7 +67,14 @@ def _mat_mul(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _FLAG = Attr("bool", False)
-define("MatMul", 2, _infer_mat_mul, _mat_mul, {"transpose_a": _FLAG, "transpose_b": _FLAG})
+define(
+    "MatMul",
+    2,
+    _infer_mat_mul,
+    _mat_mul,
+    {"transpose_a": _FLAG, "transpose_b": _FLAG},
+    roles=("data", "weights"),
+)
 
 
 def einsum_labels(equation: str, ranks: Sequence[int]) -> tuple[list[str], str]:

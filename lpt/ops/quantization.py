@@ -65,6 +65,8 @@ define(
     _infer_fake_quantize,
     _fake_quantize,
     {"levels": Attr("int", required=True), **AUTO_BROADCAST},
+    traits={"elementwise", "quantizes"},
+    roles=("data", "input low", "input high", "output low", "output high"),
 )
 
 
@@ -142,7 +144,16 @@ def _quantize_dynamically(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _LINEAR = {"axis": Attr("int", 1), "block_size": Attr("int", 0)}
-define("QuantizeLinear", (2, 3), _infer_quantize, _quantize, _LINEAR, version=None)
+define(
+    "QuantizeLinear",
+    (2, 3),
+    _infer_quantize,
+    _quantize,
+    _LINEAR,
+    version=None,
+    traits={"quantizes"},
+    roles=("data", "scale", "zero point"),
+)
 define(
     "DequantizeLinear",
     (2, 3),
@@ -150,6 +161,8 @@ define(
     _dequantize,
     _LINEAR,
     version=None,
+    traits={"quantizes"},
+    roles=("codes", "scale", "zero point"),
 )
 define(
     "DynamicQuantizeLinear",
@@ -157,6 +170,7 @@ define(
     lambda inputs, attrs: [("u8", inputs[0].shape), ("f32", ()), ("u8", ())],
     _quantize_dynamically,
     version=None,
+    traits={"quantizes"},
 )
 
 
@@ -169,4 +183,4 @@ def _fake_convert(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _FP8 = {"destination_type": choice("f8e4m3", "f8e5m2")}
-define("FakeConvert", (2, 3), _infer_rounded, _fake_convert, _FP8, version=13)
+define("FakeConvert", (2, 3), _infer_rounded, _fake_convert, _FP8, version=13, traits={"quantizes"})

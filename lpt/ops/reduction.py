@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node
 from lpt.graph.types import INTEGERS, TYPES, type_of
-from lpt.ops.definition import Arrays, Attr, Attrs, Flow, Inferred, Inputs, choice, define
+from lpt.ops.definition import Arrays, Attr, Attrs, Flow, Inferred, Inputs, Trait, choice, define
 from lpt.ops.inference import (
     axis_in,
     integer,
@@ -39,6 +39,7 @@ def _reduction(
     version: int = 1,
     flow: Flow | None = None,
     widen: bool = True,
+    traits: Collection[Trait] = (),
 ) -> None:
     def evaluate(node: Node, arrays: Arrays) -> list[Array]:
         (x,) = widened(node, arrays[:1]) if widen else arrays[:1]
@@ -48,7 +49,18 @@ def _reduction(
         return [np.trunc(y) if truncates else y]
 
     attrs = {"keep_dims": Attr("bool", False)}
-    define(name, 2, _infer_reduce, evaluate, attrs, indices=(1,), version=version, flow=flow)
+    define(
+        name,
+        2,
+        _infer_reduce,
+        evaluate,
+        attrs,
+        indices=(1,),
+        version=version,
+        flow=flow,
+        traits=traits,
+        roles=("data", "axes"),
+    )
 
 
 def _mean(x: Array, axes: tuple[int, ...]) -> Any:
@@ -64,9 +76,13 @@ def _ends(x: Array) -> tuple[float, float]:
 
 
 _reduction("ReduceSum", np.sum)
-_reduction("ReduceMean", _mean)
-_reduction("ReduceMax", lambda x, axes: x.max(axes, initial=_ends(x)[0]), widen=False)
-_reduction("ReduceMin", lambda x, axes: x.min(axes, initial=_ends(x)[1]), widen=False)
+_reduction("ReduceMean", _mean, traits={"averages"})
+_reduction(
+    "ReduceMax", lambda x, axes: x.max(axes, initial=_ends(x)[0]), widen=False, traits={"selects"}
+)
+_reduction(
+    "ReduceMin", lambda x, axes: x.min(axes, initial=_ends(x)[1]), widen=False, traits={"selects"}
+)
 # A product of flags that say "known" is 1 only if all are, so it moves them rightly.
 _reduction("ReduceProd", np.prod, flow="moves")
 _reduction("ReduceL1", lambda x, axes: np.abs(x).sum(axes), 4)
@@ -123,4 +139,5 @@ define(
     },
     indices=(1,),
     version=lambda node: 11 if "stable" in node.attrs else 3,
+    traits={"selects"},
 )

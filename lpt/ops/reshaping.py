@@ -66,6 +66,8 @@ define(
     {"special_zero": Attr("bool", False)},
     indices=(1,),
     flow="moves",
+    traits={"selects", "reshapes"},
+    roles=("data", "shape"),
 )
 
 
@@ -104,8 +106,19 @@ define(
     indices=(1,),
     version=lambda node: 15 if node.attrs.get("allow_axis_skip") else 1,
     flow="moves",
+    traits={"selects", "reshapes"},
+    roles=("data", "axes"),
 )
-define("Unsqueeze", 2, _infer_unsqueeze, _reshaped, indices=(1,), flow="moves")
+define(
+    "Unsqueeze",
+    2,
+    _infer_unsqueeze,
+    _reshaped,
+    indices=(1,),
+    flow="moves",
+    traits={"selects", "reshapes"},
+    roles=("data", "axes"),
+)
 
 
 def _infer_transpose(inputs: Inputs, attrs: Attrs) -> Inferred:
@@ -124,6 +137,8 @@ define(
     lambda node, arrays: [arrays[0].transpose(whole(arrays[1]) or None)],
     indices=(1,),
     flow="moves",
+    traits={"selects"},
+    roles=("data", "order"),
 )
 
 
@@ -187,12 +202,31 @@ def _split(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _PARTS = {"num_splits": Attr("int", required=True)}
-define("Split", 2, _infer_split, _split, _PARTS, indices=(1,), flow="moves")
-define("VariadicSplit", 3, _infer_variadic_split, _split, indices=(1, 2), flow="moves")
+define(
+    "Split",
+    2,
+    _infer_split,
+    _split,
+    _PARTS,
+    indices=(1,),
+    flow="moves",
+    traits={"selects"},
+    roles=("data", "axis"),
+)
+define(
+    "VariadicSplit",
+    3,
+    _infer_variadic_split,
+    _split,
+    indices=(1, 2),
+    flow="moves",
+    traits={"selects"},
+    roles=("data", "axis", "lengths"),
+)
 
 
 def _roll(node: Node, arrays: Arrays) -> list[Array]:
     return [np.roll(arrays[0], whole(arrays[1]), whole(arrays[2]))]
 
 
-define("Roll", 3, same, _roll, indices=(1, 2), version=7)
+define("Roll", 3, same, _roll, indices=(1, 2), version=7, traits={"selects"})

@@ -69,6 +69,7 @@ define(
         "padding_mode": choice("zeros", "border", "reflection"),
     },
     version=9,
+    traits={"averages"},
 )
 
 
@@ -125,4 +126,5 @@ define(
     },
     indices=(2,),
     version=lambda node: 3 if node.attrs["aligned_mode"] == "asymmetric" else 9,
+    traits={"averages"},
 )

@@ -124,6 +124,8 @@ define(
     indices=(1, 2, 3, 4),
     version=8,
     flow="moves",
+    traits={"selects"},
+    roles=("data", "start", "stop", "step", "axes"),
 )
 define(
     "StridedSlice",
@@ -134,6 +136,8 @@ define(
     indices=(1, 2, 3),
     complete=_complete_masks,
     flow="moves",
+    traits={"selects"},
+    roles=("data", "begin", "end", "stride"),
 )
 
 
@@ -208,4 +212,5 @@ define(
     {"pad_mode": choice("constant", "edge", "reflect", "symmetric")},
     indices=(1, 2),
     version=_pad_version,
+    roles=("data", "pads before", "pads after", "value"),
 )

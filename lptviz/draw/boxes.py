@@ -9,8 +9,9 @@ from typing import NamedTuple
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape, is_code, size
+from lpt.ops import having
+from lpt.ops import roles as input_roles
 from lpt.ops.layers import LAYERS
-from lpt.ops.roles import roles as input_roles
 from lpt.rules.algebra.dequantization import Dequantization
 from lpt.targets.propagation.kernels import Codes
 from lptviz.draw import labels
@@ -20,7 +21,7 @@ from lptviz.draw.wrapping import Label
 
 MORE_CONSUMERS = "↓ consumers not shown"
 MAX_CONSTANTS = 4
-_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+_QUANTIZERS = having("quantizes")
 
 
 class Wire(NamedTuple):

@@ -11,6 +11,7 @@ from lpt.analysis.diff import ADDED, CHANGED, REMOVED, Preview
 from lpt.analysis.neighbours import downstream, is_constant, neighbourhood, upstream
 from lpt.engine import Candidate
 from lpt.graph import Graph, Node, Patch
+from lpt.ops import having
 from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.boxes import MORE_CONSUMERS, Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
@@ -21,7 +22,7 @@ FAN = 4
 """How many inputs or consumers of one node are followed."""
 MAX_PATCH_NODES = 24
 _DEQUANTIZING = ("DequantizeLinear", "Convert", "Subtract", "Multiply")
-_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+_QUANTIZERS = having("quantizes")
 
 
 class Scene(NamedTuple):

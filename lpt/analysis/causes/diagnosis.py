@@ -10,6 +10,7 @@ from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_ve
 from lpt.engine import Candidate, Rewriter
 from lpt.graph import Graph, Hazard
 from lpt.graph.types import SMALL_FLOATS, is_code
+from lpt.ops import having
 from lpt.ops.layers import LAYERS
 
 REPORT_VERSION = 1
@@ -19,7 +20,7 @@ _PLAIN = {
     "unknown-quantizers": "No rule knows this model's kind of quantizer, so no layer gets codes.",
 }
 _READ_CODES = ("Convert", "Subtract", "Multiply", *LAYERS)
-_QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear")
+_QUANTIZERS = having("quantizes")
 
 
 class Cause(NamedTuple):

@@ -8,10 +8,10 @@ from lpt.analysis.fixes.editor import refitted
 from lpt.formats.building import Names
 from lpt.graph import Constant, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, is_code
-from lpt.ops import expansion
+from lpt.ops import expansion, having
 from lpt.ops.layers import LAYERS
 
-_QUANTIZERS = ("FakeQuantize", "FakeConvert", "QuantizeLinear", "DynamicQuantizeLinear")
+_QUANTIZERS = having("quantizes") - {"DequantizeLinear"}
 _ON_CODES = ("Convert", "Subtract", "Clamp")
 """These belong to a quantizer where they read its codes, as does the Multiply that ends it."""
 _DEQUANTIZERS = ("DequantizeLinear", "Multiply")

@@ -8,10 +8,10 @@ from lpt.formats import expanded
 from lpt.formats.building import Names, result, result_name
 from lpt.graph import Graph, Node, Shape, Tensor, Value
 from lpt.graph.types import FLOATS, UNKNOWN_TYPE
-from lpt.ops import OPS, expansion
+from lpt.ops import OPS, expansion, having
 from lpt.rules import Dequantization
 
-_QUANTIZING = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear", "Convert")
+_QUANTIZING = {*having("quantizes"), "Convert"}
 
 
 def cut(graph: Graph, chosen: Iterable[Node]) -> Graph:

@@ -16,8 +16,7 @@ from lpt.formats.graph_file.literals import to_array, to_values
 from lpt.formats.spelling import known_type, unknown
 from lpt.graph import Constant, Graph, Node
 from lpt.graph.types import TYPES, format_shape
-from lpt.ops import OPS
-from lpt.ops.roles import role
+from lpt.ops import OPS, role
 
 MAX_SHOWN = 64
 _NUMBER = re.compile(r"(?<![\w.])[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf)(?![\w.])", re.I)

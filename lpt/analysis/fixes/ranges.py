@@ -11,7 +11,7 @@ import numpy as np
 
 from lpt.graph import Array, Graph, Node, Shape, Tensor
 from lpt.graph.types import TYPES
-from lpt.ops import OPS, integers, run
+from lpt.ops import OPS, having, integers, run
 from lpt.ops.layers import LAYERS, OUTPUT_AXES
 from lpt.ops.normalization import batch_norm_order, mvn_axes
 from lpt.rules.algebra.quantizer import Quantizer
@@ -36,22 +36,12 @@ class Range(NamedTuple):
 _HUGE = 1e18
 UNBOUNDED = Range(-math.inf, math.inf)
 _FIXED = {
-    "Softmax": Range(0, 1),
-    **dict.fromkeys(("NormalizeL2", "Sin", "Cos"), Range(-1, 1)),
+    name: Range(*op.bounds) for name, op in OPS.items() if op.bounds and "curve" not in op.traits
 }
-_SELECTING = {
-    *(name for name, op in OPS.items() if op.flow == "moves" and name != "ReduceProd"),
-    *("MaxPool", "ReduceMax", "ReduceMin", "TopK", "Roll", "GatherElements", "GatherND"),
-    *("DepthToSpace", "SpaceToDepth", "BatchToSpace", "ShuffleChannels", "Convert"),
-}
-"""Each element of their result is one of their data's. The next ones may add zeros, or average."""
+_SELECTING = {*having("selects"), "Convert"}
 _PADDING = {"Pad", "SpaceToBatch"}
-_AVERAGING = {"AvgPool", "AdaptiveAvgPool", "ReduceMean", "Interpolate", "GridSample", "ROIAlign"}
-_CURVES = {
-    *("Relu", "Abs", "Negative", "Clamp", "Exp", "Log", "Sqrt", "Erf", "Atan", "Sinh", "Cosh"),
-    *("Tanh", "Sigmoid", "HSigmoid", "HSwish", "HardSigmoid", "Swish", "SoftPlus", "SoftSign"),
-    *("Mish", "Elu", "Selu", "Gelu", "Sign", "Floor", "Ceiling", "Round"),
-}
+_AVERAGING = having("averages")
+_CURVES = having("curve")
 _TURNS = np.linspace(-8, 8, 1601)
 """Outside this stretch all of `_CURVES` are monotonic."""
 _CORNERS: dict[str, Callable[[Any, Any], Any]] = {

@@ -12,7 +12,7 @@ import numpy as np
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Shape, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.ops.layers import LAYERS
-from lpt.rules.algebra.domains import Domain, domain_of
+from lpt.rules.algebra.intervals import Interval, interval_of
 
 MAX_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""
@@ -37,7 +37,7 @@ Sides: TypeAlias = tuple[Subgraph, Subgraph]
 class Input(NamedTuple):
     name: str
     value: Value
-    domain: Domain
+    domain: Interval
 
 
 class Admission(NamedTuple):
@@ -134,7 +134,7 @@ def _loose(graph: Graph, patch: Patch, sides: Sides) -> tuple[Region, list[Value
     before, after = (_copied(side, copies) for side in sides)
     if why_unchecked := _why_unchecked(before) or _why_unchecked(after):
         return Region(why_unchecked=why_unchecked), []
-    inputs = tuple(Input(graph.source(v).name, copies[v], domain_of(graph, v)) for v in free)
+    inputs = tuple(Input(graph.source(v).name, copies[v], interval_of(graph, v)) for v in free)
     makers = map(graph.producer, sides[0].outputs)
     names = tuple(node.name if node else "a constant" for node in makers)
     return Region(inputs, before, after, names, tuple(map(Admission.of, patch.rounding))), free

@@ -12,14 +12,14 @@ from lpt.analysis.proof.sizes import ELEMENTWISE, Shapes
 from lpt.graph import Array, Constant, Node, Tensor, Value
 from lpt.graph.types import TYPES, cast
 from lpt.ops import OPS
-from lpt.rules.algebra.domains import Domain
+from lpt.rules.algebra.intervals import Interval
 from lpt.rules.algebra.quantizer import input_interval
 
 Arrays: TypeAlias = dict[Value, Array]
 Style: TypeAlias = Literal["mixed", "low", "high", "counting", "readable"]
 
-_NEAR_ZERO = Domain.between(-4, 4)
-_WIDE = Domain.between(-300, 300)
+_NEAR_ZERO = Interval.between(-4, 4)
+_WIDE = Interval.between(-300, 300)
 _MAX_RANGES = 4
 _AT_EACH_END = 0.05
 _BEYOND = 0.15
@@ -138,12 +138,12 @@ def _gathered_length(node: Node, length: int) -> int:
     return max(min(n if n >= 0 else min(length, 2) for n in lengths), 1)
 
 
-def _telling_ranges(region: Region) -> dict[Tensor, list[Domain]]:
+def _telling_ranges(region: Region) -> dict[Tensor, list[Interval]]:
     """For each tensor, the ranges over which a quantizer or Clamp behind it does not saturate.
 
     Failing those, it is the range that brings an output near zero, where no term hides another.
     """
-    ranges: dict[Tensor, list[Domain]] = defaultdict(list)
+    ranges: dict[Tensor, list[Interval]] = defaultdict(list)
     for side in region.after, region.before:
         for output in side.outputs:
             ranges[output].append(_NEAR_ZERO)
@@ -160,17 +160,17 @@ def _telling_ranges(region: Region) -> dict[Tensor, list[Domain]]:
     return ranges
 
 
-def _own_range(node: Node) -> Domain | None:
+def _own_range(node: Node) -> Interval | None:
     if node.op == "Clamp":
         ends = [end for end in (node.attrs["min"], node.attrs["max"]) if abs(end) < 1e30]
         ends += [sign * (2 * abs(ends[0]) + 1) for sign in (-1, 1)] if len(ends) == 1 else []
-        return Domain.between(min(ends), max(ends)) if ends else None
+        return Interval.between(min(ends), max(ends)) if ends else None
     if not (interval := input_interval(node)):
         return None
-    return Domain(*interval, node.attrs.get("levels") or 1 << TYPES[node.output.type].bits)
+    return Interval(*interval, node.attrs.get("levels") or 1 << TYPES[node.output.type].bits)
 
 
-def _undone(node: Node, port: int, wanted: Domain) -> Domain | None:
+def _undone(node: Node, port: int, wanted: Interval) -> Interval | None:
     """The range of an input that gives this range of the output, as far as that is plain."""
     other = node.inputs[1 - port] if node.op in _INVERSES else None
     if isinstance(other, Constant) and (port == 0 or node.op in ("Add", "Multiply")):
@@ -178,7 +178,7 @@ def _undone(node: Node, port: int, wanted: Domain) -> Domain | None:
             low, high = (np.asarray(_INVERSES[node.op](end, other.array)) for end in wanted[:2])
         except ValueError:
             return None
-        wanted = Domain(low, high, wanted.levels)
+        wanted = Interval(low, high, wanted.levels)
     if not wanted.low.size or not (np.abs(wanted.low) + np.abs(wanted.high)).max() < 1e30:
         return None
     return wanted if node.op in ELEMENTWISE or node.op == "QuantizeLinear" else wanted.hull()

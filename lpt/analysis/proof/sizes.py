@@ -11,7 +11,7 @@ from lpt.analysis.proof.region import Region
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Node, Tensor
 from lpt.graph.types import static
-from lpt.ops import OPS, integers
+from lpt.ops import OPS, having, integers
 from lpt.ops.layers import OUTPUT_AXES
 
 Shapes: TypeAlias = list[tuple[int, ...]]
@@ -20,10 +20,7 @@ Shapes: TypeAlias = list[tuple[int, ...]]
 ENOUGH_VALUES = 8192
 ENOUGH_PER_CHANNEL = 24
 LINEAR_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
-ELEMENTWISE = frozenset(
-    {name for name, op in OPS.items() if op.flow == "elementwise"}
-    | {"FakeQuantize", "Relu", "Clamp", "ScaleShiftIE", "PowerIE"}
-)
+ELEMENTWISE = having("elementwise")
 _CONVOLUTIONS = ("Convolution", "GroupConvolution")
 _ANY_SIZE = {*ELEMENTWISE, *LINEAR_QUANTIZERS, *_CONVOLUTIONS, "MatMul", "MaxPool", "AvgPool"}
 """These do the same at each place along an axis that none of their constants spans."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Array, Patch, Value
-from lpt.rules.algebra.domains import Domain, domain_of
+from lpt.rules.algebra.intervals import Interval, interval_of
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Finding, Match, condition, rule
@@ -28,12 +28,12 @@ def clipped_at(match: Match) -> tuple[Array, Array]:
     return np.minimum(quantizer.low, quantizer.high), np.maximum(quantizer.low, quantizer.high)
 
 
-def input_domain(match: Match) -> Domain:
+def interval_of_input(match: Match) -> Interval:
     data = match.node.inputs[0]
     if data.constant:
-        return Domain(data.constant.array, data.constant.array)
+        return Interval(data.constant.array, data.constant.array)
     assert isinstance(data, Value)
-    return domain_of(match.graph, data)
+    return interval_of(match.graph, data)
 
 
 def _step(match: Match) -> Array:
@@ -61,7 +61,7 @@ def keeps_its_interval(match: Match) -> bool:
 @condition("clips", "math", "its input lies within its range", "its clipping would be lost")
 def clips_nothing(match: Match) -> Finding:
     (low, high), slack = clipped_at(match), _step(match) / 2
-    ends = input_domain(match)[:2]
+    ends = interval_of_input(match)[:2]
     least, most = np.minimum(*ends), np.maximum(*ends)
     within = (low - slack <= least).all() and (most <= high + slack).all()
     values = {"range": [low.min(), high.max()], "input": [least.min(), most.max()]}

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.text import format_value
-from lpt.ops.roles import role
+from lpt.ops import role
 from lptviz.draw.labels import attributes, detail, in_place_text, tensor_text
 from lptviz.draw.palette import Palette
 from lptviz.draw.rail.window import shown_name

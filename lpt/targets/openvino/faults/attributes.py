@@ -12,7 +12,7 @@ from lpt.graph import Hazard, Patch, Value
 from lpt.graph.text import format_number
 from lpt.graph.types import FLOATS, INTEGERS
 from lpt.rules import Match
-from lpt.rules.algebra.domains import domain_of
+from lpt.rules.algebra.intervals import interval_of
 from lpt.rules.algebra.quantizer import Quantizer, code_range
 from lpt.rules.main.normalization import divides, epsilon_power
 from lpt.targets.openvino.faults.wording import hazard, instead_of
@@ -30,7 +30,7 @@ def truncated_bounds(match: Match, patch: Patch | None) -> Hazard | None:
     zero_point, scale = _to_the_last_bit(match)
     bounds = np.array([match.node.attrs["min"], match.node.attrs["max"]], np.float64)
     truncated = (np.trunc(bounds / scale + zero_point) - zero_point) * scale
-    ends = (np.array(domain_of(match.graph, old.data).hull()[:2]) - zero_point) * scale
+    ends = (np.array(interval_of(match.graph, old.data).hull()[:2]) - zero_point) * scale
     got, due = np.clip(ends, *truncated), np.clip(ends, *bounds)
     if np.abs(got - due).max() < _NOTICEABLE * abs(scale):
         return None

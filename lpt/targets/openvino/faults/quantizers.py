@@ -12,7 +12,12 @@ from lpt.rules import Draft, Match
 from lpt.rules.algebra.constants import is_uniform, spanned_axes
 from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
 from lpt.rules.main.decomposition import chosen_type, emit_codes, quantizer_at, split_for
-from lpt.rules.prepasses.sixteen_bits import as_a_whole, clipped_at, input_domain, strip_quantizer
+from lpt.rules.prepasses.sixteen_bits import (
+    as_a_whole,
+    clipped_at,
+    interval_of_input,
+    strip_quantizer,
+)
 from lpt.targets.openvino.faults.wording import (
     fails_to_compile,
     hazard,
@@ -177,7 +182,7 @@ def _split(match: Match, misread: Quantizer, integer_type: str) -> Patch:
 def lost_clipping(match: Match, patch: Patch | None) -> Hazard | None:
     if patch:
         return None
-    (low, high), reach = clipped_at(match), input_domain(match).hull()
+    (low, high), reach = clipped_at(match), interval_of_input(match).hull()
     low, high = low.max(), high.min()
     below, above = low - reach.low, reach.high - high
     end, bound, beyond = (reach.low, low, -1) if below > above else (reach.high, high, 1)

@@ -8,24 +8,15 @@ import numpy as np
 
 from lpt.graph import Array, Graph, Node, Value
 from lpt.graph.types import INTEGERS, TYPES, limits
+from lpt.ops import OPS, having
 from lpt.rules.algebra.constants import is_uniform
 from lpt.rules.algebra.quantizer import Quantizer
 
 _REACH = 16
-_PICKING = (
-    *("Reshape", "Squeeze", "Unsqueeze", "Transpose", "Broadcast", "Tile", "Roll", "Gather"),
-    *("Slice", "StridedSlice", "Split", "VariadicSplit", "DepthToSpace", "SpaceToDepth"),
-    *("ShuffleChannels", "MaxPool", "ReduceMax", "ReduceMin"),
-)
-"""Each output element of these is an element of their first input."""
-_BOUNDS = {
-    **dict.fromkeys(("Relu", "Abs", "Exp", "Sqrt", "SoftPlus"), (0, np.inf)),
-    **dict.fromkeys(("Sigmoid", "HSigmoid", "HardSigmoid", "Softmax"), (0, 1)),
-    "Tanh": (-1, 1),
-}
+_SELECTING = having("selects")
 
 
-class Domain(NamedTuple):
+class Interval(NamedTuple):
     low: Array
     high: Array
     """The ends, which may differ between channels and may be infinite."""
@@ -33,11 +24,11 @@ class Domain(NamedTuple):
     """How many evenly spaced values there are; 0 for all that lie between the ends."""
 
     @classmethod
-    def between(cls, low: float, high: float, levels: int = 0) -> Domain:
+    def between(cls, low: float, high: float, levels: int = 0) -> Interval:
         return cls(np.asarray(low, np.float64), np.asarray(high, np.float64), levels)
 
     @classmethod
-    def of_type(cls, element_type: str) -> Domain:
+    def of_type(cls, element_type: str) -> Interval:
         if element_type == "boolean":
             return cls.between(0, 1, 2)
         if element_type not in INTEGERS:
@@ -45,13 +36,13 @@ class Domain(NamedTuple):
         low, high = limits(element_type)
         return cls.between(low, high, high - low + 1 if TYPES[element_type].bits <= 16 else 0)
 
-    def hull(self) -> Domain:
-        """One domain for all channels."""
+    def hull(self) -> Interval:
+        """One interval for all channels."""
         ends = np.append(self.low, self.high)
         alike = is_uniform(self.low) and is_uniform(self.high)
-        return Domain.between(ends.min(), ends.max(), self.levels if alike else 0)
+        return Interval.between(ends.min(), ends.max(), self.levels if alike else 0)
 
-    def fitted(self, shape: tuple[int, ...]) -> Domain:
+    def fitted(self, shape: tuple[int, ...]) -> Interval:
         """Itself if its channels are those of `shape`, else its hull."""
         for end in self.low, self.high:
             axes = zip(end.shape[::-1], shape[::-1], strict=False)
@@ -68,30 +59,32 @@ class Domain(NamedTuple):
         return array
 
 
-def domain_of(graph: Graph, value: Value) -> Domain:
+def interval_of(graph: Graph, value: Value) -> Interval:
     node, moved = graph.source(value), False
     for _ in range(_REACH):
-        if node.opaque or value is not node.output or not _hands_on(node):
+        if node.opaque or value is not node.output or not _selects(node):
             break
         source = node.inputs[0]
         if not isinstance(source, Value):
             break
         moved = moved or node.op != "Convert"
         value, node = source, graph.source(source)
-    domain = (None if node.opaque else _given_by(node)) or Domain.of_type(value.type)
-    return domain.hull() if moved else domain
+    interval = (None if node.opaque else _given_by(node)) or Interval.of_type(value.type)
+    return interval.hull() if moved else interval
 
 
-def _hands_on(node: Node) -> bool:
+def _selects(node: Node) -> bool:
     if node.op == "Convert":
         return TYPES[node.output.type].limits is None
-    return node.op in _PICKING and node.inputs[0].type == node.output.type
+    return node.op in _SELECTING and node.inputs[0].type == node.output.type
 
 
-def _given_by(node: Node) -> Domain | None:
-    of_type = Domain.of_type(node.output.type)
+def _given_by(node: Node) -> Interval | None:
+    of_type = Interval.of_type(node.output.type)
     if (quantizer := Quantizer.of(node)) and quantizer.low.size:
         ends = quantizer.low.astype(np.float64), quantizer.high.astype(np.float64)
-        return Domain(*ends, quantizer.levels)
-    bounds = (node.attrs["min"], node.attrs["max"]) if node.op == "Clamp" else _BOUNDS.get(node.op)
-    return Domain.between(*np.clip(bounds, of_type.low, of_type.high)) if bounds else None
+        return Interval(*ends, quantizer.levels)
+    bounds = OPS[node.op].bounds if node.op in OPS else None
+    if node.op == "Clamp":
+        bounds = node.attrs["min"], node.attrs["max"]
+    return Interval.between(*np.clip(bounds, of_type.low, of_type.high)) if bounds else None
