@@ -3,18 +3,53 @@
 import random
 
 import numpy as np
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import strategies as st
 
 from lpt.graph.types import limits
 from tests.rules.notation import Expression, computed, const, data, op
 
+_FRACTIONS = 1 << 12
+_SETTINGS = settings(
+    database=None,
+    deadline=None,
+    phases=(Phase.generate, Phase.shrink),
+    report_multiple_bugs=False,
+    suppress_health_check=list(HealthCheck),
+)
+
 
 class Chance(random.Random):
-    def __init__(self, seed, salt=""):
-        super().__init__(f"{salt} {seed}")
+    """Every choice is drawn by hypothesis, so that a graph that fails shrinks to a plain one."""
+
+    def __new__(cls, data):
+        return super().__new__(cls)
+
+    def __init__(self, data):
+        super().__init__(0)
+        self._data = data
         self._sharable = []
 
+    @classmethod
+    def check(cls, holds, count, salt):
+        """Call `holds` with so many chances, the same ones on every run."""
+
+        @seed(salt)
+        @settings(_SETTINGS, max_examples=count)
+        @given(st.data())
+        def test(data):
+            holds(cls(data))
+
+        test()
+
+    def _randbelow(self, count):
+        return self._data.draw(st.integers(0, count - 1))
+
+    def random(self):
+        return (self._randbelow(_FRACTIONS) + 0.5) / _FRACTIONS
+
     def maybe(self, probability=0.5):
-        return self.random() < probability
+        return self.random() > 1 - probability
 
     def shape(self, least=1, most=5):
         rank = 4 if least <= 4 <= most and self.maybe(0.4) else self.randint(least, most)

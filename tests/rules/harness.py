@@ -176,16 +176,16 @@ class draws(NamedTuple):
     label = "random"
 
     def run(self, rule):
-        targets, applied, seed = [self.target] if self.target else _targets_with(rule), 0, 0
-        while seed < DRAWS or (not applied and seed < 200):
-            applied += self.run_one(rule, seed, targets[seed % len(targets)])
-            seed += 1
-        assert applied, "the rule accepted none of its random graphs"
+        targets, applied = [self.target] if self.target else _targets_with(rule), []
+        for count in DRAWS, 200:
+            Chance.check(lambda c: applied.append(self.run_one(rule, c, targets)), count, rule)
+            if any(applied):
+                return
+        pytest.fail("the rule accepted none of its random graphs")
 
-    def run_one(self, rule, seed, target):
-        chance = Chance(seed, rule)
-        model = Model(chance.with_consumers(self.make(chance)))
-        inputs, rewriter = model.inputs(seed), Rewriter(model.graph, target)
+    def run_one(self, rule, chance, targets):
+        model, target = Model(chance.with_consumers(self.make(chance))), chance.choice(targets)
+        inputs, rewriter = model.inputs(chance.randrange(100)), Rewriter(model.graph, target)
         try:
             rewriter.run()
             steps = list(rewriter.steps)
@@ -196,7 +196,7 @@ class draws(NamedTuple):
             for step in steps:
                 check_step(step, inputs)
         except Exception as error:
-            error.add_note(f"seed {seed}, {target}: {model.document}")
+            error.add_note(f"{target}: {model.document}")
             raise
         return sum(step.rule == rule for step in steps)
 

@@ -57,8 +57,7 @@ def random_model(chance):
     return Model(chance.with_consumers(made))
 
 
-def run_in_any_order(seed, target):
-    chance = Winding(seed)
+def run_in_any_order(chance, target):
     model = random_model(chance)
     inputs, rewriter = model.inputs(), Rewriter(model.graph, target)
     try:
@@ -72,14 +71,29 @@ def run_in_any_order(seed, target):
             check_step(rewriter.step(chance.choice(ready)), inputs)
         assert not ready, f"rules undo each other: {[step.rule for step in rewriter.steps[-8:]]}"
     except Exception as error:
-        error.add_note(f"seed {seed}, {target}: {model.document}")
+        error.add_note(f"{target}: {model.document}")
         raise
     return rewriter.cursor
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_steps_in_any_order_keep_the_numbers_and_come_to_an_end(target):
-    assert sum(run_in_any_order(f"{target} {seed}", target) for seed in range(5 * DRAWS))
+    steps = []
+    Winding.check(lambda chance: steps.append(run_in_any_order(chance, target)), 5 * DRAWS, target)
+    assert sum(steps)
+
+
+def test_a_failure_shrinks_to_a_plain_graph():
+    failing = []
+
+    def has_no_long_axis(chance):
+        if max(shape := chance.shape()) > 2:
+            failing.append(shape)
+            raise ValueError(shape)
+
+    with pytest.raises(ValueError, match=r"\(3,\)"):
+        Chance.check(has_no_long_axis, 50, "salt")
+    assert failing[0] != (3,)
 
 
 def test_the_check_catches_a_rule_without_its_condition():
