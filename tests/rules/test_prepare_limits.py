@@ -113,3 +113,15 @@ test_reduce_max = cases("reduce-max", reduces_equal_scales(op.ReduceMax))
 test_reduce_min = cases("reduce-min", reduces_equal_scales(op.ReduceMin))
 test_reduce_mean = cases("reduce-mean", reduces_equal_scales(op.ReduceMean))
 test_reduce_sum = cases("reduce-sum", reduces_equal_scales(op.ReduceSum))
+
+
+def beside_an_aligned_concat(layer, weights):
+    shared = narrow_pair()
+    aligned = op.Convolution(op.Concat(shared, narrow_pair(), axis=1), stored((2, 6, 1, 1)))
+    return rejects([layer(shared, stored(weights)), aligned], "cannot-align", TODAY)
+
+
+test_mat_mul_of_a_narrow_pair = cases("mat-mul", beside_an_aligned_concat(op.MatMul, (4, 4)))
+test_group_convolution_of_a_narrow_pair = cases(
+    "group-convolution", beside_an_aligned_concat(op.GroupConvolution, (3, 1, 1, 1, 1))
+)

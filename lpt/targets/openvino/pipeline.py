@@ -117,7 +117,10 @@ MAIN = (
         first=_PLAIN_WEIGHTS,
     ),
     convolution.group_convolution.limited(
-        *_CONVOLUTION, layers.weights_precede_scale, first=[layers.weights_not_rescaled]
+        *_CONVOLUTION,
+        layers.weights_precede_scale,
+        quantizers.inputs_keep_levels,
+        first=[layers.weights_not_rescaled],
     ),
     convolution.deconvolution.limited(
         *_CONVOLUTION,
@@ -147,6 +150,7 @@ MAIN = (
         layers.no_weights_zero_point,
         layers.zero_point_meets_constant,
         layers.weights_precede_scale,
+        quantizers.inputs_keep_levels,
         first=[layers.weights_not_reshaped],
     ),
     normalization.mvn.limited(*USUAL, stated_arguments, moves.no_subtract),
