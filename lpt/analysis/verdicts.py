@@ -56,7 +56,10 @@ def find_layers(graph: Graph) -> list[Layer]:
 
 def _hidden_layers(node: Node, opaque: Opaque, lengths: Lengths) -> Iterator[Layer]:
     """Only of a recurrent node of ONNX is the work known: its inputs begin with X, W and R."""
-    for name, op in opaque.body.get("layers", ()) if isinstance(opaque.body, dict) else ():
+    listed = opaque.body.get("layers") if isinstance(opaque.body, dict) else None
+    bare = node.op.rpartition(".")[2]  # Older graph files do not list their recurrent nodes.
+    own = [(node.name, op) for op in (bare, f"{bare}Sequence") if op in RECURRENT]
+    for name, op in listed or own:
         macs = 0
         if (name, opaque.format) == (node.name, "onnx") and op in RECURRENT:
             macs = recurrent_macs([lengths.shape_of(each) or () for each in node.inputs[:3]])
