@@ -133,7 +133,9 @@ def _outputs(result: Comparison) -> list[Row]:
         return []
     wrong = result.wrong_outputs
     unknown = [each for each in result.outputs if each.is_right is None]
-    shown = sorted(wrong or unknown or result.outputs, key=lambda each: -each.error)
+    softened = {each.name for each in result.outputs if each.at_logits}
+    telling = [each for each in result.outputs if each.at_logits or each.name not in softened]
+    shown = sorted(wrong or unknown or telling, key=lambda each: -each.error)
     details = [Row(_distance(each)) for each in shown[: _MAX_OUTPUTS if wrong else 1]]
     if reason := result.outputs[0].why_not_evaluated:
         stand_in = f"Measured against {result.runtime} without its int8 rewrites, since {reason}."
@@ -163,6 +165,8 @@ def _inputs(result: Comparison) -> str:
 
 def _distance(output: OutputCheck) -> str:
     place = f"The part {output.part} of {output.name}" if output.part else output.name
+    if output.at_logits:
+        place += " before its Softmax"
     if output.error == math.inf:
         return f"{place} has another shape, or values where there should be none, or NaN."
     if not output.error:

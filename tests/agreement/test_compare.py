@@ -129,6 +129,14 @@ def test_a_kernel_that_halves_the_weights_is_no_alarm(openvino):
     assert (result.outputs[0].error > 0.05) == result.layers[0].actual.halves_weights
 
 
+def test_an_error_that_a_softmax_hides_is_seen_before_it(openvino):
+    """Each channel's corners are off alike, which a Softmax over the channels takes away."""
+    window = {"kernel": [3, 3], "pads_begin": [1, 1], "pads_end": [1, 1], "exclude-pad": False}
+    tail = node("pool", "AvgPool", "fq", **window), node("y", "Softmax", "pool", axis=1)
+    result = compare(from_dict(quantized([1, 4, 6, 6], [-5, 7.75], *tail)), openvino=openvino)
+    assert [(each.name, each.at_logits) for each in result.wrong_outputs] == [("y", True)]
+
+
 def test_values_on_ties_are_no_alarm(openvino):
     model = graph(parameter(), quantizer("q", "x", 0, 0.765), quantizer("r", "q", 0, 1.53))
     x = (np.arange(144, dtype=np.float32).reshape(1, 4, 6, 6) + 0.5) * np.float32(0.003)

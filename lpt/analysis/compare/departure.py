@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.compare.outputs import judged, named, right_and_rounded
+from lpt.analysis.compare.outputs import judged, logits, read_out, right_and_rounded
 from lpt.analysis.verdicts import find_layers
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
-from lpt.formats.building import Names, result
-from lpt.graph import Array, Constant, Graph, Node, Tensor
+from lpt.formats.building import Names
+from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8
-from lpt.ops import OPS, bind_inputs, evaluate_nodes, make_node
+from lpt.ops import OPS, bind_inputs, evaluate_nodes
 from lpt.targets.runtime import Arrays, LayerRun, Runtime, RuntimeFailure
 
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
@@ -66,27 +66,15 @@ def _wrong_tensors(
 ) -> set[Tensor] | None:
     """`None` if the model's own outputs are right while the probes are read out."""
     graph, source = rewriter.original, rewriter.source
-    tensors, names = dict(graph.outputs), Names([*graph.outputs, *(node.name for node in source)])
-    added: list[Node] = []
-    doubled = []
-    for tensor in dict.fromkeys(each.tensor for each in probes):
-        if tensor in tensors.values() or not source.producer(tensor):
-            continue
-        tensors[name := names.unique("probe")] = tensor
-        if tensor.type in FLOATS:  # A runtime may refuse to remove a node that gives an output.
-            two = Constant.of(2, tensor.type)
-            added.append(make_node(names.unique(f"{name}/twice"), "Multiply", [tensor, two]))
-            tensor = added[-1].output
-            doubled.append(name)
-        added.append(result(name, name, tensor))
-    probed = Graph([*source, *added], source.info)
-    with runtime.file(probed) as path:
-        found = named(runtime.run(path, [sample]), probed.outputs)
-    found[0] |= {name: found[0][name] / 2 for name in doubled}
+    own = graph.outputs | logits(graph, source)
+    names = Names(own)
+    wanted = (each for each in dict.fromkeys(p.tensor for p in probes) if source.producer(each))
+    tensors = own | {names.unique("probe"): each for each in wanted}
+    found = read_out(source, runtime, [sample], tensors)
     right, *rounded = right_and_rounded(rewriter, runs, [sample], tensors)
     checks = judged(graph, [sample], tensors, found, right, rounded)
     wrong = {each.name for each in checks if not each.is_right}
-    return None if wrong.isdisjoint(graph.outputs) else {tensors[name] for name in wrong}
+    return None if wrong.isdisjoint(own) else {tensors[name] for name in wrong}
 
 
 def _end_of_kernel(graph: Graph, source: Graph, layer: Node) -> Tensor:

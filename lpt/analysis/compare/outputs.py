@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,10 +19,11 @@ import numpy as np
 from lpt.analysis.distances import distances
 from lpt.analysis.inputs import Inputs, Samples
 from lpt.analysis.lengths import lengths_of
-from lpt.analysis.measure import Measure
+from lpt.analysis.measure import Measure, before_softmax
 from lpt.analysis.sample_inputs import sample_inputs
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
+from lpt.formats.building import Names, result
 from lpt.graph import Array, Constant, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, limits
 from lpt.ops import bind_inputs, evaluate_nodes, make_node
@@ -33,10 +35,13 @@ NUDGE = 1 / 32
 """In quantization steps."""
 MARGIN = 2
 """A right runtime may be this many times as far off as the furthest of those runs."""
+_FEW_VALUES = 8
+"""The error of a few values scatters, so the margin grows by this over their number."""
 FLOAT_NOISE = 0.001
 """What the order of sums, and approximations of functions such as Gelu, may add in f32."""
 _COARSE_FLOATS = {"f16": 2.0**-10, "bf16": 2.0**-7}
 """The runtime computes these in f32, and so is off by their own rounding."""
+_LOGITS = " before its Softmax"
 _LAST_PLACES = 2.0**-20
 _MASKED = 1e4
 """A larger value is taken for a mask, which says nothing about the size of the others."""
@@ -53,6 +58,8 @@ class OutputCheck(NamedTuple):
     allowed: float | None
     """What rounding explains; `None` if that is not known."""
     max_abs: float
+    at_logits: bool = False
+    """Whether it is measured before the Softmax that makes the output."""
     why_not_evaluated: str = ""
     """Why the runtime without its rewrites had to stand in for the right result."""
 
@@ -63,7 +70,8 @@ class OutputCheck(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         numbers = {"error": self.error, "allowed": self.allowed}
         finite = {key: None if n == math.inf else n for key, n in numbers.items()}
-        return {"name": self.name, "part": self.part, **finite, "right": self.is_right}
+        place = {"name": self.name, "part": self.part, "before_softmax": self.at_logits}
+        return {**place, **finite, "right": self.is_right}
 
 
 def samples_for(graph: Graph, inputs: Inputs | None) -> list[Arrays]:
@@ -83,9 +91,9 @@ def check_outputs(
 ) -> list[OutputCheck]:
     """Raises `RuntimeFailure` only for inputs that the model is known to take."""
     graph, why_not_evaluated = rewriter.original, ""
-    outputs = graph.outputs
+    outputs, hidden = graph.outputs, logits(graph, rewriter.source)
     try:
-        right, *rounded = right_and_rounded(rewriter, runs, samples, outputs)
+        right, *rounded = right_and_rounded(rewriter, runs, samples, outputs | hidden)
     except ModelError as error:
         why_not_evaluated = str(error)
         try:
@@ -99,11 +107,55 @@ def check_outputs(
             raise ModelError(f"it needs real inputs; on noise, {failure}") from None
     found = named(runtime.run(path, samples), outputs)
     if not why_not_evaluated:
-        return judged(graph, samples, outputs, found, right, rounded)
+        checks = judged(graph, samples, outputs, found, right, rounded)
+        with suppress(RuntimeFailure, ModelError):
+            found = read_out(rewriter.source, runtime, samples, hidden) if hidden else []
+            for each in judged(graph, samples, hidden, found, right, rounded):
+                checks.append(each._replace(name=each.name.removesuffix(_LOGITS), at_logits=True))
+        return checks
     checks = judged(graph, samples, outputs, found, right, rounded, _BLIND_NOISE)
     if not rounded:  # What is past the floor may then still be rounding.
         checks = [each if each.is_right else each._replace(allowed=None) for each in checks]
     return [each._replace(why_not_evaluated=why_not_evaluated) for each in checks]
+
+
+def logits(graph: Graph, source: Graph) -> dict[str, Tensor]:
+    """The inputs of the last Softmaxes, which can hide a large error or blow up a tiny one."""
+    found = {}
+    for name, output in graph.outputs.items():
+        node = before_softmax(graph, output)
+        while node and not source.producer(node.inputs[0]):  # The file's node may reshape first.
+            node = graph.producer(node.inputs[0])
+        if node:
+            found[name + _LOGITS] = node.inputs[0]
+    return found
+
+
+def read_out(
+    graph: Graph, runtime: Runtime, samples: list[Arrays], tensors: Mapping[str, Tensor]
+) -> list[Arrays]:
+    """The runtime's values of any tensors, from a copy of the graph that has them as outputs."""
+    names = Names([*graph.outputs, *(node.name for node in graph)])
+    outputs = {tensor: (name, 1) for name, tensor in graph.outputs.items()}
+    added: list[Node] = []
+    for tensor in tensors.values():
+        if tensor in outputs:
+            continue
+        name, copy, factor = names.unique("probe"), tensor, 1
+        if tensor.type in FLOATS:  # A runtime may refuse to remove a node that gives an output.
+            factor = 2
+            inputs = [tensor, Constant.of(factor, tensor.type)]
+            added.append(make_node(names.unique(f"{name}/twice"), "Multiply", inputs))
+            copy = added[-1].output
+        added.append(result(name, name, copy))
+        outputs[tensor] = name, factor
+    probed = Graph([*graph, *added], graph.info)
+    with runtime.file(probed) as path:
+        results = named(runtime.run(path, samples), probed.outputs)
+    return [
+        {name: each[outputs[t][0]] / outputs[t][1] for name, t in tensors.items()}
+        for each in results
+    ]
 
 
 def named(results: list[Arrays], outputs: Mapping[str, Tensor]) -> list[Arrays]:
@@ -119,7 +171,7 @@ def named(results: list[Arrays], outputs: Mapping[str, Tensor]) -> list[Arrays]:
     if len(unknown) > len(unclaimed):
         raise ModelError(f"the runtime gives no output named {unknown[0]}")
     keys.update(zip(unknown, unclaimed, strict=False))
-    return [{name: result[key] for name, key in keys.items()} for result in results]
+    return [{name: each[key] for name, key in keys.items()} for each in results]
 
 
 def right_and_rounded(
@@ -162,10 +214,11 @@ def judged(
         noise = [measure.errors_of(name, each, right) for each in rounded if name in each[0]]
         pairs = zip(found, right, strict=True)
         largest = max(distances(ours[name], theirs[name])[1] for ours, theirs in pairs)
+        margin = MARGIN + _FEW_VALUES / max(sum(each[name].size for each in right), 1)
         parts = []
         for at, (error, _, part) in enumerate(measure.errors_of(name, cleaned, right)):
             furthest = max((each[min(at, len(each) - 1)].value for each in noise), default=0)
-            parts.append(OutputCheck(name, part, error, MARGIN * furthest + floor, largest))
+            parts.append(OutputCheck(name, part, error, margin * furthest + floor, largest))
         checks.append(max(parts, key=lambda each: (not each.is_right, each.error)))
     return checks
 
