@@ -222,6 +222,8 @@ class Meter:
         kept = self._kept.setdefault(id(sample), {})
         given = {**sample, **{key: a for key, a in kept.items() if isinstance(key, Value)}}
         arrays = dict(zip(wanted, evaluate_nodes(self._graph, given, wanted), strict=True))
+        if any(np.isnan(array).any() for array in arrays.values()):  # Both sides would agree.
+            raise ModelError("the model computes NaN on these inputs")
         outputs = set(self._probed(self._graph).values())
         for tensor in arrays.keys() - given.keys():
             if tensor in outputs or arrays[tensor].nbytes <= self._room:

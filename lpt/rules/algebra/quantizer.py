@@ -86,6 +86,7 @@ class Quantizer(NamedTuple):
         return None
 
     @np.errstate(invalid="ignore")  # An ONNX file may have an infinite scale.
+    @np.errstate(invalid="ignore")
     def _scaled(self, zero_point: Array, scale: Array) -> Quantizer:
         low, high = (np.asarray((end.astype(np.float64) - zero_point) * scale) for end in self.ends)
         return self._replace(low=low, high=high)
@@ -169,6 +170,7 @@ class Quantizer(NamedTuple):
         return self._replace(low=low, high=high), after
 
 
+@np.errstate(invalid="ignore")  # A file may hold an infinite scale.
 def input_interval(node: Node) -> tuple[Array, Array] | None:
     """The inputs that get the first and the last code, if `node` rounds with constant bounds."""
     if node.op == "QuantizeLinear" and node.output.type in INTEGERS:

@@ -126,3 +126,9 @@ def test_a_hazard_is_repaired_or_said_to_remain(name):
     assert [each.code for each in left] == [h.code for alike, _ in outcome.hazards for h in alike]
     assert name in BEYOND_REPAIR or not left
     assert error(model, outcome.graph, inputs) < 0.05
+
+
+def test_a_model_that_computes_nan_shows_no_error_and_so_is_not_fixed():
+    below_zero = node("below", "Subtract", "conv", 100)
+    found = offer(behind_tanh(layer("tanh"), below_zero, node("y", "Sqrt", "below")))
+    assert found.best is None and "NaN" in found.trials[0].objection
