@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import breakpoints, changes, files, maps, moves, tensors, views
+from lptviz.tui.commands import breakpoints, changes, comparing, files, maps, moves, tensors, views
 from lptviz.tui.commands.maps import in_rows
 from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
 from lptviz.tui.panes.findings import KEYS as FINDING_KEYS
@@ -101,6 +101,8 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         REPORT,
         Action("backspace", "Return to the last report or explanation", lambda ui: ui.reader.go_back(), "return", 3, lambda ui: ui.reader.can_return),
         Action("v", "Verify the numbers of every step", views.verify, "verify", 18),
+        Action("D", "Diff: compare with another model, another target, or the file before its fixes", comparing.diff, "diff", 23),
+        Action("K", "Run it in the installed runtime, and colour the map by time", comparing.time, "time", 24),
         FIX_ALL,
         EDIT,
         UNDO,

@@ -24,6 +24,8 @@ class Survey(NamedTuple):
     findings: list[Section]
     """Empty until the run is known to its end."""
     heat: Heat | None = None
+    differing: Totals | None = None
+    """The nodes at which another run differs, while it is compared with this one."""
 
     @property
     def first_node(self) -> Node:
@@ -34,6 +36,13 @@ class Survey(NamedTuple):
             names = [each.node for each in found.hazards]
             names += [trace.layer.node for trace in found.traces.values()]
         return next(filter(None, map(overview.graph.get, names)), overview.skeleton.leaves[0][0])
+
+    @property
+    def plain(self) -> Survey:
+        """Without a heat or a diff."""
+        found = self.overview.diagnosis
+        is_marked = self.heat or self.differing
+        return Survey(self.overview, beside_the_map(found)) if found and is_marked else self
 
     @classmethod
     def of(cls, finished: Rewriter) -> Survey:

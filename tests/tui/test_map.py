@@ -72,3 +72,33 @@ async def test_a_real_model_is_whole_on_one_screen(name):
     async with running(corpus.model(name)) as app:
         assert "▽" in app.pane("map")
         assert "□" in app.pane("map")
+
+
+async def test_a_diff_is_marked_on_the_map_and_leads_to_where_the_runs_part(model, tmp_path):
+    other = written(tmp_path / "other.json", language_model(8))
+    async with running(model) as app:
+        await app.press("D", "enter")
+        await app.press(*str(other), "enter")
+        assert "→ int8: 1 layer" in app.words()
+        await app.press("escape")
+        assert app.pane("map").count("≠") == 1
+        await app.press("1")
+        assert "layer.3" in app.session.selected.name
+        await app.press("V", "escape")
+        assert "≠" not in app.pane("map")
+
+
+async def test_a_fix_can_be_compared_with_the_file():
+    async with running(corpus.SAMPLES / "find-the-float-layer.json") as app:
+        await app.press("A")
+        await app.press("D", "enter")
+        assert "int8 → float: 1 layer" in app.words()
+
+
+async def test_the_map_is_coloured_by_the_measured_time():
+    pytest.importorskip("openvino")
+    async with running(corpus.model("squeezenet-nncf.xml")) as app:
+        await app.press("K")
+        await app.press("escape")
+        assert "coloured by time" in app.pane("map")
+        assert app.session.run.survey.heat.totals.whole > 0

@@ -62,6 +62,8 @@ def escape(ui: Debugger) -> None:
         zoom(ui)
     elif ui.state.is_presenting:
         present(ui)
+    elif ui.state.is_on_map and (survey := ui.session.run.survey).plain is not survey:
+        ui.session.run.survey = survey.plain
     else:
         ui.pane, ui.session.group = ui.main, None
 

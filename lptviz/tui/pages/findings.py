@@ -14,6 +14,7 @@ from lptviz.tui.messages import ApplyFix, AskWhy, Redraw
 from lptviz.tui.pages.page import Page
 from lptviz.tui.panes.listing import Entry
 from lptviz.tui.panes.rows import entries_of
+from lptviz.tui.state import State
 
 
 async def try_fixes(page: Page) -> None:
@@ -60,3 +61,16 @@ def laid_out(page: Page, sections: Iterable[Section]) -> list[Entry]:
         return (page.jump(*row.place), "go there") if row.place else None
 
     return entries_of(sections, page.palette, follower)
+
+
+class Findings(Page):
+    """Sections that need no further work, such as a diff."""
+
+    is_kept = True
+
+    def __init__(self, state: State, heading: str, sections: list[Section]) -> None:
+        super().__init__(state, heading)
+        self._sections = sections
+
+    def entries(self) -> list[Entry]:
+        return laid_out(self, self._sections)

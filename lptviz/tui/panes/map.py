@@ -124,6 +124,7 @@ class MapPane(RunPane):
         if heat:
             self.heading.append(f"  coloured by {heat.name}", f"not bold {palette.changed}")
         self.hints = [("⏎", "open" if box.block.children else "rows")]
+        self.hints += [("esc", "verdicts")] if heat or self.session.run.survey.differing else []
         self.hints += [("⌫", "up")] if self._root.parent else []
         self.hints += [("V", "rows")] if box.block.children else []
         self.hints += [("Z", "fold" if box.height > 1 else "unfold")] if box.block.children else []
@@ -140,8 +141,10 @@ class MapPane(RunPane):
         return Text.assemble(" ", plain(name, palette.text), (facts, palette.muted))
 
     def _mark(self, box: Box) -> str:
-        """Whether the selected rule has yet to match in the box. The first step's is not meant."""
+        """The sign for a difference, or for a match to come of a rule that the user has chosen."""
         session = self.session
+        if differing := session.run.survey.differing:
+            return "≠" if differing.of(box.block, box.shifts) else ""
         if not (session.rule and self.overview.diagnosis and session.rule != self._first_rule):
             return ""
         key = session.rule, box

@@ -86,6 +86,8 @@ class Prefetcher:
     async def _survey(self) -> None:
         """Give the map its verdicts. A user who has not moved yet is taken to the worst trouble."""
         session = self._state.session
+        if session.run.survey.findings:
+            return
         with self._view.reporting():
             session.run.survey = await Task(partial(Survey.of, session.run.finished())).result()
             if (
