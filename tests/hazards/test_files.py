@@ -1,5 +1,6 @@
 """A node that OpenVINO cannot take gets a hazard, and a near twin that it takes gets none."""
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -53,9 +54,16 @@ def pointwise(before=None, after=None, stride=1):
     return build(f"float{shape} x", f"{body} y = {last}(c)", w=weights, s=0.1)
 
 
-def excited(ending):
-    body = f"a = Reshape(x, to) v = DequantizeLinear(w, s) c = Conv(a, v) y = {ending}"
-    return build("float[1,4] x", body, to=[1, 4, 1, 1], w=np.ones((8, 4, 1, 1), "i1"), s=0.1)
+def excited(ending, bias="", rows=1):
+    body = f"a = Reshape(x, to) v = DequantizeLinear(w, s) c = Conv(a, v{bias}) y = {ending}"
+    weights = {"w": np.ones((8, 4, 1, 1), "i1"), "s": 0.1, "b": 100.0 * np.arange(8)}
+    return build(f"float[{rows},4] x", body, to=[-1, 4, 1, 1], **weights)
+
+
+def narrow(zero_point):
+    pair = "q = QuantizeLinear(x, s, z) a = DequantizeLinear(q, s, z)"
+    body = f"{pair} v = DequantizeLinear(w, t) y = MatMul(a, v)"
+    return build("float[2,8] x", body, s=0.2, z=zero_point, t=1.0, w=np.full((8, 4), 20, "i1"))
 
 
 PAIR = "q = QuantizeLinear(x, s) y = DequantizeLinear(q, s)"
@@ -85,6 +93,10 @@ FILES = {
     "a stride": ("pointwise-layout", pointwise(FIRST, LAST, stride=2)),
     "a matrix before": ("pointwise-layout", excited("Relu(c)")),
     "a matrix before and behind": (None, excited("Flatten(c)")),
+    "one row and a bias": (None, excited("Relu(c)", ", b")),
+    "several rows and a bias": ("pointwise-layout", excited("Relu(c)", ", b", rows=3)),
+    "a 4-bit zero point": ("packed-zero-point", narrow(np.array(7, ml_dtypes.uint4))),
+    "an 8-bit one": (None, narrow(np.uint8(7))),
     "an infinite scale": ("infinite-scale", build(FLOATS, PAIR, s=np.inf)),
     "a finite one": (None, build(FLOATS, PAIR, s=1e30)),
     "wrapping": ("unknown-form", padded("wrap")),

@@ -22,6 +22,7 @@ class Pointwise(NamedTuple):
     """The Transpose, or the Reshape of a matrix, that gives its input."""
     after: Node | None
     """The Transpose or Reshape that alone reads the result."""
+    has_bias: bool
 
     @classmethod
     def of(cls, graph: Graph, layer: Node) -> Pointwise | None:
@@ -30,23 +31,26 @@ class Pointwise(NamedTuple):
         if not _is_compressed(graph, layer.inputs[1]):
             return None
         before, after = graph.producer(layer.inputs[0]), graph.sole_consumer(layer.output)
-        if after and is_bias(graph, after):
+        has_bias = after is not None and is_bias(graph, after)
+        if after and has_bias:
             after = graph.sole_consumer(after.output)
         found = cls(
             before if before and (_is_transpose(before) or _is_of_matrix(before)) else None,
             after if after and after.op in ("Transpose", "Reshape", "Squeeze") else None,
+            has_bias,
         )
         if before and after and _is_transpose(before) and _is_transpose(after):
             is_paired = (order_of(before) == _TO_FIRST) == (order_of(after) == _TO_LAST)
             return found if is_paired else None
-        return found if any(found) else None
+        return found if found.before or found.after else None
 
     @property
     def misread(self) -> Node | None:
         """A neighbour that is not the change of layout that OpenVINO takes it for."""
-        if self.before and _is_of_matrix(self.before) and not self.after:
-            return self.before
-        for node, order in zip(self, (_TO_FIRST, _TO_LAST), strict=True):
+        if self.before and _is_of_matrix(self.before):
+            rows = (self.before.output.shape or ())[0]
+            return self.before if (rows != 1 if self.has_bias else not self.after) else None
+        for node, order in (self.before, _TO_FIRST), (self.after, _TO_LAST):
             if node and _is_transpose(node) and order_of(node) != order:
                 return node
         return None

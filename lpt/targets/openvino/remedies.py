@@ -42,7 +42,7 @@ _FOR_HAZARDS = {
     **suit("bounds-off-channel gather-stale-axis", remedies.ONE_SCALE),
     **suit("uneven-bounds repeated-scale", remedies.FULL_BOUNDS),
     **suit("inverted-quantizer", remedies.POSITIVE_SCALE),
-    **suit("narrowed", remedies.EIGHT_BITS),
+    **suit("narrowed packed-zero-point", remedies.EIGHT_BITS),
     **suit("scale-per-group weights-wrap", remedies.SYMMETRIC_WEIGHTS),
     **suit("quantized-operand", remedies.STORED_CODES),
     **suit("padded-zero-point uncut-zero-point", remedies.NO_ZERO_POINT, remedies.ONE_SCALE),

@@ -19,6 +19,7 @@ ADVICE = {
     "moved-twice": "keep only one of the two quantizers behind the Concat",
     "narrowed": "quantize to 8 bits yourself, or remove the quantizer",
     "negated-relu": "put the negative factor behind the quantizer, into the next layer's weights",
+    "packed-zero-point": "quantize this layer's input to 8 bits",
     "pad-fill": "put the Pad before the quantizer",
     "pad-shared-zero-point": "give this dequantization a zero point constant of its own",
     "padded-zero-point": _NO_ZERO_POINT,

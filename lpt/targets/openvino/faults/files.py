@@ -56,7 +56,7 @@ def file_faults(graph: Graph) -> list[Hazard]:
             if any(node.output in each.inputs for each in nodes):
                 text = "fails to compile the model: the rank of this input is not stated"
                 found.append(hazard_at(node, "input-rank", text, stops_loading=True))
-        elif "onnx" in graph.info and (fault := _import_fault(node)):
+        elif "onnx" in graph.info and (fault := _import_fault(node) or _packed(graph, node)):
             found.append(fault)
     is_quantized = (n.op in _QUANTIZERS and not n.output.constant for n in nodes)
     if any(node.op in ("Convolution", "onnx.Conv") for node in nodes) and not any(is_quantized):
@@ -72,9 +72,9 @@ def _misread_layouts(graph: Graph) -> Iterator[Hazard]:
         does = "makes a MatMul of this 1×1 convolution with compressed weights"
         if node := found.misread:
             given, wanted = (each.shape or () for each in (node.inputs[0], layer.inputs[1]))
-            stops = node is found.before and (
-                node.op != "Transpose" or given[-1] not in (wanted[1], DYNAMIC)
-            )
+            is_misfit = given[-1] not in (wanted[1], DYNAMIC)
+            stops = is_misfit if node.op == "Transpose" else not found.has_bias
+            stops = stops and node is found.before
             text = f"{does}, as if {node.name} only moved the channels first or last"
             text = f"fails to compile the model: it {text}" if stops else text
             yield hazard_at(layer, "pointwise-layout", text, stops)
@@ -102,6 +102,18 @@ def _import_fault(node: Node) -> Hazard | None:
     if how := _wraps(node):
         return hazard_at(node, "qlinear-wraps", f"lets codes wrap around here: it converts {how}")
     return None
+
+
+def _packed(graph: Graph, node: Node) -> Hazard | None:
+    if node.op not in ("onnx.MatMul", "onnx.Gemm") or not node.inputs[1].constant:
+        return None
+    source = graph.producer(node.inputs[0])
+    if not source or source.op != "DequantizeLinear" or source.output.constant:
+        return None
+    if len(source.inputs) < 3 or source.inputs[2].type not in ("u4", "i4"):
+        return None
+    text = f"reads past the end of the 4-bit zero point of {source.name}, and may even abort"
+    return hazard_at(node, "packed-zero-point", text)
 
 
 def _wraps(node: Node) -> str | None:

@@ -170,7 +170,9 @@ def _match(layers: list[Any], nodes: list[RuntimeNode]) -> dict[int, RuntimeNode
     found: dict[int, RuntimeNode] = {}
 
     def unmatched() -> list[int]:
-        return [index for index in range(len(layers)) if index not in found]
+        """One that a fused node mentions comes last, or it could take a later layer's kernel."""
+        left = [index for index in range(len(layers)) if index not in found]
+        return sorted(left, key=lambda index: _number(layers[index]) in fused)
 
     def claim(index: int, bearers: Iterable[Any]) -> None:
         candidates = (node for bearer in bearers for node in kernels.get(_number(bearer), ()))
