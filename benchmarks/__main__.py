@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import re
 import tempfile
 from pathlib import Path
 
@@ -12,6 +11,13 @@ from benchmarks.setting import Setting
 
 BENCHMARKS = ("verdicts", "app", "scaling", "weights", "commands", "fixes")
 PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
+
+
+def with_figures(page: str, name: str, figures: str) -> str:
+    """The page with `figures` in place of what stands between one benchmark's two markers."""
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    (before, _), (_, after) = page.split(start), page.split(end)
+    return f"{before}{start}\n\n{figures}\n\n{end}{after}"
 
 
 def main() -> None:
@@ -29,9 +35,7 @@ def main() -> None:
             figures = benchmark.measure(Setting(models, Path(scratch), arguments.runs))
         print(f"{benchmark.__doc__}\n\n{figures}\n", flush=True)
         if arguments.write:
-            place = rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-            page = re.sub(place, f"\n{figures}\n\n", PAGE.read_text("utf-8"), flags=re.DOTALL)
-            PAGE.write_text(page, "utf-8")
+            PAGE.write_text(with_figures(PAGE.read_text("utf-8"), name, figures), "utf-8")
 
 
 if __name__ == "__main__":

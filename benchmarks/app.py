@@ -40,6 +40,8 @@ KEYS = {
     "scroll": (_HOME + "{", [_PAGE_DOWN, _PAGE_UP] * 10),
     "Home and End": (_HOME, [_END, _HOME] * 10),
     "search": (_HOME + "{", ["/", "c", "o", "n", "v", "\r", "n", "n", "N", "n"]),
+    "step, on the map": (_HOME + "V", [_RIGHT] * 10),
+    "select, on the map": (_HOME + "{V", [_DOWN, _DOWN, _UP, _UP] * 5),
 }
 """What is typed to get ready, and then the keys that are timed."""
 
@@ -100,7 +102,7 @@ class Terminal:
 def first_frame(model: Path | None) -> Cost:
     """With the graph in it; of an empty Textual app for `None`."""
     with Terminal(_LPTVIZ, model) if model else Terminal(_EMPTY_APP) as terminal:
-        terminal.read_until((b" nodes.*" if model else b"") + re.escape(_FRAME_END))
+        terminal.read_until((b"(Map| nodes).*" if model else b"") + re.escape(_FRAME_END))
         return Cost(time.perf_counter() - terminal.began, terminal.quit())
 
 
