@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -126,7 +127,7 @@ class Runtime:
         return self.run(model, [inputs], optimized)[0]
 
     def kernels(self, model: Path, inputs: Arrays) -> list[Kernel]:
-        return self._ask(self.child.kernels, model, inputs, self._seconds)
+        return self._ask(_quietest_kernels, self.child.kernels, model, inputs, self._seconds)
 
     def latencies(self, models: Sequence[tuple[Path, Arrays]]) -> list[float]:
         """The milliseconds that one run of each model takes."""
@@ -169,13 +170,34 @@ class Runtime:
         self._worker.close()
 
 
-def repeated(run: Callable[[], object], seconds: float) -> list[float]:
-    """The milliseconds of each of as many runs as fit into `seconds`, and of one at least."""
+def repeated(run: Callable[[], object], seconds: float, least: int = 1) -> list[float]:
+    """The milliseconds of each of as many runs as fit into `seconds`, and of `least` anyway."""
     marks = [time.perf_counter()]
-    while len(marks) < 2 or marks[-1] - marks[0] < seconds:
+    while len(marks) <= least or marks[-1] - marks[0] < seconds:
         run()
         marks.append(time.perf_counter())
     return [1000 * (end - start) for start, end in pairwise(marks)]
+
+
+def _quietest_kernels(
+    count: Callable[[Path, Arrays, float], list[Kernel]], path: Path, inputs: Arrays, seconds: float
+) -> list[Kernel]:
+    """Counters only add up, so the model is counted anew while there is time, and each kernel
+    gets its least time.
+    """
+    late = time.perf_counter() + 2 * seconds
+    least: list[Kernel] = []
+    for _ in range(_ROUNDS):
+        earlier = defaultdict(list)
+        for kernel in least:
+            earlier[kernel._replace(ms=0)].append(kernel.ms)
+        least = []
+        for kernel in count(path, inputs, seconds / _ROUNDS):
+            times = earlier[kernel._replace(ms=0)]
+            least.append(kernel._replace(ms=min(kernel.ms, times.pop(0))) if times else kernel)
+        if time.perf_counter() > late:
+            break
+    return least
 
 
 def _latencies(

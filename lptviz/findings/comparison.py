@@ -27,6 +27,7 @@ from lptviz.findings.rows import (
 )
 
 _MARKS = {True: PASSED, False: FAILED, None: DOUBT}
+_NEGLIGIBLE = 0.001
 _LARGE_ERROR = 0.1
 _MAX_LAYERS = 10
 _MAX_OUTPUTS = 6
@@ -85,7 +86,7 @@ def _layers(result: Comparison) -> Section:
 def _where_time_goes(timing: Timing) -> Section:
     rows = []
     for role, kernels in timing.by_role.items():
-        if part := timing.share(kernels):
+        if (part := timing.share(kernels)) >= _NEGLIGIBLE:
             one, many, tone = _ROLES[role]
             count = len(kernels)
             text = [Span(f"{count:,} {one if count == 1 else many}", tone), _examples(kernels)]

@@ -35,6 +35,8 @@ _IN_F32 = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE":
 """Without these, floats may become bf16, and activations may be quantized at run time."""
 _SOURCE_PLACE = re.compile(r"Exception from \S+:\d+:|Check '.*' failed at \S+:\d+:")
 _MAX_MESSAGE = 400
+_MIN_COUNTED = 5
+"""The counters include the first run, which is slow."""
 
 
 @cache
@@ -106,7 +108,7 @@ def kernels(path: Path, inputs: Arrays, seconds: float) -> list[Kernel]:
     found = user_layers(model, sources)
     number_nodes(model)
     compiled = _compile(model, {"PERF_COUNT": "YES"})
-    repeated(_started(compiled, given), seconds)
+    repeated(_started(compiled, given), seconds, _MIN_COUNTED)
     return counted_kernels(found, sources, compiled.get_runtime_model())
 
 

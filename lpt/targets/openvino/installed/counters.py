@@ -42,12 +42,12 @@ def _role(node: RuntimeNode, origins: list[FileNode]) -> Role:
     if node.kind == "Reorder":
         return "reorder"
     ops = {each.op for each in origins}
-    on_codes = not INT8.isdisjoint(node.types + node.gives) or not ops.isdisjoint(
-        ("FakeQuantize", "FakeConvert")
-    )
+    # A Subgraph may list only the Convert of a quantizer that it holds.
+    telling = {"FakeQuantize", "FakeConvert", *(["Convert"] if node.kind == "Subgraph" else [])}
+    on_codes = not INT8.isdisjoint(node.types + node.gives) or not ops.isdisjoint(telling)
     is_arithmetic = node.kind in ("Convert", "Eltwise", "Subgraph") and ops <= _QUANTIZING
     return "quantizer" if node.kind == "FakeQuantize" or (is_arithmetic and on_codes) else "other"
 
 
 def _op(node: RuntimeNode, origins: list[FileNode]) -> str:
-    return origins[0].op if node.kind in ("Eltwise", "Subgraph") and origins else node.kind
+    return origins[0].op if node.kind in ("Eltwise", "Math", "Subgraph") and origins else node.kind
