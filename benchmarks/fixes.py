@@ -1,4 +1,4 @@
-"""`why` and `fix` on models with fixes to try, against OpenVINO's read and compile of MiniLM."""
+"""`verify`, `why` and `fix`, against OpenVINO's read and compile of MiniLM."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ def measure(setting: Setting) -> str:
     if MODELS[0] not in setting.models:
         return f"This needs {MODELS[0]}."
     commands: dict[str, Command] = {"the unit": python(COMPILE, setting.models[MODELS[0]])}
+    commands[f"verify {MODELS[0]}"] = (*LPTVIZ, "verify", setting.models[MODELS[0]])
     for name in filter(setting.models.__contains__, MODELS):
         model = setting.models[name]
         layer = diagnose(lpt.Rewriter(lpt.load(model))).causes[0].layers[0]

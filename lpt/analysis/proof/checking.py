@@ -12,7 +12,7 @@ from lpt.analysis.proof.judging import Draw, judge
 from lpt.analysis.proof.proofs import Proof
 from lpt.analysis.proof.region import Region, too_large
 from lpt.analysis.proof.sampler import Arrays, Sampler, Style
-from lpt.analysis.proof.shrinking import shrunk
+from lpt.analysis.proof.shrinking import shrunk, with_weights_sampled
 from lpt.analysis.proof.sizes import (
     ENOUGH_VALUES,
     Shapes,
@@ -52,6 +52,8 @@ def check(region: Region, real: Arrays | None = None) -> Proof:
         return Proof.unchecked(region.why_unchecked)
     if not region.names:
         return Proof("exact", "exact: nothing that is read changes")
+    if (sampled := with_weights_sampled(region)) and (proof := _check_whole(sampled, None)).passed:
+        return proof
     proof = _check_whole(region, real)
     if proof.outcome == "unchecked" and not real and _is_too_large(region):
         proof = _check_shrunk(region) or proof
@@ -143,8 +145,13 @@ def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, 
     read = (t for node in region.before.nodes for t in node.inputs if isinstance(t, Constant))
     cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
     repeats = min(ENOUGH_VALUES // max(cost, 1), _MAX_REPEATS) if shapes else 0
-    if is_pointwise(region) and math.prod(shapes[0]) >= _HAS_ALL * channel_count(region):
-        return []
+    if is_pointwise(region):
+        needed = _HAS_ALL * channel_count(region) / max(math.prod(shapes[0]), 1)
+        if needed <= 1:
+            return []
+        is_cheap = repeats > 2 and channel_count(region) == 1
+        if is_cheap and (batched := batched_shapes(region, shapes, math.ceil(needed))):
+            return [("mixed", batched, math.ceil(needed))]
     ends: list[tuple[Style, Shapes, int]] = [("low", shapes, 1), ("high", shapes, 1)]
     if repeats > 2 and (batched := batched_shapes(region, shapes, repeats - 1)):
         return [*ends, ("mixed", batched, repeats - 1)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -33,13 +34,16 @@ class Sampler:
     def __init__(self, region: Region) -> None:
         self._region = region
         self._random = np.random.default_rng(0)
-        self._ranges = _telling_ranges(region)
         self._indexed = {
             node.inputs[port]: (node, port)
             for node in region.before.nodes
             for port in OPS[node.op].index_inputs(len(node.inputs), node.attrs)
             if port < len(node.inputs)
         }
+
+    @cached_property
+    def _ranges(self) -> dict[Tensor, list[Interval]]:
+        return _telling_ranges(self._region)
 
     @property
     def draws_indices(self) -> bool:

@@ -9,13 +9,15 @@ from functools import partial
 import numpy as np
 
 from lpt.analysis.proof.region import Input, Region, Subgraph
+from lpt.analysis.proof.sizes import ENOUGH_PER_CHANNEL, ENOUGH_VALUES, POINTWISE
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Constant, Node, Shape, Tensor, Value
-from lpt.graph.types import size, static
+from lpt.graph.types import is_code, size, static
 from lpt.ops import OPS, make_node
 
 SMALL_ENOUGH = 1 << 20
 """Values in the largest tensor."""
+_MANY_CODES = 1 << 16
 
 
 def shrunk(region: Region) -> tuple[Region, bool] | None:
@@ -49,6 +51,43 @@ def shrunk(region: Region) -> tuple[Region, bool] | None:
         return None
     smaller = region._replace(inputs=tuple(inputs), before=before, after=after, tied=None)
     return (smaller, cuts_constants) if lengths else None
+
+
+def with_weights_sampled(region: Region) -> Region | None:
+    """A region that only dequantizes one large tensor of stored codes on both sides, with fewer
+    of the codes: the first ones of each channel, its least and its greatest.
+    """
+    read = {t for node in region.nodes for t in node.inputs if isinstance(t, Constant)}
+    if region.inputs or not read:
+        return None
+    codes = max(read, key=lambda each: each.size)
+    sides = region.before, region.after
+    if codes.size < _MANY_CODES or not is_code(codes.type):
+        return None
+    if not all(any(codes in node.inputs for node in side.nodes) for side in sides):
+        return None
+    if any(node.attrs.get("block_size") or node.op not in POINTWISE for node in region.nodes):
+        return None
+    spanned = {n for each in read - {codes} for n in each.shape if n > 1}
+    axis = max(
+        range(len(codes.shape)), key=lambda at: (codes.shape[at] not in spanned, codes.shape[at])
+    )
+    kept = max(ENOUGH_PER_CHANNEL, ENOUGH_VALUES * codes.shape[axis] // codes.size)
+    if codes.shape[axis] in spanned or codes.shape[axis] < 2 * kept:
+        return None
+    array = codes.array
+    ends = array.min(axis, keepdims=True), array.max(axis, keepdims=True)
+    fewer = Constant.of(np.concatenate([array.take(range(kept), axis), *ends], axis), codes.type)
+    before, after = (
+        side._replace(
+            nodes=tuple(
+                node.replace(inputs=tuple(fewer if t is codes else t for t in node.inputs))
+                for node in side.nodes
+            )
+        )
+        for side in sides
+    )
+    return region._replace(before=before, after=after)
 
 
 def _shorter_lengths(shapes: list[tuple[int, ...]]) -> dict[int, int]:

@@ -21,6 +21,7 @@ ENOUGH_VALUES = 8192
 ENOUGH_PER_CHANNEL = 24
 LINEAR_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
 ELEMENTWISE = having("elementwise")
+POINTWISE = frozenset({*ELEMENTWISE, *LINEAR_QUANTIZERS})
 _CONVOLUTIONS = ("Convolution", "GroupConvolution")
 _ANY_SIZE = {*ELEMENTWISE, *LINEAR_QUANTIZERS, *_CONVOLUTIONS, "MatMul", "MaxPool", "AvgPool"}
 """These do the same at each place along an axis that none of their constants spans."""
@@ -96,7 +97,7 @@ def minds_lengths(node: Node) -> bool:
 def is_pointwise(region: Region) -> bool:
     """Whether each output element comes from the one input's element at the same place."""
     ops = {node.op for node in _variable_nodes(region)}
-    return len(region.inputs) == 1 and ops <= {*ELEMENTWISE, *LINEAR_QUANTIZERS}
+    return len(region.inputs) == 1 and ops <= POINTWISE
 
 
 def channel_count(region: Region) -> int:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.proof import check_step, region, shrinking
-from lpt.graph import Constant
+from lpt.analysis.proof import check_patch, check_step, region, shrinking
+from lpt.graph import Constant, Patch
+from lpt.ops import make_node
 from lpt.rules import Draft, rule, sink
 from tests import corpus
 from tests.analysis.proof.graphs import after_codes, convolution, first_step, planted
@@ -108,3 +109,19 @@ def test_the_cases(lptviz):
         "verify", corpus.case("checks/sum.json"), "--rules", corpus.case("checks/sum16.py")
     )
     assert outcome.status == 1 and "sum16 at n: WRONG" in outcome.out
+
+
+@pytest.mark.parametrize(("least", "outcome"), [(-128, "exact"), (-127, "wrong")])
+def test_sampled_weights_keep_the_ends_of_each_channel(least, outcome):
+    codes = np.zeros((64, 2048), np.int8)
+    codes[-1, -1] = -128
+    scales = constant(np.linspace(1, 2, 64).reshape(64, 1))
+    model = graph(
+        node("real", "Convert", constant(codes, "i8"), type="f32"),
+        node("dq", "Multiply", "real", scales),
+    )
+    real, old = model["real"], model["dq"]
+    clamp = make_node("clamp", "Clamp", [real.output], {"min": least, "max": 127})
+    new = old.replace(inputs=(clamp.output, old.inputs[1]))
+    proof = check_patch(model, Patch((real, old), (real.replace(), clamp, new)))
+    assert proof.outcome == outcome and (proof.values < codes.size) == proof.passed
