@@ -15,6 +15,7 @@ from lpt.analysis.proof.sampler import Arrays, Sampler, Style
 from lpt.analysis.proof.shrinking import shrunk, with_weights_sampled
 from lpt.analysis.proof.sizes import (
     ENOUGH_VALUES,
+    HAS_ALL,
     Shapes,
     batched_shapes,
     channel_count,
@@ -31,8 +32,6 @@ from lpt.graph.types import cast, size, type_of
 from lpt.rules.algebra.constants import enlarges
 
 _MAX_REPEATS = 8
-_HAS_ALL = 2048
-"""So many values of one channel, drawn at once, include its ends and nearly every 8-bit code."""
 _MODEST = 300
 
 
@@ -146,7 +145,7 @@ def _further_draws(region: Region, shapes: Shapes) -> list[tuple[Style, Shapes, 
     cost = sum(map(math.prod, shapes)) + sum(constant.size for constant in read) // 8
     repeats = min(ENOUGH_VALUES // max(cost, 1), _MAX_REPEATS) if shapes else 0
     if is_pointwise(region):
-        needed = _HAS_ALL * channel_count(region) / max(math.prod(shapes[0]), 1)
+        needed = HAS_ALL * channel_count(region) / max(math.prod(shapes[0]), 1)
         if needed <= 1:
             return []
         is_cheap = repeats > 2 and channel_count(region) == 1

@@ -18,6 +18,8 @@ Shapes: TypeAlias = list[tuple[int, ...]]
 """One for each input of a region."""
 
 ENOUGH_VALUES = 8192
+HAS_ALL = 2048
+"""So many values of one channel, drawn at once, include its ends and nearly every 8-bit code."""
 ENOUGH_PER_CHANNEL = 24
 LINEAR_QUANTIZERS = ("QuantizeLinear", "DequantizeLinear")
 ELEMENTWISE = having("elementwise")
@@ -187,7 +189,8 @@ def reduced_shapes(region: Region, full: Shapes) -> Shapes | None:
     what a window covers, so that every channel and both borders are still there.
     """
     nodes = _variable_nodes(region)
-    is_large = max(map(math.prod, full), default=0) > ENOUGH_VALUES
+    enough = HAS_ALL if is_pointwise(region) and channel_count(region) == 1 else ENOUGH_VALUES
+    is_large = max(map(math.prod, full), default=0) > 2 * enough
     if not is_large or not all(map(_works_at_any_size, nodes)):
         return None
     held = _held_axes(region)
@@ -201,7 +204,7 @@ def reduced_shapes(region: Region, full: Shapes) -> Shapes | None:
         return tuple(n if axis in held or n < cap else cap + (n - cap) % period for axis, n in axes)
 
     while least < max(largest, default=0):
-        if math.prod(capped(largest, least)) >= max(ENOUGH_VALUES, ENOUGH_PER_CHANNEL * channels):
+        if math.prod(capped(largest, least)) >= max(enough, ENOUGH_PER_CHANNEL * channels):
             shapes = [capped(shape, least) for shape in full]
             return None if shapes == full else shapes
         least += 1 + least // 8
