@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+OPENVINO_TARGETS = ("openvino", "openvino-2020", "ideal")
+"""Those that take any graph, and not only ONNX's operations."""
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
 SHARED = ROOT.parent / "shared"

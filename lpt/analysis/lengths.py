@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 from lpt.errors import ModelError
+from lpt.formats.importing import expanded_nodes
 from lpt.graph import DYNAMIC, Graph, Node, Shape, Tensor, Value
 from lpt.graph.graph import History
 from lpt.graph.types import FLOATS, INT8
@@ -70,7 +71,9 @@ def _find(graph: Graph) -> Lengths:
 def _guesses(graph: Graph, inputs: list[Node]) -> Iterator[dict[str, tuple[int, ...]]]:
     tokens = [node for node in inputs if node.output.type not in FLOATS | INT8]
     others = [node for node in inputs if node not in tokens]
-    first = next((node for node in graph if node.op in LAYERS and not node.opaque), None)
+    first = next(
+        (node for node in expanded_nodes(graph) if node.op in LAYERS and not node.opaque), None
+    )
     for sequence, image in zip(SEQUENCE_LENGTHS, IMAGE_LENGTHS, strict=True):
         guess = _filled(tokens, sequence)
         for node in others:
@@ -112,7 +115,7 @@ def _with_channels(
 
 def _inferred(graph: Graph, shapes: InputShapes) -> dict[Tensor, Tensor]:
     values: dict[Tensor, Tensor] = {}
-    for node in graph:
+    for node in expanded_nodes(graph):
         if node.op == "Parameter":
             if node.name in shapes:
                 values[node.output] = Value(node.output.type, shapes[node.name])
@@ -145,7 +148,7 @@ def has_dynamic_inputs(graph: Graph) -> bool:
 def has_open_lengths(graph: Graph) -> bool:
     """Whether a layer's size still hangs on a length that is not known, and so counts as 1."""
     lengths = lengths_of(graph)
-    layers = (node for node in graph if node.op in ANY_LAYER)
+    layers = (node for node in expanded_nodes(graph) if node.op in ANY_LAYER)
     return not all(_is_static(lengths.shape_of(node.output)) for node in layers)
 
 

@@ -67,6 +67,13 @@ def _hidden_layers(node: Node, opaque: Opaque, lengths: Lengths) -> Iterator[Lay
             yield Layer(name + part, op, macs, node.name)
 
 
+def node_of(graph: Graph, layer: Layer) -> Node | None:
+    """The node that computes a layer at some step: its own, or a twin that has absorbed it."""
+    if node := graph.get(layer.node) or graph.get(layer.rewritten_as):
+        return node
+    return next((node for node in graph if layer.node in node.origin[1:]), None)
+
+
 class Judge:
     """Judges the layers of one model at any of its steps."""
 
@@ -75,7 +82,7 @@ class Judge:
         self.layers = find_layers(rewriter.timeline.start)
 
     def judge(self, graph: Graph, layer: Layer) -> Layer:
-        node = graph.get(layer.node) or graph.get(layer.rewritten_as)
+        node = node_of(graph, layer)
         if unknown := self._unknown(node):
             types = tuple(tensor.type for tensor in node.inputs[:2]) if node else ()
             return layer._replace(input_types=types, obstacle=unknown)
@@ -88,7 +95,7 @@ class Judge:
             return failed_check("removed", "unknown", "a rule removed the layer")
         if node.op == "Einsum":
             return failed_check("einsum", "unknown", "no rule has made a MatMul of this Einsum")
-        if node.opaque:
+        if node.opaque and node.op not in self._pipeline.target.judges_opaque:
             return failed_check(
                 "opaque", "unknown", f"the file does not tell what {node.op} runs inside"
             )

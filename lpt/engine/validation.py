@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lpt.errors import ModelError
 from lpt.graph import Constant, Graph, Node, Patch, Tensor, Value
 from lpt.graph.types import compatible, format_shape
-from lpt.ops import OPS, make_node
+from lpt.ops import OPS, remade
 
 
 def find_error(graph: Graph, patch: object) -> str | None:
@@ -61,10 +61,10 @@ def _errors(graph: Graph, patch: Patch) -> Iterator[str]:
 def _misfits(node: Node) -> Iterator[str]:
     if node.opaque or node.op in ("Parameter", "Result"):
         return
-    if node.op not in OPS:
+    if node.op not in OPS and not node.composite:
         yield f"{node.name} has the unknown operation {node.op}"
     try:
-        fresh = make_node(node.name, node.op, node.inputs, node.attrs, type=node.output.type)
+        fresh = remade(node, node.inputs, node.attrs)
     except ModelError as error:
         yield str(error)
         return

@@ -20,7 +20,7 @@ from lpt.ops import (  # noqa: F401
 from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, having, opset, role, roles
 from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
 from lpt.ops.inference import check_size, integers
-from lpt.ops.nodes import cause_of, expansion, fold, make_composite, make_node, remade, run
+from lpt.ops.nodes import cause_of, expansion, fold, make_composite, make_node, primary, remade, run
 from lpt.ops.quantization import fake_quantize, spread
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "make_composite",
     "make_node",
     "opset",
+    "primary",
     "remade",
     "role",
     "roles",

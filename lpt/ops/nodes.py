@@ -91,6 +91,11 @@ def expansion(node: Node) -> Expansion:
     return node.expansion
 
 
+def primary(node: Node) -> Node:
+    """The node of its expansion that does the main work, such as the Convolution of a Conv."""
+    return next((part for part in expansion(node).nodes if part.name == node.name), node)
+
+
 def _at(name: str, op: str, error: Exception) -> ModelError:
     kind = type(error) if isinstance(error, ModelError) else ModelError
     return kind(f"{name} ({op}): {error}")

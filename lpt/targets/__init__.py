@@ -10,7 +10,7 @@ from lpt.targets.target import Target
 
 __all__ = ["DEFAULT_TARGET", "TARGETS", "Target", "find_target", "stage_names"]
 
-_NAMES = ("openvino", "openvino-2020", "ideal")
+_NAMES = ("openvino", "onnxruntime", "openvino-2020", "ideal")
 DEFAULT_TARGET = _NAMES[0]
 
 

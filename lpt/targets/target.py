@@ -51,6 +51,8 @@ class Target(NamedTuple):
     """Starts the installed runtime that it is compared with."""
     imports: Callable[[Graph], Graph] = imported
     """Makes step 0 from the file's graph. `Graph.detached` keeps the file's own operations."""
+    judges_opaque: Collection[str] = ()
+    """The layers that it can judge even where lptviz cannot tell what they compute."""
     kernels: Mapping[str, tuple[Condition, ...]] = {}
     """For the reference: what each kind of layer must meet, once rewritten, to run in int8."""
     options: frozenset[str] = frozenset()

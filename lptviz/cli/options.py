@@ -29,7 +29,8 @@ def target(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         metavar="TARGET",
-        help="openvino, openvino-2020 or ideal; by default the file's own, else openvino",
+        help="openvino, onnxruntime, openvino-2020 or ideal; by default the file's own, "
+        "else openvino",
     )
     parser.add_argument(
         "--rules", type=Path, metavar="FILE.py", help="add your own rules, or replace built-in ones"

@@ -8,6 +8,8 @@ from lpt.analysis.reference import Imposed, RuleEntry, kernel_conditions
 from lpt.analysis.why import KINDS
 from lpt.targets import TARGETS
 
+_LISTED_OPS = 40
+
 
 def rules_page(entries: dict[str, RuleEntry]) -> str:
     return "\n\n".join(_sections(entries)) + "\n"
@@ -19,7 +21,7 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
     yield "## Targets"
     yield (
         "A stage is one pass from producers to consumers, in which the first rule to accept a node "
-        "wins."
+        "wins. In `onnxruntime` a stage has several passes, which repeat until nothing changes."
     )
     targets = [
         (f"`{t.name}`", t.description, ", ".join(s.name for s in t.stages))
@@ -37,7 +39,7 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
             yield rule.explanation
         matches = "".join(f"; {each.condition.requirement}" for each in pattern)
         who = _who(having, list(TARGETS))
-        yield f"Stage {rule.stage}, in {who}. At {', '.join(rule.at)}{matches}."
+        yield f"Stage {rule.stage}, in {who}. At {_where(rule.at)}{matches}."
         if requires:
             yield _conditions(requires, having)
     yield "## Kernels"
@@ -45,6 +47,10 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
     for op, conditions in kernel_conditions().items():
         yield f"### {op} kernel"
         yield _conditions(conditions, list(TARGETS))
+
+
+def _where(ops: Sequence[str]) -> str:
+    return ", ".join(ops) if len(ops) <= _LISTED_OPS else "nearly any operation"
 
 
 def _who(targets: list[str], everyone: list[str]) -> str:

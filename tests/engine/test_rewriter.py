@@ -11,8 +11,8 @@ from lpt.engine.counts import MatchCounter
 from lpt.engine.validation import find_error
 from lpt.formats import from_dict
 from lpt.rules import rule
-from lpt.targets import TARGETS
 from tests import corpus
+from tests.corpus import OPENVINO_TARGETS
 from tests.graphs import graph, node, parameter, pool, quantizer, two_branches
 
 
@@ -97,7 +97,7 @@ def test_a_rejected_or_stale_candidate_is_refused():
     assert rewriter.cursor == 1
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", OPENVINO_TARGETS)
 @pytest.mark.parametrize("seed", range(5))
 def test_random_steps_undos_and_seeks_keep_a_valid_graph_with_the_same_numbers(seed, target):
     choose, start = random.Random(seed), exact_chain()

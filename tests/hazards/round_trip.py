@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import lpt
 from lpt.analysis.distances import distances
 from lpt.analysis.proof import verify
-from lpt.targets import TARGETS
 from lpt.targets.openvino.installed import OpenVINO
 from lpt.targets.runtime import RuntimeFailure
 from tests.agreement.generator import cases
+from tests.corpus import OPENVINO_TARGETS
 
 NEAR_ZERO = 1e-6
 NOISE = 1e-4
@@ -47,7 +47,7 @@ def outcomes(case, openvino, folder):
             return float("inf")
 
     is_unfit = not case.sound or off_by(path, original) > TIES
-    for target in TARGETS:
+    for target in OPENVINO_TARGETS:
         rewriter = lpt.Rewriter(graph, target)
         checked = verify(rewriter)
         if not checked.passed:

@@ -7,7 +7,7 @@ import pytest
 import lpt
 from lpt.analysis.causes import diagnose
 from lpt.analysis.proof import force, verify
-from lpt.targets import TARGETS
+from tests.corpus import OPENVINO_TARGETS
 from tests.formats.onnx.models import build
 from tests.rules.notation import Model, fq, noise, op
 
@@ -137,7 +137,7 @@ def result(graph, values):
     return lpt.evaluate(graph, inputs)["y"].ravel()
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", OPENVINO_TARGETS)
 @pytest.mark.parametrize(("model", "given", "right"), REPORTS.values(), ids=REPORTS)
 def test_the_right_value_at_every_step(loaded, model, given, right, target):
     rewriter = lpt.Rewriter(loaded(model), target)
@@ -147,7 +147,7 @@ def test_the_right_value_at_every_step(loaded, model, given, right, target):
         np.testing.assert_allclose(result(rewriter.seek(step), given), right, 1e-5, 1e-5)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", OPENVINO_TARGETS)
 def test_an_odd_zero_point_moves_ties_and_they_are_called_ties(loaded, target):
     rewriter = lpt.Rewriter(loaded(ties(1)), target)
     assert result(rewriter.graph, [0.5, 1.5, 2.5]).tolist() == [0, 2, 2]

@@ -4,6 +4,7 @@ An input is an expression, or a constant as the graph file takes it, or a numpy 
 """
 
 from collections import Counter
+from importlib import import_module
 
 import numpy as np
 
@@ -118,7 +119,10 @@ class Model:
             self._names[first] = "op"
         ends = {f"y{index or ''}": self._enter(each) for index, each in enumerate(outputs)}
         self.document = {"nodes": self._nodes, "outputs": ends}
-        self.graph = from_dict(self.document)
+        if any(node["op"].startswith("onnx.") for node in self._nodes):
+            self.graph = import_module("tests.rules.onnx_notation").as_graph(self.document)
+        else:
+            self.graph = from_dict(self.document)
 
     def inputs(self, seed=0):
         rng = np.random.default_rng(seed)

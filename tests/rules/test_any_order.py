@@ -5,7 +5,7 @@ import pytest
 
 from lpt import Rewriter
 from lpt.rules import rule, sink
-from lpt.targets import TARGETS
+from tests.corpus import OPENVINO_TARGETS
 from tests.rules.chance import Chance
 from tests.rules.checks import check_step
 from tests.rules.harness import DRAWS, draws, tables
@@ -76,7 +76,7 @@ def run_in_any_order(chance, target):
     return rewriter.cursor
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", OPENVINO_TARGETS)
 def test_steps_in_any_order_keep_the_numbers_and_come_to_an_end(target):
     steps = []
     Winding.check(lambda chance: steps.append(run_in_any_order(chance, target)), 5 * DRAWS, target)

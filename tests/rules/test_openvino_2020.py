@@ -6,8 +6,8 @@ import pytest
 
 import lpt
 from lpt.analysis.verdicts import Judge
-from lpt.targets import TARGETS
 from tests import corpus
+from tests.corpus import OPENVINO_TARGETS
 from tests.rules.checks import check_step, count_misses
 from tests.rules.harness import IDEAL, OLD, cases, ignores, operations
 from tests.rules.notation import Model, along, data, dq, fq, noise, op
@@ -60,7 +60,7 @@ def test_the_report_names_the_step(rule, form, lptviz, tmp_path):
 
 
 @each_form
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", OPENVINO_TARGETS)
 def test_a_saved_run_keeps_numbers_names_and_meta(rule, form, target, lptviz, tmp_path):
     model, out = Model(form), tmp_path / "out.json"
     assert lptviz("run", saved(model, tmp_path), "-o", out, "--target", target).status == 0

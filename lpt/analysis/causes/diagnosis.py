@@ -8,6 +8,7 @@ from lpt.analysis.causes.tracing import Trace, trace_layers
 from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
+from lpt.formats.importing import expanded_nodes
 from lpt.graph import Graph, Hazard
 from lpt.graph.types import SMALL_FLOATS, is_code
 from lpt.ops import having
@@ -159,7 +160,7 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
 def _plain_case(start: Graph, layers: list[Layer]) -> str | None:
     """The code for a model in which no activation is quantized."""
     quantizes_weights = False
-    for node in start:
+    for node in expanded_nodes(start):
         read = node.inputs[0].type if node.inputs else ""
         if node.op == "FakeConvert" or read in ("f8e4m3", "f8e5m2"):
             return None  # fp8 is a cause of its own.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from lpt.analysis.causes.suggestions import suggested
-from lpt.analysis.verdicts import Layer
+from lpt.analysis.verdicts import Layer, node_of
 from lpt.engine import Rewriter
 from lpt.targets.answers import Link, Root
 from lpt.targets.remedies import Remedy
@@ -32,7 +32,8 @@ def trace_layers(finished: Rewriter, layers: list[Layer]) -> list[Trace]:
     tracer, traces = finished.target.tracer(finished.timeline), []
     for layer in layers:
         assert layer.obstacle
-        name = layer.node if layer.node in finished.timeline.tip else layer.rewritten_as
+        node = node_of(finished.timeline.tip, layer)
+        name = node.name if node else layer.rewritten_as
         root, port, first = blame = tracer.blame(name, layer.obstacle)
         on_weights = port is not None and bool(finished.original[layer.node].inputs[port].constant)
         remedies = suggested(finished.target.remedies, blame, layer.op, on_weights)

@@ -103,6 +103,8 @@ def _other(node: Node, opset: int, producer: Callable[[Tensor], Node | None]) ->
             return Exported(
                 node.op, [x], {"kernel_shape": attrs["kernel"], **_window(node), **ceil}
             )
+        case "MatMul" if inputs[1].type == x.type and not any(attrs.values()):
+            return Exported("MatMul", inputs)
         case "Convolution" if inputs[1].type == x.type:
             return Exported("Conv", inputs, _window(node))
         case "GroupConvolution" if inputs[1].type == x.type and (shape := static(inputs[1].shape)):

@@ -20,6 +20,7 @@ from lpt.formats.weights import WeightsFile
 from lpt.graph import DYNAMIC, Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import UNKNOWN_TYPE
 
+_DEFAULT_OPSET = 20
 _MAX_NAMES = 16
 """Each Identity gives its input one more name, and a long chain of them must stay linear."""
 
@@ -67,9 +68,9 @@ def read(path: Path) -> Graph:
 
 
 def opset_of(graph: Graph) -> int:
-    """The version of the standard domain in a graph that came as ONNX."""
-    source: Source = graph.info["onnx"]
-    return source.opset
+    """The version of the standard domain in a graph, or one for a graph that was never ONNX."""
+    source: Source | None = graph.info.get("onnx")
+    return source.opset if source else _DEFAULT_OPSET
 
 
 class _Reader:

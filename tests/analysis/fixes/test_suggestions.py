@@ -19,7 +19,8 @@ def conditions(target):
 def causes_without_a_condition():
     """The targets make these with a code and a kind as the first two arguments."""
     kinds = {"math", "target", "no-rule", "not-quantized", "no-kernel"}
-    for path in (ROOT / "lpt" / "targets" / "propagation").rglob("*.py"):
+    folder = ROOT / "lpt" / "targets"
+    for path in (*folder.glob("propagation/*.py"), folder / "onnxruntime" / "tracing.py"):
         for call in ast.walk(ast.parse(path.read_bytes())):
             arguments = call.args[:2] if isinstance(call, ast.Call) else []
             first = [each.value for each in arguments if isinstance(each, ast.Constant)]

@@ -1,0 +1,1 @@
+"""Rules on ONNX's own operations. They make, break and fuse units: DQ → operation → Q."""
