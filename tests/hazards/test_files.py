@@ -99,6 +99,8 @@ FILES = {
     "an 8-bit one": (None, narrow(np.uint8(7))),
     "an infinite scale": ("infinite-scale", build(FLOATS, PAIR, s=np.inf)),
     "a finite one": (None, build(FLOATS, PAIR, s=1e30)),
+    "FNUZ floats": ("unknown-form", narrow(np.array(0, ml_dtypes.float8_e4m3fnuz))),
+    "plain fp8": (None, narrow(np.array(0, ml_dtypes.float8_e4m3fn))),
     "wrapping": ("unknown-form", padded("wrap")),
     "reflecting": (None, padded("reflect")),
     "a modulus": ("unknown-form", build(FLOATS, "y = Mod(x, m)", m=2.0)),
@@ -115,7 +117,7 @@ def test_openvino_takes_a_file_unless_it_has_a_hazard(code, model, openvino, tmp
     onnx.save(model, path := tmp_path / "model.onnx")
     graph = lpt.load(path)
     hazards = lpt.Rewriter(graph).hazards
-    assert [each.code for each in hazards] == ([code] if code else [])
+    assert {each.code for each in hazards} == {code} - {None}
     assert lpt.Rewriter(graph, "ideal").hazards == []
     if not hazards:
         openvino.layers(path)

@@ -58,12 +58,10 @@ def is_plain_sequence(match: Match) -> Finding:
     "OpenVINO keeps the layer in float if its constant first state is quantized, as NNCF does it",
 )
 def constant_state_is_plain(match: Match) -> Finding:
-    moved = match.graph.producer(match.node.inputs[1])
-    state = (
-        Operand.of(match.at(moved), 0)
-        if moved and moved.op == "Transpose"
-        else Operand.of(match, 1)
-    )
+    """ONNX's comes through a Transpose. With two directions, OpenVINO folds that to floats."""
+    moved, state = match.graph.producer(match.node.inputs[1]), Operand.of(match, 1)
+    if moved and moved.op == "Transpose" and match.node.attrs["direction"] != "bidirectional":
+        state = Operand.of(match.at(moved), 0)
     is_plain = not (state.is_constant and state.has_codes)
     return Finding(
         is_plain or (state.type == "u8" and not match.graph.producer(state.dequantization.data)),

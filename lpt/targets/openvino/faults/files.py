@@ -8,7 +8,7 @@ from lpt.formats.checks import has_infinite_scale
 from lpt.formats.importing import imported, used_nodes
 from lpt.graph import DYNAMIC, Graph, Hazard, Node
 from lpt.graph.text import format_array
-from lpt.graph.types import FLOATS, size, static
+from lpt.graph.types import FLOATS, UNKNOWN_TYPE, size, static
 from lpt.rules.algebra.constants import is_uniform
 from lpt.targets.openvino.faults.wording import hazard_at
 from lpt.targets.openvino.pointwise import Pointwise
@@ -176,6 +176,10 @@ def _refused_form(node: Node) -> str | None:
         return f"of {node.output.type}"
     if node.op == "onnx.Dropout" and (mode := node.inputs[2:]) and mode[0].constant:
         return "in training mode" if mode[0].constant.array.any() else None
+    if node.op.removeprefix("onnx.") in _PAIR and any(
+        each.constant and each.type == UNKNOWN_TYPE for each in node.inputs
+    ):
+        return "of this type, such as an FNUZ float"
     if node.op not in (*_PAIR, "onnx.Cast", "onnx.CastLike"):
         return None
     if narrow := {node.inputs[0].type, node.output.type} & {"i2", "u2"}:
