@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 from lptviz.draw.boxes import Box, Wire
+from lptviz.draw.geometry import spread, tracks
 from lptviz.draw.scene import left_to_right
 
 GUTTER = 2
@@ -154,22 +155,13 @@ def _place(rows: list[list[Slot]], width: int) -> None:
 
 
 def _spread(row: list[Slot], wishes: list[float], width: int) -> None:
-    """Put the centres as near to their wishes as the order and the widths allow."""
-    offsets, end = [], -1
-    for slot in row:
-        offsets.append(end + 1 + slot.gutter)
-        end = offsets[-1] + slot.width
-    # Slots that would overlap move as one, by the mean of the shifts that they wish for.
-    groups: list[list[float]] = []
-    for slot, wish, offset in zip(row, wishes, offsets, strict=True):
-        groups.append([wish - slot.width // 2 - offset])
-        while len(groups) > 1 and _mean(groups[-2]) > _mean(groups[-1]):
-            groups[-2:] = [groups[-2] + groups[-1]]
-    shifts = [round(_mean(group)) for group in groups for _ in group]
-    most = width - end - (1 if row and not row[-1].box else 0)
-    least = _LANE_INSET if row and not row[0].box and most >= _LANE_INSET else 0
-    for slot, shift, offset in zip(row, shifts, offsets, strict=True):
-        slot.x = offset + max(least, min(shift, most))
+    most = width - (1 if row and not row[-1].box else 0)
+    widths = [slot.width + slot.gutter for slot in row]
+    is_inset = row and not row[0].box and most - sum(widths) - len(row) + 1 >= _LANE_INSET
+    wishes = [wish - slot.gutter / 2 for slot, wish in zip(row, wishes, strict=True)]
+    lefts = spread(widths, wishes, 1, [1] * len(row), _LANE_INSET if is_inset else 0, most)
+    for slot, left in zip(row, lefts, strict=True):
+        slot.x = left + slot.gutter
 
 
 def _mean(numbers: Sequence[float]) -> float:
@@ -186,7 +178,8 @@ def route(above: list[Slot], below: list[Slot], wires: dict[Key, Wire]) -> list[
     for slot in below:
         for wire, x in _entering(slot, tops):
             nets[_key(wire)].pins.append((x, _label(wire)))
-    return _with_tracks(list(nets.values()))
+    found = tracks([(net.top, net.columns[1:]) for net in nets.values()])
+    return [net._replace(track=track) for net, track in zip(nets.values(), found, strict=True)]
 
 
 def _leaving(slot: Slot, below: list[Slot]) -> dict[Key, int]:
@@ -217,26 +210,6 @@ def _entering(slot: Slot, tops: dict[Key, int]) -> Iterator[tuple[Wire, int]]:
         x = min(free, key=lambda x: abs(x - wish))
         yield wire, x
         first = x + label + 2
-
-
-def _with_tracks(nets: list[Net]) -> list[Net]:
-    """A net that starts in the column where another goes on must turn away above it."""
-    done = [net for net in nets if len(set(net.columns)) == 1]
-    waiting = [net for net in nets if len(set(net.columns)) > 1]
-    waiting.sort(key=lambda net: -net.top if max(net.columns) > net.top else net.top)
-    while waiting:
-        net = next(n for n in waiting if not any(o.top == n.lane for o in waiting if o is not n))
-        waiting.remove(net)
-        left, right = min(net.columns), max(net.columns)
-        taken = [
-            other.track
-            for other in done
-            if other.track is not None
-            and min(other.columns) <= right + 1
-            and left <= max(other.columns) + 1
-        ]
-        done.append(net._replace(track=max(taken, default=-1) + 1))
-    return done
 
 
 def wires_by_value(boxes: list[Box]) -> dict[Key, Wire]:

@@ -119,13 +119,17 @@ class Grouping:
                 blocks += children  # A scope around nearly everything would only hide it.
             else:
                 children = self._arranged(children)
-                blocks.append(Block("scope", "/".join(shared[depth:]), children))
+                name = "/".join(shared[depth:])
+                is_bare = len(children) == 1 and children[0].children[0].kind == "scope"
+                blocks.append(children[0] if is_bare else Block("scope", name, children))
         return blocks
 
     def _shorten_name(self, leaf: Block, depth: int) -> None:
         if leaf.kind == "node":
             own = self._scopes[leaf.start][depth:]
-            leaf.name = "/".join(own) or leaf.name.rpartition("/")[2] or leaf.name
+            leaf.name = (
+                "/".join(own) or leaf.name.rpartition("/")[2].removeprefix("node_") or leaf.name
+            )
 
     def _arranged(self, blocks: list[Block], nesting: int = 0) -> list[Block]:
         """The children of one block: few enough to draw."""

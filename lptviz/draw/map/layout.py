@@ -22,7 +22,7 @@ Width: TypeAlias = Callable[[Block, int, bool], int]
 _GAP = 3
 _FRAME_PADDING = 3
 _NARROWEST_BOX = 13
-_MAX_PORTS = 4
+_MAX_PORTS = 10
 """Wires from further sources outside a block share the last one's way in."""
 
 
