@@ -37,7 +37,7 @@ class Change(NamedTuple):
         old, new = self
         if not (old and new):
             return
-        fields = [Difference("operation", old.op, new.op)]
+        fields = [Difference("operation", old.plain_op, new.plain_op)]
         for before, after in zip(old.outputs[:1], new.outputs, strict=False):
             fields.append(Difference("type", before.type, after.type))
             fields.append(Difference("shape", before.shape, after.shape))

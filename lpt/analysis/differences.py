@@ -110,7 +110,7 @@ def _match_fields(match: Candidate) -> dict[str, Any]:
 def diff(first: Rewriter, second: Rewriter) -> Differences:
     """Work both runs out to their ends, and set them side by side."""
     ours, theirs = diagnose(first), diagnose(second)
-    graphs = first.timeline.start, second.timeline.start
+    graphs = first.expanded, second.expanded
     pairs = pair_layers(graphs, (ours.layers, theirs.layers))
     layers = list(_layer_pairs(ours, theirs, pairs))
     return Differences(

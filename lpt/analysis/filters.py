@@ -67,7 +67,7 @@ def _codes(facts: Facts) -> Iterable[str]:
 _VALUES: dict[str, Callable[[Facts], Iterable[str]]] = {
     "": lambda facts: words_of(facts.node),
     "name": lambda facts: [facts.node.name],
-    "op": lambda facts: [facts.node.op],
+    "op": lambda facts: [facts.node.plain_op],
     "type": lambda facts: [value.type for value in facts.node.outputs[:1]],
     "is": _states,
     "rule": lambda facts: [facts.event.candidate.rule] if facts.event else [],

@@ -134,7 +134,7 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     ended = None if layer else as_the_runtime_ends(rewriter)
     root = ended.target.tracer(ended.timeline).root_at(name) if ended else None
     return Explanation(
-        name, node.op, layer, trace, looks, held_back, cause, hazards, root, diagnosis
+        name, node.plain_op, layer, trace, looks, held_back, cause, hazards, root, diagnosis
     )
 
 

@@ -79,7 +79,8 @@ def _mistakes(rule: Rule, counts: Counter[str]) -> Iterator[str]:
         yield "@rule(...) must stand on a function"
     if not rule.at:
         yield "at= names no operation"
-    yield from (str(unknown("operation", str(op), OPS)) for op in rule.at if str(op) not in OPS)
+    plain = (str(op) for op in rule.at if "." not in str(op))  # Others are a file format's own.
+    yield from (str(unknown("operation", op, OPS)) for op in plain if op not in OPS)
     if rule.stage and rule.stage not in stage_names():
         yield f"the stages are {', '.join(stage_names())}"
     for condition in rule.pattern + rule.requires:

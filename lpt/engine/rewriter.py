@@ -10,6 +10,7 @@ from functools import cached_property
 from lpt.engine.pipeline import Pipeline
 from lpt.engine.timeline import Timeline
 from lpt.errors import ModelError
+from lpt.formats.importing import imported
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
 from lpt.rules import Rule
@@ -68,6 +69,12 @@ class Rewriter:
             cpu=self.cpu,
             as_runtime=as_runtime,
         )
+
+    @cached_property
+    def expanded(self) -> Graph:
+        """Step 0 in the operations of `lpt.ops`, for the analyses that know no others."""
+        is_plain = not any(node.composite for node in self.original)
+        return self.original if is_plain else imported(self.original)
 
     @property
     def graph(self) -> Graph:

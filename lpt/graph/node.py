@@ -34,6 +34,10 @@ class Composite(Protocol):
     @property
     def opset(self) -> int: ...
 
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """What its first inputs are for."""
+
     def expand(self, name: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, Any]) -> Expansion:
         """New nodes with new values. Raises `ModelError` where the inputs do not fit."""
 
@@ -79,6 +83,11 @@ class Node:
     @property
     def output(self) -> Value:
         return self.outputs[0]
+
+    @property
+    def plain_op(self) -> str:
+        """The operation as it is shown: that of a composite node without its domain."""
+        return self.op.rpartition(".")[2] if self.composite else self.op
 
     def replace(self, **changes: Any) -> Node:
         node = Node(

@@ -119,6 +119,8 @@ def having(trait: Trait) -> frozenset[str]:
 
 def roles(node: Node) -> tuple[str, ...]:
     """What a node's first inputs are for, if they are constants. In `2·x` the constant is first."""
+    if node.composite and not node.opaque:
+        return node.composite.roles
     found = OPS[node.op].roles if node.op in OPS and not node.opaque else ()
     return found[::-1] if "constant" in found and not node.inputs[1].constant else found
 

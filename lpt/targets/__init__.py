@@ -8,10 +8,12 @@ from importlib import import_module
 from lpt.errors import ModelError
 from lpt.targets.target import Target
 
-__all__ = ["DEFAULT_TARGET", "TARGETS", "Target", "find_target", "stage_names"]
+__all__ = ["DEFAULT_TARGET", "RUNTIMES", "TARGETS", "Target", "find_target", "stage_names"]
 
 _NAMES = ("openvino", "onnxruntime", "openvino-2020", "ideal")
 DEFAULT_TARGET = _NAMES[0]
+RUNTIMES = {"openvino": "OpenVINO", "onnxruntime": "ONNX Runtime"}
+"""The targets that model a runtime of today, with its name. Each reads ONNX."""
 
 
 class _Targets(Mapping[str, Target]):

@@ -54,6 +54,8 @@ _FUNCTIONS = {
     "MaxPool": "max",
     "AvgPool": "mean",
     "FakeQuantize": "FQ",
+    "QuantizeLinear": "Q",
+    "DequantizeLinear": "DQ",
     "ScaleShiftIE": "ScaleShift",
     "PowerIE": "Power",
 }

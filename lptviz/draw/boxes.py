@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import compress, count, islice
 from typing import NamedTuple
 
-from lpt.graph import Graph, Node, Tensor
+from lpt.graph import OMITTED, Graph, Node, Tensor
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape, is_code, size
-from lpt.ops import having
+from lpt.ops import expansion, having, primary
 from lpt.ops import roles as input_roles
 from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.dequantization import Dequantization
@@ -85,7 +85,7 @@ def make_boxes(
         boxes.append(
             Box(
                 node.name,
-                DEQUANTIZE if found else printable(node.op),
+                DEQUANTIZE if found else printable(node.plain_op),
                 labels.formula(found) if found else labels.detail(node),
                 tuple(notes),
                 next(iter(node.outputs or node.inputs), None),
@@ -145,7 +145,7 @@ def _constants(
         inputs, told = node.inputs, labels.told_by_detail(node)
     notes: list[str] = []
     for port, tensor in enumerate(inputs):
-        if not (tensor and tensor.constant) or tensor in wired:
+        if not (tensor and tensor.constant) or tensor in wired or tensor is OMITTED:
             continue
         is_data = len(inputs) == 1 or (told and not port)
         role = roles[port] if port < len(roles) else "data" if is_data else f"input {port}"
@@ -179,13 +179,24 @@ def _left_out(
 
 
 def _integer_operands(graph: Graph, node: Node) -> str:
-    if node.op not in LAYERS or node.opaque:
+    layer = primary(node)
+    if layer.op not in LAYERS or node.opaque:
         return ""
-    types = [Codes.of(graph, each).tensor.type for each in node.inputs[:2]]
+    types = [_operand(graph, node, each).type for each in layer.inputs[:2]]
     return "×".join(types) if all(map(is_code, types)) else ""
 
 
+def _operand(graph: Graph, node: Node, tensor: Tensor) -> Tensor:
+    """What a layer reads. A composite one may dequantize it inside."""
+    if not node.composite:
+        return Codes.of(graph, tensor).tensor
+    for part in reversed(expansion(node).nodes):
+        if tensor in part.outputs and not is_code(tensor.type):
+            tensor = part.inputs[0]
+    return tensor
+
+
 def works_on_codes(graph: Graph, node: Node) -> bool:
-    if node.op in LAYERS and not node.opaque:
+    if primary(node).op in LAYERS and not node.opaque:
         return bool(_integer_operands(graph, node))
     return any(is_code(tensor.type) for tensor in node.outputs[:1] or node.inputs)

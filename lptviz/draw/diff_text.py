@@ -44,7 +44,7 @@ def _change(before: Graph, after: Graph, change: Change, palette: Palette) -> It
         operands.append("…")
     operands += [f"{key}={text}" for key, text in labels.attributes(node).items()]
     line = Text.assemble((f"{change.mark} {printable(node.name)}", f"bold {colour}"))
-    line.append(f" = {printable(node.op)}({', '.join(operands)})", palette.text)
+    line.append(f" = {printable(node.plain_op)}({', '.join(operands)})", palette.text)
     for value in node.outputs[:1]:
         line.append(f"  {labels.tensor_text(value)}", palette.of_type(value.type))
     yield line

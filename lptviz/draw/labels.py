@@ -12,7 +12,7 @@ from lpt.analysis.diff import small_values
 from lpt.graph import Graph, Node, Rounding, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value
 from lpt.graph.types import FLOATS, format_shape
-from lpt.ops import OPS
+from lpt.ops import OPS, primary
 from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.wrapping import Label
@@ -80,7 +80,7 @@ def in_place_text(graph: Graph, tensor: Tensor) -> Label:
         if found := Dequantization.ending_in(graph, source):
             if found.is_low_precision:
                 return formula(found, f"{found.data.type} {shape}")
-        elif node.op not in ("Convert", "Reshape", "Transpose", "Squeeze", "Unsqueeze"):
+        elif node.plain_op not in ("Convert", "Reshape", "Transpose", "Squeeze", "Unsqueeze"):
             break
         source = node.inputs[0]
     return constant_text(tensor)
@@ -183,7 +183,7 @@ def _letter(tensor: Tensor) -> str:
 
 def attributes(node: Node) -> dict[str, str]:
     """The attributes that are not at their defaults."""
-    defaults = {} if node.opaque else OPS[node.op].defaults
+    defaults = {} if node.opaque or node.composite else OPS[node.op].defaults
     return {
         printable(key): printable(format_value(value))
         for key, value in node.attrs.items()
@@ -197,8 +197,13 @@ def attributes(node: Node) -> dict[str, str]:
 
 def detail(node: Node) -> Label:
     """What tells `node` from others of its operation: `2×2`, `256 levels, 0 … 2.55`, `x · 0.01`."""
-    describe = _attribute_list if node.opaque else _DETAILS.get(node.op, _attribute_list)
-    label = describe(node)
+    main = primary(node)
+    is_told = (
+        not node.opaque
+        and main.op in _DETAILS
+        and (main.op != "Convert" or main.inputs == node.inputs)
+    )
+    label = _DETAILS[main.op](main) if is_told else _attribute_list(node)
     if len(label) > _MAX_DETAIL or not label.isprintable():
         return Label(printable(shorten(label, _MAX_DETAIL)))
     return label
@@ -208,6 +213,8 @@ def told_by_detail(node: Node) -> range:
     """The ports whose constants `detail` gives."""
     if node.opaque:
         return range(0)
+    if (main := primary(node)).inputs == node.inputs:
+        node = main
     if node.op in _SIGNS and (port := _constant_port(node)) is not None:
         return range(port, port + 1)
     if node.op == "Pad":

@@ -159,7 +159,7 @@ def _outputs(result: Comparison) -> list[Row]:
 
 def _inputs(result: Comparison) -> str:
     words = counted(result.samples, "real sample") if result.samples else "seeded noise"
-    graph = result.diagnosis.rewriter.original
+    graph = result.diagnosis.rewriter.expanded
     chosen = [s for name, s in result.shapes.items() if s != graph[name].output.shape]
     return f"{words} of {format_shape(max(chosen, key=math.prod))}" if chosen else words
 

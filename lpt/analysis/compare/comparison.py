@@ -119,7 +119,7 @@ def compare(
         if here.own_rules or here.target.name != runtime.target:
             here = Rewriter(rewriter.source, runtime.target, cpu=cpu)
         try:
-            samples = samples_for(rewriter.original, inputs)
+            samples = samples_for(rewriter.expanded, inputs)
         except ModelError as error:
             if inputs is not None:
                 raise
@@ -152,7 +152,7 @@ def compare_layers(
     for layer in verdicts(rewriter):
         pair = LayerComparison(layer, by_name.get(layer.name, LayerRun(layer.name, "", "absent")))
         if pair.agrees is False:
-            node = rewriter.original[layer.node]
+            node = rewriter.expanded[layer.node]
             pair = pair._replace(note=runtime.cpu_difference(node, pair.actual, runtime.machine()))
         layers.append(pair)
     return layers

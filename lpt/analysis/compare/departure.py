@@ -11,6 +11,7 @@ from lpt.analysis.compare.outputs import judged, logits, read_out, right_and_rou
 from lpt.analysis.verdicts import find_layers
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
+from lpt.formats import expanded
 from lpt.formats.building import Names
 from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8
@@ -42,7 +43,7 @@ def first_departure(
 
     `None` if that copy cannot be run, or does not go wrong.
     """
-    graph, probes = rewriter.original, []
+    graph, probes = rewriter.expanded, []
     for layer in find_layers(graph):
         node = graph[layer.node]
         probes += [_Probe(layer.name, True, each) for each in node.inputs[:2] if not each.constant]
@@ -56,7 +57,7 @@ def first_departure(
             first = next((each for each in probes if each.tensor in wrong), None)
             above = probes[: probes.index(first) + 1] if first else probes
             suspects = [p.layer for p in above if not p.at_input and p.layer in may_saturate]
-            saturating = _saturating(rewriter.in_order.tip, suspects, sample)
+            saturating = _saturating(expanded(rewriter.in_order.tip), suspects, sample)
             return Departure(first and first.layer, bool(first and first.at_input), saturating)
     return None
 
@@ -65,7 +66,7 @@ def _wrong_tensors(
     rewriter: Rewriter, runtime: Runtime, runs: list[LayerRun], sample: Arrays, probes: list[_Probe]
 ) -> set[Tensor] | None:
     """`None` if the model's own outputs are right while the probes are read out."""
-    graph, source = rewriter.original, rewriter.source
+    graph, source = rewriter.expanded, rewriter.source
     own = graph.outputs | logits(graph, source)
     names = Names(own)
     wanted = (each for each in dict.fromkeys(p.tensor for p in probes) if source.producer(each))
@@ -112,7 +113,7 @@ def _saturating(graph: Graph, names: list[str], sample: Arrays) -> list[str]:
 def _codes(graph: Graph, tensor: Tensor) -> Tensor | None:
     while tensor.type not in INT8:
         node = graph.producer(tensor)
-        if node is None or node.op not in ("Subtract", "Convert"):
+        if node is None or node.op not in ("Subtract", "Convert", "DequantizeLinear"):
             return None
         tensor = node.inputs[0]
     return tensor

@@ -23,6 +23,7 @@ from lpt.analysis.measure import Measure, before_softmax
 from lpt.analysis.sample_inputs import sample_inputs
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
+from lpt.formats import expanded
 from lpt.formats.building import Names, result
 from lpt.graph import Array, Constant, Graph, Node, Tensor
 from lpt.graph.types import FLOATS, limits
@@ -90,7 +91,7 @@ def check_outputs(
     is_real: bool,
 ) -> list[OutputCheck]:
     """Raises `RuntimeFailure` only for inputs that the model is known to take."""
-    graph, why_not_evaluated = rewriter.original, ""
+    graph, why_not_evaluated = rewriter.expanded, ""
     outputs, hidden = graph.outputs, logits(graph, rewriter.source)
     try:
         right, *rounded = right_and_rounded(rewriter, runs, samples, outputs | hidden)
@@ -178,12 +179,13 @@ def right_and_rounded(
     rewriter: Rewriter, runs: list[LayerRun], samples: list[Arrays], tensors: Mapping[str, Tensor]
 ) -> list[list[Arrays]]:
     """The tensors as the file defines them, and then in each run that only rounds otherwise."""
-    start = rewriter.original
+    start = rewriter.expanded
     rewriter.work_out()
     halved = {run.name for run in runs if run.halves_weights}
     variants = [(start, 0), (start, 1), (start, -1)]
     if halved or any(step.patch.rounding for step in rewriter.steps):
-        variants += [(rewriter.in_order.tip, 1), (rewriter.in_order.tip, -1)]
+        end = expanded(rewriter.in_order.tip)
+        variants += [(end, 1), (end, -1)]
     found = []
     for graph, sign in variants:
         nudged = _nudged(graph, sign) if sign else graph

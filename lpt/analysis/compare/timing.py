@@ -94,7 +94,7 @@ def time_by_node(rewriter: Rewriter, inputs: Inputs | None = None) -> dict[str, 
     Raises `RuntimeFailure` or `ModelError` if the model cannot be run.
     """
     graph = rewriter.source
-    sample = samples_for(rewriter.original, inputs)[0]
+    sample = samples_for(rewriter.expanded, inputs)[0]
     with rewriter.target.runtime() as runtime, runtime.file(graph) as path:
         kernels = runtime.kernels(path, sample)
     times: dict[str, float] = defaultdict(float)
@@ -108,7 +108,7 @@ def latencies(
     rewriter: Rewriter, others: Sequence[Graph], inputs: Inputs | None = None
 ) -> list[float]:
     """The milliseconds of one run of the model, and of each of `others`, on the same inputs."""
-    sample = samples_for(rewriter.original, inputs)[0]
+    sample = samples_for(rewriter.expanded, inputs)[0]
     with rewriter.target.runtime() as runtime, ExitStack() as files:
         graphs = rewriter.source, *others
         return runtime.latencies(

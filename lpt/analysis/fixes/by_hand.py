@@ -34,6 +34,7 @@ class Field(NamedTuple):
 def editable(graph: Graph, name: str) -> list[Field]:
     """A node of the input graph has them; one that a step made has none."""
     node = graph.get(name)
+    node = expanded(graph).get(name) if node and node.composite else node
     if node is None or node.op == "Result":
         return []
     fields = [

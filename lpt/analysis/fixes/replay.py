@@ -67,7 +67,7 @@ class Replay:
 
     def around(self, names: Collection[str]) -> Replay:
         """A start with only the surroundings of some nodes, if they fare there as in the whole."""
-        view = self.diagnosis.rewriter.original
+        view = self.diagnosis.rewriter.expanded
         own = {layer.name: layer.node for layer in self.diagnosis.layers}
         nodes = _surroundings(view, list(filter(None, (view.get(own.get(n, n)) for n in names))))
         if len(view) < SMALL_GRAPH or not 0 < len(nodes) < len(view) / 2:

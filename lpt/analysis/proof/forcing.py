@@ -17,6 +17,7 @@ from lpt.engine import Candidate
 from lpt.errors import MissingDataError, ModelError
 from lpt.graph.text import format_value
 from lpt.graph.types import cast, type_of
+from lpt.ops import primary
 from lpt.ops.layers import LAYERS
 from lpt.rules import Finding, Match
 from lpt.rules.main.operands import ROUNDS_ZERO_POINTS
@@ -64,7 +65,7 @@ class Forcing(NamedTuple):
         except Exception:  # A rewrite may assume its conditions, and fail in any way without.
             region = None
         differing = _differing(failure.finding) if failure and failure.finding else ""
-        return cls(region, _NOUNS.get(match.node.op, "the result"), differing, is_math)
+        return cls(region, _NOUNS.get(primary(match.node).op, "the result"), differing, is_math)
 
 
 def force(candidate: Candidate) -> Forced:

@@ -11,6 +11,7 @@ import numpy as np
 
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Shape, Tensor, Value
 from lpt.graph.types import FLOATS
+from lpt.ops import expansion, primary
 from lpt.ops.layers import LAYERS
 from lpt.rules.algebra.intervals import Interval, interval_of
 
@@ -187,7 +188,7 @@ def _only_rewired(old: Node, new: Node | None) -> bool:
         return False
     if old.opaque or old.op in ("Result", "Parameter"):
         return old.attrs == new.attrs and len(old.inputs) == len(new.inputs)
-    is_wide = old.op == "Concat" and len(old.inputs) > _WIDE
+    is_wide = old.plain_op == "Concat" and len(old.inputs) > _WIDE
     return is_wide and old.attrs == new.attrs and _kinds(old) == _kinds(new)
 
 
@@ -240,7 +241,7 @@ def _above(graph: Graph, value: Value, inputs: Collection[Value]) -> list[Node]:
     queue = [value]
     for tensor in queue:
         node = graph.source(tensor)
-        if len(nodes) < _REACH and not (node in nodes or node.opaque or node.op in LAYERS):
+        if len(nodes) < _REACH and not (node in nodes or node.opaque or primary(node).op in LAYERS):
             nodes.add(node)
             variables = (t for t in node.inputs if isinstance(t, Value) and not t.constant)
             queue += [each for each in variables if each not in inputs]
@@ -268,7 +269,8 @@ def _copy(value: Value) -> Value:
 
 
 def _copied(side: Subgraph, inputs: dict[Value, Value]) -> Subgraph:
-    copies = dict(inputs)
+    """Composite nodes are spelt out, so that the checks meet only the operations of `OPS`."""
+    copies: dict[Tensor, Tensor] = dict(inputs.items())
 
     def read(tensor: Tensor) -> Tensor:
         if isinstance(tensor, Value) and tensor in copies:
@@ -277,12 +279,15 @@ def _copied(side: Subgraph, inputs: dict[Value, Value]) -> Subgraph:
         return tensor.constant
 
     nodes = []
-    for node in side.nodes:
-        sources = tuple(map(read, node.inputs))
-        copies.update((value, _copy(value)) for value in node.outputs)
-        nodes.append(
-            node.replace(inputs=sources, outputs=tuple(map(read, node.outputs)), meta=None)
-        )
+    for whole in side.nodes:
+        parts, results = expansion(whole)
+        for node in parts:
+            sources = tuple(map(read, node.inputs))
+            copies.update((value, _copy(value)) for value in node.outputs)
+            nodes.append(
+                node.replace(inputs=sources, outputs=tuple(map(read, node.outputs)), meta=None)
+            )
+        copies.update(zip(whole.outputs, map(read, results), strict=False))
     return Subgraph(tuple(nodes), tuple(map(read, side.outputs)))
 
 

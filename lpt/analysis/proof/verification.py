@@ -79,7 +79,7 @@ def verify(
 
     `progress` is told how many steps are done, and of how many. The cursor stays where it is.
     """
-    samples = Samples.of(rewriter.original, inputs)
+    samples = Samples.of(rewriter.expanded, inputs)
     activations = Activations(rewriter.timeline.start, samples.first()) if samples else None
     rewriter.work_out()
     steps, proofs = list(rewriter.steps), []

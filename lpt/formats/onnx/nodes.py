@@ -9,7 +9,7 @@ from lpt.errors import ModelError
 from lpt.formats.onnx.messages import Operation
 from lpt.formats.onnx.opaque import opaque_node
 from lpt.formats.onnx.tensors import Tensors
-from lpt.formats.onnx.translation import InexpressibleError, Translation
+from lpt.formats.onnx.translation import InexpressibleError, Translation, input_names
 from lpt.graph import OMITTED, Expansion, Node, Tensor
 from lpt.ops import make_composite
 
@@ -24,6 +24,10 @@ class OnnxOperation(NamedTuple):
     opset: int
     """The version of the standard domain."""
     tensors: Tensors
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        return input_names(self.operation.kind)
 
     def expand(self, name: str, inputs: tuple[Tensor, ...], attrs: Mapping[str, Any]) -> Expansion:
         operation = self.operation

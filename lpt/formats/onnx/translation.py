@@ -57,6 +57,16 @@ def _input_counts(translator: Translator) -> tuple[int, int]:
     return least, MANY if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(named)
 
 
+@cache
+def input_names(kind: str) -> tuple[str, ...]:
+    """Those of its translator's parameters, as words."""
+    if kind not in TRANSLATORS:
+        return ()
+    _, *parameters = inspect.signature(TRANSLATORS[kind]).parameters.values()
+    names = [p.name for p in parameters if p.kind is p.POSITIONAL_OR_KEYWORD]
+    return tuple(name.replace("zero", "zero point").replace("_", " ") for name in names)
+
+
 class Translation:
     """The attributes of one ONNX node, and the nodes made for it so far."""
 

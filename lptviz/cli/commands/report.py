@@ -8,12 +8,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 
-from lpt import ModelError, RuleError
+from lpt import ModelError, Rewriter, RuleError
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.formats.spelling import refuse_typo, unknown
 from lpt.graph.collector import free_kept
 from lpt.graph.text import counted
-from lpt.targets import TARGETS
+from lpt.targets import RUNTIMES, TARGETS
 from lptviz.cli import options
 from lptviz.cli.findings import show_on_one_screen
 from lptviz.cli.hints import next_command
@@ -28,6 +28,7 @@ from lptviz.cli.terminal import (
 )
 from lptviz.draw.words import listing
 from lptviz.findings.report import by_code, report
+from lptviz.findings.rows import note
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -109,7 +110,17 @@ def _show(arguments: Namespace, model: str, diagnosis: Diagnosis) -> None:
     title = f"{model} · {rewriter.target.name} · {counted(len(rewriter.steps), 'step')}"
     node = _worth_asking_about(diagnosis)
     hint = next_command(arguments, "why", model, node, keeps=("shape", "input")) if node else None
-    show_on_one_screen(paragraph(title, "bold"), report(diagnosis), hint)
+    first, *others = report(diagnosis)
+    first = first._replace(rows=[*first.rows, *map(note, _other_runtimes(rewriter))])
+    show_on_one_screen(paragraph(title, "bold"), [first, *others], hint)
+
+
+def _other_runtimes(rewriter: Rewriter) -> Iterator[str]:
+    """An ONNX file may be meant for either, and they decide differently."""
+    own = rewriter.target.name
+    for name, runtime in RUNTIMES.items() if "onnx" in rewriter.source.info else ():
+        if own in RUNTIMES and name != own:
+            yield f"This is about {RUNTIMES[own]}; for {runtime}, use --target {name}."
 
 
 def _worth_asking_about(diagnosis: Diagnosis) -> str | None:

@@ -11,8 +11,9 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from lpt.analysis.neighbours import is_constant
-from lpt.graph import Graph, Node, Tensor
+from lpt.graph import OMITTED, Graph, Node, Tensor
 from lpt.graph.types import format_shape, is_code
+from lpt.ops import primary
 from lpt.ops.layers import LAYERS
 from lptviz.draw.labels import DEQUANTIZE, detail, formula, in_place_text, told_by_detail
 from lptviz.draw.palette import Palette
@@ -43,14 +44,14 @@ class Columns(NamedTuple):
     def needed_by(cls, start: Graph) -> Columns:
         nodes = [node for node in start if not is_constant(node)]
         names = sorted(len(node.name) for node in nodes) or [0]
-        ops = sorted(len(node.op) for node in nodes) or [0]
+        ops = sorted(len(node.plain_op) for node in nodes) or [0]
         shapes = {node.output.shape for node in nodes if node.outputs}
         forks = sum(not start.sole_consumer(value) for node in nodes for value in node.outputs)
         return cls(
             lanes=min(forks + len(start.parameters), 4) or 1,
             name=names[len(names) * 49 // 50] + _ADDED_BY_RULES,
             op=max(len(DEQUANTIZE), ops[len(ops) * 19 // 20]),
-            type=len("u8×i8") if any(node.op in LAYERS for node in nodes) else len("bf16"),
+            type=len("u8×i8") if any(primary(node).op in LAYERS for node in nodes) else len("bf16"),
             shape=min(max((len(format_shape(shape)) for shape in shapes), default=0), 16),
         )
 
@@ -140,7 +141,7 @@ class Rail:
         if said.match and width - line.cell_len - columns.op - columns.type - 2 < _LEAST_MARK:
             said.match.truncate(max(width - line.cell_len, 1), overflow="ellipsis", pad=True)
             return line.append_text(said.match)
-        op = short_op(DEQUANTIZE if row.dequantization else node.op, columns.op)
+        op = short_op(DEQUANTIZE if row.dequantization else node.plain_op, columns.op)
         line.append(_cell(op, columns.op), palette.integer if said.int8_types else colour)
         types = cut_off(said.int8_types or element_type, columns.type)
         line.append(_cell(types, columns.type), precision)
@@ -168,7 +169,12 @@ class Rail:
             return ""
         text = detail(node).within(width)
         for port, tensor in enumerate(node.inputs[:_MAX_CONSTANTS]):
-            if tensor.constant and port not in told and node.op != "Reshape":
+            if (
+                tensor.constant
+                and tensor is not OMITTED
+                and port not in told
+                and node.plain_op != "Reshape"
+            ):
                 room = width - len(text) - len("  ‹›" if text else "‹›")
                 if not (constant := in_place_text(self.rows.graph, tensor).within(room)):
                     break

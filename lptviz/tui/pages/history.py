@@ -60,7 +60,7 @@ class History(Page):
     def _described(self, node: Node) -> Text:
         types = ", ".join(value.type for value in node.outputs[:1])
         return Text.assemble(
-            plain(f"{node.op} "),
+            plain(f"{node.plain_op} "),
             plain(types, self.palette.of_type(types)),
             (f"  {detail(node)}", self.palette.muted),
         )
@@ -75,5 +75,5 @@ class History(Page):
             if name in new:
                 return "~" if name in old else "+", self._described(new[name])
         if gone := [old[name] for name in self._names if name in old]:
-            return "−", plain(f"removes the {gone[0].op}", self.palette.muted)
+            return "−", plain(f"removes the {gone[0].plain_op}", self.palette.muted)
         return "·", Text("changes the nodes around it", self.palette.muted)

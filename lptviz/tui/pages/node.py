@@ -46,7 +46,11 @@ class NodePage(Page):
     def _about(self, node: Node) -> list[Entry]:
         graph, palette = self._graph, self.palette
         title = Text.assemble(
-            plain(node.op, "bold"), "  ", plain(node.name), "  ", (detail(node), palette.muted)
+            plain(node.plain_op, "bold"),
+            "  ",
+            plain(node.name),
+            "  ",
+            (detail(node), palette.muted),
         )
         entries = [Entry(title)]
         for port, tensor in enumerate(node.inputs[:MAX_LISTED]):
@@ -65,7 +69,9 @@ class NodePage(Page):
             entries += self._values(value)
             for consumer in islice(graph.consumers(value), MAX_LISTED):
                 text = Text.assemble(
-                    "→ ", plain(shown_name(consumer)), plain(f"  {consumer.op}", palette.muted)
+                    "→ ",
+                    plain(shown_name(consumer)),
+                    plain(f"  {consumer.plain_op}", palette.muted),
                 )
                 entries.append(Entry(text, self._label(""), self._go(consumer)))
         attributes = {key: format_value(value) for key, value in node.attrs.items()} | meta(node)

@@ -88,7 +88,9 @@ def describe(session: Session, width: int, palette: Palette) -> list[Text]:
             ("output", Text.assemble(typed(value, palette), plain(names and f" → {names}")))
         )
     rows += facts(session, palette, most)
-    lines = wrap(Text.assemble(plain(node.op, "bold"), "  ", (detail(node), palette.muted)), width)
+    lines = wrap(
+        Text.assemble(plain(node.plain_op, "bold"), "  ", (detail(node), palette.muted)), width
+    )
     for label, text in rows:
         lines += wrap(text, width, Text(label.ljust(indent), palette.muted))
     for key, told in (attributes(node) | meta(node)).items():

@@ -153,9 +153,9 @@ class MatchPane(RunPane):
         misses = [(rule, lack) for rule, lack in misses if rule.name not in applied]
         if done and (not misses or works_on_codes(session.graph, node)):
             return lines
-        heading = f"{counted(len(misses), 'rule')} for {node.op}, and what is lacking:"
+        heading = f"{counted(len(misses), 'rule')} for {node.plain_op}, and what is lacking:"
         lines += wrap(
-            plain(heading if misses else f"No rule looks at {node.op}.", palette.muted), width
+            plain(heading if misses else f"No rule looks at {node.plain_op}.", palette.muted), width
         )
         for rule, lack in misses:
             lines += wrap(
