@@ -84,7 +84,7 @@ class Explanation(NamedTuple):
             alike = (
                 each.node for each in self.diagnosis.hazards if each.code == self.hazards[0].code
             )
-            return list(dict.fromkeys([self.node, *alike]))
+            return list(dict.fromkeys([self.hazards[0].node, *alike]))
         return self.cause.layers if self.cause and self.cause.kind != "unknown" else []
 
 
@@ -107,10 +107,10 @@ def find_node(graph: Graph, name: str) -> Node:
     raise unknown("node", name, nodes + [each for each in known if each not in graph])
 
 
-def why(rewriter: Rewriter, name: str) -> Explanation:
+def why(rewriter: Rewriter, name: str, diagnosis: Diagnosis | None = None) -> Explanation:
     """`name` is a node of the file, or of the graph at the cursor."""
     start = rewriter.timeline.start
-    diagnosis = diagnose(rewriter)
+    diagnosis = diagnosis or diagnose(rewriter)
     layer = next((each for each in diagnosis.layers if each.name == name), None)
     made = rewriter.graph.get(name) if name not in start else None
     if (
@@ -127,7 +127,7 @@ def why(rewriter: Rewriter, name: str) -> Explanation:
     held_back = [each for each in diagnosis.held_back_by(name) if each is not trace]
     leading = trace or next(iter(held_back), None)
     cause = next((c for c in diagnosis.causes if leading and leading.layer.name in c.layers), None)
-    hazards = [each for each in diagnosis.hazards if each.node == name]
+    hazards = [each for each in diagnosis.hazards if each.node == node.name]
     looks = _looks(rewriter, node)
     if layer and layer.part and (part := rewriter.timeline.tip.get(layer.rewritten_as)):
         looks += _looks(rewriter, part) if part.name != node.name else []

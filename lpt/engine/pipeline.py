@@ -12,6 +12,7 @@ from lpt.rules import Match, Rule
 from lpt.rules.candidate import VALUES_ARE_KNOWN, Candidate, Check, first_failure
 from lpt.rules.markup import Markup
 from lpt.targets import TARGETS, Target
+from lpt.targets.cpu import SATURATES
 
 
 class Sweep(NamedTuple):
@@ -128,4 +129,6 @@ class Pipeline:
 
     def hazards(self, candidate: Candidate, patch: Patch | None) -> tuple[Hazard, ...]:
         faults = self.target.faults.get(candidate.rule, ())
+        if SATURATES in self.target.options:
+            faults += self.target.faults_without_vnni.get(candidate.rule, ())
         return tuple(hazard for fault in faults if (hazard := fault(candidate.match, patch)))

@@ -74,6 +74,11 @@ class Constant:
         return self._compute
 
     @property
+    def is_stored(self) -> bool:
+        """Whether its values are there to be read, and need not be computed from others."""
+        return self._array is not None or not self._sources
+
+    @property
     def size(self) -> int:
         return math.prod(self.shape)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,10 @@ def _checked(name: str, value: Value, data: Any) -> Array:
 
 
 def evaluate_nodes(
-    nodes: Iterable[Node], given: Mapping[Value, Array], wanted: Sequence[Tensor]
+    nodes: Iterable[Node],
+    given: Mapping[Value, Array],
+    wanted: Sequence[Tensor],
+    run: Callable[[Node, Sequence[Array]], list[Array]] = run,
 ) -> list[Array]:
     """The arrays of `wanted`, from nodes that come in order, producers first.
 

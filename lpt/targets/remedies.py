@@ -26,6 +26,7 @@ FOLDED_TRANSPOSE = Remedy("fold the Transpose into the weights", "weights")
 FOLDED_WEIGHTS = Remedy("fold the operations on the weights into their codes", "weights")
 NO_CLIP = Remedy("remove the Clip, and store the weights' clipped codes", "weights")
 STORED_CODES = Remedy("store the constant as codes", "weights")
+SMALLER_PAIRS = Remedy("shrink the pairs of weights that saturate", "weights")
 SEVEN_BITS = Remedy("use 7 bits, so that no CPU saturates", "weights")
 
 ONE_SCALE = Remedy("use one scale for the whole tensor", "activations")
@@ -73,6 +74,7 @@ SHARED = {
     **suit("mixed-types shared-codes", UNSIGNED),
     **suit("no-common-type too-wide", EIGHT_BITS),
     **suit("negative-scale", POSITIVE_SCALE),
+    **suit("saturation", SMALLER_PAIRS, SEVEN_BITS),
     **suit("small-floats", INTEGER_CODES),
     **suit("no-int8-kernel", ORDINARY),
     **suit(

@@ -11,7 +11,7 @@ from lpt.rules import Condition, Match, Rule
 from lpt.rules.log import Log
 from lpt.rules.markup import Markup
 from lpt.targets.answers import Judgement, Tracer
-from lpt.targets.cpu import SATURATES, find_cpu
+from lpt.targets.cpu import SATURATES, Pairing, find_cpu
 from lpt.targets.remedies import SHARED, Remedies
 
 if TYPE_CHECKING:
@@ -59,6 +59,10 @@ class Target(NamedTuple):
     """The named ways of rewriting that it picks, and the traits of the processor."""
     faults: Mapping[str, tuple[Fault, ...]] = {}
     """The runtime's known bugs, by the name of the rule at which it goes astray."""
+    faults_without_vnni: Mapping[str, tuple[Fault, ...]] = {}
+    """Those that it has only on such a CPU."""
+    pairing: Callable[[Node, str], Pairing | None] = lambda layer, activations: None
+    """Which products an int8 layer adds in 16 bits on such a CPU, given its activations' type."""
     file_faults: Callable[[Graph], list[Hazard]] = lambda source: []
     """Its bugs and gaps that show in the file's own graph, before any rule."""
     hazard_codes: Collection[str] = ()

@@ -18,10 +18,10 @@ def next_command(
     keeps: tuple[str, ...] = (),
     label: str = "Next",
 ) -> str:
-    """On one line, with the target, the rules and the options in `keeps` as they were given."""
+    """On one line, with the target, CPU, rules and the options in `keeps` as they were given."""
     flags = list(map(str, options))
-    for name in ("target", "rules", *keeps):
-        given = getattr(arguments, name)
+    for name in ("target", "cpu", "rules", *keeps):
+        given = getattr(arguments, name, None)
         for value in given if isinstance(given, list) else [] if given is None else [given]:
             flags += [f"--{name.replace('_', '-')}", str(value)]
     names = [printable(str(each)) for each in operands]

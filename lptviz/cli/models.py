@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import lpt
+from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.lengths import at_shapes
 from lpt.graph.collector import (
     collector_paused,
     keep_all,
 )
 from lpt.rules import Rule
+from lpt.targets.cpu import SATURATION
 from lptviz.cli.options import named_shapes
 from lptviz.cli.terminal import progress
 from lptviz.draw.text import printable
@@ -108,3 +110,15 @@ def check_output(arguments: Namespace, graph: lpt.Graph) -> None:
                 f"{weights}: is another file's, and the weights of {output.name} would replace it; "
                 "choose another name"
             )
+
+
+def diagnosed(arguments: Namespace, rewriter: lpt.Rewriter) -> Diagnosis:
+    """The diagnosis, with the size of any saturation on the samples of `--input`."""
+    diagnosis = diagnose(rewriter)
+    if not any(each.code == SATURATION for each in diagnosis.hazards):
+        return diagnosis
+    from lpt.analysis.saturation.sizes import sized
+
+    samples = real_inputs(arguments, rewriter.source)
+    with progress("Measuring the saturation"):
+        return sized(diagnosis, samples) if samples else diagnosis

@@ -11,7 +11,7 @@ from lptviz.cli.hints import next_command
 from lptviz.cli.models import chosen_shapes
 from lptviz.cli.terminal import say
 
-_KEPT = ("input", "shape", "cpu", *Limits._fields)
+_KEPT = ("input", "shape", *Limits._fields)
 
 
 def _limits(arguments: Namespace) -> Limits:

@@ -90,7 +90,8 @@ def cpu(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--cpu",
         metavar="CPU",
-        help="avx512-vnni or avx2: the CPU that a fix must be right on; by default both",
+        help="the processor to predict for: avx512-vnni (the default) or avx2, which has no VNNI; "
+        "without it a fix is safe on both",
     )
 
 

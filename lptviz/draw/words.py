@@ -9,7 +9,7 @@ from lpt.graph.text import percent
 from lptviz.draw.text import printable, shorten
 
 if TYPE_CHECKING:
-    from lpt.engine import Candidate, Check
+    from lpt.engine import Candidate, Check, Rewriter
 
 _STOCK_PHRASES = {"_DequantizeLinear": "_DQ", "_QuantizeLinear": "_Q", "_output_0": "…"}
 _SHORT_OPS = {
@@ -48,6 +48,11 @@ def listing(names: Sequence[str], most: int = 3) -> str:
 
 def share(part: int, whole: int) -> str:
     return percent(part / whole if whole else 0)
+
+
+def setting(rewriter: Rewriter) -> str:
+    """The target, and the CPU if one was chosen."""
+    return f"{rewriter.target.name} on {rewriter.cpu}" if rewriter.cpu else rewriter.target.name
 
 
 def hazard_effect(stops_loading: bool) -> str:

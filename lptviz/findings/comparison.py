@@ -9,6 +9,7 @@ from lpt.analysis.compare.outputs import OutputCheck
 from lpt.analysis.compare.timing import SAME_SPEED
 from lpt.graph.text import counted, percent
 from lpt.graph.types import format_shape
+from lpt.targets.cpu import SATURATION
 from lpt.targets.runtime import Kernel, Role, RuntimeFailure
 from lptviz.draw.words import listing, share
 from lptviz.findings.report import by_code
@@ -191,10 +192,10 @@ def _departure(result: Comparison) -> list[Row]:
         where = f"The first layer that departs is {layer}."
     rows = [Row(where, about=layer)] if result.layers else []
     is_own = layer in saturating
-    if is_own or (saturating and not result.diagnosis.hazards):
+    if is_own or (saturating and not _hazards(result)):
         who = "It saturates" if is_own else f"{listing(saturating, 2)} saturates before that"
         why = "this CPU has no VNNI, and clips each sum of two int8 products to 16 bits."
-        advice = "weights of 7 bits: reduce_range in ONNX Runtime, overflow_fix in NNCF"
+        advice = "lptviz fix --cpu avx2, which shrinks only the weights at fault"
         rows += [Row([Span(f"{who}: ", "bad"), why]), labelled("try", advice)]
     return rows
 
@@ -203,6 +204,7 @@ def _hazards(result: Comparison) -> list[Row]:
     return [
         Row([Span(f"hazard {code} at {first.node}: ", "bad"), first.message], HAZARD)
         for code, (first, *_) in by_code(result.diagnosis.hazards).items()
+        if code != SATURATION  # It is told where it has been measured.
     ]
 
 

@@ -24,8 +24,8 @@ def applied(outcome: Outcome) -> list[Section]:
         notes.insert(0, outcome.method)
     rows = [Row([Span(summary, "strong")]), *(note(each) for each in notes if each)]
     if outcome.saturating:
-        text = f"Layers that were int8 already, such as {outcome.saturating}, have 8-bit codes"
-        rows.append(Row([Span(f"{text} that can still saturate on a CPU without VNNI.", "warn")]))
+        text = f"Layers that were int8 already, such as {outcome.saturating}, can still saturate"
+        rows.append(Row([Span(f"{text} on a CPU without VNNI; --cpu avx2 mends them.", "warn")]))
     return [Section("", [trial_row(trial) for trial in outcome.applied]), Section("", rows)]
 
 

@@ -11,7 +11,8 @@ from lpt.analysis.lengths import has_dynamic_inputs, has_open_lengths
 from lpt.graph import Hazard
 from lpt.graph.text import counted
 from lpt.graph.types import format_shape
-from lptviz.draw.words import abridged, hazard_effect, listing, share
+from lpt.targets.cpu import SATURATION
+from lptviz.draw.words import abridged, hazard_effect, listing, setting, share
 from lptviz.findings.fixes import offer_rows
 from lptviz.findings.rows import (
     BECAUSE,
@@ -34,6 +35,7 @@ _NAMES_WIDTH = 68
 _SHORT_NAME = 30
 _FIXES_SHOWN = 2
 _MAX_LINKS = 40
+_HOW_MUCH = "lptviz report --input FILE.npz measures how much it does on real inputs."
 
 
 def report(
@@ -61,15 +63,31 @@ def coverage(diagnosis: Diagnosis) -> Section:
     of_macs = f"{share(int8_macs, macs)} of {'the known ' if is_partial else ''}MACs"
     text = [Span(f"int8 {int8}/{count} layers, {of_macs}", "strong")]
     if diagnosis.hazards:
-        stops = any(each.stops_loading for each in diagnosis.hazards)
-        text.append(Span(f", but {'it will not load' if stops else 'the result is wrong'}", "bad"))
+        text.append(Span(f", but {_trouble(diagnosis.hazards)}", "bad"))
     elif others and list(others) != ["float"]:
         text.append(Span(f" ({', '.join(f'{n} {name}' for name, n in others.items())})", "muted"))
     filled = int8_macs / macs if macs and not is_partial else int8 / count
     rows = [Row(text, bar=None if diagnosis.hazards else (filled, "good"))]
     if words := assumed_lengths(diagnosis):
         rows.append(note(words))
+    rows += _without_vnni(diagnosis)
     return Section("", [*rows, Row(diagnosis.remark)] if diagnosis.remark else rows)
+
+
+def _trouble(found: Sequence[Hazard]) -> str:
+    if any(each.stops_loading for each in found):
+        return "it will not load"
+    is_certain = any(each.code != SATURATION for each in found)
+    return "the result is wrong" if is_certain else "it can saturate"
+
+
+def _without_vnni(diagnosis: Diagnosis) -> list[Row]:
+    layer, is_open, code = diagnosis.without_vnni()
+    if layer:
+        what = "can saturate" if code == SATURATION else "goes wrong"
+        return [Row([Span(f"On a CPU without VNNI it {what}", "warn"), ": see --cpu avx2."])]
+    words = "Without VNNI, a sample of the weights is safe; --cpu avx2 reads all."
+    return [note(words)] if is_open else []
 
 
 def assumed_lengths(diagnosis: Diagnosis) -> str | None:
@@ -100,7 +118,8 @@ def hazards(diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False
     for stops in True, False:
         groups = by_code(each for each in found if each.stops_loading == stops)
         rows = [_hazard(diagnosis, alike, in_full) for alike in groups.values()]
-        sections.append(Section(f"Hazards · {hazard_effect(stops)}", rows, "bad"))
+        effect = "this CPU can clip its sums" if [*groups] == [SATURATION] else hazard_effect(stops)
+        sections.append(Section(f"Hazards · {effect}", rows, "bad"))
     return sections
 
 
@@ -112,6 +131,8 @@ def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool) -> Row:
     first, *others = alike
     where = listing([each.node for each in alike], 1)
     details = [Row(first.message), *([labelled("try", first.advice)] if first.advice else [])]
+    if first.code == SATURATION and diagnosis.saturation != "":
+        details.insert(1, Row(diagnosis.saturation) if diagnosis.saturation else note(_HOW_MUCH))
     if in_full:
         details += [labelled("also at", each.node, place(each)) for each in others[:_MAX_LINKS]]
     text = [Span(f"hazard {first.code}", "bad"), Span(f" at {where}:", "strong")]
@@ -207,7 +228,7 @@ def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
         advice = [labelled("try", cause.fixes[0])] if cause.fixes else []
         rows.append(row._replace(details=[Row(cause.summary), where, *advice]))
     sections = [
-        coverage(diagnosis)._replace(title=f"As {diagnosis.rewriter.target.name} runs it"),
+        coverage(diagnosis)._replace(title=f"As {setting(diagnosis.rewriter)} runs it"),
         *hazards(diagnosis, diagnosis.hazards),
         Section("Why layers are not int8", rows),
     ]

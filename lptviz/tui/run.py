@@ -10,6 +10,7 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from lpt import Graph, Rewriter, RuleError
+from lpt.analysis.causes.diagnosis import hazards_of
 from lpt.analysis.events import Event, Events
 from lpt.analysis.filters import Facts, Filter
 from lpt.analysis.overview import Overview
@@ -69,9 +70,10 @@ class Order:
             events.read(len(self.coverage) - 1)
         events.read(len(timeline.steps))
         ended = as_the_runtime_ends(rewriter) if timeline is rewriter.in_order else rewriter
+        layers = final_verdicts(ended) if ended is not rewriter or rewriter.cpu else []
         if ended is not rewriter:
-            self.coverage[-1] = Coverage.of(final_verdicts(ended))
-        for hazard in (*rewriter.hazards, *ended.hazards):
+            self.coverage[-1] = Coverage.of(layers)
+        for hazard in hazards_of(rewriter, ended, layers):
             events.add_hazard(hazard)
         self.end, self.is_finished = ended.timeline.tip, True
 

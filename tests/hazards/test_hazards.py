@@ -18,7 +18,7 @@ each_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
 
 def finished(graph, target="openvino"):
-    rewriter = lpt.Rewriter(graph, target)
+    rewriter = lpt.Rewriter(graph, target, cpu="avx2")
     rewriter.run()
     return rewriter
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from lpt.analysis.causes.tracing import Trace, trace_layers
 from lpt.analysis.lengths import Lengths, lengths_of
+from lpt.analysis.saturation.risks import Glance, Saturation, faults_without_vnni
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
 from lpt.formats.importing import expanded_nodes
@@ -13,6 +14,7 @@ from lpt.graph import Graph, Hazard
 from lpt.graph.types import SMALL_FLOATS, is_code
 from lpt.ops import having
 from lpt.ops.layers import LAYERS
+from lpt.targets.cpu import DEFAULT_CPU, SATURATES
 
 REPORT_VERSION = 1
 _PLAIN = {
@@ -67,6 +69,10 @@ class Diagnosis(NamedTuple):
     hazards: list[Hazard]
     remark: str | None
     """All there is to say of a model without quantized activations. It then has one cause."""
+    ended: Rewriter
+    """The finished run that the verdicts are read from."""
+    saturation: str | None = None
+    """What saturation does to the result, once `saturation.sizes.sized` has measured it."""
 
     @property
     def coverage(self) -> Coverage:
@@ -81,6 +87,15 @@ class Diagnosis(NamedTuple):
     def traces(self) -> dict[str, Trace]:
         """By name, the layers that are not int8. Those of the costliest cause come first."""
         return {trace.layer.name: trace for cause in self.causes for trace in cause.traces}
+
+    def without_vnni(self) -> Glance:
+        """Whether a CPU without VNNI would go wrong, if the run names no CPU."""
+        if self.rewriter.cpu:
+            return Glance(None, is_open=False)
+        found = Saturation(self.ended).glance(self.layers)
+        if not found.layer and (faults := faults_without_vnni(self.ended)):
+            return Glance(faults[0].node, is_open=False, code=faults[0].code)
+        return found
 
     def held_back_by(self, name: str) -> list[Trace]:
         """The layers that are not int8 and have this node of the file in their chain."""
@@ -102,6 +117,9 @@ class Diagnosis(NamedTuple):
             "version": REPORT_VERSION,
             "model": model,
             "target": self.rewriter.target.name,
+            "cpu": self.rewriter.cpu or DEFAULT_CPU.name,
+            "wrong_without_vnni": self.without_vnni().layer,
+            "saturation": self.saturation,
             "steps": [_fields(step, "rule", "node") for step in self.rewriter.steps],
             "rejections": [
                 _fields(each, "rule", "node", "code", "kind", "message")
@@ -132,12 +150,10 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
     """Work the run out to its end, leaving the cursor where it is."""
     ended = as_the_runtime_ends(rewriter)
     layers = final_verdicts(ended)
-    hazards = list(
-        {(each.node, each.code): each for each in rewriter.hazards + ended.hazards}.values()
-    )
+    hazards = hazards_of(rewriter, ended, layers)
     stay_float = [layer for layer in layers if layer.verdict != "int8"]
     if not stay_float:
-        return Diagnosis(rewriter, layers, [], hazards, None)
+        return Diagnosis(rewriter, layers, [], hazards, None, ended)
     traces = trace_layers(ended, stay_float)
     plain = _plain_case(rewriter.timeline.start, layers)
     groups: dict[tuple[str, str, str, bool], list[Trace]] = {}
@@ -154,7 +170,15 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
     ]
     causes.sort(key=lambda cause: -cause.macs)
     remark = _PLAIN[plain] if plain and [cause.code for cause in causes] == [plain] else None
-    return Diagnosis(rewriter, layers, causes, hazards, remark)
+    return Diagnosis(rewriter, layers, causes, hazards, remark, ended)
+
+
+def hazards_of(rewriter: Rewriter, ended: Rewriter, layers: list[Layer]) -> list[Hazard]:
+    """Those of the file and of the steps, and then the layers that saturate on the run's CPU."""
+    found = rewriter.hazards + ended.hazards
+    if SATURATES in ended.target.options:
+        found += [risk.hazard for risk in Saturation(ended).risks(layers)]
+    return list({(each.node, each.code): each for each in found}.values())
 
 
 def _plain_case(start: Graph, layers: list[Layer]) -> str | None:

@@ -5,17 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
 from lpt.analysis.compare.outputs import judged, logits, read_out, right_and_rounded
-from lpt.analysis.verdicts import find_layers
+from lpt.analysis.saturation.risks import Saturation
+from lpt.analysis.saturation.sizes import sizes
+from lpt.analysis.verdicts import as_the_runtime_ends, final_verdicts, find_layers
 from lpt.engine import Rewriter
 from lpt.errors import ModelError
-from lpt.formats import expanded
 from lpt.formats.building import Names
-from lpt.graph import Array, Graph, Node, Tensor
-from lpt.graph.types import FLOATS, INT8
-from lpt.ops import OPS, bind_inputs, evaluate_nodes
+from lpt.graph import Graph, Node, Tensor
+from lpt.graph.types import FLOATS
+from lpt.ops import OPS
 from lpt.targets.runtime import Arrays, LayerRun, Runtime, RuntimeFailure
 
 _QUANTIZERS = ("FakeQuantize", "QuantizeLinear", "DequantizeLinear")
@@ -57,7 +56,7 @@ def first_departure(
             first = next((each for each in probes if each.tensor in wrong), None)
             above = probes[: probes.index(first) + 1] if first else probes
             suspects = [p.layer for p in above if not p.at_input and p.layer in may_saturate]
-            saturating = _saturating(expanded(rewriter.in_order.tip), suspects, sample)
+            saturating = _saturating(rewriter, suspects, sample)
             return Departure(first and first.layer, bool(first and first.at_input), saturating)
     return None
 
@@ -96,53 +95,11 @@ def _end_of_kernel(graph: Graph, source: Graph, layer: Node) -> Tensor:
     return ([each for each in known if each.type in FLOATS] or known or way)[-1]
 
 
-def _saturating(graph: Graph, names: list[str], sample: Arrays) -> list[str]:
-    """Those of the rewritten graph's layers in which two neighbouring products pass 16 bits."""
-    layers = {
-        node: codes
-        for node in map(graph.get, names)
-        if node
-        and node.op in ("Convolution", "GroupConvolution", "ConvolutionBackpropData", "MatMul")
-        if len(codes := [c for each in node.inputs[:2] if (c := _codes(graph, each))]) == 2
-    }
-    wanted = [tensor for codes in layers.values() for tensor in codes]
-    arrays = iter(evaluate_nodes(graph, bind_inputs(graph, sample), wanted))
-    return [node.name for node in layers if _overflows(node, next(arrays), next(arrays))]
-
-
-def _codes(graph: Graph, tensor: Tensor) -> Tensor | None:
-    while tensor.type not in INT8:
-        node = graph.producer(tensor)
-        if node is None or node.op not in ("Subtract", "Convert", "DequantizeLinear"):
-            return None
-        tensor = node.inputs[0]
-    return tensor
-
-
-def _overflows(layer: Node, data: Array, weights: Array) -> bool:
-    """Tries the data on the largest and the least pair of weights for each two channels."""
-    if layer.op == "MatMul":
-        data_axis = -2 if layer.attrs["transpose_a"] and data.ndim > 1 else -1
-        axis = -1 if layer.attrs["transpose_b"] or weights.ndim == 1 else -2
-    elif layer.op == "GroupConvolution":
-        if weights.shape[2] == 1:  # A depthwise kernel adds in 32 bits.
-            return False
-        weights = np.moveaxis(weights, 2, 1).reshape(data.shape[1], -1)
-        data_axis, axis = 1, 0
-    else:
-        data_axis, axis = 1, 1 if layer.op == "Convolution" else 0
-    x, w = (_in_pairs(array, at) for array, at in ((data, data_axis), (weights, axis)))
-    if not (x.size and w.size):
-        return False
-    if data.dtype.kind == "i":  # The instruction takes unsigned data.
-        x += 128
-    sums = w.sum(axis=1, keepdims=True)
-    ends = np.concatenate([sums.argmax(axis=2, keepdims=True), sums.argmin(2, keepdims=True)], 2)
-    return bool(np.abs(np.take_along_axis(w, ends, 2).mT @ x).max() > np.iinfo(np.int16).max)
-
-
-def _in_pairs(array: Array, axis: int) -> Array:
-    """As [pairs of channels, 2, everything else]."""
-    pairs = array.shape[axis] // 2
-    rows = np.moveaxis(array, axis, 0)[: 2 * pairs].astype(np.float32)
-    return rows.reshape(pairs, 2, rows.size // max(2 * pairs, 1))
+def _saturating(rewriter: Rewriter, names: list[str], sample: Arrays) -> list[str]:
+    """Those of some layers in which two neighbouring products pass 16 bits on this sample."""
+    ended = as_the_runtime_ends(rewriter)
+    saturation = Saturation(ended)
+    risks = saturation.risks(each for each in final_verdicts(ended) if each.name in names)
+    kernels = [risk.kernel for risk in risks]
+    found = sizes(saturation.graph, kernels, [sample]).layers if kernels else {}
+    return [each.layer.name for each in kernels if found.get(each.layer.node)]

@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
     hazards: list[tuple[list[Hazard], Offer]]
     """The same of the hazards, by code."""
     saturating: str | None
-    """After some fix, a layer that was int8 before and can saturate on the CPU in question."""
+    """Where no CPU is named, a layer that was int8 before and can saturate on some."""
 
 
 class Problem(NamedTuple):
@@ -134,7 +134,7 @@ class Fixer:
         hazards = [(self._hazards(each), offer) for each, offer in offers.items() if each.is_hazard]
         progress(total, total)
         causes = list(zip(after.causes, left, strict=True))
-        saturating = next(self._now.at_risk(after.layers), None) if applied else None
+        saturating = None if after.rewriter.cpu else next(self._now.at_risk(after.layers), None)
         method = self._meter.method
         return Outcome(graph, applied, before, after, error, method, causes, hazards, saturating)
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes.input_sets import InputSet, InputSets, Sample
-from lpt.analysis.fixes.ranges import Range
 from lpt.analysis.inputs import Samples, Shapes
 from lpt.analysis.lengths import lengths_of
 from lpt.analysis.measure import Error, Measure, before_softmax
+from lpt.analysis.ranges import Range
 from lpt.errors import ModelError
 from lpt.formats import expanded
 from lpt.graph import Array, Graph, History, Node, Tensor, Value

@@ -10,6 +10,7 @@ import numpy as np
 
 from lpt.analysis.fixes import convolutions, weights
 from lpt.analysis.fixes.edits import GraphEdit, apply_edits
+from lpt.analysis.fixes.pairs import ShrinkPairs
 from lpt.analysis.fixes.places import Place
 from lpt.analysis.fixes.qparams import QParams
 from lpt.analysis.fixes.quantizers import (
@@ -19,8 +20,7 @@ from lpt.analysis.fixes.quantizers import (
     Rounding,
     quantizers_above,
 )
-from lpt.analysis.fixes.ranges import Range, Ranges
-from lpt.analysis.fixes.saturation import has_pairwise_sums, largest_code
+from lpt.analysis.ranges import Range, Ranges
 from lpt.formats import expanded
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8, size
@@ -28,7 +28,7 @@ from lpt.ops.layers import ANY_LAYER, LAYERS, SCORES
 from lpt.rules.algebra.constants import is_uniform
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.targets import remedies
-from lpt.targets.cpu import LARGEST_SAFE_WEIGHT
+from lpt.targets.cpu import LARGEST_SAFE_WEIGHT, has_pairwise_sums
 from lpt.targets.remedies import Remedy
 
 NOTICEABLE_WIDENING = 1 / 16
@@ -66,7 +66,9 @@ class Planner:
 
     def plan(self, remedy: Remedy, places: Sequence[Place]) -> Change | None:
         """`None` if the remedy would change nothing there."""
-        asked = {own: place for place in places if self._is_editable(own := self._own(place))}
+        asked = {self._own(place): place for place in places}
+        if remedy != remedies.SMALLER_PAIRS:  # That one can edit an integer operation too.
+            asked = {own: place for own, place in asked.items() if self.is_editable(own)}
         planned = PLANS[remedy](self, list(asked)) if remedy in PLANS else {}
         planned = {place: edits for place, edits in planned.items() if edits}
         if not planned:
@@ -81,7 +83,7 @@ class Planner:
         name = place.node if place.node in self.view else place.node.removesuffix(SCORES)
         return place._replace(node=name)
 
-    def _is_editable(self, place: Place) -> bool:
+    def is_editable(self, place: Place) -> bool:
         """Whether the file's node has that input as floats, and hands it to the layer as it is."""
         own, node = self.graph.get(place.node), self.view.get(place.node)
         if not (own and node) or place.port >= min(len(own.inputs), len(node.inputs)):
@@ -200,12 +202,16 @@ def _stored_codes(planner: Planner, place: Place) -> list[GraphEdit]:
 
 def _seven_bits(planner: Planner, places: list[Place]) -> Plan:
     places = [place for place in places if planner.is_narrow(place)]
-    wide = [
-        p for p in places if largest_code(planner.view, planner.tensor(p)) > LARGEST_SAFE_WEIGHT
-    ]
-    if stored := [place for place in wide if planner.tensor(place).constant]:
+    if stored := [place for place in places if planner.tensor(place).constant]:
         return _at_each(_new_weights)(planner, stored)
-    return _new_quantizers(planner, wide)
+    return _new_quantizers(planner, places)
+
+
+def _smaller_pairs(planner: Planner, place: Place) -> list[GraphEdit]:
+    if place.port != 1 or planner.view[place.node].op not in LAYERS:
+        return []
+    is_stored = planner.tensor(place).constant
+    return [ShrinkPairs(place.node, planner.is_editable(place))] if is_stored else []
 
 
 def _ordinary(planner: Planner, place: Place) -> list[GraphEdit]:
@@ -315,6 +321,7 @@ PLANS: dict[Remedy, Callable[[Planner, list[Place]], Plan]] = {
     **dict.fromkeys(_NEW_WEIGHTS, _at_each(_new_weights)),
     **dict.fromkeys((remedies.NO_CLIP, remedies.STORED_CODES), _at_each(_stored_codes)),
     remedies.SEVEN_BITS: _seven_bits,
+    remedies.SMALLER_PAIRS: _at_each(_smaller_pairs),
     remedies.ONE_SCALE: _at_each(_one_scale),
     remedies.UNSIGNED: _at_each(_unsigned),
     remedies.NO_ZERO_POINT: _at_each(_no_zero_point),

@@ -11,7 +11,7 @@ from lpt.analysis.extraction.cutting import cut
 from lpt.analysis.fixes.edits import apply_edits
 from lpt.analysis.fixes.places import layers_below, places_of
 from lpt.analysis.fixes.planning import Change, Observer, Planner
-from lpt.analysis.fixes.saturation import can_saturate
+from lpt.analysis.saturation.risks import Saturation, faults_without_vnni
 from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Hazard, Node
 from lpt.graph.types import FLOATS, is_code
@@ -93,7 +93,13 @@ class Replay:
 
     @property
     def new_hazards(self) -> list[Hazard]:
-        return _beyond(self.diagnosis.hazards, self.start.diagnosis.hazards)
+        return _beyond(self._hazards, self.start._hazards)
+
+    @cached_property
+    def _hazards(self) -> list[Hazard]:
+        """On every CPU that the fix must be right on."""
+        rewriter = self.diagnosis.rewriter
+        return self.diagnosis.hazards + ([] if rewriter.cpu else faults_without_vnni(rewriter))
 
     @cached_property
     def saturating(self) -> list[str]:
@@ -114,9 +120,8 @@ class Replay:
 
     def at_risk(self, layers: Iterable[Layer]) -> Iterator[str]:
         """Those of some layers that can saturate, if the CPU may do so."""
-        for layer in layers if self.may_saturate else ():
-            if can_saturate(self.planner.view, layer):
-                yield layer.name
+        for risk in Saturation(self.diagnosis.ended).risks(layers if self.may_saturate else ()):
+            yield risk.kernel.layer.name
 
 
 def _beyond(hazards: list[Hazard], others: list[Hazard]) -> list[Hazard]:

@@ -28,17 +28,9 @@ class QuantizeWeights(NamedTuple):
     """No code is further from 0, but for a −128 that the old codes have and 127 lets stay."""
 
     def write(self, editor: GraphEditor) -> None:
-        node, layer = editor.node(self.node), editor.view[self.node]
+        layer = editor.view[self.node]
         codes, scale = symmetric_codes(editor.view, layer, self.port, self.largest)
-        shape = node.inputs[self.port].shape or ()
-        if shape != codes.shape:
-            # ONNX has the groups of a convolution folded into its weights' first axis.
-            scale = np.broadcast_to(scale, codes.shape[:3] + scale.shape[3:])
-            codes, scale = codes.reshape(shape), scale.reshape(shape[:2] + scale.shape[3:])
-            uniform = set(range(scale.ndim)).difference(varying_axes(scale, scale.ndim))
-            scale = first_along(scale, uniform, scale.ndim)
-        chain = dequantized_weights(editor, layer, self.port, codes, scale)
-        editor.feed(node, self.port, chain.tensor, chain.nodes)
+        feed_codes(editor, self.node, self.port, codes, scale)
 
 
 class StoreCodes(NamedTuple):
@@ -54,6 +46,20 @@ class StoreCodes(NamedTuple):
             editor.feed(editor.node(consumer.name), port, codes)
 
 
+def feed_codes(editor: GraphEditor, name: str, port: int, codes: Array, scale: Array) -> None:
+    """Give a layer these weights, which have the shape that lpt's own operation reads."""
+    node, layer = editor.node(name), editor.view[name]
+    shape = node.inputs[port].shape or ()
+    if shape != codes.shape:
+        # ONNX has the groups of a convolution folded into its weights' first axis.
+        scale = np.broadcast_to(scale, codes.shape[:3] + scale.shape[3:])
+        codes, scale = codes.reshape(shape), scale.reshape(shape[:2] + scale.shape[3:])
+        uniform = set(range(scale.ndim)).difference(varying_axes(scale, scale.ndim))
+        scale = first_along(scale, uniform, scale.ndim)
+    chain = dequantized_weights(editor, layer, port, codes, scale)
+    editor.feed(node, port, chain.tensor, chain.nodes)
+
+
 def symmetric_codes(graph: Graph, layer: Node, port: int, largest: int) -> tuple[Array, Array]:
     """The weights' codes, and their scale in a shape of the same rank."""
     tensor = layer.inputs[port]
@@ -61,7 +67,7 @@ def symmetric_codes(graph: Graph, layer: Node, port: int, largest: int) -> tuple
     weights = np.asarray(tensor.constant.array, np.float32)
     if not weights.size or not np.isfinite(weights).all():
         raise ModelError(f"the weights of {layer.name} are not all finite numbers")
-    outputs = _output_axes(layer, port, weights.ndim)
+    outputs = output_axes(layer, port, weights.ndim)
     summed = tuple(axis for axis in range(weights.ndim) if axis not in outputs)
     peak = np.abs(weights).max(summed, keepdims=True)
     scale = np.where(peak > 0, peak, peak.max() or 1) / np.float32(largest)
@@ -132,7 +138,7 @@ def as_stored(graph: Graph, weights: Tensor) -> tuple[Tensor, Array | None]:
     return weights, step if step.all() else None
 
 
-def _output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:
+def output_axes(layer: Node, port: int, rank: int) -> tuple[int, ...]:
     if port == 0:
         return ()
     if layer.op == "MatMul":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from lpt.targets.cpu import has_pairwise_sums
 from lpt.targets.onnxruntime import pipeline
 from lpt.targets.onnxruntime.faults import ADVICE, FAULTS
 from lpt.targets.onnxruntime.importing import imported
@@ -38,6 +39,7 @@ TARGET = Target(
     imports=imported,
     judges_opaque=KNOWN_OPAQUE,
     faults=FAULTS,
+    pairing=lambda layer, activations: "window" if has_pairwise_sums(layer) else None,
     hazard_codes=ADVICE,
     remedies=REMEDIES,
 )

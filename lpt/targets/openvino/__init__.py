@@ -12,10 +12,15 @@ from lpt.rules.main.padding import PADS_CONSTANTS
 from lpt.rules.markup import Restrictions
 from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.openvino import pipeline
-from lpt.targets.openvino.faults import FAULTS
+from lpt.targets.openvino.faults import FAULTS, FAULTS_WITHOUT_VNNI
 from lpt.targets.openvino.faults.advice import ADVICE
 from lpt.targets.openvino.faults.files import file_faults
-from lpt.targets.openvino.kernels import KERNELS, keeps_weights_compressed, why_lpt_is_skipped
+from lpt.targets.openvino.kernels import (
+    KERNELS,
+    keeps_weights_compressed,
+    pairing,
+    why_lpt_is_skipped,
+)
 from lpt.targets.openvino.layers import has_usable_weights
 from lpt.targets.openvino.preconditions import PRECONDITIONS
 from lpt.targets.openvino.recurrent import INT8_SEQUENCES
@@ -84,6 +89,8 @@ TARGET = Target(
         }
     ),
     faults=FAULTS,
+    faults_without_vnni=FAULTS_WITHOUT_VNNI,
+    pairing=pairing,
     file_faults=file_faults,
     hazard_codes=ADVICE,
     remedies=REMEDIES,

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from lpt.graph import Graph
-from lpt.graph.types import INT8, INTEGERS
+import math
+
+from lpt.graph import Graph, Node
+from lpt.graph.types import INT8, INTEGERS, format_shape, static
 from lpt.rules import Finding, Match, condition
 from lpt.rules.algebra.dequantization import small_float_of
 from lpt.rules.main.operands import Operand
+from lpt.targets.cpu import SATURATES, Pairing, has_pairwise_sums
 from lpt.targets.openvino.layers import weights_precede_scale
 from lpt.targets.openvino.pointwise import Pointwise
 from lpt.targets.openvino.recurrent import INT8_SEQUENCES
@@ -14,6 +17,7 @@ from lpt.targets.openvino.weights import CodePath
 from lpt.targets.propagation.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 
 _SHORTEST_COMPRESSED_SUM = 4
+_LARGEST_AVX2_DECONVOLUTION = 2**26
 
 
 @condition(
@@ -96,11 +100,44 @@ def stored_weights(match: Match) -> Finding:
     return Finding(match.constant(1) is not None, port=1)
 
 
+def needs_avx512(deconvolution: Node) -> bool:
+    """Whether its shape is dynamic or too large for the int8 kernel that AVX2 has."""
+    shape, weights = static(deconvolution.output.shape), static(deconvolution.inputs[1].shape)
+    if not shape or not weights:
+        return True
+    return weights[0] ** 2 * math.prod(shape[2:]) > _LARGEST_AVX2_DECONVOLUTION
+
+
+@condition(
+    "needs-avx512",
+    "no-kernel",
+    "with AVX2, the shape is static and not very large",
+    "without AVX-512, a transposed convolution of a dynamic or very large shape has no int8 kernel",
+)
+def suits_the_cpu(match: Match) -> Finding:
+    is_lacking = SATURATES in match.options and needs_avx512(match.node)
+    return Finding(not is_lacking, {"shape": format_shape(match.node.output.shape)}, None)
+
+
+def pairing(layer: Node, activations: str) -> Pairing | None:
+    """A convolution of signed activations halves its weights instead, so that all sums fit."""
+    is_halved = activations == "i8" and layer.op in ("Convolution", "GroupConvolution")
+    if is_halved or not has_pairwise_sums(layer):
+        return None
+    return "window" if layer.op == "GroupConvolution" else "channels"
+
+
 _ANY = (*INT8_KERNEL, is_not_widened, eight_bit_activations, symmetric_i8_weights)
 KERNELS = {
     "Convolution": (*_ANY, zero_point_is_u8),
     "GroupConvolution": (*_ANY, zero_point_is_u8),
-    "ConvolutionBackpropData": (*_ANY, no_zero_point_in_front, small_strides, stored_weights),
+    "ConvolutionBackpropData": (
+        *_ANY,
+        no_zero_point_in_front,
+        small_strides,
+        stored_weights,
+        suits_the_cpu,
+    ),
     "MatMul": (*_ANY, no_zero_point_in_front),
     **dict.fromkeys(INT8_SEQUENCES, INT8_KERNEL),
 }

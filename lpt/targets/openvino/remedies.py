@@ -26,7 +26,7 @@ _FOR_CAUSES = {
     **suit("activations-type", remedies.UNSIGNED),
     **suit("unsupported-levels", remedies.EIGHT_BITS),
     **suit("strided-1x1", remedies.ONE_NODE, remedies.STRIDE_AS_POOL),
-    **suit("deconvolution-stride", remedies.ORDINARY),
+    **suit("deconvolution-stride needs-avx512", remedies.ORDINARY),
     **suit("quantized-state", remedies.PLAIN_STATE),
     **suit("integer-operation", remedies.STATIC),
     **suit(

@@ -92,6 +92,7 @@ TARGET = openvino.TARGET._replace(
     kernels=_KERNELS,
     options=openvino.TARGET.options - _LATER_OPTIONS | {MARKS_DEQUANTIZATIONS},
     faults={},  # Each was confirmed only against today's OpenVINO.
+    faults_without_vnni={},
     remedies=_REMEDIES,
     file_faults=lambda source: [],
 )

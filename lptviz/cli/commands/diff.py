@@ -23,6 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("other", nargs="?", type=Path, metavar="B", help="by default A again")
     parser.add_argument("--against", metavar="TARGET", help="the target of B; by default that of A")
     parser.add_argument("--json", action="store_true", help="one JSON object")
+    options.cpu(parser)
     options.shape(parser)
     options.inputs(parser)
 

@@ -16,6 +16,7 @@ def add_options(parser: ArgumentParser) -> None:
     options.model(parser)
     options.node(parser)
     options.output(parser)
+    options.cpu(parser)
 
 
 def run(arguments: Namespace) -> int:

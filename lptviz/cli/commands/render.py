@@ -21,6 +21,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--step", type=options.count, metavar="N", help="draw this step, before and after"
     )
+    options.cpu(parser)
     options.shape(parser)
     parser.add_argument("--around", metavar="NODE", help="draw only this node's neighbourhood")
     parser.add_argument(

@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 
 from lpt import ModelError, Rewriter, RuleError
-from lpt.analysis.causes import Diagnosis, diagnose
+from lpt.analysis.causes import Diagnosis
 from lpt.formats.spelling import refuse_typo, unknown
 from lpt.graph.collector import free_kept
 from lpt.graph.text import counted
 from lpt.targets import RUNTIMES, TARGETS
+from lpt.targets.cpu import SATURATION
 from lptviz.cli import options
 from lptviz.cli.findings import show_on_one_screen
 from lptviz.cli.hints import next_command
-from lptviz.cli.models import naming_the_model, open_model
+from lptviz.cli.models import diagnosed, naming_the_model, open_model
 from lptviz.cli.terminal import (
     BAD_INPUT,
     CHECK_FAILED,
@@ -26,7 +27,7 @@ from lptviz.cli.terminal import (
     paragraph,
     say,
 )
-from lptviz.draw.words import listing
+from lptviz.draw.words import listing, setting
 from lptviz.findings.report import by_code, report
 from lptviz.findings.rows import note
 
@@ -47,6 +48,7 @@ def add_options(parser: ArgumentParser) -> None:
         metavar="CODE",
         help="let --min-int8 pass the hazards with this code; repeatable",
     )
+    options.cpu(parser)
     options.shape(parser)
     options.inputs(parser)
 
@@ -66,7 +68,7 @@ def run(arguments: Namespace) -> int:
 def _check_allowed(arguments: Namespace) -> None:
     if not arguments.allow:
         return
-    known = sorted({code for target in TARGETS.values() for code in target.hazard_codes})
+    known = sorted({SATURATION}.union(*(target.hazard_codes for target in TARGETS.values())))
     for code in (each for each in arguments.allow if each not in known):
         if not arguments.rules:
             raise unknown("hazard", code, known)
@@ -79,7 +81,7 @@ def _report(arguments: Namespace, model: str) -> int:
         with redirect_stdout(sys.stderr if arguments.json else sys.stdout):
             rewriter = open_model(arguments, model)
             with naming_the_model(Namespace(model=model)):
-                diagnosis = diagnose(rewriter)
+                diagnosis = diagnosed(arguments, rewriter)
     except (ModelError, RuleError) as error:
         if arguments.json:
             print(json.dumps({"model": model, "error": str(error)}))
@@ -107,7 +109,7 @@ def _failures(arguments: Namespace, diagnosis: Diagnosis) -> Iterator[str]:
 
 def _show(arguments: Namespace, model: str, diagnosis: Diagnosis) -> None:
     rewriter = diagnosis.rewriter
-    title = f"{model} · {rewriter.target.name} · {counted(len(rewriter.steps), 'step')}"
+    title = f"{model} · {setting(rewriter)} · {counted(len(rewriter.steps), 'step')}"
     node = _worth_asking_about(diagnosis)
     hint = next_command(arguments, "why", model, node, keeps=("shape", "input")) if node else None
     first, *others = report(diagnosis)

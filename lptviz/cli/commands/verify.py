@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from typing import get_args
 
+from lpt.analysis.causes import diagnose
 from lpt.analysis.proof import Outcome, Proof, Verification, verify
 from lpt.engine import Step
 from lpt.graph.text import counted
@@ -21,6 +22,7 @@ _COLOURS = {"wrong": "red", "unchecked": "yellow"}
 
 def add_options(parser: ArgumentParser) -> None:
     options.model(parser)
+    options.cpu(parser)
     options.inputs(parser)
 
 
@@ -46,7 +48,7 @@ def run(arguments: Namespace) -> int:
         print(next_command(arguments, None, arguments.model, options=("--step", wrong.number - 1)))
     else:
         say(result.tally, "green" if result.passed else "yellow")
-    if hazards := rewriter.hazards:
+    if hazards := diagnose(rewriter).hazards:
         listed = f"lptviz report lists {counted(len(hazards), 'hazard')}"
         say(f"These are lptviz's steps. The runtime's own go wrong: {listed}.", lead=" ! ")
     return DONE if result.passed else CHECK_FAILED

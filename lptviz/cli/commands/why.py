@@ -11,7 +11,7 @@ from lpt.analysis.why import Outlook, under_ideal, why
 from lpt.engine import Candidate
 from lptviz.cli import options
 from lptviz.cli.findings import show
-from lptviz.cli.models import naming_the_model, node_name, open_model, real_inputs
+from lptviz.cli.models import diagnosed, naming_the_model, node_name, open_model, real_inputs
 from lptviz.cli.terminal import DONE, progress, say
 from lptviz.findings.why import explained
 
@@ -34,7 +34,8 @@ def run(arguments: Namespace) -> int:
     rewriter = open_model(arguments)
     inputs = real_inputs(arguments, rewriter.timeline.start)
     with naming_the_model(arguments):
-        explanation = why(rewriter, node_name(arguments, rewriter.timeline.start))
+        name = node_name(arguments, rewriter.timeline.start)
+        explanation = why(rewriter, name, diagnosed(arguments, rewriter))
     offers: list[Offer] = []
 
     def ask_ideal() -> Outlook | None:

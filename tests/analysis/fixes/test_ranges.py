@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.fixes.ranges import Ranges
+from lpt.analysis.ranges import Ranges
 from tests.analysis.fixes.graphs import along, layer, noise
 from tests.graphs import constant, graph, node, parameter, quantizer
 

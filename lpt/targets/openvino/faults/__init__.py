@@ -62,9 +62,11 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "add-constant": _in_lpt(constants.quantized_operand),
     "multiply-constant": _in_lpt(constants.quantized_operand),
     "gather": _in_lpt(constants.stale_axis),
-    "convolution": _in_lpt(kernels.padded_zero_point),
-    "group-convolution": _in_lpt(constants.scale_per_group, kernels.padded_zero_point),
+    "group-convolution": _in_lpt(constants.scale_per_group),
     "deconvolution": _in_lpt(constants.wrapped_weights),
     "recurrent": _in_lpt(recurrent.uncompiled, recurrent.shared_scales),
     "mat-mul": _in_lpt(constants.repeated_zero_point, constants.repeated_scale),
 }
+FAULTS_WITHOUT_VNNI = dict.fromkeys(
+    ("convolution", "group-convolution"), _in_lpt(kernels.padded_zero_point)
+)

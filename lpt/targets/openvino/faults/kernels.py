@@ -67,5 +67,5 @@ def padded_zero_point(match: Match, patch: Patch | None) -> Hazard | None:
         is_wrong = len(weights) == 6 and is_odd and bool(zero_point.any())
     if not (is_wrong and match.dequantization.data.type == "u8"):
         return None
-    text = "takes the wrong zero point off the padding, at least with AVX2: the borders are wrong"
+    text = "takes the wrong zero point off the padding on a CPU without VNNI: the borders are wrong"
     return hazard(match, "padded-zero-point", text)

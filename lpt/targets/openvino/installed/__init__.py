@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from types import MappingProxyType
 
 from lpt.graph import Node
-from lpt.graph.types import static
 from lpt.targets.openvino.installed import child
+from lpt.targets.openvino.kernels import needs_avx512, suits_the_cpu
 from lpt.targets.runtime import LayerRun, Machine, Runtime
-
-_LARGEST_AVX2_DECONVOLUTION = 2**26
 
 
 class OpenVINO(Runtime):
@@ -26,9 +23,4 @@ class OpenVINO(Runtime):
         is_deconvolution = layer.op == "ConvolutionBackpropData"
         if "avx512" in machine.features or not is_deconvolution or actual.verdict == "int8":
             return ""
-        shape, weights = static(layer.output.shape), static(layer.inputs[1].shape)
-        if not shape or not weights:
-            return "without AVX-512, a deconvolution of a dynamic shape has no int8 kernel"
-        if weights[0] ** 2 * math.prod(shape[2:]) > _LARGEST_AVX2_DECONVOLUTION:
-            return "without AVX-512, a deconvolution of this size has no int8 kernel"
-        return ""
+        return suits_the_cpu.failure if needs_avx512(layer) else ""

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lpt.graph import Array, Graph, Node, Shape, Tensor
-from lpt.graph.types import TYPES
+from lpt.graph.types import TYPES, limits
 from lpt.ops import OPS, having, integers, run
 from lpt.ops.layers import LAYERS, OUTPUT_AXES
 from lpt.ops.normalization import batch_norm_order, mvn_axes
-from lpt.rules.algebra.quantizer import Quantizer
+from lpt.rules.algebra.quantizer import Quantizer, input_interval
 
 
 class Range(NamedTuple):
@@ -56,8 +56,10 @@ _CORNERS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class Ranges:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    """A constant of over `most_values` values is not read, and counts as unbounded."""
+
+    def __init__(self, graph: Graph, most_values: float = math.inf) -> None:
+        self._graph, self._most_values = graph, most_values
         self._known: dict[Tensor, Range] = {}
 
     def of(self, tensor: Tensor) -> Range:
@@ -77,6 +79,36 @@ class Ranges:
                     known[top] = _through(node, [known[each] for each in node.inputs])
         return known[tensor].overall
 
+    def of_codes(self, codes: Tensor) -> tuple[int, int]:
+        """The least and the greatest value of an integer tensor."""
+        first, last = limits(codes.type)
+        found, waiting = [], [codes]
+        for tensor in waiting:
+            node = self._graph.producer(tensor)
+            if node and (node.op in _SELECTING or node.op == "Concat"):
+                sources = node.inputs if node.op == "Concat" else node.inputs[:1]
+                waiting += [each for each in sources if each not in waiting]
+            else:
+                found.append((node and self._given_by(node)) or Range(first, last))
+        low, high, _ = _union(found)
+        # What passes the type's ends wraps around.
+        return (round(low), round(high)) if first <= low <= high <= last else (first, last)
+
+    def _given_by(self, node: Node) -> Range | None:
+        """The codes that a quantizer can give for the range of its input, or a Clamp lets pass."""
+        if node.op == "Clamp":
+            return Range(node.attrs["min"], node.attrs["max"])
+        if (interval := input_interval(node)) is None:
+            return None
+        quantizer, given = Quantizer.of(node), self.of(node.inputs[0])
+        if node.op == "FakeQuantize" and quantizer is None:
+            return None
+        first, last = quantizer.ends if quantizer else limits(node.output.type)
+        with np.errstate(all="ignore"):
+            parts = [(end - interval[0]) / (interval[1] - interval[0]) for end in given[:2]]
+            parts = [np.clip(np.nan_to_num(part, nan=at), 0, 1) for at, part in enumerate(parts)]
+        return _span(np.rint(first + part * (last - first)) for part in parts)
+
     def _stated(self, tensor: Tensor) -> Range | None:
         if quantizer := Quantizer.ending_in(self._graph, tensor):
             (low, high), steps = quantizer.bounds, quantizer.step
@@ -87,9 +119,11 @@ class Ranges:
         if tensor.constant:
             array = tensor.constant.array
             return Range(array, array) if array.size else Range(0, 0)
-        if tensor.type in TYPES and (limits := TYPES[tensor.type].limits):
-            return Range(*limits, 1) if TYPES[tensor.type].bits <= 16 else UNBOUNDED
+        if tensor.type in TYPES and (ends := TYPES[tensor.type].limits):
+            return Range(*ends, 1) if TYPES[tensor.type].bits <= 16 else UNBOUNDED
         node = self._graph.source(tensor)
+        if any(each.constant and each.constant.size > self._most_values for each in node.inputs):
+            return UNBOUNDED
         if node.op == "Divide" and self._is_norm_of(*node.inputs):
             return Range(-1, 1)
         return UNBOUNDED if node.opaque or not node.inputs else _FIXED.get(node.op)
