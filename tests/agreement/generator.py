@@ -50,8 +50,8 @@ class Case(NamedTuple):
         return path
 
 
-def case(seed, index):
-    net = Net(np.random.default_rng([seed, index]), list(SUFFIXES)[index % 2])
+def case(seed, index, **options):
+    net = Net(np.random.default_rng([seed, index]), list(SUFFIXES)[index % 2], **options)
     x = _head(net)
     count = net.pick(STEP_COUNTS)
     for _ in range(count):

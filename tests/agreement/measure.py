@@ -11,6 +11,7 @@ from typing import NamedTuple
 import lpt
 from lpt.analysis.causes import diagnose
 from lpt.analysis.compare import compare_layers
+from lpt.analysis.compare.comparison import cpu_of
 from lpt.graph.text import format_array
 from lpt.targets.openvino.installed import OpenVINO
 from lpt.targets.runtime import RuntimeFailure
@@ -42,7 +43,8 @@ def judge(case, answers):
             raise
         failure = error
     try:
-        rewriter = lpt.Rewriter(lpt.load(answers.folder / case.name), "openvino")
+        cpu = cpu_of(answers.openvino.machine())
+        rewriter = lpt.Rewriter(lpt.load(answers.folder / case.name), "openvino", cpu=cpu)
         stops = [each.code for each in diagnose(rewriter).hazards if each.stops_loading]
         if failure:
             return Outcome(FORESEEN if stops else UNFORESEEN, failure.message)

@@ -29,7 +29,9 @@ class Op(NamedTuple):
 
 
 class Net:
-    def __init__(self, rng, format):
+    def __init__(self, rng, format, headroom=2.6):
+        self.headroom = headroom
+        """How much wider than the weights their quantizers are."""
         self.rng = rng
         self.format = format
         self.dynamic = self.chance(0.12)

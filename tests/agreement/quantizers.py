@@ -256,7 +256,7 @@ def integer_input(net, shape):
 def weights(net, shape, output_axes, fan_in, healthy=False, half=False):
     """Weights that keep the magnitude of the data.
 
-    They fill half of their range, so that int8 kernels without VNNI do not saturate.
+    By default they fill under half of their range, so that no kernel saturates.
     """
     largest = 1.2 / np.sqrt(fan_in)
     values = net.uniform(-largest, largest, shape)
@@ -266,7 +266,9 @@ def weights(net, shape, output_axes, fan_in, healthy=False, half=False):
         return values
     type, zero = ("i8", "0") if healthy else net.pick(WEIGHT_CODES)
     granularity = net.pick(["tensor", "channel"] if healthy else WEIGHT_GRANULARITIES)
-    quantizer = _quantizer(net, form, type, zero, granularity, shape, output_axes, 2.6 * largest)
+    quantizer = _quantizer(
+        net, form, type, zero, granularity, shape, output_axes, net.headroom * largest
+    )
     if form == "fq" and quantizer.levels == 256 and net.chance(0.7 if zero == "0" else 0.2):
         quantizer = _with_levels(quantizer, 255 if net.chance(0.93) else net.pick(ODD_LEVELS))
     net.say(f"w=[{quantizer.text}]", "in f16" * (half and form == "codes"))

@@ -212,7 +212,9 @@ def test_a_difference_of_the_cpu_is_named(openvino):
     model = from_dict(quantized([-1, 4, 6, 6], [0, 2.55], *convolution("ConvolutionBackpropData")))
     result = compare(model, openvino=openvino)
     (layer,) = result.layers
-    assert layer.agrees == ("avx512" in result.machine.features)
+    machine = result.machine
+    assert (layer.predicted.verdict == "float") == machine.saturates
+    assert layer.agrees == (("avx512" in machine.features) != machine.saturates)
     assert layer.agrees or "AVX-512" in layer.note
 
 

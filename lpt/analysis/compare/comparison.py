@@ -111,7 +111,7 @@ def compare(
         runtime.file(rewriter.source) as path,
     ):
         machine, runs = runtime.machine(), runtime.layers(path)
-        cpu = (AVX2 if machine.saturates else AVX512_VNNI).name
+        cpu = cpu_of(machine)
         here = Rewriter(rewriter.source, rewriter.target, rules=rewriter.own_rules, cpu=cpu)
         layers = compare_layers(here, runs, runtime)
         result = Comparison(runtime.name, machine, diagnose(here), layers)
@@ -142,6 +142,11 @@ def compare(
             timing = measure_time(rewriter.source, runtime, path, samples[0], reference)
             result = result._replace(timing=timing)
         return result
+
+
+def cpu_of(machine: Machine) -> str:
+    """The CPU to predict for, on this machine."""
+    return (AVX2 if machine.saturates else AVX512_VNNI).name
 
 
 def compare_layers(

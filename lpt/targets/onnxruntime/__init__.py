@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lpt.targets.cpu import has_pairwise_sums
+from lpt.targets.cpu import SATURATION, has_pairwise_sums
 from lpt.targets.onnxruntime import pipeline
 from lpt.targets.onnxruntime.faults import ADVICE, FAULTS
 from lpt.targets.onnxruntime.importing import imported
@@ -40,6 +40,6 @@ TARGET = Target(
     judges_opaque=KNOWN_OPAQUE,
     faults=FAULTS,
     pairing=lambda layer, activations: "window" if has_pairwise_sums(layer) else None,
-    hazard_codes=ADVICE,
+    hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,
 )

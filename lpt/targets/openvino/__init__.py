@@ -11,6 +11,7 @@ from lpt.rules.main.operands import ROUNDS_MAT_MUL_ZERO_POINTS, ROUNDS_ZERO_POIN
 from lpt.rules.main.padding import PADS_CONSTANTS
 from lpt.rules.markup import Restrictions
 from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
+from lpt.targets.cpu import SATURATION
 from lpt.targets.openvino import pipeline
 from lpt.targets.openvino.faults import FAULTS, FAULTS_WITHOUT_VNNI
 from lpt.targets.openvino.faults.advice import ADVICE
@@ -92,7 +93,7 @@ TARGET = Target(
     faults_without_vnni=FAULTS_WITHOUT_VNNI,
     pairing=pairing,
     file_faults=file_faults,
-    hazard_codes=ADVICE,
+    hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,
     without_limits="ideal",
 )

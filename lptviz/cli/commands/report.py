@@ -14,7 +14,6 @@ from lpt.formats.spelling import refuse_typo, unknown
 from lpt.graph.collector import free_kept
 from lpt.graph.text import counted
 from lpt.targets import RUNTIMES, TARGETS
-from lpt.targets.cpu import SATURATION
 from lptviz.cli import options
 from lptviz.cli.findings import show_on_one_screen
 from lptviz.cli.hints import next_command
@@ -68,7 +67,7 @@ def run(arguments: Namespace) -> int:
 def _check_allowed(arguments: Namespace) -> None:
     if not arguments.allow:
         return
-    known = sorted({SATURATION}.union(*(target.hazard_codes for target in TARGETS.values())))
+    known = sorted({code for target in TARGETS.values() for code in target.hazard_codes})
     for code in (each for each in arguments.allow if each not in known):
         if not arguments.rules:
             raise unknown("hazard", code, known)

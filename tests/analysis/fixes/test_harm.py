@@ -83,8 +83,8 @@ def test_a_fix_is_measured_at_a_long_length_too(shape, monkeypatch):
 
 def test_a_layer_that_becomes_int8_gets_7_bits_unless_the_cpu_has_vnni():
     model = behind_tanh(wide_layer("tanh"))
-    for cpu in None, "avx2":
-        assert largest_weight(fixed(model, cpu=cpu).graph) == 64
+    assert largest_weight(fixed(model).graph) == 64
+    assert diagnose(lpt.Rewriter(fixed(model, cpu="avx2").graph, cpu="avx2")).hazards == []
     assert largest_weight(fixed(model, cpu=VNNI).graph) > 120
 
 

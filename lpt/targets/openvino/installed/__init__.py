@@ -6,7 +6,7 @@ from types import MappingProxyType
 
 from lpt.graph import Node
 from lpt.targets.openvino.installed import child
-from lpt.targets.openvino.kernels import needs_avx512, suits_the_cpu
+from lpt.targets.openvino.kernels import needs_avx512
 from lpt.targets.runtime import LayerRun, Machine, Runtime
 
 
@@ -20,7 +20,7 @@ class OpenVINO(Runtime):
     def cpu_difference(self, layer: Node, actual: LayerRun, machine: Machine) -> str:
         if "amx" in machine.features:
             return "with AMX, OpenVINO picks other types than the prediction assumes"
-        is_deconvolution = layer.op == "ConvolutionBackpropData"
-        if "avx512" in machine.features or not is_deconvolution or actual.verdict == "int8":
-            return ""
-        return suits_the_cpu.failure if needs_avx512(layer) else ""
+        # Some CPUs have AVX-512 without VNNI, or VNNI without AVX-512.
+        is_between = ("avx512" in machine.features) == machine.saturates
+        is_meant = layer.op == "ConvolutionBackpropData" and needs_avx512(layer)
+        return "the kernel depends on AVX-512, not on VNNI" if is_between and is_meant else ""
