@@ -13,9 +13,11 @@ from lpt.graph import Graph
 from lpt.ops import evaluate
 
 __all__ = ["Graph", "ModelError", "Rewriter", "RuleError", "evaluate", "load", "save"]
-__all__ += ["compare", "diagnose", "diff", "extract", "fix", "time_by_node", "verify", "why"]
+__all__ += ["accuracy", "compare"]
+__all__ += ["diagnose", "diff", "extract", "fix", "time_by_node", "verify", "why"]
 
 _ANALYSES = {
+    "accuracy": "accuracy",
     "compare": "compare",
     "diagnose": "causes",
     "diff": "differences",
@@ -27,6 +29,7 @@ _ANALYSES = {
 }
 
 if TYPE_CHECKING:
+    from lpt.analysis.accuracy import accuracy
     from lpt.analysis.causes import diagnose
     from lpt.analysis.compare import compare, time_by_node
     from lpt.analysis.differences import diff

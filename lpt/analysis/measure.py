@@ -77,7 +77,7 @@ class Measure:
             if ours[output].shape != right[output].shape:
                 return [Error(math.inf, output)]
             pair = ours[output].ravel(), right[output].ravel()
-            parts = self._parts_of(output, right[output].shape, sample)
+            parts = self.parts_of(output, right[output].shape, sample)
             for index, (name, places) in enumerate(parts):
                 pieces.setdefault((index, name), []).append((pair[0][places], pair[1][places]))
         return [
@@ -85,7 +85,7 @@ class Measure:
             for (_, name), pairs in pieces.items()
         ]
 
-    def _parts_of(
+    def parts_of(
         self, output: str, shape: tuple[int, ...], sample: Mapping[Value, Array]
     ) -> list[Part]:
         key = output, shape, *(array.shape for array in sample.values())

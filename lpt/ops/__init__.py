@@ -18,7 +18,7 @@ from lpt.ops import (  # noqa: F401
     sampling,
 )
 from lpt.ops.definition import ATTR_ALIASES, OPS, Attr, having, opset, role, roles
-from lpt.ops.evaluation import bind_inputs, evaluate, evaluate_nodes
+from lpt.ops.evaluation import Case, bind_inputs, evaluate, evaluate_cases, evaluate_nodes
 from lpt.ops.inference import check_size, integers
 from lpt.ops.nodes import cause_of, expansion, fold, make_composite, make_node, primary, remade, run
 from lpt.ops.quantization import fake_quantize, spread
@@ -27,10 +27,12 @@ __all__ = [
     "ATTR_ALIASES",
     "OPS",
     "Attr",
+    "Case",
     "bind_inputs",
     "cause_of",
     "check_size",
     "evaluate",
+    "evaluate_cases",
     "evaluate_nodes",
     "expansion",
     "fake_quantize",

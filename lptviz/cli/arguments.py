@@ -24,6 +24,7 @@ _SUMMARIES = {
     "demo": "open the gallery of lessons, or one of them",
     "report": "say which layers run in int8, and the causes of the rest",
     "why": "trace one node back to its cause, and try the fixes",
+    "accuracy": "name the quantizers that cost the accuracy, and repair them",
     "diff": "list what differs between two models, or two targets",
     "run": "apply the rewrites and save the graph",
     "verify": "check the numbers before and after every step",

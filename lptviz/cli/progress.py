@@ -29,6 +29,9 @@ class LateProgress:
     def update(self, done: int, total: int | None) -> None:
         self._done, self._total = done, total
 
+    def stage(self, doing: str, share: float) -> None:
+        self._doing, self._done, self._total = doing, round(1000 * share), 1000
+
     def _show(self) -> None:
         if self._ended.wait(QUIET_SECONDS):
             return
@@ -46,4 +49,6 @@ class LateProgress:
         ) as bar:
             task = bar.add_task(self._doing, total=None)
             while not self._ended.wait(_FRAME_SECONDS):
-                bar.update(task, completed=self._done, total=self._total, refresh=True)
+                doing = printable(self._doing)
+                bar.update(task, completed=self._done, total=self._total, description=doing)
+                bar.refresh()

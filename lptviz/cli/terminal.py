@@ -121,3 +121,15 @@ def progress(doing: str) -> Iterator[Callable[[int, int | None], None]]:
 
     with LateProgress(doing) as bar:
         yield bar.update
+
+
+@contextmanager
+def staged_progress() -> Iterator[Callable[[str, float], None]]:
+    """As `progress`, for work in stages. Call it with the stage and its share that is done."""
+    if not sys.stderr.isatty():
+        yield lambda doing, share: None
+        return
+    from lptviz.cli.progress import LateProgress
+
+    with LateProgress("") as bar:
+        yield bar.stage

@@ -1,0 +1,217 @@
+"""Whether a quantized model is still right, and which quantizers are to blame if it is not."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from lpt.analysis.accuracy.bench import Bench, Model, Progress, Score
+from lpt.analysis.accuracy.kinds import harm
+from lpt.analysis.accuracy.observation import Observation, observed
+from lpt.analysis.accuracy.search import Group, Search
+from lpt.analysis.accuracy.sites import Site
+from lpt.analysis.flaws import ADVICE, Flaw, find_flaws
+from lpt.analysis.inputs import Inputs, Samples
+from lpt.engine import Rewriter
+from lpt.errors import ModelError
+from lpt.graph import Graph
+
+MAX_ERROR = 0.1
+_LARGEST = 1e6
+"""JSON has no infinity."""
+
+
+class Culprit(NamedTuple):
+    """A quantizer, or a family of them, that costs accuracy."""
+
+    nodes: tuple[str, ...]
+    """The one of which `message` speaks comes first."""
+    kind: str
+    message: str
+    score_without: Score | None = None
+    """What remains once this entry and those above it are bypassed, if that was measured."""
+
+    @property
+    def error_without(self) -> float | None:
+        return self.score_without.error.value if self.score_without else None
+
+    @property
+    def fixes(self) -> tuple[str, ...]:
+        return ADVICE[self.kind]
+
+
+class Accuracy(NamedTuple):
+    culprits: list[Culprit]
+    """The worst first. A sound model has none."""
+    quantizers: int
+    """Those of activations that can be bypassed."""
+    max_error: float = MAX_ERROR
+    samples: int = 0
+    score: Score | None = None
+    """Against the reference, or else against the model with no quantizer of an activation."""
+    floor: Score | None = None
+    """With a reference: what remains with every quantizer of an activation bypassed."""
+    is_spread: bool = False
+    """Whether no few quantizers are to blame, so that the culprits are a ranking."""
+    unbypassed: Sequence[str] = ()
+    """The quantizers that stay on both sides, so that only a reference shows their harm."""
+    own_errors: Mapping[str, float] = {}
+    """By quantizer, how much it changes the tensor that it rounds."""
+
+    @property
+    def error(self) -> float | None:
+        return self.score.error.value if self.score else None
+
+    @property
+    def passed(self) -> bool:
+        return not self.culprits and (self.error or 0) <= self.max_error
+
+    def as_json(self, model: str) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "model": model,
+            "samples": self.samples,
+            **score_json(self.score),
+            "max_error": self.max_error,
+            "error_of_weights": score_json(self.floor)["error"],
+            "spread": self.is_spread,
+            "culprits": [
+                {
+                    "nodes": each.nodes,
+                    "kind": each.kind,
+                    "error_without": score_json(each.score_without)["error"],
+                    "message": each.message,
+                    "fixes": each.fixes,
+                }
+                for each in self.culprits
+            ],
+        }
+
+
+def score_json(score: Score | None) -> dict[str, Any]:
+    agreement = score.agreement if score else None
+    return {
+        "error": min(score.error.value, _LARGEST) if score else None,
+        "agreement": agreement[0] / agreement[1] if agreement else None,
+    }
+
+
+def accuracy(
+    rewriter: Rewriter,
+    inputs: Inputs | None = None,
+    *,
+    reference: Graph | None = None,
+    max_error: float = MAX_ERROR,
+    progress: Progress | None = None,
+) -> Accuracy:
+    """The error of the rewriter's model on real inputs, and the quantizers that cause it.
+
+    Without `inputs`, only what the constants show. `reference` is the float model.
+    """
+    return Study(rewriter, inputs, reference, max_error, progress).result
+
+
+class Study:
+    """The measurements behind an `Accuracy`, which a repair goes on from."""
+
+    def __init__(
+        self,
+        rewriter: Rewriter,
+        inputs: Inputs | None = None,
+        reference: Graph | None = None,
+        max_error: float = MAX_ERROR,
+        progress: Progress | None = None,
+    ) -> None:
+        self.rewriter, self.model = rewriter, Model(rewriter.source)
+        self.groups: list[Group] = []
+        """The quantizers of each culprit that has any."""
+        model, flaws = self.model, find_flaws(self.model.graph)
+        self.result = Accuracy([_culprit(flaw) for flaw in flaws], len(model.sites), max_error)
+        if (samples := Samples.of(rewriter.source, inputs)) is None:
+            if reference is not None:
+                raise ModelError("a reference can only be measured against on real inputs")
+            return
+        if not model.readings:
+            raise ModelError("has no output of real numbers at which to measure an error")
+        self.samples, self.progress = samples, progress or (lambda doing, share: None)
+        self.reference = Model(reference) if reference is not None else None
+        self._measure([flaw for flaw in flaws if flaw.kind == "bias"])
+
+    def _measure(self, biases: list[Flaw]) -> None:
+        model, limit = self.model, self.result.max_error
+        self._observe()
+        score, floor = self._own_score, None
+        self.bench = self._own
+        if self.reference:
+            self.bench = Bench(
+                self.reference, self.reference.without(), self.samples, self.progress
+            )
+            settings = model.without(), model.with_only()
+            score, floor = self.bench.scores(model, settings, "Comparing with the reference")
+        self.result = self.result._replace(
+            culprits=[_culprit(flaw)._replace(score_without=score) for flaw in biases],
+            samples=len(self.samples),
+            score=score,
+            floor=floor,
+            unbypassed=model.unbypassed,
+            own_errors={site.name: seen.error for site, seen in self.seen.items()},
+        )
+        if score.error.value > limit:
+            self._blame(floor.error.value if floor else 0)
+
+    def _observe(self) -> None:
+        """Run the model as it is, and with no quantizer."""
+        model = self.model
+        self.seen: dict[Site, Observation]
+        setting, self.seen = observed(model)
+        self._own = Bench(model, setting, self.samples, self.progress)
+        (self._own_score,) = self._own.scores(model, [model.without()], "Measuring the error")
+        self._own.setting = model.with_only()
+
+    def _blame(self, floor: float) -> None:
+        limit = self.result.max_error
+        # Errors add as squares. The quantizers get what the weights leave, or half the limit.
+        own_limit = max(limit**2 - floor**2, limit**2 / 4) ** 0.5
+        if self._own_score.error.value <= (limit if floor > limit else own_limit / 2):
+            return
+        search = Search(self.model, self._own, self.seen, self._own_score)
+        goal = limit if floor < limit else (floor**2 + limit**2) ** 0.5
+        faults = search.faults(own_limit)
+        scores = self._curve(search, faults, goal) if faults else []
+        is_spread = not scores or scores[-1].error.value > goal
+        groups = faults if faults and not is_spread else search.ranking(own_limit)
+        scores = self._curve(search, groups, goal) if is_spread else scores
+        self.groups = groups[: len(scores)]
+        culprits = [self._explained(*each) for each in zip(self.groups, scores, strict=True)]
+        self.result = self.result._replace(
+            culprits=[*self.result.culprits, *culprits],
+            is_spread=is_spread and sum(map(len, self.groups)) > 1,
+        )
+
+    def _curve(self, search: Search, groups: Sequence[Group], goal: float) -> list[Score]:
+        """The score with the first one, two, … groups bypassed, until the goal is met."""
+        scores: list[Score] = []
+        known = search.scores if search.has_all_samples and not self.reference else {}
+        sites: frozenset[Site] = frozenset()
+        for group in groups:
+            sites = sites.union(group)
+            if (score := known.get(sites)) is None:
+                doing = f"Bypassing {len(sites)} of {len(self.model.sites)} quantizers"
+                (score,) = self.bench.scores(self.model, [self.model.without(sites)], doing)
+            scores.append(score)
+            if score.error.value <= goal:
+                break
+        return scores
+
+    def _explained(self, group: Group, score: Score) -> Culprit:
+        """A family is of the kind of its most suspect member."""
+        harms = {site: harm(self.model.graph, self.seen[site]) for site in group}
+        first = max(
+            group, key=lambda s: (harms[s][0] != "rounding", round(self.seen[s].suspicion, 1))
+        )
+        names = tuple(dict.fromkeys(site.name for site in (first, *group)))
+        return Culprit(names, *harms[first], score)
+
+
+def _culprit(flaw: Flaw) -> Culprit:
+    return Culprit(flaw.nodes, flaw.kind, flaw.message)

@@ -1,0 +1,123 @@
+"""What `accuracy` measured and whom it blames, as findings."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from lpt.graph.text import counted, percent
+from lptviz.draw.words import listing
+from lptviz.findings.rows import (
+    DOUBT,
+    FAILED,
+    PASSED,
+    Place,
+    Row,
+    Section,
+    Span,
+    labelled,
+    note,
+)
+
+if TYPE_CHECKING:
+    from lpt.analysis.accuracy import Accuracy, Culprit, Score
+
+
+def accuracy(result: Accuracy) -> list[Section]:
+    title = "The quantizers to blame, the worst first"
+    if result.is_spread:
+        title = "No one quantizer is to blame; these do the most harm"
+    elif result.score is None:
+        title = "What the constants show"
+    return [verdict(result), Section(title, culprit_rows(result)), curve(result)]
+
+
+def error_words(score: Score) -> str:
+    error = score.error.value
+    return "infinite" if math.isinf(error) else percent(1 if 0.99 < error < 1 else error)
+
+
+def agreement_words(score: Score) -> str:
+    agreeing, count = score.agreement or (0, 1)
+    return f"{agreeing}/{count} ({percent(agreeing / count)})"
+
+
+def verdict(result: Accuracy) -> Section:
+    """The headline, and what it does not cover."""
+    score, floor = result.score, result.floor
+    if score is None:
+        found = "" if result.culprits else ", and they show no flaw"
+        text = f"Without samples only the constants were checked{found}."
+        return Section("", [Row(text, DOUBT), note("--input FILE.npz measures the error.")])
+    if not result.quantizers and not floor:
+        text = "No quantizer of an activation can be bypassed, so nothing was measured."
+        return Section(
+            "", [Row(text, DOUBT), note("--reference measures against the float model.")]
+        )
+    is_over = score.error.value > result.max_error
+    limit = f"{'over' if is_over else 'within'} the limit of {percent(result.max_error)}"
+    where = f" at {score.error.place}" if score.error.value else ""
+    head = [Span(f"error {error_words(score)}", "bad" if is_over else "strong")]
+    head.append(Span(f"{where} on {counted(result.samples, 'sample')}, {limit}"))
+    is_partial = result.culprits or (result.unbypassed and not floor)
+    rows = [Row(head, FAILED if is_over else DOUBT if is_partial else PASSED)]
+    if score.agreement and floor:
+        rows.append(Row(f"The top class is the reference's in {agreement_words(score)}."))
+    if floor:
+        rest = f"With no quantizer of an activation, {error_words(floor)} remains"
+        if floor.error.value > result.max_error:
+            text = f"{rest}: that is in the weights, or the reference is another model."
+            rows.append(Row([Span(text, "warn")]))
+        else:
+            rows.append(note(f"{rest}, from the weights."))
+    else:
+        bypassed = counted(result.quantizers, "quantizer")
+        text = f"That is against the same model with its {bypassed} of activations bypassed."
+        rows.append(note(f"{text} Only --reference shows the harm in the weights."))
+    if result.unbypassed and not floor:
+        rows.append(
+            note(f"Not measured, as it cannot be bypassed: {listing(result.unbypassed, 1)}")
+        )
+    return Section("", rows)
+
+
+def culprit_rows(result: Accuracy) -> list[Row]:
+    return [_culprit(each, number) for number, each in enumerate(result.culprits, 1)]
+
+
+def _culprit(culprit: Culprit, number: int) -> Row:
+    first, *others = culprit.nodes
+    text = [Span(culprit.kind, "warn")]
+    if others:
+        text.append(Span(f" in {counted(len(culprit.nodes), 'quantizer')}", "strong"))
+    if culprit.score_without and culprit.kind != "bias":
+        whom = "those above and " if number > 1 else ""
+        whom += "these" if others else "this one"
+        text.append(Span(f": error {error_words(culprit.score_without)} without {whom}", "strong"))
+    details = [Row(culprit.message)]
+    if others:
+        details.append(labelled("also", listing(others, 1), Place(0, others[0])))
+    details.append(labelled("try", "; or ".join(culprit.fixes)))
+    return Row(text, Span(f"{number}."), Place(0, first), details=details, gist=f", at {first}")
+
+
+def curve(result: Accuracy) -> Section:
+    """So many quantizers left in float, so much error."""
+    if not result.is_spread or result.score is None:
+        return Section("", [])
+    points, count = [(0, result.score)], 0
+    for culprit in result.culprits:
+        if culprit.score_without and culprit.kind != "bias":
+            count += len(culprit.nodes)
+            points.append((count, culprit.score_without))
+    finite = [score.error.value for _, score in points if math.isfinite(score.error.value)]
+    has_classes = bool(result.score.agreement)
+    rows = []
+    for count, score in points:
+        cells = [str(count), *([agreement_words(score)] if has_classes else [])]
+        share = min(score.error.value / (max(finite) or 1), 1) if finite else 1
+        is_over = score.error.value > result.max_error
+        bar = (share, "bad") if is_over else (share, "good")
+        rows.append(Row([*cells, error_words(score).ljust(5)], bar=bar))  # type: ignore[arg-type]
+    columns = ["in float", *(["same class"] if has_classes else []), "error"]
+    return Section("The error as quantizers are left in float", rows, columns=columns)
