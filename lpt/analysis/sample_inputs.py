@@ -39,9 +39,15 @@ def sample_inputs(graph: Graph, shapes: Mapping[str, tuple[int, ...]] = {}) -> d
         elif TYPES[value.type].dtype.kind == "f":
             low, high = _quantized_range(graph, value)
         else:
-            low = high = 1
+            low = high = 0 if _picks_activations(graph, value) else 1
         inputs[node.name] = cast(np.asarray(rng.uniform(low, high, shape)), value.type)
     return inputs
+
+
+def _picks_activations(graph: Graph, value: Value) -> bool:
+    """Whether it indexes a tensor that may have one row only, as a beam index does a KV cache."""
+    gathers = (node for node in graph.consumers(value) if node.op == "Gather")
+    return any(node.inputs[1] is value and not node.inputs[0].constant for node in gathers)
 
 
 def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:

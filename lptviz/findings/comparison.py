@@ -150,7 +150,8 @@ def _outputs(result: Comparison) -> list[Row]:
     elif shown[0].error > _LARGE_ERROR:
         headline, mark = Span("Rounding alone moves the result too far to judge it", "warn"), DOUBT
     else:
-        headline, mark = Span("The result is right", "strong"), PASSED
+        words = "The int8 rewrites keep the result" if reason else "The result is right"
+        headline, mark = Span(words, "strong"), PASSED
         if hazards := result.diagnosis.hazards:
             mark = DOUBT
             codes = listing(list(by_code(hazards)))

@@ -2,6 +2,9 @@
 
 import json
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -190,6 +193,29 @@ def test_the_cases_agree_and_run(openvino, name, verdicts):
     result = compare(corpus.case(name), openvino=openvino)
     assert [each.actual.verdict for each in result.layers if each.agrees] == verdicts
     assert result.outputs and not result.error
+
+
+def test_the_rounded_state_of_an_int8_lstm_is_no_alarm(openvino):
+    path = corpus.case("exporters/lstm-quantized.xml")
+    assert compare(path, openvino=openvino, inputs=path.with_suffix(".npz")).passed
+
+
+def test_each_run_of_a_stateful_model_starts_afresh(openvino, tmp_path):
+    script = """
+import sys, openvino as ov, openvino.opset13 as ops
+x, beam = ops.parameter([1, 4], name="x"), ops.parameter([1], ov.Type.i32, name="beam")
+state = ops.read_value(ops.constant([[0.0] * 4], ov.Type.f32), "sum", ov.Type.f32, [1, 4])
+y = ops.add(ops.gather(state, beam, 0), x)
+ov.save_model(ov.Model([ops.result(y)], [ops.assign(y, "sum")], [x, beam]), sys.argv[1])
+"""
+    path = tmp_path / "net.xml"
+    subprocess.run(
+        [sys.executable, "-c", script, path], check=True, env=os.environ | {"CI": "true"}
+    )
+    inputs = sample_inputs(load(path))
+    assert inputs["beam"] == 0
+    for outputs_of_run in openvino.run(path, [inputs] * 2):
+        np.testing.assert_array_equal(*outputs_of_run.values(), inputs["x"])
 
 
 def test_the_command_fails_on_a_wrong_result(lptviz, openvino, monkeypatch):

@@ -25,9 +25,10 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.formats import expanded
 from lpt.formats.building import Names, result
-from lpt.graph import Array, Constant, Graph, Node, Tensor
+from lpt.graph import Array, Constant, Graph, Node, Tensor, Value
 from lpt.graph.types import FLOATS, limits
 from lpt.ops import bind_inputs, evaluate_nodes, make_node
+from lpt.ops.layers import RECURRENT
 from lpt.rules.algebra.quantizer import Quantizer, input_interval
 from lpt.targets.runtime import Arrays, LayerRun, Runtime, RuntimeFailure
 
@@ -182,6 +183,7 @@ def right_and_rounded(
     start = rewriter.expanded
     rewriter.work_out()
     halved = {run.name for run in runs if run.halves_weights}
+    int8 = {run.name for run in runs if run.verdict == "int8"}
     variants = [(start, 0), (start, 1), (start, -1)]
     if halved or any(step.patch.rounding for step in rewriter.steps):
         end = expanded(rewriter.in_order.tip)
@@ -190,6 +192,8 @@ def right_and_rounded(
     for graph, sign in variants:
         nudged = _nudged(graph, sign) if sign else graph
         nodes = [_with_even_weights(node) if node.name in halved else node for node in nudged]
+        if sign and graph is start:
+            nodes = [new for node in nodes for new in _with_state_moved(start, node, int8, sign)]
         now = {name: graph.outputs.get(name, tensor) for name, tensor in tensors.items()}
         kept = {name: each for name, each in now.items() if each.constant or graph.producer(each)}
         results = (evaluate_nodes(nodes, bind_inputs(graph, s), [*kept.values()]) for s in samples)
@@ -244,6 +248,16 @@ def _nudged(graph: Graph, sign: int) -> Iterator[Node]:
             yield from added
             node = node.replace(inputs=(added[-1].output, *node.inputs[1:]))
         yield node
+
+
+def _with_state_moved(graph: Graph, node: Node, int8: set[str], sign: int) -> list[Node]:
+    """An int8 recurrent kernel rounds its hidden state at every step, which no file states."""
+    is_one = node.op in RECURRENT and node.name in int8
+    if not is_one or not (quantizer := Quantizer.ending_in(graph, node.inputs[1])):
+        return [node]
+    exact = Value(node.output.type, node.output.shape)
+    moved = make_node("", "Add", [exact, Constant.of(sign * quantizer.step.max() / 2, exact.type)])
+    return [node.replace(outputs=(exact, *node.outputs[1:])), moved.replace(outputs=(node.output,))]
 
 
 def _with_even_weights(layer: Node) -> Node:

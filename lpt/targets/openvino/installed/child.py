@@ -92,9 +92,9 @@ def run(path: Path, samples: list[Arrays], optimized: bool) -> list[Arrays]:
     names = [_names(port)[0] for port in model.outputs]
     given = [_by_position(model, sample) for sample in samples]
     compiled = _compile(model, _IN_F32 if optimized else _IN_F32 | {"LP_TRANSFORMS_MODE": "NO"})
-    with _failing_as("run"):
-        results = map(compiled, given)
-        return [{name: np.array(each[at]) for at, name in enumerate(names)} for each in results]
+    request = compiled.create_infer_request()
+    results = (_infer(request, each) for each in given)
+    return [{name: np.array(each[at]) for at, name in enumerate(names)} for each in results]
 
 
 def prepared(path: Path, inputs: Arrays) -> Callable[[], object]:
@@ -115,9 +115,15 @@ def kernels(path: Path, inputs: Arrays, seconds: float) -> list[Kernel]:
 def _started(compiled: Any, given: Mapping[int | str, Any]) -> Callable[[], object]:
     """A call that runs it again, without copying inputs or outputs."""
     request = compiled.create_infer_request()
+    _infer(request, given)
+    return partial(_infer, request, None)
+
+
+def _infer(request: Any, given: Mapping[int | str, Any] | None) -> Any:
+    """One run from an empty state, such as a KV cache. The next run overwrites its outputs."""
     with _failing_as("run"):
-        request.infer(given)
-    return partial(request.infer, share_outputs=True)
+        request.reset_state()
+        return request.infer(given, share_outputs=True)
 
 
 def _openvino() -> Any:
