@@ -2,6 +2,9 @@
 
 A detector joins pixels and scores in one output, in which the scores are too small to count.
 So each input of a Concat that makes an output is a part, and is measured on its own.
+
+A classifier's scores may share a large offset, which a Softmax or an ArgMax ignores. So the error
+of what may be such scores is also taken with their mean removed, and the worse of the two counts.
 """
 
 from __future__ import annotations
@@ -27,6 +30,10 @@ Part: TypeAlias = "tuple[str | None, Array | slice]"
 _WHOLE: list[Part] = [(None, slice(None))]
 _QUANTIZERS = having("quantizes")
 _KEEP_ORDER = having("reshapes") | _QUANTIZERS
+_COLOURS = 3
+_MASK = np.float32(1e9)
+_ALIKE = 1e-3
+"""Scores that differ by less than this share of their size tell no class from another."""
 
 
 class Error(NamedTuple):
@@ -66,9 +73,14 @@ class Measure:
         return max(errors, key=lambda error: error.value, default=Error())
 
     def error_of(self, output: str, found: Outputs, reference: Outputs) -> Error:
-        """The error of one output's worst part."""
-        parts = self.errors_of(output, found, reference)
-        return max(parts, key=lambda error: error.value, default=Error())
+        """The error of one output's worst part, or between its classes if that is worse."""
+        errors = self.errors_of(output, found, reference)
+        if len(errors) == 1 and errors[0].value < math.inf and reference:
+            axis = class_axis(self._graph, self._outputs[output], reference[0][output].shape)
+            if axis is not None:
+                ours, right = ([each[output] for each in side] for side in (found, reference))
+                errors.append(Error(_between_classes(ours, right, axis), output))
+        return max(errors, key=lambda error: error.value, default=Error())
 
     def errors_of(self, output: str, found: Outputs, reference: Outputs) -> list[Error]:
         """The error of each part of one output; one that is infinite if the shapes differ."""
@@ -95,6 +107,32 @@ class Measure:
             except ModelError:
                 self._parts[key] = _WHOLE
         return self._parts[key]
+
+
+def class_axis(graph: Graph, tensor: Tensor, shape: tuple[int, ...]) -> int | None:
+    """The axis along which a tensor may hold the scores of classes: that of a Softmax which reads
+    it, else the last of rows or tokens, or the channels of a map that is no picture.
+    """
+    for node in graph.consumers(tensor) if isinstance(tensor, Value) else ():
+        if node.op == "Softmax" and not node.opaque:
+            return int(node.attrs["axis"])
+    if len(shape) < 4:
+        return -1 if shape else None
+    is_picture = shape[1] == _COLOURS and math.prod(shape[2:]) > 1
+    return None if is_picture else 1
+
+
+def _between_classes(found: list[Array], reference: list[Array], axis: int) -> float:
+    """Relative L2 of scores less their mean along an axis. A masked score is no class."""
+    pieces = []
+    for pair in zip(found, reference, strict=True):
+        counts = np.abs(pair[1]) < _MASK
+        classes = np.maximum(counts.sum(axis, keepdims=True), 1)
+        scores = [np.where(counts, each, 0).astype(np.float64) for each in pair]
+        centred = [each - each.sum(axis, keepdims=True) / classes for each in scores]
+        pieces.append([each[counts] for each in (*centred, scores[1])])
+    ours, right, whole = map(np.concatenate, zip(*pieces, strict=True))
+    return relative_l2(ours, right) if np.linalg.norm(right) > _ALIKE * np.linalg.norm(whole) else 0
 
 
 def before_softmax(graph: Graph, output: Tensor) -> Node | None:

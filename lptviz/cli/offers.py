@@ -28,14 +28,14 @@ def print_next_steps(arguments: Namespace, offer: Offer, output: object) -> None
     """The command that applies the best fix, or that accepts one which is past a limit."""
     if offer.wants_inputs:
         say("Real inputs may help: give them with --input FILE.npz.", "dim")
-    limits = _limits(arguments) if offer.best else offer.to_accept
-    if limits is None:
-        return
-    pairs = zip(Limits._fields, limits, _limits(arguments), strict=True)
-    raised = {name: f"{100 * new:g}" for name, new, old in pairs if new != old}
-    arguments = Namespace(**vars(arguments) | raised)
-    label = "Next" if offer.best else "To accept it"
-    options = "-o", output
-    print(
-        next_command(arguments, "fix", arguments.model, options=options, keeps=_KEPT, label=label)
-    )
+    refused = [each for each in offer.trials[:1] if not each.cpu]
+    refused += [each for each in offer.trials if each.cpu][:1]
+    for trial in [offer.best] if offer.best else [each for each in refused if each.to_accept]:
+        given = _limits(arguments)
+        pairs = zip(Limits._fields, trial.to_accept or given, given, strict=True)
+        changed = {name: f"{100 * new:g}" for name, new, old in pairs if new != old}
+        label = "To accept it" if trial.objection else "Next"
+        if trial.cpu:
+            changed["cpu"], label = trial.cpu, "If it runs only with VNNI"
+        asked, options = Namespace(**vars(arguments) | changed), ("-o", output)
+        print(next_command(asked, "fix", asked.model, options=options, keeps=_KEPT, label=label))

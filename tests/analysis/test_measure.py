@@ -74,3 +74,41 @@ def test_a_last_softmax_is_found_behind_a_quantizer():
     model = graph(parameter(), softmax, quantizer("y", "softmax"), node("z", "Exp", "softmax"))
     assert before_softmax(model, model.outputs["y"]).name == "softmax"
     assert before_softmax(model, model.outputs["z"]) is None
+
+
+def error_of_scores(shape, offsets, tail=None):
+    """Of scores that are off by a tenth of their spread, whatever they share along one axis."""
+    model = graph(parameter(shape=shape), node("y", "Identity", "x"), *([tail] if tail else []))
+    scores, noise = np.random.default_rng(0).normal(size=(2, *shape))
+    measure = Measure(model, [{}], {"y": model["y"].output})
+    return measure.error([{"y": scores + offsets + noise / 10}], [{"y": scores + offsets}]).value
+
+
+@pytest.mark.parametrize(
+    ("shape", "offsets", "tail"),
+    [
+        ((4, 100), (4, 1), None),
+        ((4, 100, 1, 1), (4, 1, 1, 1), None),
+        ((1, 8, 50), (1, 8, 1), None),
+        ((1, 20, 4, 5), (1, 1, 4, 5), None),
+        ((1, 50, 8), (1, 1, 8), node("p", "Softmax", "y", axis=1)),
+    ],
+)
+def test_what_the_scores_of_all_classes_share_is_no_signal(shape, offsets, tail):
+    shared = np.random.default_rng(1).uniform(-100, -10, offsets)
+    assert error_of_scores(shape, shared, tail) == pytest.approx(0.1, rel=0.15)
+
+
+def test_the_colours_of_a_picture_are_no_classes():
+    assert error_of_scores((1, 3, 8, 8), 100) < 0.002
+
+
+def test_a_masked_score_hides_no_error():
+    for mask in -np.inf, -1e30:
+        assert error_of_scores((4, 100), np.r_[mask, [50] * 99]) == pytest.approx(0.1, rel=0.15)
+
+
+def test_scores_that_are_all_alike_have_only_their_plain_error():
+    model = graph(parameter(shape=(1, 2)), node("y", "Identity", "x"))
+    found, right = ([{"y": np.array([[5.0, each]])}] for each in (5.01, 5.0))
+    assert Measure(model, [{}]).error(found, right).value < 0.002

@@ -9,6 +9,7 @@ from lpt.analysis.fixes.replay import Replay
 from lpt.analysis.fixes.trials import NO_ERROR, Limits, Trial
 from lpt.errors import ModelError
 from lpt.graph.text import percent
+from lpt.targets.cpu import AVX512_VNNI
 
 LEEWAY_AT_LAYERS = 2
 """An error inside the model may be this many times the limit."""
@@ -38,26 +39,38 @@ def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
         if not all(meter.reaches(layer.node) for layer in layers):
             raise ModelError("the layer is behind an operation that cannot be run")
         watched = [layer.node for layer in layers]
-        reading = meter.read(replay.graph, now.graph, watched, is_refused)
+        reading = meter.read(replay.graph, now.graph, watched, is_refused, trial.is_finer)
     except ModelError as error:
         return trial._replace(objection=f"its error cannot be measured: {error}")
     harm, is_small = _harm(replay), is_small and reading.own > NO_ERROR
+    risk = None
+    if replay.saturating:
+        risk = f"{replay.saturating[0]} could then saturate on a CPU without VNNI"
+    may_choose_cpu = not replay.diagnosis.rewriter.cpu
     too_far = excess(reading, limits.max_error)
     small = f"that costs accuracy for under {percent(limits.min_gain)} of the work"
     needed = max(reading.total.value, reading.at_layers / LEEWAY_AT_LAYERS)
     to_accept = None
-    if (too_far or is_small) and not harm and math.isfinite(needed):
+    is_hopeless = harm or (risk and not may_choose_cpu) or not math.isfinite(needed)
+    if (too_far or is_small or risk) and not is_hopeless:
         max_error = _rounded_up(needed) if too_far else limits.max_error
         to_accept = Limits(max_error, 0 if is_small else limits.min_gain)
-    place = reading.total.place if meter.has_several_outputs or reading.total.part else ""
     return trial._replace(
         error=reading.own,
-        where=(place and f" in {place}") + (reading.shape and f" at {reading.shape}"),
+        where=_where(reading, meter),
         is_partial=reading.is_partial,
         layer_error=reading.at_layers,
-        objection=harm or too_far or (small if is_small else None),
+        objection=harm or too_far or risk or (small if is_small else None),
         to_accept=to_accept,
+        cpu=AVX512_VNNI.name if risk else None,
     )
+
+
+def _where(reading: Reading, meter: Meter) -> str:
+    total = reading.total
+    words = [f" in {total.place}"] if meter.has_several_outputs or total.part else []
+    words += [f" at {reading.shape}"] if reading.shape else []
+    return "".join([*words, " on quiet noise"] if reading.is_quiet else words)
 
 
 def excess(reading: Reading, max_error: float) -> str | None:
@@ -76,8 +89,6 @@ def _harm(replay: Replay) -> str | None:
         return f"it turns {min(replay.lost)} to float"
     if replay.new_hazards:
         return f"it brings the hazard {replay.new_hazards[0].code}"
-    if replay.saturating:
-        return f"{replay.saturating[0]} could then saturate on a CPU without VNNI"
     macs = {layer.name: layer.macs for layer in replay.start.diagnosis.layers}
     layers = (each for each in replay.diagnosis.layers if macs.get(each.name))
     growth = max((each.macs / macs[each.name] for each in layers), default=1)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lpt.analysis.causes import Cause, Diagnosis, diagnose
 from lpt.analysis.fixes.assessment import assess, excess
 from lpt.analysis.fixes.meter import Meter
+from lpt.analysis.fixes.planning import Planner
 from lpt.analysis.fixes.replay import Replay
 from lpt.analysis.fixes.search import Search, extended, families
 from lpt.analysis.fixes.trials import NO_ERROR, Limits, Offer, Trial
@@ -18,10 +19,11 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
-from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER
+from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER, SEVEN_BITS
 
 MAX_OFFERED = 4
 MAX_HALVINGS = 2
+AGAINST_SATURATION = (SEVEN_BITS,)
 _TICKS = 100
 """How finely the progress on one layer or hazard is told."""
 
@@ -81,11 +83,14 @@ class Fixer:
         """By the identity of a trial that may be applied."""
         self._progress: Callable[[float], None] = lambda part: None
 
-    def offer(self, name: str) -> Offer:
-        """The fixes for the cause of a float layer, or else for a node's hazard, or else for the
-        costliest cause in which the node has a part.
+    def offer(self, name: str | Hazard) -> Offer:
+        """The fixes for a hazard. Given a name, those for the cause of a float layer, or else for a
+        node's hazard, or else for the costliest cause in which the node has a part.
         """
         diagnosis, problems = self._now.diagnosis, self._problems()
+        if isinstance(name, Hazard):
+            alike = next((p for p in problems if p.is_hazard and p.code == name.code), None)
+            return self._offer(alike) if alike else Offer([], "The file has no such hazard.")
         if name not in diagnosis.traces:
             name = find_node(diagnosis.rewriter.original, name).name
         is_hazard = name not in diagnosis.traces and any(h.node == name for h in diagnosis.hazards)
@@ -121,6 +126,8 @@ class Fixer:
             if trial := self._best_for(waiting[0]):
                 applied.append(trial)
                 self._now = self._replays[id(trial)].as_start()
+                if trial.is_finer:
+                    self._meter.finest = self._now.graph
                 self._offers = {key: each for key, each in self._offers.items() if not each.best}
                 self._replays.clear()
                 waiting = self._problems()
@@ -183,7 +190,8 @@ class Fixer:
             return True
         others = dict.fromkeys(set(whole.names) - set(part.names), ())
         with suppress(ModelError):
-            return self._is_within(extended(self._now, trial.changes, others)[1], allowed)
+            _, graph = extended(self._now.planner, trial.changes, others)
+            return self._is_within(graph, allowed)
         return False
 
     def _is_within(self, graph: Graph, allowed: float) -> bool:
@@ -219,6 +227,8 @@ class Fixer:
             if len(members) < len(problem.names):
                 start = now.around(problem.names)
         trials = sorted(self._trials(search, start, found, members), key=lambda each: each.rank)
+        if trials and (wide := self._for_vnni(trials[0])):
+            trials.insert(1, wide)
         notes = [self._meter.method] if any(each.error is not None for each in trials) else []
         wants_inputs = False
         if search.unbounded and is_blind:
@@ -243,7 +253,7 @@ class Fixer:
             with suppress(ModelError):
                 replay = sought
                 if sought.start is not start:
-                    changes, graph = extended(start, sought.changes, members)
+                    changes, graph = extended(start.planner, sought.changes, members)
                     if texts and not self._is_within(graph, self._limits.max_error):
                         continue  # One refused fix is enough to show for a large model.
                     replay = start.after(changes, graph)
@@ -260,6 +270,19 @@ class Fixer:
                     if not trial.objection:
                         self._replays[id(trial)] = replay
                     yield trial
+
+    def _for_vnni(self, refused: Trial) -> Trial | None:
+        """The same fix with no care for saturation, if that care is what takes it past a limit."""
+        now = self._now
+        if not refused.to_accept or refused.cpu or now.diagnosis.rewriter.cpu:
+            return None
+        needed = [each for each in refused.changes if each.remedy not in AGAINST_SATURATION]
+        with suppress(ModelError):
+            changes, graph = extended(Planner(now.graph, self._meter.observed, False), needed, {})
+            if Trial(changes).text != refused.text:
+                trial = assess(now, now.after(changes, graph), self._meter, self._limits)
+                return trial if trial.to_accept == self._limits else None
+        return None
 
     def _assessed(self, replay: Replay) -> tuple[Trial, Replay]:
         """Only a run of the whole model lets a fix pass."""

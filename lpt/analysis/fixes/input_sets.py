@@ -12,8 +12,9 @@ from lpt.analysis.lengths import Lengths, at_shapes, lengths_of
 from lpt.analysis.sample_inputs import sample_inputs
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Graph, Node, Value
-from lpt.graph.types import FLOATS, format_shape, size, static
+from lpt.graph.types import FLOATS, INT8, cast, format_shape, size, static
 from lpt.ops.layers import FUSED_ATTENTION
+from lpt.rules.algebra.quantizer import Quantizer
 
 Sample: TypeAlias = Mapping[Value, Array]
 Shapes: TypeAlias = Mapping[Value, tuple[int, ...]]
@@ -31,12 +32,23 @@ MAX_DRAWS, ENOUGH_VALUES = 16, 1024
 OVERSHOOT = 1 / 8
 DEVIATIONS = 3
 """A quantizer's range is taken to end this many standard deviations from 0."""
+QUIET = 1 / 4
+"""A range that was set by the extremes of real data is mostly empty, so noise is tried this much
+quieter too. Where that is still above 1, the size of normalized data, it is tried at 1 as well.
+"""
 _AS_STATED = Lengths({}, False, {})
 
 
+class Group(NamedTuple):
+    """Samples that count as one long tensor."""
+
+    samples: list[Sample]
+    is_quiet: bool = False
+
+
 class InputSet(NamedTuple):
-    groups: list[list[Sample]]
-    """The samples of a group count as one long tensor, and the worst group counts."""
+    groups: list[Group]
+    """The worst one counts."""
     shape: str
     """That of the largest input; empty if it is the model's own."""
 
@@ -152,22 +164,50 @@ class InputSets:
         }
 
     def _made(self, shapes: Shapes, is_second: bool = False) -> InputSet:
-        rng = np.random.default_rng(0)
         even = self._noise([v for v in self._sources if v not in self._real_shapes], shapes)
-        groups: list[list[Sample]]
         if self._real:
             samples = self._real[:1] if is_second else self._real
-            groups = [[even | {v: _fitted(a, shapes[v]) for v, a in s.items()} for s in samples]]
-        elif floats := {v: a for v, a in even.items() if v.type in FLOATS and a.size}:
-            draws = range(1 if is_second else self._draws())
-            bells = ({v: _bell_shaped(a, rng) for v, a in floats.items()} for _ in draws)
-            groups = [] if is_second else [[even]]
-            groups += ([even | each] for each in bells)
+            fitted = ({v: _fitted(a, shapes[v]) for v, a in each.items()} for each in samples)
+            groups = [Group([even | each for each in fitted])]
         else:
-            groups = [[even]]
+            groups = self._at_each_amplitude(even, is_second)
         changed = [shape for value, shape in shapes.items() if shape != value.shape]
         largest = max(changed, key=lambda shape: size(shape) or 0, default=None)
         return InputSet(groups, "" if largest is None else format_shape(largest))
+
+    def _at_each_amplitude(self, even: dict[Value, Array], is_second: bool) -> list[Group]:
+        """Even noise, and then bell-shaped noise: loud, quiet, and no louder than 1."""
+        rng = np.random.default_rng(0)
+        signals = {v: a for v, a in even.items() if a.size and (v.type in FLOATS or v.type in INT8)}
+        zeros = {value: self._zero(value) for value in signals}
+        loud = {v: float(np.abs(a - zeros[v]).max()) / DEVIATIONS for v, a in signals.items()}
+        quiet = {value: each * QUIET for value, each in loud.items()}
+        unit = {v: min(each, 1) if v.type in FLOATS else each for v, each in quiet.items()}
+
+        def draw(deviations: dict[Value, float]) -> Sample:
+            bells = {v: rng.normal(zeros[v], deviations[v], a.shape) for v, a in signals.items()}
+            clipped = {v: np.clip(bells[v], a.min(), a.max()) for v, a in signals.items()}
+            return even | {v: cast(np.asarray(a), v.type) for v, a in clipped.items()}
+
+        if not signals:
+            return [Group([even])]
+        draws = range(1 if is_second else self._draws())
+        groups = [] if is_second else [Group([even])]
+        groups += (Group([draw(loud)]) for _ in draws)
+        for each in [quiet] if unit == quiet else [quiet, unit]:
+            groups.append(Group([draw(each) for _ in draws], is_quiet=True))
+        return groups
+
+    def _zero(self, value: Value) -> float:
+        """What stands for silence in an input: 0, or the zero point of codes."""
+        tensor = value
+        while value.type in INT8 and (nodes := [*self._graph.consumers(tensor)]):
+            if quantizer := Quantizer.ending_in(self._graph, nodes[0].output):
+                return float(quantizer.split(value.type)[0].mean())
+            if nodes[0].op not in ("Convert", "Transpose"):
+                break
+            tensor = nodes[0].output
+        return 0.0
 
     def _draws(self) -> int:
         """The error of a small output varies much from draw to draw, so it gets more of them."""
@@ -216,9 +256,3 @@ def _fitted(array: Array, shape: tuple[int, ...]) -> Array:
         if array.shape[axis] not in (0, length):
             array = array.take(np.arange(length), axis, mode="wrap")
     return array
-
-
-def _bell_shaped(even: Array, rng: np.random.Generator) -> Array:
-    """Activations crowd around 0, where a coarse step costs more than even noise would show."""
-    values = rng.normal(0, float(np.abs(even).max()) / DEVIATIONS, even.shape)
-    return np.asarray(np.clip(values, even.min(), even.max()), even.dtype)

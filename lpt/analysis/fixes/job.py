@@ -13,6 +13,7 @@ from lpt.analysis.lengths import at_shapes
 from lpt.engine import Rewriter
 from lpt.engine.own_rules import load_rules
 from lpt.formats import load
+from lpt.graph import Hazard
 
 
 class Job(NamedTuple):
@@ -27,7 +28,7 @@ class Job(NamedTuple):
     shapes: Shapes | None = None
     cpu: str | None = None
 
-    def offer(self, name: str) -> Offer:
+    def offer(self, name: str | Hazard) -> Offer:
         return self._fixer().offer(name)
 
     def best(self) -> Trial | None:

@@ -47,6 +47,8 @@ class Reading(NamedTuple):
     """The input shape at which `total` was found, if there were several."""
     is_partial: bool
     """Whether a length was left out, since the error was too large already."""
+    is_quiet: bool = False
+    """Whether `total` was found on quiet noise."""
 
 
 class Meter:
@@ -73,6 +75,10 @@ class Meter:
         chosen = {graph[name].output: tuple(shape) for name, shape in (shapes or {}).items()}
         self._choices = InputSets(graph, self._sources, self._real, chosen).choices
         self._sets: list[InputSet | None] = []
+        self.finest = original
+        """What errors on quiet noise count from. There the file's own rounding is coarse, and a
+        fix that only takes some of it away does no harm.
+        """
         self._kept: dict[int, dict[Tensor, Array]] = {}
         self._room = KEPT_BYTES
         self._seen: dict[Tensor, list[float]] = {}
@@ -111,11 +117,15 @@ class Meter:
         where = "at the outputs"
         if self._cut:
             where = f"before {' and '.join(self._cut)}"
+        groups = (group for each in self._sets if each for group in each.groups)
         inputs = "the given inputs" if self._real else "seeded noise"
+        if any(group.is_quiet for group in groups):
+            inputs = "loud and quiet seeded noise"
         if self._count > len(self._real):
             inputs = f"the first {len(self._real)} of {counted(self._count, 'sample')}"
-        shapes = " and ".join(each.shape for each in self._sets if each and each.shape)
-        return f"The error is relative L2 {where}, on {inputs}{f' at {shapes}' if shapes else ''}."
+        if shapes := " and ".join(each.shape for each in self._sets if each and each.shape):
+            inputs += f" at {shapes}"
+        return f"The error is relative L2 {where}, on {inputs}."
 
     def reaches(self, layer: str) -> bool:
         node = self._graph[layer]
@@ -127,36 +137,34 @@ class Meter:
         before: Graph,
         layers: Collection[str] = (),
         is_enough: Callable[[Reading], bool] = lambda reading: True,
+        is_finer: bool = False,
     ) -> Reading:
         """The errors of `graph`, which is `before` with some edits. A large model is run no further
-        if what the first inputs show `is_enough`. Raises `ModelError` if it cannot be run.
+        if what the first inputs show `is_enough`. Edits that are finer need no quiet noise.
+
+        Raises `ModelError` if it cannot be run.
         """
         reading = Reading(Error(), 0, 0, "", False)
         run, last = self._run(graph), self._run(before)
+        references = {False: self._run(self._original), True: self._run(self.finest)}
         for index in range(len(self._choices)):
             inputs = self._input_set(index, run)
-            for samples in inputs.groups if inputs else ():
-                total, own = self._errors(run, last, samples)
+            for samples, is_quiet in inputs.groups if inputs else ():
+                if is_quiet and is_finer:
+                    continue
+                total, own = (self._error(run, r, samples) for r in (references[is_quiet], last))
                 if inputs and total.value > reading.total.value:
-                    reading = reading._replace(total=total, shape=inputs.shape)
-                reading = reading._replace(own=max(reading.own, own))
+                    reading = reading._replace(total=total, shape=inputs.shape, is_quiet=is_quiet)
+                reading = reading._replace(own=max(reading.own, own.value))
             if not index and len(self._graph) > SMALL_GRAPH and is_enough(reading):
                 return reading._replace(shape="", is_partial=len(self._choices) > 1)
         first, *others = filter(None, self._sets)
-        at_layers = max(self._at_layers(run, layers, each[0]) for each in first.groups[:2])
+        at_layers = max(self._at_layers(run, layers, each.samples[0]) for each in first.groups[:2])
         return reading._replace(at_layers=at_layers, shape=reading.shape if others else "")
 
-    def _errors(self, run: _Run, last: _Run, samples: list[Sample]) -> tuple[Error, float]:
-        """Against the original, and against the graph of `last`."""
-        probed = self._probed(self._graph)
-        ours = [self._outputs_of(run, each) for each in samples]
-        originals = (self._baseline(each, list(probed.values())) for each in samples)
-        right = [{label: each[tensor] for label, tensor in probed.items()} for each in originals]
-        measure = Measure(self._graph, samples, probed)
-        total = own = measure.error(ours, right)
-        if last.key is not self._original.history:
-            own = measure.error(ours, [self._outputs_of(last, each) for each in samples])
-        return total, own.value
+    def _error(self, run: _Run, reference: _Run, samples: list[Sample]) -> Error:
+        ours, right = ([self._outputs_of(r, each) for each in samples] for r in (run, reference))
+        return Measure(self._graph, samples, self._probed(self._graph)).error(ours, right)
 
     def _at_layers(self, run: _Run, layers: Collection[str], sample: Sample) -> float:
         """The worst error that a layer adds itself, when the layers above give what they did."""
@@ -193,7 +201,7 @@ class Meter:
             chosen, failure = None, None
             for inputs in self._choices[index]():
                 try:
-                    self._inputs_for(run, inputs.groups[0][0])
+                    self._inputs_for(run, inputs.groups[0].samples[0])
                 except ModelError as error:
                     failure = failure or error
                 else:

@@ -103,7 +103,7 @@ class Search:
         places = {place.node for change in replay.changes for place in change.places}
         if not replay.repaired and (idle := places & replay.diagnosis.traces.keys()):
             start = replay.start
-            trimmed = start.after(*extended(start, replay.changes, dict.fromkeys(idle, ())))
+            trimmed = start.after(*extended(start.planner, replay.changes, dict.fromkeys(idle, ())))
             replay = trimmed if replay.gained <= trimmed.int8 else replay
         return self.narrowed(replay, lambda each: each.saturating)
 
@@ -158,10 +158,10 @@ def families(planner: Planner, traces: list[Trace]) -> dict[str, list[str]]:
 
 
 def extended(
-    start: Replay, changes: Sequence[Change], members: Mapping[str, Sequence[str]]
+    planner: Planner, changes: Sequence[Change], members: Mapping[str, Sequence[str]]
 ) -> tuple[tuple[Change, ...], Graph]:
     """The same remedies planned anew, with `members` in the place of the layers that it lists."""
-    planner, planned = start.planner, []
+    planned = []
     for old in changes:
         places = [Place(n, port) for node, port in old.places for n in members.get(node, [node])]
         if change := planner.plan(old.remedy, places):

@@ -8,6 +8,7 @@ from lpt.analysis.fixes.edits import GraphEdit, apply_edits
 from lpt.analysis.fixes.planning import Change
 from lpt.graph import Graph
 from lpt.graph.text import counted, percent
+from lpt.targets.remedies import NO_QUANTIZER
 
 NO_ERROR = 1e-5
 """Sums in another order differ by this much."""
@@ -45,7 +46,9 @@ class Trial(NamedTuple):
     objection: str | None = "gains nothing"
     """Why `fix` would not apply it."""
     to_accept: Limits | None = None
-    """The limits under which it would, if they are the only objection."""
+    """The limits under which it would, if they and `cpu` are the only objection."""
+    cpu: str | None = None
+    """The CPU that must be named too, since on others a layer could saturate."""
 
     @property
     def text(self) -> str:
@@ -59,6 +62,11 @@ class Trial(NamedTuple):
         for change in self.changes:
             graph = apply_edits(graph, change.edits)
         return graph
+
+    @property
+    def is_finer(self) -> bool:
+        """Whether all it does is to round less."""
+        return all(change.remedy == NO_QUANTIZER for change in self.changes)
 
     @property
     def helps(self) -> int:
@@ -97,7 +105,7 @@ class Trial(NamedTuple):
         """The least error for each gain comes first. One run tells only its first digit."""
         cost = float(f"{max(self.cost, 10 * NO_ERROR) / max(self.helps, 1):.0e}")
         refused = self.objection is not None, self.objection is not None and not self.to_accept
-        return not self.helps, refused, len(self.lost), cost, len(self.changes)
+        return not self.helps, refused, bool(self.cpu), len(self.lost), cost, len(self.changes)
 
 
 class Offer(NamedTuple):

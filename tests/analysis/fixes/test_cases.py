@@ -59,7 +59,7 @@ def test_each_output_stays_within_the_limit(fix):
 
 
 def test_a_large_image_is_measured_on_a_small_one(fix):
-    out, _, after = fix("large-image")
+    out, _, after = fix("large-image", "--max-error", "10")
     assert "1×3×256×256" in out and all_int8(after)
 
 

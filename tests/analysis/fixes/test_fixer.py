@@ -47,8 +47,8 @@ def test_noise_shows_what_a_coarse_step_costs_near_zero():
         node("square", "Multiply", "in", "in"),
         layer("square"),
     )
-    inputs = {"x": np.random.default_rng(1).normal(0, 1.5, (1, 4, 32, 32)).astype("f4")}
-    trial = offer(model).best
+    inputs = {"x": np.random.default_rng(1).normal(0, 0.375, (1, 4, 32, 32)).astype("f4")}
+    trial = offer(model).trials[0]
     assert trial.error == pytest.approx(error(model, trial.apply(model), inputs), rel=0.3)
 
 
@@ -157,7 +157,7 @@ def test_the_error_is_measured_around_an_unknown_operation():
     _, _, *rest = tanh_between()
     first = [mystery("first", "x", [1, 4, 6, 6]), quantizer("in", "first", -2, 2)]
     found = offer(graph(parameter(), first, *rest, mystery("last", "conv", [3])))
-    assert 0 < found.best.error < 0.01
+    assert 0 < found.best.error < 0.02
     assert "before Mystery" in found.note
 
 

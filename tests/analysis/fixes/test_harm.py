@@ -1,11 +1,16 @@
 """What keeps a fix from doing harm: the limits, the lengths, saturation, and the hazards."""
 
+import os
+import re
+import shlex
+
 import numpy as np
 import pytest
 
 import lpt
 from lpt.analysis.causes import diagnose
 from lpt.analysis.fixes import Limits
+from lptviz.cli import main
 from tests.analysis.fixes.graphs import (
     VNNI,
     all_int8,
@@ -18,7 +23,7 @@ from tests.analysis.fixes.graphs import (
     offer,
     quantized,
 )
-from tests.graphs import graph, node, parameter, quantizer
+from tests.graphs import constant, graph, node, parameter, quantizer
 from tests.hazards.cases import CASES
 
 
@@ -76,8 +81,8 @@ def test_a_fix_is_measured_at_a_long_length_too(shape, monkeypatch):
         node("conv", "MatMul", "weights", "in"),
     )
     short = {"x": [16 if length < 0 else length for length in shape]}
-    assert offer(model, shapes=short).best
-    assert "1024×8, but that is over" in offer(model).trials[0].result
+    assert offer(model, shapes=short, max_error=0.1).best
+    assert re.search("1024×8.*, but that is over", offer(model, max_error=0.1).trials[0].result)
     assert "1024×8" in offer(model, inputs={"x": np.linspace(0, 1, 128).reshape(short["x"])}).note
 
 
@@ -132,3 +137,75 @@ def test_a_model_that_computes_nan_shows_no_error_and_so_is_not_fixed():
     below_zero = node("below", "Subtract", "conv", 100)
     found = offer(behind_tanh(layer("tanh"), below_zero, node("y", "Sqrt", "below")))
     assert found.best is None and "NaN" in found.trials[0].objection
+
+
+def scaled_by_channel(step):
+    """A new quantizer for this layer is 1.5 times as coarse as the file's own."""
+    factors = constant(np.reshape([1.5, 1.4, 1.3, 1.2], (1, 4, 1, 1)), "f32")
+    own = quantized("chain", "in", "x", step, 0, "i8")
+    return graph(parameter(), own, node("scaled", "Multiply", "in", factors), layer("scaled"))
+
+
+def test_a_fix_that_passes_on_loud_noise_alone_is_refused():
+    model = graph(
+        parameter(), quantizer("in", "x", -4, 4), node("sq", "Multiply", "in", "in"), layer("sq")
+    )
+    found = offer(model)
+    after = found.trials[0].apply(model)
+    assert (
+        error(model, after, noise(model, 4)) < 0.01 < 0.05 < error(model, after, noise(model, 0.5))
+    )
+    assert found.best is None and found.wants_inputs
+    assert "on quiet noise" in found.trials[0].result and "loud and quiet" in found.note
+    assert "the given inputs" in offer(model, inputs=noise(model, 0.5)).note
+    assert offer(model, inputs=noise(model, 0.5)).best
+
+
+@pytest.mark.parametrize(("step", "is_applied"), [(0.02, True), (1, False)])
+def test_normalized_data_count_however_wide_the_range_is(step, is_applied):
+    model = scaled_by_channel(step)
+    found = offer(model)
+    assert bool(found.best) == is_applied
+    assert (error(model, found.trials[0].apply(model)) < 0.05) == is_applied
+
+
+def test_an_exact_fix_passes_however_wide_the_range_is():
+    own = quantized("chain", "in", "x", 1, 128)
+    model = graph(parameter(), own, node("relu", "Relu", "in"), layer("relu"))
+    assert offer(model).best.result.endswith("no error")
+
+
+@pytest.mark.parametrize("form", ["QuantizeLinear", "chain"])
+def test_codes_from_outside_are_quiet_around_their_zero_point(form):
+    real = dequantized(form, "in", "x", 0.03, 128)
+    model = graph(parameter(type="u8"), real, node("sq", "Multiply", "in", "in"), layer("sq"))
+    assert "on quiet noise, but that is over" in offer(model).trials[0].result
+
+
+def with_offset(offset):
+    """A classifier whose weights take all 8 bits, and whose scores share an offset."""
+    scores = wide_layer("relu", op="MatMul", shape=(16, 10))
+    own = quantized("chain", "in", "x", rank=2)
+    shifted = node("y", "Add", "conv", offset)
+    return graph(parameter(shape=(4, 16)), own, node("relu", "Relu", "in"), scores, shifted)
+
+
+def test_an_offset_of_all_scores_hides_no_error():
+    plain, shifted = (offer(with_offset(each)).trials[0].error for each in (0.0, -100.0))
+    assert shifted == pytest.approx(plain, rel=0.2)
+
+
+def test_a_fix_refused_for_its_safety_is_offered_exact_for_vnni(tmp_path, capsys):
+    model = with_offset(-100.0)
+    safe, exact, *_ = offer(model, max_error=0.001).trials
+    assert (safe.cpu, exact.cpu, exact.to_accept) == (None, VNNI, Limits(max_error=0.001))
+    assert "no error, but conv could then saturate" in exact.result
+    assert not any(each.cpu for each in offer(model, cpu="avx2", max_error=0.001).trials)
+
+    path, saved = tmp_path / "model.json", tmp_path / "out.json"
+    lpt.save(model, path)
+    main(["fix", str(path), "-o", str(saved), "--max-error", "0.1"])
+    assert not all_int8(lpt.load(saved))
+    command = re.search("only with VNNI: lptviz (.*)", capsys.readouterr().out)[1]
+    main(shlex.split(command, posix=os.name != "nt"))
+    assert all_int8(lpt.load(saved)) and "with no error" in capsys.readouterr().out

@@ -21,6 +21,7 @@ from tests.analysis.fixes.graphs import (
     error,
     fixed,
     layer,
+    noise,
     offer,
     quantized,
 )
@@ -86,7 +87,7 @@ def test_a_second_activation_gets_codes_too_small_to_saturate():
         quantized("FakeQuantize", "b", "y"),
         node("conv", "MatMul", "tanh", "b"),
     )
-    safe, plain = offer(model).best, offer(model, cpu=VNNI).best
+    safe, plain = (offer(model, inputs=noise(model), cpu=each).best for each in (None, VNNI))
     assert ("7 bits" in safe.text, "7 bits" in plain.text) == (True, False)
     assert plain.error < safe.error
     after = safe.apply(model)
