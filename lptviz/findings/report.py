@@ -31,6 +31,9 @@ from lptviz.findings.rows import (
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
 
+    Offers = Mapping[str | Hazard, Offer]
+    """The fixes that have been tried, by the first layer of a cause or by `to_try` of hazards."""
+
 _NAMES_WIDTH = 68
 _SHORT_NAME = 30
 _FIXES_SHOWN = 2
@@ -38,15 +41,11 @@ _MAX_LINKS = 40
 _HOW_MUCH = "lptviz report --input FILE.npz measures how much it does on real inputs."
 
 
-def report(
-    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, in_full: bool = False
-) -> list[Section]:
-    """`offers` are the fixes that have been tried, by the first layer of their cause. `in_full`
-    adds each cause's chain, and a row for each place of a hazard.
-    """
+def report(diagnosis: Diagnosis, offers: Offers = {}, in_full: bool = False) -> list[Section]:
+    """`in_full` adds each cause's chain, and a row for each place of a hazard."""
     return [
         coverage(diagnosis),
-        *hazards(diagnosis, diagnosis.hazards, in_full),
+        *hazards(diagnosis, diagnosis.hazards, in_full, offers),
         causes(diagnosis, offers, in_full),
         *([] if diagnosis.layers else _events(diagnosis)),
         layers(diagnosis),
@@ -112,18 +111,25 @@ def by_code(found: Iterable[Hazard]) -> dict[str, list[Hazard]]:
     return groups
 
 
-def hazards(diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False) -> list[Section]:
+def to_try(alike: list[Hazard]) -> Hazard:
+    """What stands for the hazards of one code. It holds no nodes, so it can go to a worker."""
+    return alike[0]._replace(runtime_patch=None)
+
+
+def hazards(
+    diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False, offers: Offers = {}
+) -> list[Section]:
     """Those that stop the runtime, then those that spoil its result. One row for each code."""
     sections = []
     for stops in True, False:
         groups = by_code(each for each in found if each.stops_loading == stops)
-        rows = [_hazard(diagnosis, alike, in_full) for alike in groups.values()]
+        rows = [_hazard(diagnosis, alike, in_full, offers) for alike in groups.values()]
         effect = "this CPU can clip its sums" if [*groups] == [SATURATION] else hazard_effect(stops)
         sections.append(Section(f"Hazards · {effect}", rows, "bad"))
     return sections
 
 
-def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool) -> Row:
+def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool, offers: Offers) -> Row:
     def place(hazard: Hazard) -> Place:
         match = diagnosis.match_of(hazard)
         return Place.of_match(match) if match else Place(0, hazard.node)
@@ -135,16 +141,16 @@ def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool) -> Row:
         details.insert(1, Row(diagnosis.saturation) if diagnosis.saturation else note(_HOW_MUCH))
     if in_full:
         details += [labelled("also at", each.node, place(each)) for each in others[:_MAX_LINKS]]
+    if offer := offers.get(to_try(alike)):
+        details += offer_rows(offer, _FIXES_SHOWN)
     text = [Span(f"hazard {first.code}", "bad"), Span(f" at {where}:", "strong")]
     return Row(text, HAZARD, place(first), details=details)
 
 
-def causes(
-    diagnosis: Diagnosis, offers: Mapping[str, Offer] | None = None, in_full: bool = False
-) -> Section:
+def causes(diagnosis: Diagnosis, offers: Offers = {}, in_full: bool = False) -> Section:
     rows = []
     for number, cause in enumerate([] if diagnosis.remark else diagnosis.causes, 1):
-        trace, offer = cause.traces[0], (offers or {}).get(cause.layers[0])
+        trace, offer = cause.traces[0], offers.get(cause.layers[0])
         details = chain(trace.chain) if in_full else [Row(cause.message)]
         names = listing(cause.layers)
         names = names if len(names) <= _NAMES_WIDTH else listing(cause.layers, 1)

@@ -89,7 +89,7 @@ class Run:
         self.is_small = len(self.start) <= SMALL
         self.proofs: dict[Candidate, Proof] = {}
         """Of the steps that have been checked."""
-        self.offers: dict[str, Offer] = {}
+        self.offers: dict[str | Hazard, Offer] = {}
         """The fixes that have been tried, by the node that was asked about."""
         self.failure: str | None = None
         """What a rule did to stop the run."""

@@ -103,3 +103,11 @@ async def test_a_hazard_in_the_report_leads_to_its_step():
         assert "Hazards" in app.text
         await app.press("enter")
         assert "! hazard" in app.pane("match")
+
+
+async def test_the_report_tries_the_fixes_of_a_hazard_and_applies_the_best():
+    async with running("pad") as app:
+        await app.press("r")
+        assert re.search("hazard pad-fill.*✓ .*removes the hazard pad-fill", app.words())
+        await app.press("a")
+        assert not app.session.run.hazards

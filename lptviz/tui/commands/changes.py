@@ -76,7 +76,7 @@ def apply_best_fix(ui: Debugger) -> None:
         if trial := page.best_fix:
             apply_fixes(ui, [trial])
         elif ui.reader.page is page:
-            ui.say("This page has no fix that gains a layer.")
+            ui.say("This page has no fix with a ✓.")
 
     ui.wait_for("Trying fixes", tried, apply)
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from lpt.analysis.fixes import Offer
+from lpt.graph import Hazard
 from lptviz.findings import Row, Section
 from lptviz.tui.background import explained, in_worker
 from lptviz.tui.messages import ApplyFix, AskWhy, Redraw
@@ -29,21 +30,21 @@ async def try_fixes(page: Page) -> None:
 
     clock = asyncio.create_task(tick())
     try:
-        for layer in page.untried:
+        for each in page.untried:
             try:
-                run.offers[layer] = await in_worker(worker, job.offer, layer, is_long=True)
+                run.offers[each] = await in_worker(worker, job.offer, each, is_long=True)
             except Exception as error:
-                run.offers[layer] = Offer([], f"The fixes could not be tried: {explained(error)}")
+                run.offers[each] = Offer([], f"The fixes could not be tried: {explained(error)}")
             page.state.post(Redraw())
     finally:
         clock.cancel()
 
 
-def offer_so_far(page: Page, layer: str) -> Offer:
-    """The fixes for a layer, or an empty offer that says how long they have been tried."""
+def offer_so_far(page: Page, subject: str | Hazard) -> Offer:
+    """The fixes for a layer or a hazard, or else a note of how long they have been tried."""
     so_far = f" {page.seconds_tried} s" if page.seconds_tried else ""
     waiting = Offer([], f"Trying the fixes on a copy of the graph…{so_far}")
-    offer = page.session.run.offers.get(layer, waiting)
+    offer = page.session.run.offers.get(subject, waiting)
     if offer.wants_inputs:
         hint = "Real inputs may help: open the model with --input FILE.npz."
         return offer._replace(note=f"{offer.note or ''} {hint}".lstrip())

@@ -15,6 +15,7 @@ from lptviz.tui.state import State
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Trial
+    from lpt.graph import Hazard
 
 
 class Page:
@@ -35,8 +36,8 @@ class Page:
         """The chosen link and the first line in sight."""
         self.node: str | None = None
         """The node that it is about."""
-        self.to_fix: list[str] = []
-        """One layer for each cause whose fixes it lists."""
+        self.to_fix: list[str | Hazard] = []
+        """One layer for each cause whose fixes it lists, and one hazard of each code."""
         self.seconds_tried = 0
         self.width = self.height = 1
         """The columns and lines that its entries have."""
@@ -46,12 +47,12 @@ class Page:
         return self.state.palette
 
     @property
-    def untried(self) -> list[str]:
-        return [layer for layer in self.to_fix if layer not in self.session.run.offers]
+    def untried(self) -> list[str | Hazard]:
+        return [each for each in self.to_fix if each not in self.session.run.offers]
 
     @property
     def best_fix(self) -> Trial | None:
-        """The best fix of the costliest cause that has one."""
+        """The best fix of the first hazard or cause that has one."""
         offers = map(self.session.run.offers.get, self.to_fix)
         return next((offer.best for offer in offers if offer and offer.best), None)
 

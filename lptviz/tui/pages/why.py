@@ -29,7 +29,7 @@ class Why(Page):
         self._explanation = explanation
         self._forced: Forced | None = None
         self._under_ideal: Outlook | None = None
-        self.to_fix = explanation.to_fix[:1]
+        self.to_fix = [*explanation.to_fix[:1]]
 
     async def fill(self) -> None:
         await asyncio.gather(self._force(), self._ask_ideal(), try_fixes(self))
