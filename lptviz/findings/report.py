@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from lpt.analysis.causes import Cause, Diagnosis, Link
 from lpt.analysis.lengths import has_dynamic_inputs, has_open_lengths
@@ -31,8 +31,9 @@ from lptviz.findings.rows import (
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
 
-    Offers = Mapping[str | Hazard, Offer]
-    """The fixes that have been tried, by the first layer of a cause or by `to_try` of hazards."""
+
+Offers: TypeAlias = "Mapping[str | Hazard, Offer] | None"
+"""The fixes that have been tried, by the first layer of a cause or by `to_try` of hazards."""
 
 _NAMES_WIDTH = 68
 _SHORT_NAME = 30
@@ -41,7 +42,7 @@ _MAX_LINKS = 40
 _HOW_MUCH = "lptviz report --input FILE.npz measures how much it does on real inputs."
 
 
-def report(diagnosis: Diagnosis, offers: Offers = {}, in_full: bool = False) -> list[Section]:
+def report(diagnosis: Diagnosis, offers: Offers = None, in_full: bool = False) -> list[Section]:
     """`in_full` adds each cause's chain, and a row for each place of a hazard."""
     return [
         coverage(diagnosis),
@@ -117,7 +118,7 @@ def to_try(alike: list[Hazard]) -> Hazard:
 
 
 def hazards(
-    diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False, offers: Offers = {}
+    diagnosis: Diagnosis, found: Sequence[Hazard], in_full: bool = False, offers: Offers = None
 ) -> list[Section]:
     """Those that stop the runtime, then those that spoil its result. One row for each code."""
     sections = []
@@ -141,16 +142,16 @@ def _hazard(diagnosis: Diagnosis, alike: list[Hazard], in_full: bool, offers: Of
         details.insert(1, Row(diagnosis.saturation) if diagnosis.saturation else note(_HOW_MUCH))
     if in_full:
         details += [labelled("also at", each.node, place(each)) for each in others[:_MAX_LINKS]]
-    if offer := offers.get(to_try(alike)):
+    if offer := (offers or {}).get(to_try(alike)):
         details += offer_rows(offer, _FIXES_SHOWN)
     text = [Span(f"hazard {first.code}", "bad"), Span(f" at {where}:", "strong")]
     return Row(text, HAZARD, place(first), details=details)
 
 
-def causes(diagnosis: Diagnosis, offers: Offers = {}, in_full: bool = False) -> Section:
+def causes(diagnosis: Diagnosis, offers: Offers = None, in_full: bool = False) -> Section:
     rows = []
     for number, cause in enumerate([] if diagnosis.remark else diagnosis.causes, 1):
-        trace, offer = cause.traces[0], offers.get(cause.layers[0])
+        trace, offer = cause.traces[0], (offers or {}).get(cause.layers[0])
         details = chain(trace.chain) if in_full else [Row(cause.message)]
         names = listing(cause.layers)
         names = names if len(names) <= _NAMES_WIDTH else listing(cause.layers, 1)

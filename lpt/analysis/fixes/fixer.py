@@ -11,7 +11,7 @@ from lpt.analysis.fixes.assessment import assess, excess
 from lpt.analysis.fixes.meter import Meter
 from lpt.analysis.fixes.planning import Planner
 from lpt.analysis.fixes.replay import Replay
-from lpt.analysis.fixes.search import Search, extended, families
+from lpt.analysis.fixes.search import AGAINST_SATURATION, Search, extended, families
 from lpt.analysis.fixes.trials import NO_ERROR, Limits, Offer, Trial
 from lpt.analysis.inputs import Inputs, Samples, Shapes
 from lpt.analysis.why import find_node
@@ -19,11 +19,10 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
-from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER, SEVEN_BITS
+from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER
 
 MAX_OFFERED = 4
 MAX_HALVINGS = 2
-AGAINST_SATURATION = (SEVEN_BITS,)
 _TICKS = 100
 """How finely the progress on one layer or hazard is told."""
 
@@ -258,7 +257,7 @@ class Fixer:
                         continue  # One refused fix is enough to show for a large model.
                     replay = start.after(changes, graph)
                 plain = search.completed(replay)
-                # Behind a hazard, 7 bits are welcome, but no reason to leave the hazard in.
+                # Behind a hazard, safe weights are welcome, but no reason to leave the hazard in.
                 for replay in dict.fromkeys([search.narrowed(plain, lambda r: r.exposed), plain]):
                     trial, replay = self._assessed(replay)
                     if not trial.objection:

@@ -29,7 +29,7 @@ class ShrinkPairs(NamedTuple):
     def write(self, editor: GraphEditor) -> None:
         layer = editor.view[self.node]
         stored = _stored(editor, layer)
-        codes, steps = _symmetric(editor.view, layer) if self.may_rescale else (None, None)
+        codes, steps = own_codes(editor.view, layer) if self.may_rescale else (None, None)
         if stored:
             as_read = stored.arranged(_array(stored))
             codes, steps = as_read, steps if np.array_equal(codes, as_read) else None
@@ -72,7 +72,7 @@ def _replace(editor: GraphEditor, layer: Node, stored: Codes, codes: Array) -> N
     editor.feed(reader, reader.inputs.index(stored.tensor), Constant.of(new, "i8", name))
 
 
-def _symmetric(graph: Graph, layer: Node) -> tuple[Array, Array] | tuple[None, None]:
+def own_codes(graph: Graph, layer: Node) -> tuple[Array, Array] | tuple[None, None]:
     """The weights as i8 codes without a zero point, and the step of each output channel."""
     weights, (_, step) = layer.inputs[1].constant, as_stored(graph, layer.inputs[1])
     if weights is None or step is None:

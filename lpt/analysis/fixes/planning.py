@@ -10,7 +10,7 @@ import numpy as np
 
 from lpt.analysis.fixes import convolutions, weights
 from lpt.analysis.fixes.edits import GraphEdit, apply_edits
-from lpt.analysis.fixes.pairs import ShrinkPairs
+from lpt.analysis.fixes.pairs import ShrinkPairs, own_codes
 from lpt.analysis.fixes.places import Place
 from lpt.analysis.fixes.qparams import QParams
 from lpt.analysis.fixes.quantizers import (
@@ -107,7 +107,8 @@ class Planner:
         if remedy == remedies.SEVEN_BITS:
             which = "weights" if self.tensor(places[0]).constant else "second input"
             return f"give the {which} of {where} 7 bits, so that no CPU saturates"
-        narrows = is_narrow and remedy in (*_NEW_WEIGHTS, remedies.ORDINARY, remedies.NO_ZERO_POINT)
+        narrows = is_narrow and remedy == remedies.NO_ZERO_POINT
+        narrows |= any(getattr(edit, "largest", None) == LARGEST_SAFE_WEIGHT for edit in edits)
         return f"{remedy.text}{' (7 bits)' if narrows else ''}, at {where}"
 
     def _quantizer_name(self, last: str) -> str:
@@ -193,6 +194,14 @@ def _new_weights(planner: Planner, place: Place) -> list[GraphEdit]:
     if not planner.tensor(place).constant or planner.view[place.node].op not in LAYERS:
         return []
     return [weights.QuantizeWeights(*place, planner.largest_code(place.node))]
+
+
+def _own_codes_or_new_weights(planner: Planner, place: Place) -> list[GraphEdit]:
+    """Codes that fit 8 bits as they are stay so. Only their pairs that saturate shrink later."""
+    edits, layer = _new_weights(planner, place), planner.view[place.node]
+    codes = own_codes(planner.view, layer)[0] if edits and planner.is_narrow(place) else None
+    is_wide = codes is not None and np.abs(codes).max(initial=0) > LARGEST_SAFE_WEIGHT
+    return [weights.QuantizeWeights(*place)] if is_wide else edits
 
 
 def _stored_codes(planner: Planner, place: Place) -> list[GraphEdit]:
@@ -318,7 +327,7 @@ _NEW_WEIGHTS = (
 )
 """These all end in symmetric i8 codes, and differ in what was wrong."""
 PLANS: dict[Remedy, Callable[[Planner, list[Place]], Plan]] = {
-    **dict.fromkeys(_NEW_WEIGHTS, _at_each(_new_weights)),
+    **dict.fromkeys(_NEW_WEIGHTS, _at_each(_own_codes_or_new_weights)),
     **dict.fromkeys((remedies.NO_CLIP, remedies.STORED_CODES), _at_each(_stored_codes)),
     remedies.SEVEN_BITS: _seven_bits,
     remedies.SMALLER_PAIRS: _at_each(_smaller_pairs),

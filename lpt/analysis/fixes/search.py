@@ -17,6 +17,7 @@ from lpt.targets.remedies import Remedy
 
 MAX_CHANGES = 4
 MAX_REPLAYS = 40
+AGAINST_SATURATION = (remedies.SMALLER_PAIRS, remedies.SEVEN_BITS)
 FEW_LAYERS = 4
 """So few are all tried, whatever their likeness."""
 _FOR_ACTIVATIONS = (
@@ -108,12 +109,13 @@ class Search:
         return self.narrowed(replay, lambda each: each.saturating)
 
     def narrowed(self, replay: Replay, layers: Callable[[Replay], list[str]]) -> Replay:
-        """With 7 bits for the second inputs of some layers: first weights, then activations."""
-        while names := layers(replay):
-            after = self._tried(replay, remedies.SEVEN_BITS, [Place(name, 1) for name in names])
-            if not (after and replay.int8 <= after.int8):
-                break
-            replay = after
+        """With second inputs on which some layers cannot saturate, by the least change first."""
+        for remedy in AGAINST_SATURATION:
+            while names := layers(replay):
+                after = self._tried(replay, remedy, [Place(name, 1) for name in names])
+                if not (after and replay.int8 <= after.int8):
+                    break
+                replay = after
         return replay
 
     def _without_hazards(self, at: Replay) -> Iterator[Replay]:
