@@ -41,6 +41,10 @@ def largest_weight(model, name="conv"):
     return np.abs(lpt.Rewriter(model).run()[name].inputs[1].constant.array.astype(int)).max()
 
 
+def can_saturate(model):
+    return bool(diagnose(lpt.Rewriter(model, cpu="avx2")).hazards)
+
+
 def test_a_refused_fix_names_the_limit_that_accepts_it():
     model = behind_tanh(layer("tanh"))
     refused = offer(model, max_error=0.001)
@@ -86,11 +90,21 @@ def test_a_fix_is_measured_at_a_long_length_too(shape, monkeypatch):
     assert "1024×8" in offer(model, inputs={"x": np.linspace(0, 1, 128).reshape(short["x"])}).note
 
 
-def test_a_layer_that_becomes_int8_gets_7_bits_unless_the_cpu_has_vnni():
+def test_a_layer_that_becomes_int8_loses_only_its_wide_pairs_unless_the_cpu_has_vnni():
     model = behind_tanh(wide_layer("tanh"))
-    assert largest_weight(fixed(model).graph) == 64
-    assert diagnose(lpt.Rewriter(fixed(model, cpu="avx2").graph, cpu="avx2")).hazards == []
-    assert largest_weight(fixed(model, cpu=VNNI).graph) > 120
+    for cpu in None, "avx2":
+        after = fixed(model, cpu=cpu).graph
+        assert all_int8(after) and largest_weight(after) > 64 and not can_saturate(after)
+    assert can_saturate(fixed(model, cpu=VNNI).graph)
+
+
+def test_weights_that_only_need_a_shift_keep_every_code_that_is_safe():
+    safe = np.tile([[255], [128]], (8, 10))
+    weights = dequantized("chain", "w", constant(safe, "u8"), 0.001, 128, rank=2)
+    own = quantized("chain", "in", "x", zero=0, rank=2)
+    model = graph(parameter(shape=(4, 16)), own, weights, node("conv", "MatMul", "in", "w"))
+    trial = offer(model).best
+    assert trial.result.endswith("no error") and "7 bits" not in trial.text
 
 
 def test_a_depthwise_layer_keeps_8_bits():
@@ -184,10 +198,13 @@ def test_codes_from_outside_are_quiet_around_their_zero_point(form):
 
 def with_offset(offset):
     """A classifier whose weights take all 8 bits, and whose scores share an offset."""
-    scores = wide_layer("relu", op="MatMul", shape=(16, 10))
-    own = quantized("chain", "in", "x", rank=2)
-    shifted = node("y", "Add", "conv", offset)
-    return graph(parameter(shape=(4, 16)), own, node("relu", "Relu", "in"), scores, shifted)
+    return graph(
+        parameter(shape=(4, 16)),
+        quantized("chain", "in", "x", zero=0, rank=2),
+        dequantized("chain", "w", codes((16, 10), "u8", 1, 256), 0.001, 128, rank=2),
+        node("conv", "MatMul", "in", "w"),
+        node("y", "Add", "conv", offset),
+    )
 
 
 def test_an_offset_of_all_scores_hides_no_error():
