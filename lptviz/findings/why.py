@@ -76,10 +76,11 @@ def _other_failures(explanation: Explanation) -> list[Row]:
     root = explanation.rejected
     rejected = [look.candidate for look in explanation.looks if look.outcome == "rejected"]
     matches = {(each.rule, each.node): each for each in [*rejected, root] if each}
+    told = {(link.rule, link.at) for link in explanation.chain}
     return [
         Row(f"{match.rule} at {match.node}: {message}", FAILED, Place.of_match(match))
         for match in matches.values()
-        for message in _failures(match)[1 if match is root else 0 :]
+        for message in _failures(match)[1 if (match.rule, match.node) in told else 0 :]
     ]
 
 

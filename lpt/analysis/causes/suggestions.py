@@ -29,4 +29,4 @@ def suggested(table: Remedies, blame: Blame, op: str, on_weights: bool) -> list[
     if any(link.demands == ("u8",) for link in root.sources):
         # The runtime has made the codes u8 already, and their zero point would come back.
         found = [each for each in found if each not in (remedies.UNSIGNED, remedies.NO_ZERO_POINT)]
-    return [*found, remedies.NEW_QUANTIZER]
+    return found if remedies.UNSIGNED_QUANTIZER in found else [*found, remedies.NEW_QUANTIZER]

@@ -20,6 +20,7 @@ from lpt.analysis.fixes.quantizers import (
     Rounding,
     quantizers_above,
 )
+from lpt.analysis.fixes.unit_plans import UNIT_PLANS
 from lpt.analysis.ranges import Range, Ranges
 from lpt.formats import expanded
 from lpt.graph import Graph, Node, Tensor
@@ -329,6 +330,7 @@ _NEW_WEIGHTS = (
 PLANS: dict[Remedy, Callable[[Planner, list[Place]], Plan]] = {
     **dict.fromkeys(_NEW_WEIGHTS, _at_each(_own_codes_or_new_weights)),
     **dict.fromkeys((remedies.NO_CLIP, remedies.STORED_CODES), _at_each(_stored_codes)),
+    **UNIT_PLANS,
     remedies.SEVEN_BITS: _seven_bits,
     remedies.SMALLER_PAIRS: _at_each(_smaller_pairs),
     remedies.ONE_SCALE: _at_each(_one_scale),

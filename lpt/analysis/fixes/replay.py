@@ -16,7 +16,8 @@ from lpt.analysis.verdicts import Layer
 from lpt.graph import Graph, Hazard, Node
 from lpt.graph.types import FLOATS, is_code
 from lpt.ops.layers import ANY_LAYER
-from lpt.targets.cpu import may_saturate
+from lpt.targets.cpu import SATURATION, may_saturate
+from lpt.targets.remedies import SEVEN_BITS, UNSIGNED_WEIGHTS, Remedy
 
 SMALL_GRAPH = 100
 """With so few nodes, a graph is always replayed whole."""
@@ -46,7 +47,14 @@ class Replay:
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.graph, self._observe, self.may_saturate)
+        is_narrow = self.may_saturate and self.against_saturation == SEVEN_BITS
+        return Planner(self.graph, self._observe, is_narrow)
+
+    @property
+    def against_saturation(self) -> Remedy:
+        """u8 codes lose nothing, if the runtime has a kernel for them."""
+        listed = self.diagnosis.rewriter.target.remedies[SATURATION]
+        return UNSIGNED_WEIGHTS if UNSIGNED_WEIGHTS in listed else SEVEN_BITS
 
     def then(self, change: Change) -> Replay:
         return self.after((change,), apply_edits(self.graph, change.edits))

@@ -69,7 +69,7 @@ def interval_of(graph: Graph, value: Value) -> Interval:
             break
         moved = moved or node.op != "Convert"
         value, node = source, graph.source(source)
-    interval = (None if node.opaque else _given_by(node)) or Interval.of_type(value.type)
+    interval = (None if node.opaque else _given_by(graph, node)) or Interval.of_type(value.type)
     return interval.hull() if moved else interval
 
 
@@ -79,9 +79,11 @@ def _selects(node: Node) -> bool:
     return node.op in _SELECTING and node.inputs[0].type == node.output.type
 
 
-def _given_by(node: Node) -> Interval | None:
+def _given_by(graph: Graph, node: Node) -> Interval | None:
     of_type = Interval.of_type(node.output.type)
-    if (quantizer := Quantizer.of(node)) and quantizer.low.size:
+    is_linear = node.op == "DequantizeLinear"
+    quantizer = Quantizer.ending_in(graph, node.output) if is_linear else Quantizer.of(node)
+    if quantizer and quantizer.low.size:
         ends = quantizer.low.astype(np.float64), quantizer.high.astype(np.float64)
         return Interval(*ends, quantizer.levels)
     bounds = OPS[node.op].bounds if node.op in OPS else None

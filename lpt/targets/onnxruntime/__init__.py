@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from lpt.targets.cpu import SATURATION, has_pairwise_sums
 from lpt.targets.onnxruntime import pipeline
-from lpt.targets.onnxruntime.faults import ADVICE, FAULTS
+from lpt.targets.onnxruntime.faults import ADVICE, FAULTS, file_faults
 from lpt.targets.onnxruntime.importing import imported
 from lpt.targets.onnxruntime.kernels import KNOWN_OPAQUE, judge
 from lpt.targets.onnxruntime.remedies import REMEDIES
@@ -39,6 +39,7 @@ TARGET = Target(
     imports=imported,
     judges_opaque=KNOWN_OPAQUE,
     faults=FAULTS,
+    file_faults=file_faults,
     pairing=lambda layer, activations: "window" if has_pairwise_sums(layer) else None,
     hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,

@@ -8,14 +8,14 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.formats.onnx import opset_of
-from lpt.graph import Hazard, Node, Opaque, Patch
+from lpt.graph import Graph, Hazard, Node, Opaque, Patch
 from lpt.graph.text import format_number
 from lpt.graph.types import static
 from lpt.ops import remade
 from lpt.rules import Condition, Draft, Match, Rule
 from lpt.rules.candidate import first_failure
 from lpt.rules.units import constants, layers, operations, quantizers
-from lpt.rules.units.pairs import DQ, Grid, codes_type, is_per_tensor, optional
+from lpt.rules.units.pairs import DQ, Grid, codes_type, is_per_tensor, made_by, optional
 from lpt.rules.units.unit import ONE_INPUT_SCALE, ONE_OUTPUT_SCALE, Unit
 from lpt.targets.onnxruntime import limits, pipeline
 from lpt.targets.target import Fault
@@ -23,7 +23,6 @@ from lpt.targets.target import Fault
 ADVICE = {
     "scales-misread": "Scale the weights along the output axis, and activations as a whole.",
     "scales-refused": "Scale the weights along the output axis, and activations as a whole.",
-    "uneven-zero-points": "Make the weights symmetric, or give them one zero point.",
     "bias-misread": "Store the bias as i32 at the scale s_a·s_w, with zero point 0.",
     "bias-wraps": "Give the weights a larger scale, so that the bias fits i32.",
     "weights-rounded": "Quantize the weights per channel, or take away a quantizer beside them.",
@@ -33,8 +32,13 @@ ADVICE = {
     "order-reversed": "Use a positive scale.",
     "pool-miscounts": "Pad the input, and leave ceil_mode or count_include_pad off.",
     "no-such-kernel": "Take away a quantizer beside the node, or use 8 bits and no dilation.",
+    "unknown-operation": "Export with QuantizeLinear and DequantizeLinear, or register its library.",
     "activations-rounded": "Set session.qdq_matmulnbits_accuracy_level to 0 to keep them float.",
 }
+_DOMAINS = (
+    *("onnx", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training", "ai.onnx.training"),
+    *("com.microsoft", "com.microsoft.experimental", "com.microsoft.nchwc", "com.ms.internal.nhwc"),
+)
 _FOUR_BITS = ("u4", "i4")
 
 
@@ -99,14 +103,6 @@ def _misread_scales(match: Match, failed: Condition | None) -> Hazard | None:
     return _hazard(match, "scales-refused", f"fails at the first run: {failed.failure}")
 
 
-def uneven_zero_points(match: Match, patch: Patch | None) -> Hazard | None:
-    zero = Unit.of(match).operand(1)[2].constant
-    if patch and zero and np.ptp(zero.array.astype(np.int16)):
-        text = "fails at the first run: QLinearConv takes one zero point for all channels"
-        return _hazard(match, "uneven-zero-points", text)
-    return None
-
-
 def batched_scales(match: Match, patch: Patch | None) -> Hazard | None:
     if patch and not (found := limits.is_matrix_if_per_column.check(match)).ok:
         text = f"fails at the first run: {limits.is_matrix_if_per_column.message(found)}"
@@ -118,7 +114,10 @@ def missing_kernel(match: Match, patch: Patch | None) -> Hazard | None:
     """It makes an integer operation of codes that the operation does not take."""
     unit, op = Unit.of(match), match.node.op.removeprefix("onnx.")
     types = [codes_type(each) for each in unit.dequantizers[:2] if each]
-    is_unit = unit.quantizer and all(each.check(match).ok for each in limits.RESULT)
+    needs_q = match.node.op != "onnx.Gemm"
+    is_unit = (unit.quantizer or not needs_q) and all(
+        each.check(match).ok for each in limits.RESULT
+    )
     takes_4_bits = match.node.op not in ("onnx.Conv", *operations.ORDERING)
     if match.node.op in operations.ORDERING and not operations.keeps_codes.check(match).ok:
         return None
@@ -173,11 +172,21 @@ def dropped_clipping(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     if match.node.op == "onnx.Clip":
         text = "fails to load the model: it has no rule for a Clip before a Q of 4 bits"
-        return _hazard(match, "no-such-kernel", text) if grid.type in _FOUR_BITS else None
+        is_first = made_by(match.graph, match.node.inputs[0], "Parameter")
+        fails = grid.type in _FOUR_BITS and not is_first
+        return _hazard(match, "no-such-kernel", text) if fails else None
     if patch or not (grid.type in _FOUR_BITS or grid.ends[0] == 0):
         return None
     text = f"drops the Relu, though its Q lets values down to {format_number(min(grid.ends))} pass"
     return _hazard(match, "clipping-dropped", text, quantizers.drop_clipping.rewrite(match))
+
+
+def merged_ranges(match: Match, patch: Patch | None) -> Hazard | None:
+    pairs = quantizers.double_pair.capture(match)
+    if patch or min(pairs.first.scale, pairs.second.scale) > 0:
+        return None
+    text = "merges this pair with the next as if both scales were positive"
+    return _hazard(match, "order-reversed", text)
 
 
 def reversed_order(match: Match, patch: Patch | None) -> Hazard | None:
@@ -211,10 +220,21 @@ def rounded_activations(match: Match, patch: Patch | None) -> Hazard | None:
     return _hazard(match, "activations-rounded", text) if patch else None
 
 
+def file_faults(source: Graph) -> list[Hazard]:
+    """Operations of domains that the runtime has only if a library of them is registered."""
+    found = []
+    for node in source:
+        domain = node.op.rpartition(".")[0] if node.composite else "onnx"
+        if domain not in _DOMAINS:
+            text = f"ONNX Runtime fails to load the model: it has no operation {node.op} of its own"
+            code = "unknown-operation"
+            found.append(Hazard(node.name, code, text, None, ADVICE[code], stops_loading=True))
+    return found
+
+
 FAULTS: dict[str, tuple[Fault, ...]] = {
     "conv-unit": (
         _unchecked(pipeline.CONV, "onnx.QLinearConv"),
-        uneven_zero_points,
         missing_kernel,
     ),
     "mat-mul-unit": (missing_kernel,),
@@ -222,12 +242,13 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
         _unchecked(pipeline.MAT_MUL_TO_FLOAT, "onnx.QLinearMatMul"),
         batched_scales,
     ),
-    "gemm-unit": (_unchecked(pipeline.GEMM, "com.microsoft.QGemm"),),
+    "gemm-unit": (_unchecked(pipeline.GEMM, "com.microsoft.QGemm"), missing_kernel),
     "quantize-constants": (rounded_weights,),
     "signed-to-unsigned": (stated_type,),
     "pair-forward": (lost_sign,),
     "drop-clipping": (dropped_clipping,),
     "move-codes": (missing_kernel,),
+    "merge-pairs": (merged_ranges,),
     "arg-max": (reversed_order,),
     "operation-unit": (odd_operation,),
     "pack-weights": (rounded_activations,),

@@ -148,6 +148,8 @@ def clipping_has_quantizer(match: Match) -> Finding:
 )
 def keeps_type(match: Match) -> Finding:
     unit = Unit.of(match)
+    if match.node.op in ("onnx.Conv", "onnx.MatMul") and not reads_unsigned.test(match):
+        return PASSED
     types = [codes_type(each) for each in (unit.dq(0), unit.quantizer) if each]
     return Finding(
         len(set(types)) == 1, {"types": types}, None, (unit.q.name,) if types[1:] else ()

@@ -6,18 +6,21 @@ from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS
 from lpt.rules.candidate import Check
 from lpt.rules.log import Log, Rejection
-from lpt.rules.units import absorbing, constants, quantizers, transposes
+from lpt.rules.units import absorbing, constants, layers, quantizers, transposes
 from lpt.rules.units.operations import MOVING, ORDERING
 from lpt.rules.units.pairs import CLIPS, DQ, Q, made_by, sole_reader, stored
-from lpt.rules.units.unit import Unit, is_quantized
+from lpt.rules.units.unit import ONE_INPUT_SCALE, Unit, is_quantized
 from lpt.targets.answers import Blame, Link, Root
 from lpt.targets.onnxruntime import limits, pipeline
 from lpt.targets.onnxruntime.kernels import NOT_REWRITTEN
 
 _LAYER_RULES = [rule.name for rule in pipeline.LAYERS]
 _CROSSING = (quantizers.pair_forward.name, transposes.transpose_weights.name)
+_SCALES = (ONE_INPUT_SCALE, layers.weights_scale_factors_out)
 _FOLDABLE = ("onnx.BatchNormalization", "onnx.Add", "onnx.Mul")
 _KEEP_VALUES = (*MOVING, *ORDERING, *CLIPS, "onnx.Concat", "onnx.Pad")
+_OF_THE_WHOLE_UNIT = ("no-zero-point", "shared-signed", "signed-input", "signed-zero-point")
+"""One fix serves these on whichever side of the layer they are."""
 _STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}
 
 
@@ -41,6 +44,10 @@ class UnitTracer:
         return self._rejected(rejections[-1]) if rejections and name in self.graph else None
 
     def blame(self, layer: str, obstacle: Check) -> Blame:
+        found = self._blame(layer, obstacle)
+        return found._replace(port=None) if found.root.code in _OF_THE_WHOLE_UNIT else found
+
+    def _blame(self, layer: str, obstacle: Check) -> Blame:
         graph, node = self.graph, self.graph.get(layer) or self._start[layer]
         if obstacle is not NOT_REWRITTEN:
             code, kind, _, summary, _ = obstacle.condition
@@ -71,6 +78,10 @@ class UnitTracer:
 
     def _of_unit(self, rejection: Rejection) -> Blame:
         """The condition that a unit fails may only be the echo of an earlier rejection."""
+        if rejection.code == "float-bias":  # The runtime quantizes it only if the scales allow.
+            checks = (each for each in rejection.candidate.checklist() if each.condition in _SCALES)
+            failed = (each for each in checks if each.finding and not each.finding.ok)
+            rejection = rejection._replace(check=next(failed, rejection.check))
         match, (condition, finding) = rejection.candidate.match, rejection.check
         graph, node, unit = match.graph, match.node, Unit.of(match)
         port = finding.port if finding and finding.port != 2 else None
@@ -165,7 +176,8 @@ class UnitTracer:
             sources = [self._reader(graph, each) for each in found if each]
         elif finding.port is not None and (dq := made_by(graph, node.inputs[finding.port], DQ)):
             maker = made_by(graph, dq.inputs[0], Q) or dq
-            sources = [self._link(graph, maker, f"gives it {dq.inputs[0].type} codes")]
+            if maker.origin != node.origin:
+                sources = [self._link(graph, maker, f"gives it {dq.inputs[0].type} codes")]
         for culprit in filter(None, map(graph.get, finding.culprits)):
             if culprit is not node:
                 is_reader = condition is limits.has_lone_quantizer

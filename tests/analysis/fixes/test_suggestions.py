@@ -11,7 +11,8 @@ from tests.corpus import ROOT
 
 
 def conditions(target):
-    rules = [rule.requires for rule in target.rules() if rule.stage == MAIN_STAGE]
+    causes = ("pair-forward", "quantize-constants")  # These come before the main stage.
+    rules = [r.requires for r in target.rules() if r.stage == MAIN_STAGE or r.name in causes]
     groups = (*rules, *target.kernels.values())
     return {each.code for group in groups for each in group if each.kind != "unknown"}
 
