@@ -25,15 +25,22 @@ def nodes_in_file(path: Path) -> int:
 
 
 def measure(setting: Setting) -> str:
+    return against(setting, "openvino", "OpenVINO", COMPILE)
+
+
+def against(setting: Setting, target: str, runtime: str, program: str) -> str:
+    """`program` gets the model, and a path that it may write to."""
     rows, speeds, memories = [], [], []
     for name, path in setting.models.items():
         nodes = nodes_in_file(path)
         if nodes < LEAST_NODES and not name.startswith("resnet50"):
             continue
+        report = *LPTVIZ, "report", path, "--target", target
         try:
-            ours, theirs = medians([(*LPTVIZ, "report", path), python(COMPILE, path)], setting.runs)
+            asking = python(program, path, setting.scratch / "optimized.onnx")
+            ours, theirs = medians([report, asking], setting.runs)
         except RuntimeError:
-            (ours,) = medians([(*LPTVIZ, "report", path)], setting.runs)
+            (ours,) = medians([report], setting.runs)
             rows.append((name, f"{nodes:,}", ours, "fails", "", ""))
             continue
         speeds.append(theirs.seconds / ours.seconds)
@@ -42,4 +49,4 @@ def measure(setting: Setting) -> str:
     if speeds:
         means = (f"**{times(geometric_mean(each))}**" for each in (speeds, memories))
         rows.append(("**geometric mean**", "", "", "", *means))
-    return table(("Model", "Nodes", "lptviz", "OpenVINO", "Speed", "Memory"), rows)
+    return table(("Model", "Nodes", "lptviz", runtime, "Speed", "Memory"), rows)

@@ -59,7 +59,7 @@ NEAR = [
     ("no-quantizer", "tanh", conv(onnx.Tanh(X, name="tanh"))),
     ("not-8-bit", "op", mat_mul(pair(ROWS, 1e-4, 2**15, "u16", opset=21), pair(ROWS))),
     ("scale-varies", "op", gemm.bare(pair(ROWS, CHANNELS))),
-    ("output-scale-varies", "op", pair(mat_mul(), CHANNELS)),
+    ("output-scale-varies", "op", pair(mat_mul(), [0.01, 0.011, 0.012])),
 ]
 
 

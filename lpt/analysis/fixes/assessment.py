@@ -10,6 +10,7 @@ from lpt.analysis.fixes.trials import NO_ERROR, Limits, Trial
 from lpt.errors import ModelError
 from lpt.graph.text import percent
 from lpt.targets.cpu import AVX512_VNNI
+from lpt.targets.remedies import FOLDED_FACTORS
 
 LEEWAY_AT_LAYERS = 2
 """An error inside the model may be this many times the limit."""
@@ -38,7 +39,10 @@ def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
     try:
         if not all(meter.reaches(layer.node) for layer in layers):
             raise ModelError("the layer is behind an operation that cannot be run")
-        watched = [layer.node for layer in layers]
+        # A layer that has taken in a factor gives other numbers on purpose.
+        folds = (each for each in replay.changes if each.remedy == FOLDED_FACTORS)
+        scaled = {place.node for each in folds for place in each.places}
+        watched = [layer.node for layer in layers if layer.node not in scaled]
         reading = meter.read(replay.graph, now.graph, watched, is_refused, trial.is_finer)
     except ModelError as error:
         return trial._replace(objection=f"its error cannot be measured: {error}")

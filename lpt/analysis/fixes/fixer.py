@@ -11,7 +11,7 @@ from lpt.analysis.fixes.assessment import assess, excess
 from lpt.analysis.fixes.meter import Meter
 from lpt.analysis.fixes.planning import Planner
 from lpt.analysis.fixes.replay import Replay
-from lpt.analysis.fixes.search import AGAINST_SATURATION, Search, extended, families
+from lpt.analysis.fixes.search import Search, extended, families
 from lpt.analysis.fixes.trials import NO_ERROR, Limits, Offer, Trial
 from lpt.analysis.inputs import Inputs, Samples, Shapes
 from lpt.analysis.why import find_node
@@ -19,6 +19,7 @@ from lpt.engine import Rewriter
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.graph.collector import collector_paused
+from lpt.targets.cpu import SATURATION
 from lpt.targets.remedies import NEW_QUANTIZER, NO_QUANTIZER
 
 MAX_OFFERED = 4
@@ -275,7 +276,8 @@ class Fixer:
         now = self._now
         if not refused.to_accept or refused.cpu or now.diagnosis.rewriter.cpu:
             return None
-        needed = [each for each in refused.changes if each.remedy not in AGAINST_SATURATION]
+        against = self._now.diagnosis.rewriter.target.remedies[SATURATION]
+        needed = [each for each in refused.changes if each.remedy not in against]
         with suppress(ModelError):
             changes, graph = extended(Planner(now.graph, self._meter.observed, False), needed, {})
             if Trial(changes).text != refused.text:

@@ -17,7 +17,7 @@ from lpt.graph import Graph, Hazard, Node
 from lpt.graph.types import FLOATS, is_code
 from lpt.ops.layers import ANY_LAYER
 from lpt.targets.cpu import SATURATION, may_saturate
-from lpt.targets.remedies import SEVEN_BITS, UNSIGNED_WEIGHTS, Remedy
+from lpt.targets.remedies import SEVEN_BITS
 
 SMALL_GRAPH = 100
 """With so few nodes, a graph is always replayed whole."""
@@ -47,14 +47,9 @@ class Replay:
 
     @cached_property
     def planner(self) -> Planner:
-        is_narrow = self.may_saturate and self.against_saturation == SEVEN_BITS
-        return Planner(self.graph, self._observe, is_narrow)
-
-    @property
-    def against_saturation(self) -> Remedy:
-        """u8 codes lose nothing, if the runtime has a kernel for them."""
-        listed = self.diagnosis.rewriter.target.remedies[SATURATION]
-        return UNSIGNED_WEIGHTS if UNSIGNED_WEIGHTS in listed else SEVEN_BITS
+        """New codes keep all 8 bits where the runtime can take them as u8."""
+        may_narrow = SEVEN_BITS in self.diagnosis.rewriter.target.remedies[SATURATION]
+        return Planner(self.graph, self._observe, self.may_saturate and may_narrow)
 
     def then(self, change: Change) -> Replay:
         return self.after((change,), apply_edits(self.graph, change.edits))

@@ -13,11 +13,11 @@ from lpt.analysis.fixes.replay import Replay
 from lpt.errors import ModelError
 from lpt.graph import Graph, Hazard
 from lpt.targets import remedies
+from lpt.targets.cpu import SATURATION
 from lpt.targets.remedies import Remedy
 
 MAX_CHANGES = 4
 MAX_REPLAYS = 40
-AGAINST_SATURATION = (remedies.SMALLER_PAIRS, remedies.SEVEN_BITS)
 FEW_LAYERS = 4
 """So few are all tried, whatever their likeness."""
 _FOR_ACTIVATIONS = (
@@ -110,7 +110,7 @@ class Search:
 
     def narrowed(self, replay: Replay, layers: Callable[[Replay], list[str]]) -> Replay:
         """With second inputs on which some layers cannot saturate, by the least change first."""
-        for remedy in AGAINST_SATURATION:
+        for remedy in self._table[SATURATION]:
             while names := layers(replay):
                 after = self._tried(replay, remedy, [Place(name, 1) for name in names])
                 if not (after and replay.int8 <= after.int8):

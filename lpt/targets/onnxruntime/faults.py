@@ -32,7 +32,7 @@ ADVICE = {
     "order-reversed": "Use a positive scale.",
     "pool-miscounts": "Pad the input, and leave ceil_mode or count_include_pad off.",
     "no-such-kernel": "Take away a quantizer beside the node, or use 8 bits and no dilation.",
-    "unknown-operation": "Export with QuantizeLinear and DequantizeLinear, or register its library.",
+    "unknown-operation": "Export with standard Q and DQ nodes, or register its library.",
     "activations-rounded": "Set session.qdq_matmulnbits_accuracy_level to 0 to keep them float.",
 }
 _DOMAINS = (
