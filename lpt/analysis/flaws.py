@@ -19,6 +19,10 @@ MASK_STEP = 2
 """Before a Softmax, such a step changes a weight by a factor of up to e."""
 OUTPUT_RATIO, INNER_RATIO = 20, 128
 """Between the step behind a Concat and that of an input. A layer may not need a faint input."""
+USED_SHARE = 0.2
+"""Of its range, below which a quantizer is coarse."""
+OUTLIER_RATIO = 8
+"""Between the peak of one channel and that of the median channel."""
 ADVICE = {
     "bias": ("quantize again with a larger scale for those channels' weights",),
     "zero-point": ("calibrate it again", "give both nodes of the pair one zero point"),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lpt.graph.text import counted, percent
 from lptviz.draw.words import listing
+from lptviz.findings.fixes import settings
 from lptviz.findings.rows import (
     DOUBT,
     FAILED,
@@ -20,7 +21,7 @@ from lptviz.findings.rows import (
 )
 
 if TYPE_CHECKING:
-    from lpt.analysis.accuracy import Accuracy, Culprit, Score
+    from lpt.analysis.accuracy import Accuracy, Culprit, Repair, Repaired, Score
 
 
 def accuracy(result: Accuracy) -> list[Section]:
@@ -121,3 +122,34 @@ def curve(result: Accuracy) -> Section:
         rows.append(Row([*cells, error_words(score).ljust(5)], bar=bar))  # type: ignore[arg-type]
     columns = ["in float", *(["same class"] if has_classes else []), "error"]
     return Section("The error as quantizers are left in float", rows, columns=columns)
+
+
+def repaired(result: Accuracy, outcome: Repaired) -> list[Section]:
+    """What was done about each culprit, what that gained and cost, and how to keep it."""
+    assert result.score
+    (int8, layers, *_), after = outcome.before.coverage, outcome.after.coverage
+    error = f"error {error_words(result.score)} → {error_words(outcome.score)}"
+    cost = f"int8 {int8}/{layers} layers"
+    cost += ", as before" if after.int8 == int8 else f" → {after.int8}/{after.layers}"
+    text = [Span(error, "strong"), Span(f"; {cost}, in {outcome.after.rewriter.target.name}")]
+    rows = [Row(text, PASSED if outcome.passed else FAILED)]
+    if outcome.score.agreement:
+        both = f"{agreement_words(result.score)} → {agreement_words(outcome.score)}"
+        rows.append(Row(f"The top class agrees in {both}."))
+    rows = rows if any(each.means for each in outcome.repairs) else []
+    if any(each.costs_layers for each in outcome.repairs):
+        rows.append(note("--trade-layers repairs the rest too, at that cost."))
+    repairs = [_repair(each, number) for number, each in enumerate(outcome.repairs, 1)]
+    return [
+        Section("Repairs, each checked on the samples", repairs),
+        Section("", rows),
+        settings(outcome.settings),
+    ]
+
+
+def _repair(repair: Repair, number: int) -> Row:
+    text = [Span(f"{listing(repair.culprit.nodes, 1)}: ")]
+    text.append(Span(repair.means.text, "good") if repair.means else Span("not repaired", "warn"))
+    details = [labelled("now float", listing(repair.lost))] if repair.lost else []
+    details += [note(repair.objection)] if repair.objection else []
+    return Row(text, Span(f"{number}."), Place(0, repair.culprit.nodes[0]), details=details)

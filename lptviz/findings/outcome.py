@@ -5,10 +5,11 @@ from __future__ import annotations
 from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.fixes import Offer, Outcome
 from lpt.analysis.fixes.trials import error_text
+from lpt.analysis.settings import for_remedies
 from lpt.graph import Hazard
 from lpt.graph.text import counted
 from lptviz.draw.words import hazard_effect, listing, share
-from lptviz.findings.fixes import offer_rows, trial_row
+from lptviz.findings.fixes import offer_rows, settings, trial_row
 from lptviz.findings.report import assumed_lengths, hazards
 from lptviz.findings.rows import Row, Section, Span, note
 
@@ -26,7 +27,12 @@ def applied(outcome: Outcome) -> list[Section]:
     if outcome.saturating:
         text = f"Layers that were int8 already, such as {outcome.saturating}, can still saturate"
         rows.append(Row([Span(f"{text} on a CPU without VNNI; --cpu avx2 mends them.", "warn")]))
-    return [Section("", [trial_row(trial) for trial in outcome.applied]), Section("", rows)]
+    remedies = (change.remedy for trial in outcome.applied for change in trial.changes)
+    return [
+        Section("", [trial_row(trial) for trial in outcome.applied]),
+        Section("", rows),
+        settings(for_remedies(outcome.before.rewriter.source, remedies)),
+    ]
 
 
 def _coverage(diagnosis: Diagnosis) -> str:

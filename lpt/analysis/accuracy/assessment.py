@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lpt.analysis.accuracy.bench import Bench, Model, Progress, Score
+from lpt.analysis.accuracy.bench import Bench, Progress, Score, Setting
 from lpt.analysis.accuracy.kinds import harm
+from lpt.analysis.accuracy.model import Model
 from lpt.analysis.accuracy.observation import Observation, observed
 from lpt.analysis.accuracy.search import Group, Search
 from lpt.analysis.accuracy.sites import Site
+from lpt.analysis.accuracy.weights import Weights
 from lpt.analysis.flaws import ADVICE, Flaw, find_flaws
 from lpt.analysis.inputs import Inputs, Samples
 from lpt.engine import Rewriter
@@ -139,7 +141,8 @@ class Study:
 
     def _measure(self, biases: list[Flaw]) -> None:
         model, limit = self.model, self.result.max_error
-        self._observe()
+        setting, self.seen = observed(model)
+        self._measure_own(setting)
         score, floor = self._own_score, None
         self.bench = self._own
         if self.reference:
@@ -157,13 +160,29 @@ class Study:
             own_errors={site.name: seen.error for site, seen in self.seen.items()},
         )
         if score.error.value > limit:
-            self._blame(floor.error.value if floor else 0)
+            self._blame(self._with_weights(floor.error.value) if floor else 0)
 
-    def _observe(self) -> None:
-        """Run the model as it is, and with no quantizer."""
+    def _with_weights(self, floor: float) -> float:
+        """Let the search take in the weights, if they do much harm and the reference's undo it.
+
+        They do not where a tool has moved factors between weights and activations.
+        """
+        model, activations = self.model, self.model.sites
+        if self.reference is None or floor <= self.result.max_error / 2:
+            return floor
+        model.add_weights(self.reference)
+        doing = "Trying the reference's weights"
+        lower = self.bench.scores(model, [model.with_only()], doing)[0].error.value
+        if lower > floor / 2:
+            model.sites = activations
+            return floor
+        self.seen |= {s: Observation.of_weights(s) for s in model.sites if isinstance(s, Weights)}
+        self._measure_own(model.with_only())
+        return lower
+
+    def _measure_own(self, setting: Setting) -> None:
+        """Run the model as it is, and in a setting with no quantizer."""
         model = self.model
-        self.seen: dict[Site, Observation]
-        setting, self.seen = observed(model)
         self._own = Bench(model, setting, self.samples, self.progress)
         (self._own_score,) = self._own.scores(model, [model.without()], "Measuring the error")
         self._own.setting = model.with_only()
@@ -183,8 +202,10 @@ class Study:
         scores = self._curve(search, groups, goal) if is_spread else scores
         self.groups = groups[: len(scores)]
         culprits = [self._explained(*each) for each in zip(self.groups, scores, strict=True)]
+        named = {name for each in culprits for name in each.nodes}
+        biases = [each for each in self.result.culprits if not named.issuperset(each.nodes)]
         self.result = self.result._replace(
-            culprits=[*self.result.culprits, *culprits],
+            culprits=[*biases, *culprits],
             is_spread=is_spread and sum(map(len, self.groups)) > 1,
         )
 

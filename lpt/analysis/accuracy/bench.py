@@ -10,15 +10,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from lpt.analysis.accuracy.sites import Site, Step, find_sites, on_float_codes
+from lpt.analysis.accuracy.model import Model
+from lpt.analysis.accuracy.sites import Step
 from lpt.analysis.inputs import Samples
-from lpt.analysis.measure import Error, Measure, before_softmax
+from lpt.analysis.measure import Error, Measure
 from lpt.errors import ModelError
-from lpt.formats.importing import imported
-from lpt.graph import Array, Graph, Node, Tensor, Value
-from lpt.graph.types import FLOATS, format_shape, is_code
+from lpt.graph import Array, Graph, Node, Value
+from lpt.graph.types import format_shape
 from lpt.ops import Case, bind_inputs, evaluate_cases
-from lpt.ops.layers import ANY_LAYER
 
 Progress: TypeAlias = Callable[[str, float], None]
 """Is told what is being done, and what share of that is done. It may raise to stop the work."""
@@ -31,69 +30,6 @@ KEPT_BYTES = 16 << 20
 """For the right outputs, which are computed again for the samples beyond."""
 _LIVE_TENSORS = 3
 _MOST_RUNS = 64
-_SELECTING = ("TopK", "NonMaxSuppression", "DetectionOutput")
-
-
-class Model:
-    """A graph whose quantizers can be bypassed."""
-
-    def __init__(self, source: Graph) -> None:
-        self.source, self.graph = source, imported(source)
-        self.sites, self.unbypassed = find_sites(self.graph)
-        self.readings = _readings(self.graph)
-        """The tensors at which the error is read, by the name of their output."""
-        stand_ins = {end: node for site in self.sites for end, node in site.stand_ins.items()}
-        self.nodes = [stand_ins.get(node, node) for node in self.graph]
-        self._always = dict(on_float_codes(self.graph, self.sites))
-
-    def without(self, bypassed: Collection[Site] = ()) -> dict[Node, Step]:
-        off, setting = set(bypassed), dict(self._always)
-        for site in self.sites:
-            for node, steps in site.switches.items():
-                if step := steps[site in off]:
-                    setting[node] = step
-        return setting
-
-    def with_only(self, active: Collection[Site] = ()) -> dict[Node, Step]:
-        return self.without(set(self.sites).difference(active))
-
-
-def _readings(graph: Graph) -> dict[str, Tensor]:
-    """An output is read before a last Softmax, and before a choice of classes or boxes."""
-    found: dict[str, Tensor] = {}
-    for name, tensor in graph.outputs.items():
-        if choices := [each for node in _choices(graph, tensor) for each in _real_inputs(node)]:
-            for each in (each for each in choices if each not in found.values()):
-                found[f"{name} (at {graph.source(each).origin[0]})"] = each
-        elif not tensor.constant and (tensor.type in FLOATS or is_code(tensor.type)):
-            found[name] = tensor
-    return {
-        name: softmax.inputs[0] if (softmax := before_softmax(graph, tensor)) else tensor
-        for name, tensor in found.items()
-    }
-
-
-def _real_inputs(node: Node) -> list[Tensor]:
-    return [each for each in node.inputs if each.type in FLOATS and not each.constant]
-
-
-def _choices(graph: Graph, output: Tensor) -> list[Node]:
-    """The first nodes behind the last layers that pick some values, such as a TopK."""
-    seen, waiting = set[Node](), [output]
-    while waiting:
-        node = graph.producer(waiting.pop())
-        if node and node not in seen and node.op not in (*ANY_LAYER, "ShapeOf"):
-            seen.add(node)
-            waiting += node.inputs
-    chosen: set[Tensor] = set()
-    first = []
-    for node in sorted(seen, key=graph.position):
-        if not chosen.isdisjoint(node.inputs):
-            chosen.update(node.outputs)
-        elif node.op in _SELECTING:
-            chosen.update(node.outputs)
-            first.append(node)
-    return first
 
 
 class Score(NamedTuple):
@@ -119,9 +55,6 @@ class _Tally:
     ) -> None:
         worst = 0.0
         for name, (found, right) in pairs.items():
-            if found.shape != right.shape:
-                self._sums[name, 0, None] += math.inf, 0
-                continue
             parts = measure.parts_of(name, right.shape, sample)
             for index, (part, places) in enumerate(parts):
                 sums = _squares(found.ravel()[places], right.ravel()[places])
@@ -165,7 +98,7 @@ class Bench:
     ) -> None:
         self.right, self.setting = right, setting
         self.count = len(samples)
-        self._samples, self._progress = samples, progress
+        self._samples, self.progress = samples, progress
         self._kept: dict[int, list[Array]] = {}
         self._kept_bytes = self._largest = 0
 
@@ -191,8 +124,7 @@ class Bench:
             cases = [Case(given[at], settings[each]) for at, each in runs]
             for (at, each), found in zip(runs, self._run(model, cases), strict=True):
                 pairs = {name: (found[own], rights[at][other]) for name, own, other in names}
-                if model.source is not self.right.source:
-                    _check_shapes(pairs)
+                _check_shapes(pairs)
                 tallies[each].add(measure, given[at], pairs)
         return [tally.score() for tally in tallies]
 
@@ -215,7 +147,7 @@ class Bench:
         def watch(node: Node, results: Sequence[Array], share: float) -> None:
             if not node.output.constant:
                 self._largest = max(self._largest, results[0].nbytes)
-            self._progress(self._doing, (self._done + share * len(some)) / self._total)
+            self.progress(self._doing, (self._done + share * len(some)) / self._total)
 
         waiting = iter(cases)
         while some := list(islice(waiting, self._runs_at_once())):

@@ -22,7 +22,8 @@ def in_families(graph: Graph, groups: Sequence[list[Site]]) -> list[list[list[Si
         site = group[0]
         fed = frozenset(node.op for node in consumers(graph, group[-1]))
         way = tuple((node.op, *_constant_shapes(node)) for node in way_to_layer(graph, site.tensor))
-        key = _NUMBERS.sub("", site.name), site.tensor.shape, way, fed
+        is_weights = site.tensor.constant is not None
+        key = _NUMBERS.sub("", site.name), is_weights, site.tensor.shape, way, fed
         families.setdefault(key, []).append(group)
     return list(families.values())
 

@@ -5,21 +5,30 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.analysis.accuracy.observation import Observation
-from lpt.analysis.flaws import MASKED, feeds_softmax, figure, maker_name, span, unequal_zero_points
+from lpt.analysis.accuracy.weights import Weights
+from lpt.analysis.flaws import (
+    MASKED,
+    OUTLIER_RATIO,
+    USED_SHARE,
+    feeds_softmax,
+    figure,
+    maker_name,
+    span,
+    unequal_zero_points,
+)
 from lpt.graph import Graph
 from lpt.graph.text import percent
 
 CLIPPED_SHARE = 0.02
 """Of the values. Fewer, if they are large, are outliers that a wider range would only round."""
-USED_SHARE = 0.2
-"""Of the range, below which a quantizer is coarse."""
-OUTLIER_RATIO = 8
 UNLIKE_RATIO = 4
 
 
 def harm(graph: Graph, seen: Observation) -> tuple[str, str]:
     """The kind, and a sentence with the numbers."""
     site = seen.site
+    if isinstance(site, Weights):
+        return site.harm()
     name, values = site.name, span(seen.low, seen.high)
     if site.shift:
         return "zero-point", unequal_zero_points(name, site.shift)

@@ -8,9 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from lpt.analysis.accuracy.bench import Model
 from lpt.analysis.accuracy.families import consumers, way_to_layer
+from lpt.analysis.accuracy.model import Model
 from lpt.analysis.accuracy.sites import Site, Step
+from lpt.analysis.accuracy.weights import Weights
 from lpt.analysis.flaws import MASKED, source_of
 from lpt.graph import Array, Graph, Node
 from lpt.graph.types import F32_MAX
@@ -35,6 +36,15 @@ class Observation:
         """A value is ruined if it moves by more than half its size."""
         self.signal = self.clipping = self.rounding = 0.0
         """Sums of squares."""
+
+    @classmethod
+    def of_weights(cls, site: Weights) -> Observation:
+        assert site.tensor.constant
+        seen, right = cls(site), site.values
+        wrong = np.abs(site.tensor.constant.array - right)
+        seen.signal, seen.rounding = float(np.square(right).sum()), float(np.square(wrong).sum())
+        seen.not_zero, seen.ruined = right.size, int((wrong > np.abs(right) / 2).sum())
+        return seen
 
     @property
     def low(self) -> float:

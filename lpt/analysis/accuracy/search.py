@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeAlias
 
-from lpt.analysis.accuracy.bench import Bench, Model, Score
+from lpt.analysis.accuracy.bench import Bench, Score
 from lpt.analysis.accuracy.families import in_families
+from lpt.analysis.accuracy.model import Model
 from lpt.analysis.accuracy.observation import Observation
 from lpt.analysis.accuracy.sites import Site, in_groups
 

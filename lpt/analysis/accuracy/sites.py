@@ -22,7 +22,6 @@ ROUNDING_OPS = ("FakeQuantize", "QuantizeLinear", "DynamicQuantizeLinear", "Fake
 _FEWEST_LEVELS = 4
 """A quantizer with fewer is a threshold that the model was trained with."""
 _USUAL_CLAMPS = (0, 6), (0, 1), (-1, 1)
-_SAME = Rounding(np.ones(()), np.zeros(()))
 
 
 class Site:
@@ -50,8 +49,8 @@ class Site:
         """A quantizer may stand for a Relu or a Clamp that was dropped. A bypass keeps those."""
         self.switches: dict[Node, tuple[Step | None, Step]] = {}
         self.stand_ins: dict[Node, Node] = {}
-        self.layer: Node | None = None
-        """For weights, the layer that reads them."""
+        self.roundings: dict[Node, Rounding] = {}
+        """For each of `ends`, the arithmetic that the quantizer does beside rounding."""
 
     def clamped(self, x: Array) -> Array:
         """`x` after the Relu or Clamp. A mask is never positive, which a Relu's input would be."""
@@ -111,9 +110,9 @@ def _site(graph: Graph, node: Node) -> Site | None:
         assert quantizer
         site.ends.append(end)
         site.type, site.shift = quantizer.type, zero_point_shift(quantizer)
-        is_broken = site.shift or not np.isfinite(quantizer.step).all()
-        if (rounding := _SAME if is_broken else Rounding.of(quantizer)) is None:
+        if (rounding := Rounding.of(quantizer, keeps_offset=not site.shift)) is None:
             return None
+        site.roundings[end] = rounding
         if len(site.ends) == 1:
             site.is_plain = bool((rounding.gain == 1).all() and not rounding.offset.any())
         lowest = np.minimum(np.abs(lowest), np.abs(quantizer.low))

@@ -32,10 +32,12 @@ class Requantize(NamedTuple):
     """The range to which the values are clipped first."""
     as_one_node: bool = False
     """Whether a pair becomes one FakeQuantize."""
+    keeps_offset: bool = True
+    """Whether to go on adding what the quantizer adds, as with two unequal zero points."""
 
     def write(self, editor: GraphEditor) -> None:
         last, quantizer = _read(editor, self.node)
-        rounding, qparams = Rounding.of(quantizer), self.qparams
+        rounding, qparams = Rounding.of(quantizer, self.keeps_offset), self.qparams
         if rounding is None:
             chain = _quantized(editor, last.output, f"{last.name}/quantize", qparams, self.clip)
             editor.replace(last, chain.nodes)
@@ -90,19 +92,32 @@ class RemoveQuantizer(NamedTuple):
     """The quantizer's last node."""
     clips_below: bool = True
     clips_above: bool = True
+    keeps_offset: bool = True
 
     def write(self, editor: GraphEditor) -> None:
         last, quantizer = _read(editor, self.node)
-        if (rounding := Rounding.of(quantizer)) is None:
+        if (rounding := Rounding.of(quantizer, self.keeps_offset)) is None:
             raise ModelError(f"{self.node} gets its codes from elsewhere, and cannot be removed")
         chain = Chain(quantizer.node.inputs[0], quantizer.node.name)
         chain.convert("f32")
         rounding.add_arithmetic(chain)
         low, high = quantizer.bounds
         _add_clipping(chain, low if self.clips_below else None, high if self.clips_above else None)
+        consumers = list(editor.graph.consumers(last.output))
+        if not chain.nodes and chain.tensor.type == last.output.type and _are_inner(consumers):
+            for node in consumers:
+                for port in (at for at, each in enumerate(node.inputs) if each is last.output):
+                    editor.feed(node, port, chain.tensor)
+            return
         if not chain.nodes:
-            chain.add("Multiply", 1)  # The tensor keeps its name, and may be an output.
+            chain.add("Multiply", 1)  # The tensor keeps its name.
         _take_over(editor, chain, quantizer.node, last)
+
+
+def _are_inner(consumers: list[Node]) -> bool:
+    """Whether none needs the tensor's name, and none may be replaced in the same pass."""
+    needy = ("Result", "QuantizeLinear", "FakeQuantize")
+    return not any(node.opaque or node.op in needy for node in consumers)
 
 
 class Rounding(NamedTuple):
@@ -112,7 +127,7 @@ class Rounding(NamedTuple):
     offset: Array
 
     @classmethod
-    def of(cls, quantizer: Quantizer) -> Rounding | None:
+    def of(cls, quantizer: Quantizer, keeps_offset: bool = True) -> Rounding | None:
         """`None` if the codes come from elsewhere, or if it is a step, a constant or inverted."""
         interval = input_interval(quantizer.node)
         if interval is None or np.any(interval[0] == interval[1]) or not quantizer.step.all():
@@ -120,6 +135,8 @@ class Rounding(NamedTuple):
         if quantizer.node.op == "FakeQuantize" and np.any(interval[0] > interval[1]):
             return None
         span = quantizer.high - quantizer.low
+        if not keeps_offset or not np.isfinite(span).all():  # A mask's scale may be infinite.
+            return cls(np.ones(()), np.zeros(()))
         gain = span / (interval[1] - interval[0])
         offset = quantizer.low - interval[0] * gain
         # Most map x to x, but their bounds say so only to the precision of f32.

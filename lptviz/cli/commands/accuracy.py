@@ -6,14 +6,15 @@ import json
 import math
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from pathlib import Path
 
 import lpt
-from lpt.analysis.accuracy import MAX_ERROR, Study
+from lpt.analysis.accuracy import MAX_ERROR, Repaired, Study, repair
 from lptviz.cli import options
-from lptviz.cli.findings import show_briefly
-from lptviz.cli.models import naming_the_model, open_model, real_inputs
-from lptviz.cli.terminal import CHECK_FAILED, DONE, say, staged_progress
-from lptviz.findings.accuracy import accuracy
+from lptviz.cli.findings import show, show_briefly
+from lptviz.cli.models import check_output, naming_the_model, open_model, real_inputs
+from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, staged_progress
+from lptviz.findings.accuracy import accuracy, repaired
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -28,18 +29,52 @@ def add_options(parser: ArgumentParser) -> None:
         help="the error at the outputs that is still sound; by default %(default)g",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT", help="save the model with the culprits repaired"
+    )
+    parser.add_argument(
+        "--trade-layers",
+        action="store_true",
+        help="where the harm is spread out, let -o turn int8 layers to float",
+    )
     options.shape(parser)
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.input is None and (arguments.output or arguments.reference):
+        needy = "-o" if arguments.output else "--reference"
+        raise lpt.ModelError(f"{needy} needs real samples: give --input FILE.npz")
     rewriter = open_model(arguments, steps=0)
+    if arguments.output:
+        check_output(arguments, rewriter.source)
     samples = real_inputs(arguments, rewriter.source)
     reference = lpt.load(arguments.reference) if arguments.reference else None
     with staged_progress() as update, naming_the_model(arguments):
         study = Study(rewriter, samples, reference, arguments.max_error / 100, update)
-    if arguments.json:
-        print(json.dumps(study.result.as_json(str(arguments.model))))
-    else:
+    result = study.result
+    if not arguments.json:
         say(str(arguments.model), "bold")
-        show_briefly(accuracy(study.result))
-    return DONE if study.result.passed else CHECK_FAILED
+        show_briefly(accuracy(result))
+    outcome = _save_repaired(arguments, study) if arguments.output else None
+    if arguments.json:
+        extra = {"repaired": outcome.as_json()} if outcome else {}
+        print(json.dumps(result.as_json(str(arguments.model)) | extra))
+    return DONE if (outcome or result).passed else CHECK_FAILED
+
+
+def _save_repaired(arguments: Namespace, study: Study) -> Repaired:
+    with staged_progress() as update, naming_the_model(arguments):
+        study.progress = study.bench.progress = update
+        outcome = repair(study, arguments.trade_layers)
+    with progress(f"Saving {arguments.output.name}"):
+        lpt.save(outcome.graph, arguments.output)
+    if not arguments.json:
+        say()
+        if outcome.repairs:
+            show(repaired(study.result, outcome))
+            say()
+        is_changed = any(each.means for each in outcome.repairs)
+        say(
+            f"{arguments.saved} {arguments.output}{'' if is_changed else ', with nothing changed'}."
+        )
+    return outcome
