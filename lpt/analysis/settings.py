@@ -1,4 +1,4 @@
-"""The settings of NNCF and of ONNX Runtime's quantizer that keep a change when one quantizes again."""
+"""The settings of NNCF and ONNX Runtime that keep a change when one quantizes again."""
 
 from __future__ import annotations
 

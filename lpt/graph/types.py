@@ -73,8 +73,10 @@ def cast(array: Array, element_type: str) -> Array:
         # The largest 64-bit integers are no doubles, and would round up out of range.
         top = float(high) if kind.bits < 64 else math.nextafter(high, 0)
         real = np.float32 if kind.bits <= 16 and array.itemsize <= 4 else np.float64
-        array = np.rint(np.asarray(array, real)).clip(low, top)
-        array = np.where(array == array, array, 0)
+        array = np.asarray(np.rint(np.asarray(array, real)))
+        array.clip(low, top, out=array)
+        if np.isnan(array.min(initial=0)):
+            array[np.isnan(array)] = 0
     return np.asarray(array, kind.dtype)
 
 

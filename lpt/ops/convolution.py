@@ -81,7 +81,7 @@ def _convolve(node: Node, arrays: Arrays) -> list[Array]:
             stop = min(start + band, lengths[0])
             part = view[item][(*[slice(None)] * (1 + len(kernel)), slice(start, stop))]
             columns = part.reshape(groups, depth, (stop - start) * row)
-            result[item, ..., start * row : stop * row] = weights @ columns
+            np.matmul(weights, columns, out=result[item, ..., start * row : stop * row])
     return [result.reshape(node.output.shape or ())]
 
 

@@ -124,15 +124,21 @@ def _quantize(node: Node, arrays: Arrays) -> list[Array]:
     (y,) = as_floats([np.asarray(x.astype(scale.dtype, copy=False) / scale)])
     if node.output.type in FLOATS:
         return [round_to_float(y + zero[0] if zero else y, node.output.type, saturate=True)]
-    return [np.rint(y) + zero[0] if zero else y]
+    if zero and zero[0].any():
+        np.rint(y, out=y)
+        y += zero[0].astype(y.dtype)
+    return [y]
 
 
 def _dequantize(node: Node, arrays: Arrays) -> list[Array]:
     x = arrays[0]
     scale, *zero = (spread(array, x.shape, node.attrs) for array in arrays[1:])
-    if zero:
-        x = np.subtract(*as_floats([x, zero[0]]))
-    return [x.astype(np.result_type("f4", scale), copy=False) * scale]
+    y = x.astype(np.result_type("f4", x, *zero) if zero else np.result_type("f4", scale))
+    if zero and zero[0].any():
+        y -= zero[0].astype(y.dtype)
+    y = y.astype(np.result_type("f4", scale), copy=False)
+    y *= scale
+    return [y]
 
 
 def _quantize_dynamically(node: Node, arrays: Arrays) -> list[Array]:

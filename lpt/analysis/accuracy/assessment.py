@@ -202,6 +202,11 @@ class Study:
         scores = self._curve(search, groups, goal) if is_spread else scores
         self.groups = groups[: len(scores)]
         culprits = [self._explained(*each) for each in zip(self.groups, scores, strict=True)]
+        # The constants tell more of a lost bias than the search does.
+        known = {name: each.message for each in self.result.culprits for name in each.nodes[:1]}
+        culprits = [
+            each._replace(message=known.get(each.nodes[0], each.message)) for each in culprits
+        ]
         named = {name for each in culprits for name in each.nodes}
         biases = [each for each in self.result.culprits if not named.issuperset(each.nodes)]
         self.result = self.result._replace(

@@ -73,13 +73,15 @@ def means_for(
         yield from _for_weights(weights)
         return
     if kind not in ("outlier", "concat"):
-        ranges = {}
+        ranges: dict[Site, tuple[float, float]] = {}
         for group in in_groups(graph, sites):
             lows, highs = zip(*(_range(seen[site], kind) for site in group), strict=True)
             ranges |= dict.fromkeys(group, (min(lows), max(highs)))
         edits = [edit for site, ends in ranges.items() for edit in _requantized(site, *ends)]
         yield Means(NEW_RANGE, edits, ranges)
-    if kind != "mask" and all(seen[site].axis is not None for site in sites):
+    # ONNX Runtime fuses a per-channel pair with the nodes around it, and then fails to run them.
+    can_vary = "onnx" not in graph.info and all(seen[site].axis is not None for site in sites)
+    if can_vary and kind != "mask":
         yield Means(PER_CHANNEL, [e for s in sites for e in _requantized(s, *_channels(seen[s]))])
     if shared := [site for site in sites if _feeds_layers_and_others(graph, site)]:
         yield Means(ONLY_LAYERS, [SpareOthers(s.ends[0].name, s.node.name) for s in shared])

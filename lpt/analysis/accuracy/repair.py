@@ -16,7 +16,7 @@ from lpt.analysis.accuracy.search import Group, telling_samples
 from lpt.analysis.accuracy.sites import Site
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.fixes.edits import apply_edits
-from lpt.analysis.flaws import passes_on
+from lpt.analysis.flaws import MASKED, passes_on
 from lpt.analysis.settings import Setting
 from lpt.errors import ModelError
 from lpt.graph import Graph, Node
@@ -174,7 +174,7 @@ def _settings(study: Study, done: Sequence[tuple[Group, Means]]) -> list[Setting
     graph, found = study.model.graph, []
     for tool in settings.tools_for(study.rewriter.source):
         left_out: list[Node] = []
-        ranges = {}
+        ranges: dict[str, tuple[float, float]] = {}
         for group, each in done:
             if each.name == means.NEW_WEIGHTS:
                 found += [Setting(tool, "per_channel=True")] if tool == settings.ORT else []
@@ -184,7 +184,7 @@ def _settings(study: Study, done: Sequence[tuple[Group, Means]]) -> list[Setting
                 for site, ends in each.ranges.items():
                     names = getattr(site.tensor, "names", ())[:1]
                     ranges |= {name.removesuffix(_NEW_NAME): ends for name in names}
-            elif not each.ranges or any(study.seen[site].low < -100 for site in group):
+            elif not each.ranges or any(study.seen[site].low < MASKED for site in group):
                 for site in group:
                     nodes = list(_readers(graph, site))
                     if each.name == means.ONLY_LAYERS:

@@ -43,7 +43,7 @@ class Weights(Site):
         right, quantizer = self.values, self.quantizer
         error = percent(relative_l2(self.tensor.constant.array, right))
         if quantizer is None or self.layer.op not in LAYERS:
-            return "bias", f"{self.name} is {error} from the reference's"
+            return "bias", f"the bias {self.name} differs from the reference's by {error}"
         text = f"the weights of {self.layer.origin[0]} are {error} from the reference's"
         (low, high), step = quantizer.bounds, quantizer.step
         ranges = f"{self.name} covers {span(low.min(), high.max())}"

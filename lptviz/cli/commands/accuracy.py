@@ -73,8 +73,6 @@ def _save_repaired(arguments: Namespace, study: Study) -> Repaired:
         if outcome.repairs:
             show(repaired(study.result, outcome))
             say()
-        is_changed = any(each.means for each in outcome.repairs)
-        say(
-            f"{arguments.saved} {arguments.output}{'' if is_changed else ', with nothing changed'}."
-        )
+        rest = "" if any(each.means for each in outcome.repairs) else ", with nothing changed"
+        say(f"{arguments.saved} {arguments.output}{rest}.")
     return outcome
