@@ -13,6 +13,7 @@ from lpt.graph.graph import History
 from lpt.graph.types import FLOATS, INT8
 from lpt.ops import make_node
 from lpt.ops.layers import ANY_LAYER, LAYERS
+from lpt.ops.state import READ_STATE
 
 InputShapes: TypeAlias = Mapping[str, tuple[int, ...]]
 
@@ -123,7 +124,7 @@ def _inferred(graph: Graph, shapes: InputShapes) -> dict[Tensor, Tensor]:
         inputs = [values.get(each, each) for each in node.inputs]
         if node.op == "Result" or tuple(inputs) == node.inputs:
             continue
-        if node.opaque:
+        if node.opaque or node.op == READ_STATE:
             values |= {old: _like(old, node.inputs[0], inputs[0]) for old in node.outputs}
             continue
         made = make_node(node.name, node.op, inputs, node.attrs, type=node.output.type)

@@ -8,7 +8,8 @@ from lpt.formats.building import Names
 from lpt.graph import Graph, Node, Tensor
 from lpt.ops import expansion
 
-_ALWAYS_USED = ("Parameter", "Assign")
+_ALWAYS_USED = ("Parameter", "Assign", "ir.Assign")
+"""Older graph files hold an Assign as an opaque node."""
 
 
 def expanded(graph: Graph) -> Graph:

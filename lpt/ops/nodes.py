@@ -13,6 +13,7 @@ from lpt.graph import DYNAMIC, OMITTED, Array, Composite, Constant, Expansion, N
 from lpt.graph.types import INTEGERS, TYPES, UNKNOWN_TYPE, cast, size, static
 from lpt.ops.definition import ATTR_ALIASES, MANY, OPS, Attrs, Inputs, Op
 from lpt.ops.inference import MAX_ELEMENTS, check_size, elements
+from lpt.ops.state import STATE
 
 _MAX_PARTIAL = 64
 _WHOLE_TYPES = INTEGERS | {"boolean"}
@@ -191,7 +192,7 @@ def _fitted(node: Node, arrays: Sequence[Array]) -> Node:
     outputs = []
     for value, (_, shape) in zip(node.outputs, definition.infer(inputs, attrs), strict=False):
         check_size(static(shape) or ())
-        outputs.append(Value(value.type, shape))
+        outputs.append(Value(value.type, value.shape if shape is None else shape))
     return node.replace(inputs=inputs, outputs=tuple(outputs), attrs=attrs)
 
 
@@ -200,7 +201,7 @@ def fold(node: Node) -> Node:
 
     Nothing is computed yet, except arithmetic on a shape of which only a part is known.
     """
-    if node.opaque or not node.inputs or not node.outputs:
+    if node.opaque or not node.inputs or not node.outputs or node.op in STATE:
         return node
     if node.composite:
         fresh = remade(node, node.inputs, node.attrs)

@@ -7,6 +7,7 @@ from collections.abc import Container
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INT8
 from lpt.ops.recurrent import activations_of, cell_of
+from lpt.ops.state import READ_STATE
 from lpt.rules import Finding, Match, condition
 from lpt.rules.main.operands import Operand
 from lpt.rules.main.recurrent import weights_of
@@ -151,6 +152,6 @@ def has_no_cache(match: Match) -> bool:
         if gather is None or gather.op != "Gather":
             return False
         state = _above(graph, gather.inputs[0], ("Convert",))
-        return state is not None and state.op == "ReadValue"
+        return state is not None and state.op.removeprefix("ir.") == READ_STATE
 
     return not all(map(is_cached, match.node.inputs[1:3]))
