@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from lpt.analysis.causes import Cause, Diagnosis, Link, Root, Trace, diagnose
-from lpt.analysis.verdicts import Layer, as_the_runtime_ends
+from lpt.analysis.verdicts import Layer, as_the_runtime_ends, node_of
 from lpt.engine import Candidate, Rewriter
 from lpt.errors import ModelError
 from lpt.formats.importing import used_nodes
 from lpt.formats.spelling import unknown
 from lpt.graph import Constant, Graph, Hazard, Node
+from lpt.rules.candidate import Check, first_failure
 
 KINDS = {
     "math": "The maths forbids it: the rewrite would change the numbers.",
@@ -71,6 +72,22 @@ class Explanation(NamedTuple):
         if self.trace:
             return self.trace.root.candidate
         return next((look.candidate for look in self.looks if look.outcome == "rejected"), None)
+
+    @property
+    def kernel_failures(self) -> list[Check]:
+        """The checks of the layer's int8 kernel that fail too, behind the first.
+
+        Of a layer that reads floats, only those count that no quantizer could change.
+        """
+        layer, ended = self.layer, self.diagnosis.ended
+        node = layer and node_of(ended.timeline.tip, layer)
+        if not (layer and layer.obstacle and node) or layer.verdict == "unknown":
+            return []
+        match, first = ended.pipeline.match(ended.timeline.tip, node), layer.obstacle.condition
+        others = (each for each in ended.target.kernels.get(node.op, ()) if each is not first)
+        failed = filter(None, (first_failure((each,), match) for each in others))
+        is_float = first.kind == "not-quantized"
+        return [c for c in failed if not is_float or (c.finding and c.finding.port is None)]
 
     @property
     def to_force(self) -> Candidate | None:
@@ -180,6 +197,8 @@ def under_ideal(rewriter: Rewriter, explanation: Explanation) -> Outlook | None:
     trace, rejected = explanation.trace, explanation.rejected
     if not (rewriter.target.without_limits and (trace or rejected)):
         return None
+    if explanation.diagnosis.remark and explanation.kind == "not-quantized":
+        return None  # No activation is quantized, so no runtime could do better.
     ideal = rewriter.rerun(target=rewriter.target.without_limits)
     diagnosis = diagnose(ideal)
     if trace:

@@ -189,4 +189,13 @@ def _fake_convert(node: Node, arrays: Arrays) -> list[Array]:
 
 
 _FP8 = {"destination_type": choice("f8e4m3", "f8e5m2")}
-define("FakeConvert", (2, 3), _infer_rounded, _fake_convert, _FP8, version=13, traits={"quantizes"})
+define(
+    "FakeConvert",
+    (2, 3),
+    _infer_rounded,
+    _fake_convert,
+    _FP8,
+    version=13,
+    traits={"quantizes"},
+    roles=("data", "scale", "shift"),
+)

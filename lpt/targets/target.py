@@ -68,6 +68,9 @@ class Target(NamedTuple):
     hazard_codes: Collection[str] = ()
     remedies: Remedies = SHARED
     """What may remove each of its causes and hazards."""
+    notes: Mapping[str, str] = {}
+    """What more there is to say of the layers that are `weights-only`, whose weights are
+    `expanded`, or that are a `fused-attention`."""
     without_limits: str | None = None
     """The target that makes the same rewrites wherever the maths allows."""
 

@@ -11,9 +11,9 @@ import numpy as np
 from lpt.analysis.diff import small_values
 from lpt.graph import Graph, Node, Rounding, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value
-from lpt.graph.types import FLOATS, format_shape
+from lpt.graph.types import FLOATS, SMALL_FLOATS, format_shape
 from lpt.ops import OPS, primary
-from lpt.rules.algebra.dequantization import Dequantization
+from lpt.rules.algebra.dequantization import Dequantization, small_float_of
 from lptviz.draw.text import printable, shorten
 from lptviz.draw.wrapping import Label
 
@@ -75,9 +75,13 @@ def in_place_text(graph: Graph, tensor: Tensor) -> Label:
         shape = format_shape(tensor.shape)
         if node.op == "FakeQuantize":
             return Label.of_list([f"{source.type} {shape}", f"{node.attrs['levels']} levels"])
+        if node.op == "FakeConvert":
+            return Label.of_list([f"{source.type} {shape}", f"as {node.attrs['destination_type']}"])
         if node.op == "DequantizeLinear":
             return _dequantize_linear(node, f"{node.inputs[0].type} {shape}")
         if found := Dequantization.ending_in(graph, source):
+            if small := small_float_of(graph, source):
+                return formula(found, f"{small[1]} {shape}")
             if found.is_low_precision:
                 return formula(found, f"{found.data.type} {shape}")
         elif node.plain_op not in ("Convert", "Reshape", "Transpose", "Squeeze", "Unsqueeze"):
@@ -178,7 +182,7 @@ def _term(tensor: Tensor, letter: str) -> str:
 
 
 def _letter(tensor: Tensor) -> str:
-    return "x" if tensor.type in FLOATS else "q"
+    return "x" if tensor.type in FLOATS - SMALL_FLOATS else "q"
 
 
 def attributes(node: Node) -> dict[str, str]:
@@ -219,7 +223,7 @@ def told_by_detail(node: Node) -> range:
         return range(port, port + 1)
     if node.op == "Pad":
         return range(3, 4)
-    affine = ("ScaleShiftIE", "FakeQuantize", "QuantizeLinear", "DequantizeLinear")
+    affine = ("ScaleShiftIE", "FakeQuantize", "FakeConvert", "QuantizeLinear", "DequantizeLinear")
     return range(1, 5) if node.op in affine else range(0)
 
 
@@ -240,6 +244,16 @@ def _arithmetic(node: Node) -> Label:
     if port:
         return _formula(lambda term: [_letter(first), _signed(sign, term(second, letter))])
     return _formula(lambda term: [term(first, letter), f"{sign} {_letter(second)}"])
+
+
+def _fake_convert(node: Node) -> Label:
+    _, scale, *shift = node.inputs
+
+    def spell(term: Callable[[Tensor, str], str]) -> list[str]:
+        shifts = [_signed("−", text) for each in shift if (text := term(each, "z")) != "0"]
+        return [f"x · {term(scale, 's')}", *shifts, f"as {node.attrs['destination_type']}"]
+
+    return _formula(spell)
 
 
 def _window(node: Node) -> Label:
@@ -343,6 +357,7 @@ _DETAILS: dict[str, Callable[[Node], Label]] = {
     **dict.fromkeys(("MaxPool", "AvgPool", *_WINDOWED), _window),
     **{f"Group{op}": _window for op in _WINDOWED},
     "FakeQuantize": _fake_quantize,
+    "FakeConvert": _fake_convert,
     "QuantizeLinear": _quantize_linear,
     "DequantizeLinear": _dequantize_linear,
     "PowerIE": _power,

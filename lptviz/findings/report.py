@@ -13,6 +13,7 @@ from lpt.graph.text import counted
 from lpt.graph.types import format_shape
 from lpt.targets.cpu import SATURATION
 from lptviz.draw.words import abridged, hazard_effect, listing, setting, share
+from lptviz.findings.compression import compressed_weights
 from lptviz.findings.fixes import offer_rows
 from lptviz.findings.rows import (
     BECAUSE,
@@ -48,6 +49,7 @@ def report(diagnosis: Diagnosis, offers: Offers = None, in_full: bool = False) -
         coverage(diagnosis),
         *hazards(diagnosis, diagnosis.hazards, in_full, offers),
         causes(diagnosis, offers, in_full),
+        compressed_weights(diagnosis),
         *([] if diagnosis.layers else _events(diagnosis)),
         layers(diagnosis),
     ]
@@ -238,6 +240,7 @@ def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
         coverage(diagnosis)._replace(title=f"As {setting(diagnosis.rewriter)} runs it"),
         *hazards(diagnosis, diagnosis.hazards),
         Section("Why layers are not int8", rows),
+        compressed_weights(diagnosis)._replace(title="Compressed weights"),
     ]
     if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards):
         words = "Every layer runs in int8, and no known bug of the runtime applies."

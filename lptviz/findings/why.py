@@ -77,7 +77,10 @@ def _other_failures(explanation: Explanation) -> list[Row]:
     rejected = [look.candidate for look in explanation.looks if look.outcome == "rejected"]
     matches = {(each.rule, each.node): each for each in [*rejected, root] if each}
     told = {(link.rule, link.at) for link in explanation.chain}
-    return [
+    kernel = [Row(f"its int8 kernel: {c.message}", FAILED) for c in explanation.kernel_failures]
+    if explanation.trace and explanation.trace.root.code == "small-floats":
+        return kernel  # The rules know only integer codes, and would call these not quantized.
+    return kernel + [
         Row(f"{match.rule} at {match.node}: {message}", FAILED, Place.of_match(match))
         for match in matches.values()
         for message in _failures(match)[1 if (match.rule, match.node) in told else 0 :]

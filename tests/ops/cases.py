@@ -522,3 +522,13 @@ def recurrent(r, op):
 def fake_convert(r, op):
     parameters = [r.floats(3, 1, low=10, high=300), r.floats(3, 1)][: r.randint(1, 2)]
     return r.data(2, 3, 4), *parameters, {"destination_type": r.word(op, "destination_type")}
+
+
+@case("ReadValue")
+def read_value(r, op):
+    return r.data(2, 3), {"variable_id": f"state{r.random()}", "variable_type": "f32"}
+
+
+@case("Assign")
+def assign(r, op):
+    return r.data(2, 3), {"variable_id": "state"}

@@ -11,7 +11,8 @@ from tests.ops.cases import uses
 os.environ["CI"] = "true"  # OpenVINO sends telemetry without it.
 ov = pytest.importorskip("openvino")
 
-IN_OPENVINO = [op for op in OPS if OPS[op].version and op not in ("Parameter", "Result")]
+_NOT_ALONE = "Parameter", "Result", "ReadValue", "Assign"
+IN_OPENVINO = [op for op in OPS if OPS[op].version and op not in _NOT_ALONE]
 
 
 def counterpart(node, arrays, feeds):

@@ -18,6 +18,7 @@ from lpt.targets.openvino.faults.advice import ADVICE
 from lpt.targets.openvino.faults.files import file_faults
 from lpt.targets.openvino.kernels import (
     KERNELS,
+    NOTES,
     keeps_weights_compressed,
     pairing,
     why_lpt_is_skipped,
@@ -95,5 +96,6 @@ TARGET = Target(
     file_faults=file_faults,
     hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,
+    notes=NOTES,
     without_limits="ideal",
 )

@@ -188,3 +188,12 @@ def why_lpt_is_skipped(graph: Graph) -> str | None:
     return (
         "OpenVINO runs LPT only on a model that has a FakeQuantize with 15, 16, 255 or 256 levels"
     )
+
+
+NOTES = {
+    "weights-only": "By default OpenVINO also quantizes their activations to 8 bits at run time, "
+    "if the CPU has VNNI and computes in f32.",
+    "expanded": "Only a MatMul of one stored matrix of integers, NF4 or FP4 reads it compressed.",
+    "fused-attention": "It computes in f32, or in bf16 if the CPU has that. "
+    "By default its KV cache is kept in u8.",
+}
