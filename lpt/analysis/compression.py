@@ -1,4 +1,4 @@
-"""What becomes of a model's compressed weights: which layers read them so, and which expand them."""
+"""Which layers read a model's compressed weights as they are, and which expand them."""
 
 from __future__ import annotations
 

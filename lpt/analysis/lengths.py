@@ -124,7 +124,10 @@ def _inferred(graph: Graph, shapes: InputShapes) -> dict[Tensor, Tensor]:
         inputs = [values.get(each, each) for each in node.inputs]
         if node.op == "Result" or tuple(inputs) == node.inputs:
             continue
-        if node.opaque or node.op == READ_STATE:
+        if node.op == READ_STATE:  # The first step's.
+            values[node.output] = Value(node.output.type, inputs[0].shape)
+            continue
+        if node.opaque:
             values |= {old: _like(old, node.inputs[0], inputs[0]) for old in node.outputs}
             continue
         made = make_node(node.name, node.op, inputs, node.attrs, type=node.output.type)

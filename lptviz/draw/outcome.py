@@ -26,9 +26,8 @@ def with_outcome(scene: Scene, diagnosis: Diagnosis) -> Scene:
         on_codes = node is not None and works_on_codes(end, node)
         if layer := layers.get(box.name):
             on_codes, cause = layer.verdict == "int8", causes.get(layer.name)
-            notes.append(
-                f"verdict: {layer.verdict}{f' ({cause})' if cause not in (None, layer.verdict) else ''}"
-            )
+            has_cause = cause not in (None, layer.verdict)
+            notes.append(f"verdict: {layer.verdict}{f' ({cause})' if has_cause else ''}")
         if rejection := rejections.get(box.name):
             notes.append(f"{rejection.rule}: {rejection.message}")
         return box._replace(

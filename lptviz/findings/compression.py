@@ -8,10 +8,8 @@ from lpt.analysis.verdicts import Layer
 from lpt.graph.text import counted
 from lpt.graph.types import INTEGERS
 from lpt.targets.cpu import SATURATES
-from lptviz.draw.words import abridged, share
+from lptviz.draw.words import listing, share
 from lptviz.findings.rows import NOTHING, Place, Row, Section, Span, labelled, note
-
-_SHORT_NAME = 56
 
 
 def compressed_weights(diagnosis: Diagnosis) -> Section:
@@ -21,11 +19,12 @@ def compressed_weights(diagnosis: Diagnosis) -> Section:
 
     def row(layers: list[Layer], what: str, *remarks: str) -> Row:
         macs = share(sum(each.macs for each in layers), diagnosis.coverage.macs)
-        first = max(layers, key=lambda each: each.macs)
-        name = abridged(first.name, _SHORT_NAME)
-        names = f"{name} and {len(layers) - 1:,} more" if layers[1:] else name
-        text = [Span(what, "strong"), f": {counted(len(layers), 'layer')}, {macs} of MACs"]
-        details = [labelled("layers", names), *(note(each) for each in remarks if each)]
+        first, *_ = layers = sorted(layers, key=lambda each: -each.macs)
+        text = [Span(what, "strong"), Span(f": {counted(len(layers), 'layer')}, {macs} of MACs")]
+        details = [
+            labelled("layers", listing([each.name for each in layers], 1)),
+            *(note(each) for each in remarks if each),
+        ]
         return Row(text, NOTHING, Place(0, first.node), first.name, details)
 
     rows = []

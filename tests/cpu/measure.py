@@ -51,33 +51,38 @@ WRITERS = {"openvino": for_openvino, "onnxruntime": for_onnxruntime}
 
 
 def measured(runtime, path, inputs):
-    """The runtime's error, the layers at risk, and the error foretold for them."""
+    """The runtime's error, the layers at risk, the error foretold for them, and whether the runtime
+    itself rounds float weights to 8 bits.
+    """
     diagnosis = diagnose(lpt.Rewriter(lpt.load(path), runtime.target, cpu="avx2"))
     saturation = Saturation(diagnosis.ended)
     theirs, exact = runtime.outputs(path, inputs), lpt.evaluate(saturation.graph, inputs)
     error = max(relative_l2(theirs[name], exact[name]) for name in exact)
     risks = list(saturation.risks(diagnosis.layers))
     foretold = sizes(saturation.graph, [each.kernel for each in risks], [inputs]).outputs
-    return error, risks, foretold
+    return error, risks, foretold, any(h.code == "weights-rounded" for h in diagnosis.hazards)
 
 
 def outcomes(runtime, folder, seed, index):
     try:
-        (error, risks, foretold), (narrow_error, narrow_risks, _) = (
+        (error, risks, foretold, _), (narrow_error, narrow_risks, _, has_no_twin) = (
             measured(runtime, *WRITERS[runtime.target](folder, seed, index, is_wide))
             for is_wide in (True, False)
         )
     except (RuntimeFailure, lpt.ModelError, KeyError):
         return ["cannot be run"]
-    found = [FALSE_ALARM if any(each.pairs for each in narrow_risks) else "is clear with 7 bits"]
+    if has_no_twin:
+        found = []
+    else:
+        found = [FALSE_ALARM if any(r.pairs for r in narrow_risks) else "is clear with 7 bits"]
     if error > FAR >= narrow_error:
         found.append("is off, with the hazard" if risks else MISSED)
         if risks:
             is_near = abs(foretold - error) < 0.1 * error
             found.append(f"has its size foretold {'within' if is_near else 'worse than'} a tenth")
     elif error > FAR:
-        has = any(not each.pairs for each in risks) and foretold > FAR
-        found.append(f"is off with 7 bits too, {'as two activations' if has else 'otherwise'}")
+        why = "as foretold" if foretold > FAR else "for another reason"
+        found.append(f"is off like its twin, {why}")
     elif foretold > 2 * FAR:
         found.append("is right, though foretold to be off")
     return found

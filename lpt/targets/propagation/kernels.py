@@ -91,8 +91,8 @@ class KernelJudge:
             obstacle = failed_check(
                 "fused-attention",
                 "no-kernel",
-                "an attention that stays fused, as with a KV cache, computes in f32, or in bf16 if the CPU "
-                "has that",
+                "an attention that stays fused, as with a KV cache, computes in f32, "
+                "or in bf16 if the CPU has that",
             )
         else:
             obstacle = failed_check("no-int8-kernel", "no-kernel", f"there is no int8 {node.op}")
