@@ -15,7 +15,6 @@ from lpt.analysis.fixes.input_sets import InputSet, InputSets, Sample
 from lpt.analysis.inputs import Samples, Shapes
 from lpt.analysis.lengths import lengths_of
 from lpt.analysis.measure import Error, Measure, before_softmax
-from lpt.analysis.ranges import Range
 from lpt.errors import ModelError
 from lpt.formats import expanded
 from lpt.graph import Array, Graph, History, Node, Tensor, Value
@@ -24,6 +23,7 @@ from lpt.graph.types import FLOATS, size
 from lpt.ops import bind_inputs, evaluate_nodes
 from lpt.ops import run as run_node
 from lpt.ops.layers import ANY_LAYER
+from lpt.rules.algebra.intervals import Interval
 
 MAX_SAMPLES = 64
 MAX_WATCHED_VALUES = 1 << 24
@@ -253,7 +253,7 @@ class Meter:
             known[id(sample)] = dict(zip(run.outputs, arrays, strict=True))
         return known[id(sample)]
 
-    def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Range]:
+    def observed(self, graph: Graph, tensors: list[Tensor]) -> dict[Tensor, Interval]:
         """The ranges that the real inputs give. Noise gives none."""
         new = [tensor for tensor in tensors if tensor not in self._seen]
         ends: dict[Tensor, list[float]] = {tensor: [] for tensor in new}
@@ -263,9 +263,7 @@ class Meter:
                     ends[tensor] += (float(array.min()), float(array.max())) if array.size else ()
             self._seen |= ends
         seen = {tensor: self._seen.get(tensor, []) for tensor in tensors}
-        return {
-            t: Range(min(s), max(s)) for t, s in seen.items() if any(s) and np.isfinite(s).all()
-        }
+        return {t: Interval.spanning(s) for t, s in seen.items() if any(s) and np.isfinite(s).all()}
 
 
 class _Run(NamedTuple):

@@ -21,13 +21,14 @@ from lpt.analysis.fixes.quantizers import (
     quantizers_above,
 )
 from lpt.analysis.fixes.unit_plans import UNIT_PLANS
-from lpt.analysis.ranges import Range, Ranges
 from lpt.formats import expanded
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8, size
 from lpt.ops.layers import ANY_LAYER, LAYERS, SCORES
 from lpt.rules.algebra.constants import is_uniform
+from lpt.rules.algebra.intervals import Interval
 from lpt.rules.algebra.quantizer import Quantizer
+from lpt.rules.algebra.ranges import Ranges
 from lpt.targets import remedies
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT, has_pairwise_sums
 from lpt.targets.remedies import Remedy
@@ -37,7 +38,7 @@ NOTICEABLE_WIDENING = 1 / 16
 LOOSE = 2
 """A proven range this much wider than the one observed wastes too many codes."""
 
-Observer: TypeAlias = Callable[[Graph, list[Tensor]], Mapping[Tensor, Range]]
+Observer: TypeAlias = Callable[[Graph, list[Tensor]], Mapping[Tensor, Interval]]
 """Gives the ranges that tensors of a graph take on real inputs, where there are any."""
 Found: TypeAlias = Mapping[Node, Quantizer]
 
@@ -140,10 +141,10 @@ class Planner:
     def proven(self) -> Ranges:
         return Ranges(self.view)
 
-    def ranges(self, tensors: list[Tensor]) -> dict[Tensor, Range]:
+    def ranges(self, tensors: list[Tensor]) -> dict[Tensor, Interval]:
         """A proven range clips on no input, so it is kept unless it is much the wider."""
         proven = {tensor: self.proven.of(tensor) for tensor in tensors}
-        inexact = [t for t, (low, high, step) in proven.items() if high - low > 256 * (step or 0)]
+        inexact = [t for t, each in proven.items() if not (each.step and each.levels <= 257)]
         found = dict(self._observe(self.view, inexact))
         for tensor, each in proven.items():
             seen = found.get(tensor, each)
@@ -173,7 +174,8 @@ def _new_quantizers(planner: Planner, places: list[Place]) -> Plan:
         if tensor not in ranges:
             planner.unbounded.append(first.node)
             continue
-        low, high, step = found = ranges[tensor]
+        found = ranges[tensor]
+        low, high, step = found.low, found.high, found.step
         qparams, clip = QParams.without_zero_point(low, high, signed=port == 1), None
         if is_narrow:
             qparams = QParams.seven_bits(low, high)

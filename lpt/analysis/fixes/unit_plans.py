@@ -99,10 +99,10 @@ def _spanning(planner: Planner, tensors: dict[Place, Tensor]) -> dict[Place, QPa
         if tensor not in ranges:
             planner.unbounded.append(place.node)
             continue
-        low, high, step = ranges[tensor]
+        low, high, step = *ranges[tensor][:2], ranges[tensor].step
         found[place] = own = QParams.around(low, high, "u8")
         if step and own.scale <= step * (1 + 1e-5):  # Then the old step rounds nothing.
-            zero_point = np.asarray(np.rint(max(-low, 0) / step))
+            zero_point = np.asarray(np.rint(np.maximum(-low, 0) / step))
             found[place] = QParams("u8", np.asarray(step, np.float32), zero_point)
     return found
 

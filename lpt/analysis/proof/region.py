@@ -13,7 +13,8 @@ from lpt.graph import Constant, Graph, Node, Patch, Rounding, Shape, Tensor, Val
 from lpt.graph.types import FLOATS
 from lpt.ops import expansion, primary
 from lpt.ops.layers import LAYERS
-from lpt.rules.algebra.intervals import Interval, interval_of
+from lpt.rules.algebra.intervals import Interval
+from lpt.rules.algebra.ranges import interval_of
 
 MAX_ELEMENTS = 1 << 27
 """Of all the tensors on one side. A check holds each of them, and a bound on its noise."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lpt.analysis.ranges import Ranges
 from lpt.analysis.saturation.kernels import (
     Codes,
     as_matrix,
@@ -23,6 +22,7 @@ from lpt.formats import expanded
 from lpt.graph import Array, Constant, Graph, Hazard, Node, Tensor
 from lpt.graph.text import counted
 from lpt.ops.layers import LAYERS, RECURRENT
+from lpt.rules.algebra.ranges import Ranges
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT, LARGEST_SUM, SATURATION, Pairing
 
 GLANCE = 1 << 21

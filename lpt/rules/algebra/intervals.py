@@ -1,19 +1,20 @@
-"""What the producer of a value can give. A rule may rely on it, and a check keeps to it."""
+"""The values that a tensor can take: all between two ends, or evenly spaced ones."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lpt.graph import Array, Graph, Node, Value
+from lpt.graph import Array
 from lpt.graph.types import INTEGERS, TYPES, limits
-from lpt.ops import OPS, having
 from lpt.rules.algebra.constants import is_uniform
-from lpt.rules.algebra.quantizer import Quantizer
 
-_REACH = 16
-_SELECTING = having("selects")
+_SAME_STEP = 1e-6
+HUGE = 1e18
+"""An end this far out bounds nothing."""
 
 
 class Interval(NamedTuple):
@@ -24,7 +25,7 @@ class Interval(NamedTuple):
     """How many evenly spaced values there are; 0 for all that lie between the ends."""
 
     @classmethod
-    def between(cls, low: float, high: float, levels: int = 0) -> Interval:
+    def between(cls, low: Any, high: Any, levels: int = 0) -> Interval:
         return cls(np.asarray(low, np.float64), np.asarray(high, np.float64), levels)
 
     @classmethod
@@ -36,11 +37,44 @@ class Interval(NamedTuple):
         low, high = limits(element_type)
         return cls.between(low, high, high - low + 1 if TYPES[element_type].bits <= 16 else 0)
 
+    @classmethod
+    def spanning(cls, ends: Iterable[Any], step: float | None = None) -> Interval:
+        """The least that holds these numbers or arrays, with only multiples of any `step`."""
+        ends = list(ends)
+        low, high = reduce(np.minimum, ends), reduce(np.maximum, ends)
+        if np.isnan(low).any() or np.isnan(high).any():
+            return UNBOUNDED
+        return cls.between(low, high, round(float(high - low) / step) + 1 if step else 0)
+
+    @classmethod
+    def union(cls, parts: Iterable[Interval]) -> Interval:
+        """One interval for all of them and all their channels."""
+        hulls = [each.hull() for each in parts]
+        steps = [each.step or 0 for each in hulls if each.low or each.high] or [0]
+        step = steps[0] if np.ptp(steps) < _SAME_STEP * steps[0] else None
+        return cls.spanning((end for each in hulls for end in each[:2]), step)
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool((np.abs(self.low) < HUGE).all() and (np.abs(self.high) < HUGE).all())
+
+    @property
+    def step(self) -> float | None:
+        """The distance between the values, if all are multiples of it."""
+        if self.levels < 2 or not self.is_bounded:
+            return None
+        steps = np.abs(self.high - self.low) / (self.levels - 1)
+        step = float(steps.flat[0])
+        codes = self.low / (step or 1)
+        is_grid = np.ptp(steps) < _SAME_STEP * step and np.abs(codes - np.rint(codes)).max() < 1e-3
+        return step if is_grid else None
+
     def hull(self) -> Interval:
         """One interval for all channels."""
-        ends = np.append(self.low, self.high)
-        alike = is_uniform(self.low) and is_uniform(self.high)
-        return Interval.between(ends.min(), ends.max(), self.levels if alike else 0)
+        ends = [extreme(end) for end in self[:2] for extreme in (np.min, np.max)]
+        if self.levels and is_uniform(self.low) and is_uniform(self.high):
+            return Interval.spanning(ends)._replace(levels=self.levels)
+        return Interval.spanning(ends, self.step)
 
     def fitted(self, shape: tuple[int, ...]) -> Interval:
         """Itself if its channels are those of `shape`, else its hull."""
@@ -59,34 +93,4 @@ class Interval(NamedTuple):
         return array
 
 
-def interval_of(graph: Graph, value: Value) -> Interval:
-    node, moved = graph.source(value), False
-    for _ in range(_REACH):
-        if node.opaque or value is not node.output or not _selects(node):
-            break
-        source = node.inputs[0]
-        if not isinstance(source, Value):
-            break
-        moved = moved or node.op != "Convert"
-        value, node = source, graph.source(source)
-    interval = (None if node.opaque else _given_by(graph, node)) or Interval.of_type(value.type)
-    return interval.hull() if moved else interval
-
-
-def _selects(node: Node) -> bool:
-    if node.op == "Convert":
-        return TYPES[node.output.type].limits is None
-    return node.op in _SELECTING and node.inputs[0].type == node.output.type
-
-
-def _given_by(graph: Graph, node: Node) -> Interval | None:
-    of_type = Interval.of_type(node.output.type)
-    is_linear = node.op == "DequantizeLinear"
-    quantizer = Quantizer.ending_in(graph, node.output) if is_linear else Quantizer.of(node)
-    if quantizer and quantizer.low.size:
-        ends = quantizer.low.astype(np.float64), quantizer.high.astype(np.float64)
-        return Interval(*ends, quantizer.levels)
-    bounds = OPS[node.op].bounds if node.op in OPS else None
-    if node.op == "Clamp":
-        bounds = node.attrs["min"], node.attrs["max"]
-    return Interval.between(*np.clip(bounds, of_type.low, of_type.high)) if bounds else None
+UNBOUNDED = Interval.between(-np.inf, np.inf)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from lpt.graph import Array, Patch, Value
-from lpt.rules.algebra.intervals import Interval, interval_of
+from lpt.rules.algebra.intervals import Interval
 from lpt.rules.algebra.quantizer import Quantizer
+from lpt.rules.algebra.ranges import interval_of
 from lpt.rules.draft import Draft
 from lpt.rules.rule import Finding, Match, condition, rule
 

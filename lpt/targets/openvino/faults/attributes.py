@@ -12,8 +12,8 @@ from lpt.graph import Hazard, Patch, Value
 from lpt.graph.text import format_number
 from lpt.graph.types import FLOATS, INTEGERS
 from lpt.rules import Match
-from lpt.rules.algebra.intervals import interval_of
 from lpt.rules.algebra.quantizer import Quantizer, code_range
+from lpt.rules.algebra.ranges import interval_of
 from lpt.rules.main.normalization import divides, epsilon_power
 from lpt.targets.openvino.faults.wording import hazard, instead_of
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import lpt
-from lpt.analysis.ranges import Ranges
+from lpt.rules.algebra.ranges import Ranges, interval_of
 from tests.analysis.fixes.graphs import along, layer, noise
 from tests.graphs import constant, graph, node, parameter, quantizer
 
@@ -69,3 +69,16 @@ def test_a_long_chain_needs_no_recursion():
     chain = [node(f"n{at + 1}", "Identity", f"n{at}") for at in range(1500)]
     _, found = range_after(node("n0", "Relu", "in"), chain, node("op", "Negative", "n1500"))
     assert found[:2] == pytest.approx((-1.55, 0))
+
+
+def test_a_shared_step_survives_a_concat_and_another_does_not():
+    for high, step in (2.55, pytest.approx(0.01)), (5.1, None):
+        joined = quantizer("other", "x", 0, high), node("op", "Concat", "in", "other", axis=1)
+        assert range_after(*joined)[1].step == step
+
+
+def test_a_rule_sees_through_picking_but_not_through_arithmetic():
+    for op, is_seen in ("Identity", True), ("Negative", False):
+        model, whole = range_after(node("op", op, "in"))
+        assert whole.is_bounded
+        assert interval_of(model, model["op"].output).is_bounded == is_seen
