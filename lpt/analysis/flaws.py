@@ -23,6 +23,7 @@ USED_SHARE = 0.2
 """Of its range, below which a quantizer is coarse."""
 OUTLIER_RATIO = 8
 """Between the peak of one channel and that of the median channel."""
+INFINITE_SCALE = "has a mask of −∞ in its range, so its scale is infinite and every score is lost"
 ADVICE = {
     "bias": ("quantize again with a larger scale for those channels' weights",),
     "zero-point": ("calibrate it again", "give both nodes of the pair one zero point"),
@@ -136,8 +137,8 @@ def _softmax(graph: Graph, node: Node) -> _Found:
     is_lopsided = not (low >= MASKED or high > -low / 4)
     if is_lopsided and _near(graph, node, (*_MOVING, *_WITHIN_QUANTIZER, "Select"), "MatMul"):
         name, step = quantizer.node.origin[0], figure(quantizer.step.max())
-        text = f"{name} has a mask in its range, {span(low, high)}"
-        yield "mask", name, f"{text}, so it rounds attention scores in steps of {step}"
+        text = f"has a mask in its range, {span(low, high)}, so it rounds scores in steps of {step}"
+        yield "mask", name, f"{name} {text if np.isfinite(low) else INFINITE_SCALE}"
 
 
 def _concat(graph: Graph, node: Node) -> _Found:

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from lpt.graph.text import counted, percent
-from lptviz.draw.words import listing
+from lptviz.draw.words import abridged, listing
 from lptviz.findings.fixes import settings
 from lptviz.findings.rows import (
     DOUBT,
@@ -23,6 +23,8 @@ from lptviz.findings.rows import (
 if TYPE_CHECKING:
     from lpt.analysis.accuracy import Accuracy, Culprit, Repair, Repaired, Score
 
+_SHORT_NAME = 30
+
 
 def accuracy(result: Accuracy) -> list[Section]:
     title = "The quantizers to blame, the worst first"
@@ -31,6 +33,17 @@ def accuracy(result: Accuracy) -> list[Section]:
     elif result.score is None:
         title = "What the constants show"
     return [verdict(result), Section(title, culprit_rows(result)), curve(result)]
+
+
+def beside_the_map(result: Accuracy) -> list[Section]:
+    """The headline and the culprits in short, for a narrow pane."""
+    rows = []
+    for row, culprit in zip(culprit_rows(result), result.culprits, strict=True):
+        name = culprit.nodes[0]
+        message = Row(culprit.message.replace(name, abridged(name, _SHORT_NAME)))
+        rows.append(row._replace(details=[message, row.details[-1]]))
+    headline = verdict(result)
+    return [Section("Accuracy", headline.rows[:1]), Section("Quantizers to blame", rows)]
 
 
 def error_words(score: Score) -> str:
@@ -153,3 +166,12 @@ def _repair(repair: Repair, number: int) -> Row:
     details = [labelled("now float", listing(repair.lost))] if repair.lost else []
     details += [note(repair.objection)] if repair.objection else []
     return Row(text, Span(f"{number}."), Place(0, repair.culprit.nodes[0]), details=details)
+
+
+def next_steps() -> Section:
+    """For the app, where a culprit is a link."""
+    rows = [
+        note("At a culprit, I shows its values on its levels."),
+        note("lptviz accuracy MODEL --input FILE.npz -o OUT saves the model repaired."),
+    ]
+    return Section("", rows)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from lpt.analysis.causes import Cause, Diagnosis, Link
+from lpt.analysis.flaws import Flaw
 from lpt.analysis.lengths import has_dynamic_inputs, has_open_lengths
 from lpt.graph import Hazard
 from lpt.graph.text import counted
@@ -45,9 +46,11 @@ _HOW_MUCH = "lptviz report --input FILE.npz measures how much it does on real in
 
 def report(diagnosis: Diagnosis, offers: Offers = None, in_full: bool = False) -> list[Section]:
     """`in_full` adds each cause's chain, and a row for each place of a hazard."""
+    found = diagnosis.flaws
     return [
-        coverage(diagnosis),
+        coverage(diagnosis, bool(found)),
         *hazards(diagnosis, diagnosis.hazards, in_full, offers),
+        flaws(found),
         causes(diagnosis, offers, in_full),
         compressed_weights(diagnosis),
         *([] if diagnosis.layers else _events(diagnosis)),
@@ -55,8 +58,8 @@ def report(diagnosis: Diagnosis, offers: Offers = None, in_full: bool = False) -
     ]
 
 
-def coverage(diagnosis: Diagnosis) -> Section:
-    """The headline. Beside a hazard it is neither green nor bare."""
+def coverage(diagnosis: Diagnosis, is_flawed: bool = False) -> Section:
+    """The headline. Beside a hazard or a flaw it is neither green nor bare."""
     int8, count, int8_macs, macs = diagnosis.coverage
     if not count:
         return Section("", [Row("int8 0/0 layers: the graph has no convolution or MatMul.")])
@@ -66,10 +69,12 @@ def coverage(diagnosis: Diagnosis) -> Section:
     text = [Span(f"int8 {int8}/{count} layers, {of_macs}", "strong")]
     if diagnosis.hazards:
         text.append(Span(f", but {_trouble(diagnosis.hazards)}", "bad"))
+    elif is_flawed:
+        text.append(Span(", but its accuracy is at risk", "bad"))
     elif others and list(others) != ["float"]:
         text.append(Span(f" ({', '.join(f'{n} {name}' for name, n in others.items())})", "muted"))
     filled = int8_macs / macs if macs and not is_partial else int8 / count
-    rows = [Row(text, bar=None if diagnosis.hazards else (filled, "good"))]
+    rows = [Row(text, bar=None if diagnosis.hazards or is_flawed else (filled, "good"))]
     if words := assumed_lengths(diagnosis):
         rows.append(note(words))
     rows += _without_vnni(diagnosis)
@@ -105,6 +110,15 @@ def assumed_lengths(diagnosis: Diagnosis) -> str | None:
         return None
     can_be_set = lengths.is_assumed or (not shapes and has_dynamic_inputs(start))
     return f"MACs {', and '.join(clauses)}{'; --shape sets the lengths' if can_be_set else ''}."
+
+
+def flaws(found: Sequence[Flaw]) -> Section:
+    rows = []
+    for flaw in found:
+        text = [Span(f"flaw {flaw.kind}", "bad"), Span(f" at {listing(flaw.nodes, 1)}:", "strong")]
+        details = [Row(flaw.message), labelled("try", "; or ".join(flaw.fixes))]
+        rows.append(Row(text, HAZARD, Place(0, flaw.nodes[0]), details=details))
+    return Section("Flaws · they cost accuracy in any runtime", rows, "bad")
 
 
 def by_code(found: Iterable[Hazard]) -> dict[str, list[Hazard]]:
@@ -236,13 +250,17 @@ def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
         where = labelled("at", abridged(cause.traces[0].root.link.node, _SHORT_NAME))
         advice = [labelled("try", cause.fixes[0])] if cause.fixes else []
         rows.append(row._replace(details=[Row(cause.summary), where, *advice]))
+    found = diagnosis.flaws
     sections = [
-        coverage(diagnosis)._replace(title=f"As {setting(diagnosis.rewriter)} runs it"),
+        coverage(diagnosis, bool(found))._replace(
+            title=f"As {setting(diagnosis.rewriter)} runs it"
+        ),
         *hazards(diagnosis, diagnosis.hazards),
+        flaws(found),
         Section("Why layers are not int8", rows),
         compressed_weights(diagnosis)._replace(title="Compressed weights"),
     ]
-    if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards):
+    if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards or found):
         words = "Every layer runs in int8, and no known bug of the runtime applies."
         sections.append(Section("Nothing to mend", [note(words)], "good"))
     return sections

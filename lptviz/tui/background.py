@@ -51,6 +51,8 @@ class Task(threading.Thread, Generic[Result]):
         super().__init__(daemon=not writes)
         self.future: Future[Result] = Future()
         self.progress: tuple[int, int] | None = None
+        self.stage: str | None = None
+        """What it is doing just now, if it works in stages."""
         self.is_abandoned = False
         self._work = work
         self.future.set_running_or_notify_cancel()
@@ -76,11 +78,12 @@ def finish_writing() -> None:
             task.join()
 
 
-def note_progress(done: int = 0, total: int = 0) -> None:
+def note_progress(done: int = 0, total: int = 0, stage: str | None = None) -> None:
     """Record how far the current task has got, or stop it here if it was abandoned."""
     task = threading.current_thread()
     if isinstance(task, Task):
         task.progress = (done, total) if total else None
+        task.stage = stage
         if task.is_abandoned:
             raise Abandoned
 

@@ -103,6 +103,7 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("v", "Verify the numbers of every step", views.verify, "verify", 18),
         Action("D", "Diff: compare with another model, another target, or the file before its fixes", comparing.diff, "diff", 23),
         Action("K", "Run it in the installed runtime, and colour the map by time", comparing.time, "time", 24),
+        Action("Q", "Accuracy: name the quantizers to blame, and colour the map by error", comparing.accuracy, "accuracy", 10, lambda ui: ui.state.setup.samples),
         FIX_ALL,
         EDIT,
         UNDO,

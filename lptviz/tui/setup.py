@@ -27,6 +27,7 @@ class Options(NamedTuple):
     inputs: Path | None = None
     shapes: Mapping[str, Sequence[int]] | None = None
     """The lengths of dynamic axes. Like `inputs`, they hold only for the model that was named."""
+    reference: Path | None = None
 
 
 class Setup(NamedTuple):
@@ -82,5 +83,5 @@ class Setup(NamedTuple):
         """This setup in the form that the process which tries fixes takes."""
         from lpt.analysis.fixes import Job
 
-        _, rules, cpu, inputs, shapes = self.options
+        _, rules, cpu, inputs, shapes, _ = self.options
         return Job(self.model, target, rules, self.changes, inputs, shapes, cpu)

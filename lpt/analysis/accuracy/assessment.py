@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lpt.analysis.accuracy.bench import Bench, Progress, Score, Setting
@@ -57,8 +58,6 @@ class Accuracy(NamedTuple):
     """Whether no few quantizers are to blame, so that the culprits are a ranking."""
     unbypassed: Sequence[str] = ()
     """The quantizers that stay on both sides, so that only a reference shows their harm."""
-    own_errors: Mapping[str, float] = {}
-    """By quantizer, how much it changes the tensor that it rounds."""
 
     @property
     def error(self) -> float | None:
@@ -157,7 +156,6 @@ class Study:
             score=score,
             floor=floor,
             unbypassed=model.unbypassed,
-            own_errors={site.name: seen.error for site, seen in self.seen.items()},
         )
         if score.error.value > limit:
             self._blame(self._with_weights(floor.error.value) if floor else 0)
@@ -193,7 +191,7 @@ class Study:
         own_limit = max(limit**2 - floor**2, limit**2 / 4) ** 0.5
         if self._own_score.error.value <= (limit if floor > limit else own_limit / 2):
             return
-        search = Search(self.model, self._own, self.seen, self._own_score)
+        search = self._search
         goal = limit if floor < limit else (floor**2 + limit**2) ** 0.5
         faults = search.faults(own_limit)
         scores = self._curve(search, faults, goal) if faults else []
@@ -213,6 +211,27 @@ class Study:
             culprits=[*biases, *culprits],
             is_spread=is_spread and sum(map(len, self.groups)) > 1,
         )
+
+    def shares(self) -> dict[str, float]:
+        """By quantizer, the square of the error that it causes alone: these add up, roughly.
+
+        A family is tried as one, and its members share that by the harm to their own tensors.
+        """
+        blamed = {site for group in self.groups for site in group}
+        others = ([site for site in each if site not in blamed] for each in self._search.families)
+        groups = [*self.groups, *filter(None, others)]
+        errors = self._search.alone(groups, f"Trying each of {len(groups)} families alone")
+        shares: dict[str, float] = {}
+        for group, error in zip(groups, errors, strict=True):
+            own = [self.seen[site].error ** 2 + 1e-12 for site in group]
+            for site, part in zip(group, own, strict=True):
+                share = min(error, _LARGEST) ** 2 * part / sum(own)
+                shares[site.name] = shares.get(site.name, 0) + share
+        return shares
+
+    @cached_property
+    def _search(self) -> Search:
+        return Search(self.model, self._own, self.seen, self._own_score)
 
     def _curve(self, search: Search, groups: Sequence[Group], goal: float) -> list[Score]:
         """The score with the first one, two, … groups bypassed, until the goal is met."""

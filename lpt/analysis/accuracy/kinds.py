@@ -7,6 +7,7 @@ import numpy as np
 from lpt.analysis.accuracy.observation import Observation
 from lpt.analysis.accuracy.weights import Weights
 from lpt.analysis.flaws import (
+    INFINITE_SCALE,
     MASKED,
     OUTLIER_RATIO,
     USED_SHARE,
@@ -41,6 +42,8 @@ def harm(graph: Graph, seen: Observation) -> tuple[str, str]:
         return "mask", f"{name} covers {covered}, which erases a mask of {figure(seen.low)}"
     if not np.min(low) >= MASKED and any(feeds_softmax(graph, end.output) for end in site.ends):
         scores = span(seen.least_unmasked, seen.high)
+        if not np.isfinite(width):
+            return "mask", f"{name} {INFINITE_SCALE}"
         if not seen.high - seen.least_unmasked > USED_SHARE * width:
             text = f"{name} has a mask in its range, so its step is {figure(step)}"
             return "mask", f"{text} for scores of {scores}"

@@ -35,6 +35,8 @@ class Search:
         self._model, self._bench, self._seen = model, bench, seen
         self._samples = telling_samples(whole)
         self._groups = in_groups(model.graph, model.sites)
+        self._families = in_families(model.graph, self._groups)
+        self.families = [[site for group in each for site in group] for each in self._families]
         self.has_all_samples = len(self._samples) == bench.count
         self.scores: dict[frozenset[Site], Score] = {}
         """By the quantizers that were bypassed."""
@@ -88,8 +90,7 @@ class Search:
 
     def ranking(self, limit: float) -> list[Group]:
         """Families by the harm that each does alone. Members that do little come separately."""
-        families = in_families(self._model.graph, self._groups)
-        wholes = [[site for group in family for site in group] for family in families]
+        families, wholes = self._families, [list(each) for each in self.families]
         errors = self.alone(wholes, f"Trying each of {len(wholes)} families of quantizers alone")
         harmful = [f for f, error in zip(families, errors, strict=True) if error > limit]
         members = [group for family in harmful for group in family]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from lpt.analysis.causes.tracing import Trace, trace_layers
+from lpt.analysis.flaws import Flaw, find_flaws
 from lpt.analysis.lengths import Lengths, lengths_of
 from lpt.analysis.saturation.risks import Glance, Saturation, faults_without_vnni
 from lpt.analysis.verdicts import Coverage, Layer, as_the_runtime_ends, final_verdicts
 from lpt.engine import Candidate, Rewriter
+from lpt.formats import expanded
 from lpt.formats.importing import expanded_nodes
 from lpt.graph import Graph, Hazard
 from lpt.graph.types import SMALL_FLOATS, is_code
@@ -79,6 +81,12 @@ class Diagnosis(NamedTuple):
         return Coverage.of(self.layers)
 
     @property
+    def flaws(self) -> list[Flaw]:
+        """The harm to accuracy that the constants show, in any runtime."""
+        start = self.rewriter.original
+        return find_flaws(expanded(start) if any(node.composite for node in start) else start)
+
+    @property
     def lengths(self) -> Lengths:
         """Those at which the MACs are counted."""
         return lengths_of(self.rewriter.timeline.start)
@@ -130,6 +138,7 @@ class Diagnosis(NamedTuple):
                 _fields(each, "node", "code", "message", "advice", "stops_loading")
                 for each in self.hazards
             ],
+            "flaws": [_fields(each, "kind", "nodes", "message", "fixes") for each in self.flaws],
             "layers": [
                 _fields(layer, "name", "op", "verdict", "input_types", "macs")
                 | {"cause": cause_of.get(layer.name)}

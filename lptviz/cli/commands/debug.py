@@ -20,6 +20,7 @@ def add_debugger_options(parser: ArgumentParser) -> None:
     )
     options.inputs(parser)
     options.shape(parser)
+    options.reference(parser)
     options.cpu(parser)
 
 
@@ -29,8 +30,8 @@ def run(arguments: Namespace) -> int:
 
     if arguments.target:
         find_target(arguments.target)
-    if (arguments.input or arguments.shape) and not arguments.model:
-        raise ModelError("--input and --shape need a model")
+    if (arguments.input or arguments.shape or arguments.reference) and not arguments.model:
+        raise ModelError("--input, --shape and --reference need a model")
     if arguments.model and not arguments.model.exists():
         _refuse_sample_name(arguments.model)
     if is_interactive():
@@ -42,6 +43,7 @@ def run(arguments: Namespace) -> int:
 
         shapes = options.named_shapes(arguments.shape)
         chosen = Options(arguments.target, arguments.rules, arguments.cpu, arguments.input, shapes)
+        chosen = chosen._replace(reference=arguments.reference)
         return app.run(arguments.model, chosen, arguments.step)
     if arguments.model is None:
         _list_samples()

@@ -111,6 +111,9 @@ def _show(arguments: Namespace, model: str, diagnosis: Diagnosis) -> None:
     title = f"{model} · {setting(rewriter)} · {counted(len(rewriter.steps), 'step')}"
     node = _worth_asking_about(diagnosis)
     hint = next_command(arguments, "why", model, node, keeps=("shape", "input")) if node else None
+    if not hint and diagnosis.flaws:
+        samples = "--input", arguments.input or "FILE.npz"
+        hint = next_command(arguments, "accuracy", model, options=samples)
     first, *others = report(diagnosis)
     first = first._replace(rows=[*first.rows, *map(note, _other_runtimes(rewriter))])
     show_on_one_screen(paragraph(title, "bold"), [first, *others], hint)

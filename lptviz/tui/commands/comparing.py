@@ -1,4 +1,4 @@
-"""Setting the run beside another one, or beside the installed runtime."""
+"""Setting the run beside another one, the installed runtime, or its own model with no quantizer."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from functools import partial
 from lpt import Rewriter, load
 from lpt.targets import TARGETS
 from lptviz.findings import Section
+from lptviz.tui.background import note_progress
 from lptviz.tui.pages.page import Choice, Option
 from lptviz.tui.paths import completions, typed_path
 from lptviz.tui.question import Question
@@ -69,8 +70,34 @@ def time(ui: Debugger) -> None:
     _show(ui, "In the installed runtime", survey)
 
 
+def accuracy(ui: Debugger) -> None:
+    """Find the quantizers to blame, and colour the map by the error that each causes."""
+    from lpt.analysis.accuracy import Study
+    from lptviz.findings import accuracy as findings
+
+    setup = ui.state.setup
+
+    def progress(doing: str, share: float) -> None:
+        note_progress(round(100 * share), 100, doing)
+
+    def survey(run: Rewriter) -> tuple[Survey, list[Section]]:
+        plain, path = Survey.of(run), setup.options.reference
+        study = Study(run, setup.samples, load(path) if path else None, progress=progress)
+        sections = findings.accuracy(study.result)
+        if study.result.score and any((shares := study.shares()).values()):
+            heat = Heat("error", plain.overview.totals(shares))
+            plain = plain._replace(findings=findings.beside_the_map(study.result), heat=heat)
+            sections += [findings.next_steps()] if study.result.culprits else []
+        return plain, sections
+
+    _show(ui, "Accuracy", survey, "Measuring the error")
+
+
 def _show(
-    ui: Debugger, heading: str, work: Callable[[Rewriter], tuple[Survey, list[Section]]]
+    ui: Debugger,
+    heading: str,
+    work: Callable[[Rewriter], tuple[Survey, list[Section]]],
+    doing: str = "Comparing",
 ) -> None:
     """Open the sections as a page, with the map beneath it marked to match."""
     from lptviz.tui.pages.findings import Findings
@@ -81,4 +108,4 @@ def _show(
         ui.reader.close_all()
         ui.reader.open(Findings(ui.state, heading, sections))
 
-    ui.when_finished(lambda: ui.slowly("Comparing", partial(work, ui.session.run.finished()), show))
+    ui.when_finished(lambda: ui.slowly(doing, partial(work, ui.session.run.finished()), show))
