@@ -19,41 +19,39 @@ _KEEP_VALUES = {*having("reshapes"), "Convert", "Transpose"}
 
 
 def sample_inputs(graph: Graph, shapes: Mapping[str, tuple[int, ...]] = {}) -> dict[str, Array]:
-    """Seeded noise over the range of each input's quantizer, or over 0 to 1 if it has none.
+    rng = np.random.default_rng(0)
+    return {n.name: noise(graph, n.output, shapes.get(n.name), rng) for n in graph.parameters}
+
+
+def noise(
+    graph: Graph, value: Value, shape: tuple[int, ...] | None, rng: np.random.Generator
+) -> Array:
+    """Even noise over the range of the value's quantizer, or over 0 to 1 if it has none.
 
     Wide integers are mostly token numbers, masks and sizes, for all of which 1 is valid.
     """
-    rng = np.random.default_rng(0)
-    inputs = {}
-    for node in graph.parameters:
-        value = node.output
-        if value.shape is None or value.type not in TYPES:
-            raise ModelError(f"the input {node.name} has no known rank or type, so it needs values")
-        shape = shapes.get(node.name) or tuple(
-            length if length != DYNAMIC else DYNAMIC_LENGTH if axis else 1
-            for axis, length in enumerate(value.shape)
-        )
-        check_size(shape)
-        if value.type in INT8:
-            low, high = map(float, limits(value.type))
-        elif TYPES[value.type].dtype.kind == "f":
-            low, high = _quantized_range(graph, value)
-        else:
-            low = high = 0 if _picks_activations(graph, value) else 1
-        inputs[node.name] = cast(np.asarray(rng.uniform(low, high, shape)), value.type)
-    return inputs
-
-
-def _picks_activations(graph: Graph, value: Value) -> bool:
-    """Whether it indexes a tensor that may have one row only, as a beam index does a KV cache."""
-    gathers = (node for node in graph.consumers(value) if node.op == "Gather")
-    return any(node.inputs[1] is value and not node.inputs[0].constant for node in gathers)
+    if value.shape is None or value.type not in TYPES:
+        name = graph.source(value).name
+        raise ModelError(f"the input {name} has no known rank or type, so it needs values")
+    shape = shape or tuple(
+        length if length != DYNAMIC else DYNAMIC_LENGTH if axis else 1
+        for axis, length in enumerate(value.shape)
+    )
+    check_size(shape)
+    low = high = 1.0
+    if value.type in INT8:
+        low, high = limits(value.type)
+    elif TYPES[value.type].dtype.kind == "f":
+        low, high = _quantized_range(graph, value)
+    return cast(np.asarray(rng.uniform(low, high, shape)), value.type)
 
 
 def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:
     values = deque([value])
     while values:
         for consumer in graph.consumers(values.popleft()):
+            if consumer.opaque:
+                continue
             if consumer.op in _KEEP_VALUES:
                 values.append(consumer.output)
             elif bounds := input_interval(consumer):

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from lpt.analysis.lengths import Lengths, at_shapes, lengths_of
-from lpt.analysis.sample_inputs import sample_inputs
+from lpt.analysis.sample_inputs import noise
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Graph, Node, Value
 from lpt.graph.types import FLOATS, INT8, cast, format_shape, size, static
@@ -164,7 +164,11 @@ class InputSets:
         }
 
     def _made(self, shapes: Shapes, is_second: bool = False) -> InputSet:
-        even = self._noise([v for v in self._sources if v not in self._real_shapes], shapes)
+        rng, missing = (
+            np.random.default_rng(0),
+            (v for v in self._sources if v not in self._real_shapes),
+        )
+        even = {v: self._harder(v, noise(self._graph, v, shapes.get(v), rng)) for v in missing}
         if self._real:
             samples = self._real[:1] if is_second else self._real
             fitted = ({v: _fitted(a, shapes[v]) for v, a in each.items()} for each in samples)
@@ -214,13 +218,6 @@ class InputSets:
         smallest = min((size(each.shape) or 1 for each in self._graph.outputs.values()), default=1)
         cost = max(len(self._graph) * 4096, sum(n or 0 for n in self._sizes(_AS_STATED)))
         return max(min(MAX_DRAWS, ENOUGH_VALUES // smallest, MAX_TENSOR // cost), 1)
-
-    def _noise(self, values: list[Value], shapes: Shapes) -> dict[Value, Array]:
-        parameters = [Node(str(at), "Parameter", (), (value,)) for at, value in enumerate(values)]
-        others = [node for node in self._graph if node.inputs and not node.opaque]
-        named = {node.name: shapes[node.output] for node in parameters if node.output in shapes}
-        noise = sample_inputs(Graph([*parameters, *others]), named) if values else {}
-        return {node.output: self._harder(node.output, noise[node.name]) for node in parameters}
 
     def _harder(self, value: Value, array: Array) -> Array:
         """Noise that a quantizer never clips would not show that a fix clips less, and attention

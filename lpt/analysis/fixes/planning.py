@@ -20,7 +20,7 @@ from lpt.analysis.fixes.quantizers import (
     Rounding,
     quantizers_above,
 )
-from lpt.analysis.fixes.unit_plans import UNIT_PLANS
+from lpt.analysis.fixes.unit_plans import UNIT_PLANS, Plan
 from lpt.formats import expanded
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS, INT8, size
@@ -141,19 +141,31 @@ class Planner:
     def proven(self) -> Ranges:
         return Ranges(self.view)
 
-    def ranges(self, tensors: list[Tensor]) -> dict[Tensor, Interval]:
-        """A proven range clips on no input, so it is kept unless it is much the wider."""
-        proven = {tensor: self.proven.of(tensor) for tensor in tensors}
+    def ranges(self, tensors: Mapping[Place, Tensor]) -> dict[Place, Interval]:
+        """Of those that have one. A proven range clips on no input, so it is kept unless it is
+        much wider than the one observed.
+        """
+        proven = {tensor: self.proven.of(tensor) for tensor in tensors.values()}
         inexact = [t for t, each in proven.items() if not (each.step and each.levels <= 257)]
         found = dict(self._observe(self.view, inexact))
         for tensor, each in proven.items():
             seen = found.get(tensor, each)
             if each.is_bounded and each.high - each.low <= LOOSE * (seen.high - seen.low):
                 found[tensor] = each
-        return found
+        self.unbounded += (place.node for place, tensor in tensors.items() if tensor not in found)
+        return {place: found[tensor] for place, tensor in tensors.items() if tensor in found}
 
-
-Plan: TypeAlias = Mapping[Place, Sequence[GraphEdit]]
+    def inserted(self, edits: Mapping[Place, InsertQuantizer]) -> Plan:
+        """The new quantizers, of which inputs that read one tensor in one way share the first."""
+        sharing: dict[object, list[Place]] = {}
+        for place in edits:
+            key = self.tensor(place), place.port, self.is_narrow(place)
+            sharing.setdefault(key, []).append(place)
+        return {
+            place: [edits[first]._replace(shared_with=tuple(each.node for each in others))]
+            for first, *others in sharing.values()
+            for place in (first, *others)
+        }
 
 
 def _at_each(
@@ -163,34 +175,17 @@ def _at_each(
 
 
 def _new_quantizers(planner: Planner, places: list[Place]) -> Plan:
-    """No kernel objects to codes without a zero point. The old step, if it fits, rounds nothing."""
-    sharing: dict[tuple[Tensor, int, bool], list[Place]] = {}
-    for place in places:
-        if not (tensor := planner.tensor(place)).constant:
-            sharing.setdefault((tensor, place.port, planner.is_narrow(place)), []).append(place)
-    ranges = planner.ranges([tensor for tensor, _, _ in sharing])
-    plan: dict[Place, Sequence[GraphEdit]] = {}
-    for (tensor, port, is_narrow), (first, *others) in sharing.items():
-        if tensor not in ranges:
-            planner.unbounded.append(first.node)
-            continue
-        found = ranges[tensor]
-        low, high, step = found.low, found.high, found.step
-        qparams, clip = QParams.without_zero_point(low, high, signed=port == 1), None
-        if is_narrow:
-            qparams = QParams.seven_bits(low, high)
-            clip = None if found == planner.proven.of(tensor) else _reach(qparams)
-        if step and qparams.scale <= step * (1 + 1e-5):
-            qparams = qparams._replace(scale=np.asarray(step, np.float32))
-        names = tuple(place.node for place in others)
-        plan |= dict.fromkeys([first, *others], (InsertQuantizer(*first, qparams, clip, names),))
-    return plan
-
-
-def _reach(qparams: QParams) -> tuple[float, float]:
-    """The range in which no channel's code can saturate."""
-    end = float(qparams.scale.min()) * LARGEST_SAFE_WEIGHT
-    return -end, end
+    """No kernel objects to codes without a zero point."""
+    tensors = {place: t for place in places if not (t := planner.tensor(place)).constant}
+    edits = {}
+    for place, found in planner.ranges(tensors).items():
+        qparams, clip = QParams.without_zero_point(*found[:2], signed=place.port == 1), None
+        if planner.is_narrow(place):
+            qparams = QParams.seven_bits(*found[:2])
+            end = float(qparams.scale) * LARGEST_SAFE_WEIGHT
+            clip = None if found == planner.proven.of(tensors[place]) else (-end, end)
+        edits[place] = InsertQuantizer(*place, qparams.with_step_of(found), clip)
+    return planner.inserted(edits)
 
 
 def _new_weights(planner: Planner, place: Place) -> list[GraphEdit]:

@@ -10,6 +10,7 @@ from lpt.analysis.fixes.editor import Chain
 from lpt.graph import Array, Constant
 from lpt.graph.types import limits
 from lpt.rules.algebra.constants import scalar_if_uniform, spanned_axes
+from lpt.rules.algebra.intervals import Interval
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT
 
 
@@ -39,6 +40,13 @@ class QParams(NamedTuple):
     def seven_bits(cls, low: Any, high: Any) -> QParams:
         """i8 without a zero point, in which the range takes only codes that never saturate."""
         return cls("i8", _usable(np.maximum(-low, high) / LARGEST_SAFE_WEIGHT))
+
+    def with_step_of(self, values: Interval) -> QParams:
+        """With the step that the values have already, if they fit so. Then nothing is rounded."""
+        if not values.step or self.scale > values.step * (1 + 1e-5):
+            return self
+        zero_point = np.rint(np.maximum(-values.low, 0) / values.step) if self.type == "u8" else 0
+        return QParams(self.type, np.asarray(values.step, np.float32), np.asarray(zero_point))
 
     @property
     def ends(self) -> list[Array]:

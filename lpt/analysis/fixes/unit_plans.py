@@ -13,13 +13,13 @@ from lpt.analysis.fixes.qparams import QParams
 from lpt.analysis.fixes.quantizers import MAX_NODES_BETWEEN, InsertQuantizer
 from lpt.analysis.fixes.units import (
     DQ,
-    BiasInSteps,
     FoldIntoScales,
     Q,
     QuantizeResult,
     StateZeroPoint,
     Unsign,
 )
+from lpt.analysis.fixes.weights import BiasInSteps
 from lpt.graph import Array, Graph, Node, Tensor
 from lpt.graph.types import INT8, limits, size
 from lpt.ops import having, primary
@@ -94,17 +94,8 @@ def _as_unsigned(node: Node) -> QParams | None:
 
 def _spanning(planner: Planner, tensors: dict[Place, Tensor]) -> dict[Place, QParams]:
     """u8 parameters for the tensors whose range is proven or observed."""
-    ranges, found = planner.ranges(list(dict.fromkeys(tensors.values()))), {}
-    for place, tensor in tensors.items():
-        if tensor not in ranges:
-            planner.unbounded.append(place.node)
-            continue
-        low, high, step = *ranges[tensor][:2], ranges[tensor].step
-        found[place] = own = QParams.around(low, high, "u8")
-        if step and own.scale <= step * (1 + 1e-5):  # Then the old step rounds nothing.
-            zero_point = np.asarray(np.rint(np.maximum(-low, 0) / step))
-            found[place] = QParams("u8", np.asarray(step, np.float32), zero_point)
-    return found
+    found = planner.ranges(tensors).items()
+    return {place: QParams.around(*each[:2], "u8").with_step_of(each) for place, each in found}
 
 
 def _unsigned_quantizers(planner: Planner, places: list[Place]) -> Plan:
@@ -116,14 +107,7 @@ def _unsigned_quantizers(planner: Planner, places: list[Place]) -> Plan:
         if len(above) == 1 and (dq := _dequantizer(graph, tensor)) and (own := _as_unsigned(dq)):
             copies[place] = own
     found = copies | _spanning(planner, {p: t for p, t in tensors.items() if p not in copies})
-    sharing: dict[tuple[Tensor, int], list[Place]] = {}
-    for place in found:
-        sharing.setdefault((tensors[place], place.port), []).append(place)
-    plan: dict[Place, Sequence[GraphEdit]] = {}
-    for first, *others in sharing.values():
-        edit = InsertQuantizer(*first, found[first], None, tuple(each.node for each in others))
-        plan |= dict.fromkeys([first, *others], (edit,))
-    return plan
+    return planner.inserted({place: InsertQuantizer(*place, own) for place, own in found.items()})
 
 
 def _end_of_clipping(graph: Graph, node: Node) -> Tensor:

@@ -88,27 +88,6 @@ class QuantizeResult(NamedTuple):
         editor.replace(node, chain.nodes)
 
 
-class BiasInSteps(NamedTuple):
-    """Store a constant input as i32 codes of a given scale."""
-
-    node: str
-    port: int
-    step: Array
-    """One, or one for each element of the last axis."""
-
-    def write(self, editor: GraphEditor) -> None:
-        node = editor.node(self.node)
-        bias = node.inputs[self.port].constant
-        if bias is None or self.step.size not in (1, *bias.shape[-1:]) or not self.step.all():
-            raise ModelError(f"the bias of {self.node} is no constant of the layer's channels")
-        codes = bias.array.astype(np.float64) / self.step
-        if not np.abs(codes).max(initial=0) < limits("i32")[1]:
-            raise ModelError(f"the bias of {self.node} has too many steps for i32")
-        chain = Chain(Constant.of(codes, "i32"), f"{node.name}/bias")
-        QParams("i32", scalar_if_uniform(self.step)).add_linear(chain, DQ, chain.name)
-        editor.feed(node, self.port, chain.tensor, chain.nodes)
-
-
 class FoldIntoScales(NamedTuple):
     """Fold a layer's own factors, and a scale or shift behind it, into its weights' scale and its
     bias. The codes stay as they are.

@@ -46,6 +46,28 @@ class StoreCodes(NamedTuple):
             editor.feed(editor.node(consumer.name), port, codes)
 
 
+class BiasInSteps(NamedTuple):
+    """Store a constant input as i32 codes of a given scale."""
+
+    node: str
+    port: int
+    step: Array
+    """One, or one for each element of the last axis."""
+
+    def write(self, editor: GraphEditor) -> None:
+        node = editor.node(self.node)
+        bias = node.inputs[self.port].constant
+        if bias is None or self.step.size not in (1, *bias.shape[-1:]) or not self.step.all():
+            raise ModelError(f"the bias of {self.node} is no constant of the layer's channels")
+        codes = bias.array.astype(np.float64) / self.step
+        if not np.abs(codes).max(initial=0) < limits("i32")[1]:
+            raise ModelError(f"the bias of {self.node} has too many steps for i32")
+        chain = Chain(Constant.of(codes, "i32"), f"{node.name}/bias")
+        QParams("i32", scalar_if_uniform(self.step)).dequantize(chain, chain.name, as_pair=True)
+        chain.convert(bias.type)
+        editor.feed(node, self.port, chain.tensor, chain.nodes)
+
+
 def feed_codes(editor: GraphEditor, name: str, port: int, codes: Array, scale: Array) -> None:
     """Give a layer these weights, which have the shape that lpt's own operation reads."""
     node, layer = editor.node(name), editor.view[name]
@@ -163,21 +185,15 @@ def with_matching_biases(before: Graph, after: Graph) -> Graph:
         first, second, own = (_linear_scale(after, tensor) for tensor in node.inputs)
         if first is None or second is None or own is None or first.size > 1:
             continue
-        scale, values = first * second, bias.output.constant.array
-        if (
-            values.ndim != 1
-            or scale.size not in (1, values.size)
-            or np.allclose(own, scale, 1e-6, 0)
-        ):
+        scale, values = first * second, bias.output.constant
+        if len(values.shape) != 1 or scale.size not in (1, values.size):
             continue
-        if np.abs(values / scale).max() > limits("i32")[1]:
-            editor.feed(node, 2, Constant.of(values, bias.output.type))
-        else:
-            chain = Chain(Constant.of(values.astype(np.float64) / scale, "i32"), bias.name)
-            QParams("i32", scalar_if_uniform(scale)).dequantize(chain, bias.name, as_pair=True)
-            chain.convert(bias.output.type)
-            editor.feed(node, 2, chain.tensor, chain.nodes)
-        is_changed = True
+        if not np.allclose(own, scale, 1e-6, 0):
+            is_changed = True
+            try:
+                BiasInSteps(node.name, 2, scale).write(editor)
+            except ModelError:
+                editor.feed(node, 2, Constant.of(values.array, values.type))
     return editor.finish() if is_changed else after
 
 
