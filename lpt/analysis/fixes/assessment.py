@@ -81,7 +81,8 @@ def excess(reading: Reading, max_error: float) -> str | None:
     limit, total = max(max_error, NO_ERROR), reading.total.value
     if total > limit:
         what = "that is" if reading.own > limit else f"all fixes together, at {percent(total)}, are"
-        return f"{what} over the limit of {percent(max_error)}"
+        over = "just over" if percent(total) == percent(max_error) else "over"
+        return f"{what} {over} the limit of {percent(max_error)}"
     if reading.at_layers > limit * LEEWAY_AT_LAYERS:
         return f"a layer would be {percent(reading.at_layers)} off, over twice the limit"
     return None

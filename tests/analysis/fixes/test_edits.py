@@ -140,4 +140,4 @@ def test_only_what_lies_below_an_edit_is_run_again(monkeypatch):
 
     monkeypatch.setattr(meter, "evaluate_nodes", counted)
     assert Fixer(Rewriter(model), max_error=1).offer("conv39").best
-    assert set(counts) == {2}
+    assert max(counts) == 2

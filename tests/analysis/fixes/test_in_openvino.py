@@ -8,7 +8,7 @@ import lpt
 from lpt.analysis.extraction import extract
 from lpt.targets.openvino.installed import OpenVINO
 from tests import corpus
-from tests.analysis.fixes.graphs import error, fixed
+from tests.analysis.fixes.graphs import error, fixed, noise
 
 pytestmark = pytest.mark.skipif(not find_spec("openvino"), reason="needs OpenVINO")
 TROUBLED = [name for name in corpus.names(".onnx") if name.startswith(("conv-", "matmul-"))]
@@ -34,7 +34,7 @@ def test_a_troubled_model_is_extracted_and_fixed(name, verdicts):
     model = lpt.load(corpus.model(name))
     assert verdicts(extract(lpt.Rewriter(model), "target"))["target"] == verdicts(model)["target"]
     assert verdicts(model)["target"] != "int8"
-    outcome = fixed(model)
+    outcome = fixed(model, noise(model))
     assert verdicts(outcome.graph) == dict.fromkeys(["before", "target", "after"], "int8")
     assert error(model, outcome.graph) < 0.05
 
