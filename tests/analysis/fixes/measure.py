@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import lpt
 from lpt.analysis.compare import compare_layers
+from lpt.analysis.compare.comparison import cpu_of
 from lpt.analysis.distances import relative_l2
 from lpt.analysis.fixes import Fixer
 from lpt.targets.openvino.installed import OpenVINO
@@ -21,7 +22,8 @@ MAX_ERROR = 0.05
 
 
 def target_in(openvino, path):
-    layers = compare_layers(lpt.Rewriter(lpt.load(path)), openvino.layers(path), openvino)
+    rewriter = lpt.Rewriter(lpt.load(path), cpu=cpu_of(openvino.machine()))
+    layers = compare_layers(rewriter, openvino.layers(path), openvino)
     return next(layer for layer in layers if layer.predicted.name == "target")
 
 
@@ -50,7 +52,8 @@ def judge(case, folder, openvino, real_inputs=False):
     except RuntimeFailure as error:
         return f"OpenVINO fails ({error.kind})", f"{applied}: {error}"
     if target.actual.verdict != "int8":
-        return None if target.note else ("predicted int8, but float in OpenVINO", applied)
+        is_foreseen = target.note or target.predicted.verdict != "int8"
+        return None if is_foreseen else ("predicted int8, but float in OpenVINO", applied)
     before, after = (lpt.evaluate(each, case.inputs) for each in (graph, lpt.load(fixed)))
     error = max(relative_l2(after[name], before[name]) for name in before)
     return FIXED if error <= MAX_ERROR else "outputs too far off", f"{error:.1%} after {applied}"
