@@ -50,6 +50,9 @@ class Box(NamedTuple):
     row: int = 0
     operands: str = ""
     """For a layer that reads only codes, their types: `u8×i8`."""
+    is_named: bool = True
+    has_shape: bool = True
+    """A lesson's boxes leave out what they can of these two."""
 
 
 def make_boxes(

@@ -76,14 +76,14 @@ class Inside(NamedTuple):
 
 def wanted_width(box: Box, fullness: Fullness) -> int:
     """The width at which nothing but a long name is cut."""
-    name = cell_len(_name(box, _MAX_NAME))
+    name = cell_len(_name(box, _MAX_NAME)) if box.is_named else 0
     head = cell_len(f"{box.op} {box.detail}") + 2 + len(_type(box))
     widths = [head]
     if fullness == "full":
         widths.append(name + 2 + len(_shape(box)))
-    elif box.is_context and box.op != DEQUANTIZE:
+    elif box.is_context and box.is_named and box.op != DEQUANTIZE:
         widths = [name + 2 + cell_len(box.op) + 2 + len(_type(box))]
-    elif not box.mark:
+    elif box.is_named and not box.mark:
         widths.append(head + 2 + name)
     if fullness in ("full", "notes"):
         widths += map(cell_len, box.notes)
@@ -111,7 +111,7 @@ def inside(box: Box, fullness: Fullness, width: int) -> Inside:
         found, on_border = _paragraph(box.detail, width), kind
     if fullness in ("full", "notes"):
         found += [line for note in box.notes for line in _paragraph(note, width)]
-    if fullness == "full" and box.op != "Result":
+    if fullness == "full" and box.is_named and box.op != "Result":
         found += _name_and_shape(box, width)
     return Inside(found, on_border)
 
@@ -126,7 +126,7 @@ def _name_and_shape(box: Box, width: int) -> list[Line]:
 
 def _headline(box: Box, kind: str, width: int, named: bool = True) -> Line:
     op, detail = box.op, str(box.detail)
-    room = width - len(kind) - bool(kind)
+    room, named = width - len(kind) - bool(kind), named and box.is_named
     if named and box.is_context and op != DEQUANTIZE:
         name = _name(box, room)
         words: Line = [(name, "plain")]
@@ -182,4 +182,4 @@ def _type(box: Box) -> str:
 
 
 def _shape(box: Box) -> str:
-    return format_shape(box.output.shape) if box.output else ""
+    return format_shape(box.output.shape) if box.output and box.has_shape else ""

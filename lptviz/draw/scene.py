@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from graphlib import TopologicalSorter
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lpt.analysis.diff import ADDED, CHANGED, REMOVED, Preview
 from lpt.analysis.neighbours import downstream, is_constant, neighbourhood, upstream
@@ -15,6 +15,9 @@ from lpt.ops import having
 from lpt.rules.algebra.dequantization import Dequantization
 from lptviz.draw.boxes import MORE_CONSUMERS, Box, find_folds, make_boxes
 from lptviz.draw.labels import fold_of
+
+if TYPE_CHECKING:
+    from lpt.analysis.proof import Forced
 
 REJECTED, FOCUS = "✗", "▶"
 SIDES = "Before", "After"
@@ -79,6 +82,13 @@ def match_scene(candidate: Candidate, fold: bool = True) -> Scene:
             read.append(source)
     subject = dict.fromkeys(read, "") | {node: FOCUS if candidate.accepted else REJECTED}
     return _one_side(graph, subject, _context(graph, subject), fold)
+
+
+def forced_scene(candidate: Candidate, forced: Forced, fold: bool = True) -> Scene | None:
+    """Before and after a rejected rewrite, if forcing it gave a graph."""
+    if forced.outcome in ("unbuildable", "unchecked"):
+        return None
+    return patch_scene(candidate.match.graph, candidate.patch(), fold)
 
 
 def node_scene(graph: Graph, node: Node, fold: bool = True) -> Scene:

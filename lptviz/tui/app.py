@@ -34,9 +34,9 @@ AT_ONCE = 0.4
 """Seconds. A model that opens within them is the first thing drawn."""
 
 
-def run(model: Path | None, options: Options, step: int) -> int:
+def run(model: Path | None, options: Options, step: int, in_scenes: bool = False) -> int:
     """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
-    app = Lptviz(model, options, step)
+    app = Lptviz(model, options, step, in_scenes)
     if app.opening and app.opening.future.done():
         app.opening.future.result()  # A bad file need not make the screen flash.
 
@@ -58,12 +58,14 @@ class Lptviz(App[BaseException]):
     TITLE = "lptviz"
     CSS_PATH = "lptviz.tcss"
 
-    def __init__(self, model: Path | None, options: Options, step: int = 0) -> None:
+    def __init__(
+        self, model: Path | None, options: Options, step: int = 0, in_scenes: bool = False
+    ) -> None:
         # Without `ansi_color`, Textual would take NO_COLOR to mean shades of grey.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.options = options
         self.debugger: Debugger | None = None
-        self._model = model
+        self._model, self._in_scenes = model, in_scenes
         self.opening = model and Task(partial(self.opened, model, step))
         self._processes = Workers()
         self.palette = LIGHT if terminal_is_light() else DARK
@@ -84,7 +86,7 @@ class Lptviz(App[BaseException]):
         if not (self._model and self.opening):
             return self._gallery()
         if self.opening.future.done() and not self.opening.future.exception():
-            return self._debugger(self.opening.future.result())
+            return self._debugger(self.opening.future.result(), self._in_scenes)
         from lptviz.tui.screens.loading import Loading
 
         self.run_worker(self._show_first(self.opening))
@@ -96,21 +98,23 @@ class Lptviz(App[BaseException]):
 
     async def _show_first(self, opening: Task[Session]) -> None:
         try:
-            self.call_later(self.show, await opening.result())
+            self.call_later(self.show, await opening.result(), self._in_scenes)
         except REPORTED as error:
             self.exit(error)
 
-    def show(self, session: Session) -> None:
+    def show(self, session: Session, in_scenes: bool = False) -> None:
         if self.debugger is None:
-            self.push_screen(self._debugger(session))
+            self.push_screen(self._debugger(session, in_scenes))
             return
         while self.screen is not self.debugger:
             self.pop_screen()
         self.debugger.state.breakpoints.clear()
+        self.debugger.state.is_in_scenes = in_scenes
         self.debugger.do(partial(self.debugger.adopt, session))
 
-    def _debugger(self, session: Session) -> Debugger:
+    def _debugger(self, session: Session, in_scenes: bool) -> Debugger:
         state = State(self.palette, self.handle, self._processes, session)
+        state.is_in_scenes = in_scenes and state.has_scenes
         self.debugger = Debugger(state, keys.KEYMAP)
         return self.debugger
 
@@ -141,9 +145,10 @@ class Lptviz(App[BaseException]):
                 tensors.show(debugger, tensor)
             case messages.ApplyFix(fix) if debugger:
                 changes.apply_fixes(debugger, [fix])
-            case messages.OpenModel(path):
+            case messages.OpenModel(path, in_scenes):
                 doing, work = f"Opening {path.name}", partial(self.opened, path)
-                self._before_discarding(view, "Drop", lambda: view.slowly(doing, work, self.show))
+                show = partial(self.show, in_scenes=in_scenes)
+                self._before_discarding(view, "Drop", lambda: view.slowly(doing, work, show))
             case messages.OpenGallery():
                 self.push_screen(self._gallery())
             case messages.SwitchTheme():

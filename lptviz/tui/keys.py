@@ -9,7 +9,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lptviz.tui.action import Action
-from lptviz.tui.commands import breakpoints, changes, comparing, files, maps, moves, tensors, views
+from lptviz.tui.commands import (
+    breakpoints,
+    changes,
+    comparing,
+    files,
+    lessons,
+    maps,
+    moves,
+    tensors,
+    views,
+)
 from lptviz.tui.commands.maps import in_rows
 from lptviz.tui.messages import OpenGallery, Quit, SwitchTheme
 from lptviz.tui.panes.findings import KEYS as FINDING_KEYS
@@ -122,9 +132,10 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),
     ),
     "Teaching": (
+        Action("D", "Switch between a lesson's scenes and the debugger, at the same place", lessons.switch, "scenes", 1, lambda ui: ui.state.is_lesson and ui.state.has_scenes),
         *PLAYING,
         Action("p", "Present: only before, after and the note; or go back", views.present, "present", 16),
-        Action("L", "Open the next lesson", views.next_lesson, "next lesson", 2, lambda ui: ui.state.is_lesson and ui.session.is_at_end),
+        Action("L", "Open the next lesson", lessons.next_lesson, "next lesson", 2, lambda ui: ui.state.is_lesson and ui.session.is_at_end),
         Action("b", "Browse the lessons", lambda ui: ui.post(OpenGallery()), "lessons", 21),
     ),
     "Files": (
@@ -161,8 +172,20 @@ _TENSOR: Sequence[Action[Debugger]] = (
     Action("n", "Take the next sample of --input", partial(tensors.turn, samples=1), "next sample", 4, lambda ui: len(ui.state.setup.samples or ()) > 1 and not tensors.page(ui).source.tensor.constant),
     Action("N", "Take the previous sample", partial(tensors.turn, samples=-1)),
 )
+_SCENES: Sequence[Action[Debugger]] = (
+    Action("right space pagedown enter", "Show the next scene", partial(lessons.go, by=1), "next", 1, lambda ui: not ui.state.talk.is_at_end),
+    Action("right", "After the last scene, open the next lesson", partial(lessons.go, by=1), "next lesson", 1, lambda ui: ui.state.talk.is_at_end),
+    Action("left pageup backspace", "Show the scene before", partial(lessons.go, by=-1), "back", 2, lambda ui: ui.state.talk.index),
+    Action("home", "Show the first scene", partial(lessons.go, by=-END)),
+    Action("end", "Show the last scene", partial(lessons.go, by=END)),
+    Action("up + k", "Turn the lit number up", lambda ui: ui.state.talk.turn(1), "more", 1, lambda ui: ui.state.talk.can_turn),
+    Action("down - j", "Turn it down", lambda ui: ui.state.talk.turn(-1), "less", 1, lambda ui: ui.state.talk.can_turn),
+    Action("tab", "Light the staircase's next number", lambda ui: ui.state.talk.next_knob(1), "another number", 2, lambda ui: ui.state.talk.has_knobs),
+    Action("shift+tab", "Light the one before", lambda ui: ui.state.talk.next_knob(-1)),
+    Action("D escape", "Leave for the debugger, as each of its own keys does too", lessons.switch, "debugger", 3),
+)
 
-GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}
+GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "In a lesson's scenes": _SCENES, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}
 DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
 _LESSON_RANKS = {"present": 2, "report": 3, "why": 3, "play": 4, "target": 5, "apply": 6, "rejection": 6}
 LESSON = tuple(action._replace(rank=_LESSON_RANKS.get(action.label, action.rank)) for action in DEBUGGER)
@@ -174,7 +197,9 @@ PAGE: Sequence[Action[Debugger]] = (
     UNDO, REPORT, THEME, PALETTE, HELP, QUIT,
 )
 TENSOR: Sequence[Action[Debugger]] = (*_TENSOR, *MOVES[:3], MOVES[3]._replace(label="more", rank=2), *_ENDS, _PAGE[-1], THEME, PALETTE, HELP, QUIT)
-KEYMAP = Keymap(DEBUGGER, LESSON, {"page": PAGE, "tensor": TENSOR})
+_KEPT_IN_SCENES = "L", "b", "R", "t", "w", "r", "o", "T", "?", "ctrl+p", "ctrl+z"
+SCENES: Sequence[Action[Debugger]] = (*_SCENES, *(each._replace(label="") for each in DEBUGGER if each.shown in _KEPT_IN_SCENES), QUIT)
+KEYMAP = Keymap(DEBUGGER, LESSON, SCENES, {"page": PAGE, "tensor": TENSOR})
 GALLERY: Sequence[Action[Gallery]] = (
     Action("enter right", "Open the chosen lesson", lambda ui: ui.listing.follow(), "open", 1),
     Action("up k", "Up", lambda ui: ui.active.move(-1)), *MOVES[1:], *_ENDS,

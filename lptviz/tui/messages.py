@@ -54,6 +54,7 @@ class OpenModel(NamedTuple):
     """Replace the open model, after asking if that would discard changes."""
 
     path: Path
+    in_scenes: bool = False
 
 
 class OpenGallery(NamedTuple):

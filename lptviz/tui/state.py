@@ -21,6 +21,7 @@ from lptviz.tui.setup import Setup
 
 if TYPE_CHECKING:
     from lptviz.tui.checking import CheckResults
+    from lptviz.tui.talk import Talk
 
 
 def start(setup: Setup, place: Bookmark) -> Session:
@@ -68,6 +69,8 @@ class State(ScreenState):
         self.constants = False
         self.change: Literal["boxes", "diff", "example"] = "boxes"
         self.is_presenting = False
+        self.is_in_scenes = False
+        self._talk: Talk | None = None
         self.query = Filter("")
         self.breakpoints: dict[str, Filter] = {}
         """By their text."""
@@ -88,8 +91,24 @@ class State(ScreenState):
 
     def show_place(self, step: int, node: str, rule: str | None = None) -> None:
         """Go to a node at a step, in the rows."""
-        self.main = "graph"
+        self.main, self.is_in_scenes = "graph", False
         self.session.follow(step, node, rule)
+
+    @property
+    def has_scenes(self) -> bool:
+        return self.session.run.is_small and not self.session.run.failure
+
+    @property
+    def talk(self) -> Talk:
+        """The scenes of this run. After a reload or an edit, they go on where they were."""
+        from lptviz.tui.talk import Talk
+
+        old = self._talk
+        if old and old.session is self.session:
+            return old
+        is_same_model = old and old.session.run.setup.model == self.setup.model
+        self._talk = Talk(self.session, old.index if old and is_same_model else 0)
+        return self._talk
 
     @property
     def is_lesson(self) -> bool:

@@ -95,7 +95,9 @@ class Driver:
 
     @property
     def has_opened(self):
-        return not self.app.is_running or (self.app.debugger and "step " in self.text)
+        debugger = self.app.debugger
+        is_drawn = debugger and ("→ next" if debugger.state.is_in_scenes else "step ") in self.text
+        return not self.app.is_running or is_drawn
 
     async def until(self, condition):
         async with asyncio.timeout(120):
@@ -107,10 +109,10 @@ class Driver:
 
 
 @asynccontextmanager
-async def running(model, size=(120, 40), step=0, settle=True, **options):
+async def running(model, size=(120, 40), step=0, settle=True, in_scenes=False, **options):
     """`model` is a path, the name of a sample, or `None` for the gallery."""
     path = SAMPLES / f"{model}.json" if isinstance(model, str) else model
-    async with Lptviz(path, Options(**options), step).run_test(size=size) as pilot:
+    async with Lptviz(path, Options(**options), step, in_scenes).run_test(size=size) as pilot:
         driver = Driver(pilot)
         if path and settle:
             # A model that opens slowly comes after a loading screen, with an idle moment between.

@@ -24,7 +24,7 @@ def add_debugger_options(parser: ArgumentParser) -> None:
     options.cpu(parser)
 
 
-def run(arguments: Namespace) -> int:
+def run(arguments: Namespace, in_scenes: bool = False) -> int:
     from lpt import ModelError  # Not at the top, since `lptviz --help` imports this file.
     from lpt.targets import find_target
 
@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
         shapes = options.named_shapes(arguments.shape)
         chosen = Options(arguments.target, arguments.rules, arguments.cpu, arguments.input, shapes)
         chosen = chosen._replace(reference=arguments.reference)
-        return app.run(arguments.model, chosen, arguments.step)
+        return app.run(arguments.model, chosen, arguments.step, in_scenes)
     if arguments.model is None:
         _list_samples()
         return DONE

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Literal
 
 from lptviz.tui.action import Action
-from lptviz.tui.messages import OpenGallery, OpenModel
 from lptviz.tui.screens.debugger import Debugger
 
 
@@ -132,14 +131,3 @@ def verify(ui: Debugger) -> None:
     from lptviz.tui.pages.verification import VerificationPage
 
     ui.when_finished(lambda: ui.reader.open(VerificationPage(ui.state)))
-
-
-def next_lesson(ui: Debugger) -> None:
-    from lptviz.course import samples
-
-    paths, current = [sample.path for sample in samples()], ui.state.setup.model.resolve()
-    later = paths[paths.index(current) + 1 :] if current in paths else []
-    if later:
-        ui.post(OpenModel(later[0]))
-    else:
-        ui.post(OpenGallery())

@@ -30,8 +30,8 @@ def entries_of(sections: Iterable[Section], palette: Palette, follower: Follower
 
 
 def _entries(row: Row, indent: str, palette: Palette, follower: Follower) -> Iterator[Entry]:
-    text = Text.assemble(*(_text(span, palette) for span in row.spans))
-    bullet = Text.assemble(indent, _text(row.mark, palette), " " if row.mark.text else "")
+    text = Text.assemble(*(styled(span, palette) for span in row.spans))
+    bullet = Text.assemble(indent, styled(row.mark, palette), " " if row.mark.text else "")
     if row.bar:
         bullet += bar(row.bar[0], palette, _style(row.bar[1], palette)) + "  "
     link = follower(row)
@@ -40,7 +40,7 @@ def _entries(row: Row, indent: str, palette: Palette, follower: Follower) -> Ite
         yield from _entries(detail, " " * (bullet.cell_len or 2), palette, follower)
 
 
-def _text(span: Span, palette: Palette) -> Text:
+def styled(span: Span, palette: Palette) -> Text:
     return plain(span.text, _style(span.tone, palette))
 
 

@@ -21,6 +21,7 @@ from lptviz.tui.panes.match import MatchPane
 from lptviz.tui.panes.note import Note
 from lptviz.tui.panes.pane import Framed, Pane, RunPane
 from lptviz.tui.panes.rules import Rules
+from lptviz.tui.panes.scenes import Scenes
 from lptviz.tui.panes.status import Status
 from lptviz.tui.panes.steps import Steps
 from lptviz.tui.screens.player import Player
@@ -43,10 +44,11 @@ _GOOD_LOWER = 11
 
 
 class Keymap(NamedTuple):
-    """The debugger's key tables: as usual, in a lesson, and by a page's `KEYS`."""
+    """The debugger's key tables: as usual, in a lesson, in its scenes, and by a page's `KEYS`."""
 
     usual: Sequence[Action[Debugger]]
     lesson: Sequence[Action[Debugger]]
+    scenes: Sequence[Action[Debugger]]
     pages: Mapping[str, Sequence[Action[Debugger]]]
 
 
@@ -59,6 +61,7 @@ class Debugger(View):
         self._upper, self._lower = ([kind(state) for kind in row] for row in (UPPER, LOWER))
         self._rows = Horizontal(*self._upper, id="upper"), Horizontal(*self._lower, id="lower")
         self._status, self._note = Status(state), Note(state)
+        self._scenes = Scenes(state)
         self._panes = [*self._upper, *self._lower, self._note]
         self._prefetcher = Prefetcher(self, state)
         self.reader = Reader(self, state)
@@ -92,20 +95,25 @@ class Debugger(View):
     def actions(self) -> Sequence[Action[Debugger]]:
         if self.reader.page:
             return self._keymap.pages[self.reader.page.KEYS]
+        if self.state.is_in_scenes:
+            return self._keymap.scenes
         return self._keymap.lesson if self.state.is_lesson else self._keymap.usual
 
     def body(self) -> ComposeResult:
-        yield from (self._status, *self._rows, self._note, self.reader.listing)
+        yield from (self._status, self._scenes, *self._rows, self._note, self.reader.listing)
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._prefetcher.catch_up)
 
     def action_for(self, key: str, character: str | None) -> Action[Debugger] | None:
-        """A key that means nothing on a page closes it, and does what it does beneath."""
+        """A key that means nothing on a page or a scene leaves that, and acts as usual."""
         action = super().action_for(key, character)
         if action is None and any(each.is_on(key, character) for each in self._keymap.usual):
-            self.reader.close_all()
-            return super().action_for(key, character)
+            if self.reader.page:
+                self.reader.close_all()
+            else:
+                self.state.is_in_scenes = False
+            return self.action_for(key, character)
         return action
 
     def perform(self, action: Action[Debugger]) -> None:
@@ -122,6 +130,7 @@ class Debugger(View):
         self.reader.close_all()
         is_other = session.run.setup.model != self.state.setup.model
         self.state.session = session
+        self.state.is_in_scenes = self.state.is_in_scenes and self.state.has_scenes
         if is_other:
             self.state.main = self.state.first_view
 
@@ -139,6 +148,8 @@ class Debugger(View):
 
     def panes(self) -> Sequence[Pane]:
         page = self.reader.page
+        if self.state.is_in_scenes:
+            return self._scenes, self.reader.listing
         covered = [] if page and not page.is_short else self._offered()
         return self._status, *covered, self.reader.listing
 
@@ -161,6 +172,9 @@ class Debugger(View):
         self.pane = self.pane if self.pane in offered else offered[0]
         self.state.active = self.reader.listing if self.reader.page else self.pane
         shown = [self.pane] if self.is_zoomed else offered
+        self._scenes.display = self.state.is_in_scenes
+        self._status.display = not self.state.is_in_scenes
+        shown = [] if self.state.is_in_scenes else shown
         self.state.shown = {pane.NAME for pane in shown}
         for row, panes in zip(self._rows, (self._upper, self._lower), strict=True):
             row.display = any(pane in shown for pane in panes)

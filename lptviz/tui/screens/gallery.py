@@ -100,7 +100,7 @@ class Gallery(View):
             Entry(
                 plain(sample.title),
                 Text(f"{number:>2} ", self.state.palette.muted),
-                partial(self.post, OpenModel(sample.path)),
+                partial(self.post, OpenModel(sample.path, in_scenes=True)),
                 "open",
             )
             for number, sample in enumerate(self._samples, 1)

@@ -1,0 +1,246 @@
+"""A lesson as slides that each add one thing. The app and the PDF show the same ones.
+
+They follow from the run and its notes, one paragraph to a slide.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from lpt import Rewriter
+from lpt.analysis.causes import diagnose
+from lpt.analysis.events import Event, Events
+from lpt.analysis.proof import ExampleRow, check_step, force, worked_example
+from lpt.graph import Graph, Node
+from lpt.graph.text import paragraphs_of
+from lpt.graph.types import is_code
+from lpt.rules.log import Step
+from lptviz.course.dials import Dial, dials
+from lptviz.course.equations import with_numbers
+from lptviz.course.notes import intro, notes_for
+from lptviz.course.pictures import Picture, in_columns, simplified
+from lptviz.course.staircase import Stage, Staircase, stages
+from lptviz.draw.labels import detail
+from lptviz.draw.outcome import with_outcome
+from lptviz.draw.scene import (
+    SIDES,
+    Scene,
+    cut_scene,
+    forced_scene,
+    graph_scene,
+    match_scene,
+    patch_scene,
+)
+from lptviz.draw.words import listing
+from lptviz.findings import Span
+
+SMALL = 40
+"""In a graph of more nodes, only what has a note is told."""
+_LONGEST_EQUATION = 74
+
+
+class Line(NamedTuple):
+    """A line of a worked example: what is done, and the values that come of it."""
+
+    label: str
+    type: str
+    values: str
+
+    @property
+    def is_codes(self) -> bool:
+        return is_code(self.type)
+
+
+class Worked(NamedTuple):
+    sides: tuple[list[Line], list[Line]]
+    equation: str
+
+
+class Slide(NamedTuple):
+    heading: str
+    text: str
+    figure: Picture | Worked | Stage | Dial | None = None
+    """Without one, it is a title page."""
+    remarks: Sequence[Span] = ()
+    """What lptviz found, as opposed to what the author wrote."""
+    cursor: int = 0
+    """How many steps have been made."""
+    event: Event | None = None
+
+
+def slides(rewriter: Rewriter, name: str) -> list[Slide]:
+    """`rewriter` is in the runtime's order. `name` stands in for a missing title."""
+    start = rewriter.timeline.start
+    told = list(_told(Events.of(rewriter).all, len(start) <= SMALL))
+    dial = _best_dial(rewriter, [event for event, _ in told]) if len(start) <= SMALL else None
+    found = list(_opening(start, start.info.get("title") or name))
+    for event, paragraphs in told:
+        found += _of_event(event, paragraphs, start)
+        if dial and dial.settings[dial.position].event is event:
+            text = f"Turn the {dial.name}, and watch "
+            text += "the outcome flip." if dial.flips else "the numbers follow."
+            found.append(Slide("What if?", text, dial, (), event.cursor, event))
+    return [*found, _ending(rewriter)]
+
+
+def _opening(start: Graph, title: str) -> Iterator[Slide]:
+    paragraphs, stairs = paragraphs_of(intro(start)), Staircase.of(start)
+    yield Slide(title, paragraphs.pop(0) if paragraphs[1:] else "")
+    yield from (Slide(each.heading, each.text, each) for each in (stages(stairs) if stairs else ()))
+    whole = Picture(in_columns(simplified(_whole(start), start)))
+    yield from (Slide("The graph", each, whole) for each in paragraphs or [""])
+
+
+def _whole(graph: Graph) -> Scene:
+    if len(graph) <= SMALL:
+        return graph_scene(graph)
+    return cut_scene(graph, next(iter(graph.parameters or graph)), SMALL // 3, "")
+
+
+def _told(events: Sequence[Event], is_small: bool) -> Iterator[tuple[Event, list[str]]]:
+    """The events worth a slide, with their paragraphs. A note is told once."""
+    said: set[str] = set()
+    for event in events:
+        notes = notes_for(event.candidate)
+        if not notes and is_small and not event.is_housekeeping:
+            notes = [event.candidate.definition.explanation]
+        new = [each for each in notes if each not in said]
+        said.update(new)
+        if new or event.hazards or (is_small and not event.is_housekeeping):
+            yield event, [each for note in new for each in paragraphs_of(note)]
+
+
+def _best_dial(rewriter: Rewriter, events: list[Event]) -> Dial | None:
+    """At the first event that goes wrong, else at the first that matters: one that flips it."""
+    troubled = [e for e in events if e.hazards or not e.step or e.step.patch.rounding]
+    plain = None
+    for event in (troubled or [each for each in events[::-1] if not each.is_housekeeping])[:1]:
+        for dial in dials(rewriter, event):
+            if dial.flips:
+                return dial
+            plain = plain or dial
+    return plain
+
+
+def _of_event(event: Event, paragraphs: list[str], start: Graph) -> Iterator[Slide]:
+    """Before, with the paragraphs up to a question; after; and the numbers, with the last one."""
+    asked = max((n for n, each in enumerate(paragraphs, 1) if each.endswith("?")), default=0)
+    questions, answers = paragraphs[:asked], paragraphs[asked:]
+    last = answers.pop() if answers[1:] else ""
+    node, step = event.candidate.match.node, event.step
+    picture, remarks = outcome_of(event, start)
+    subject = _subject(node, picture.scene)
+
+    def slide(heading: str, text: str, figure: Picture | Worked, *found: Span) -> Slide:
+        return Slide(heading, text, figure, found, event.cursor, event)
+
+    if paragraphs:
+        sides = [[box._replace(mark="") for box in side] for side in picture.scene.sides]
+        before = Picture(Scene((sides[0], sides[-1])), SIDES, is_open=True)
+        for text in questions or [f"Can {subject} be rewritten?"]:
+            yield slide("The question", text, before)._replace(cursor=event.cursor - bool(step))
+    for text in answers or [f"The same rule meets {subject}."]:
+        if step:
+            yield slide("The rewrite", text, picture, *(() if paragraphs else remarks))
+        else:
+            yield slide("No rewrite", text, picture, *remarks)
+    if step and paragraphs:
+        text = last or "The same input goes down both sides. Compare the last lines."
+        yield slide("The numbers", text, _worked(step) or picture, *remarks)
+    elif paragraphs:
+        forced = force(event.candidate)
+        scene = forced_scene(event.candidate, forced)
+        anyway = (
+            Picture(simplified(scene, start), (SIDES[0], "Rewritten anyway")) if scene else picture
+        )
+        is_right = forced.outcome == "right"
+        remark = Span(f"{'✓' if is_right else '✗'} {forced.text}", "good" if is_right else "bad")
+        heading = "A counterexample" if forced.outcome == "wrong" else "Would it be wrong?"
+        yield slide(heading, last or "Make the rewrite anyway, and compare.", anyway, remark)
+
+
+def _subject(node: Node, scene: Scene) -> str:
+    box = next((box for box in scene.sides[0] if box.name == node.name), None)
+    return node.name if box is None or box.is_named else f"the {box.op}"
+
+
+def outcome_of(event: Event, start: Graph) -> tuple[Picture, list[Span]]:
+    """The picture of a step or a rejection, and what there is to say of it."""
+    hazards = [Span(f"! {each.message}", "bad") for each in dict.fromkeys(event.hazards)]
+    if not (step := event.step):
+        assert event.rejection
+        why = Span(f"✗ {event.rejection.message}", "bad")
+        return Picture(simplified(match_scene(event.candidate), start)), [why, *hazards]
+    picture = Picture(simplified(patch_scene(step.before, step.patch), start), SIDES)
+    proof = check_step(step)
+    if proof.outcome == "wrong":
+        return picture, [Span(f"✗ This rewrite is wrong: {proof.text}", "bad"), *hazards]
+    if hazards or not proof.passed:
+        return picture, hazards or [Span(f"? {proof.text}", "warn")]
+    if proof.outcome == "rounds":
+        return picture, [Span(f"≈ {proof.text}", "warn")]
+    return picture, [Span(f"✓ Both sides agree: {proof.text}", "good")]
+
+
+def at_setting(dial: Dial, position: int, start: Graph) -> tuple[Picture, list[Span]]:
+    """The match at one setting of a dial, and the condition that some setting fails."""
+    event = dial.settings[position].event
+    picture, remarks = outcome_of(event, start)
+    failures = (each.event.candidate.failure for each in dial.settings)
+    if not (failed := event.candidate.failure or next(filter(None, failures), None)):
+        return picture, remarks
+    condition = f"Condition: {failed.condition.requirement}"
+    if event.step:
+        troubles = [each for each in remarks if each.tone != "good"]
+        return picture, [Span(f"✓ {condition}. It holds.", "good"), *troubles]
+    (side,) = picture.scene.sides
+    stays = Picture(Scene((side, side)), (SIDES[0], "No rewrite"))
+    return stays, [Span(f"✗ {condition}. It fails.", "bad")]
+
+
+def _worked(step: Step) -> Worked | None:
+    example = worked_example(step.before, step.patch)
+    if example is None:
+        return None
+
+    def lines(rows: list[ExampleRow], graph: Graph) -> list[Line]:
+        kept = [row for row in rows if row.op != "Convert" or row is rows[-1]]
+        return [Line(_label(row, graph), row.type, row.text) for row in kept]
+
+    sides = lines(example.before, step.before), lines(example.after, step.after)
+    return Worked(sides, equation_of(step))
+
+
+def equation_of(step: Step) -> str:
+    """Its equation, unless that is harder to read than its picture."""
+    equations = with_numbers(step.before, step.patch)
+    readable = (each for each in equations if len(each) <= _LONGEST_EQUATION and "FQ(" not in each)
+    return next(readable, "")
+
+
+def _label(row: ExampleRow, graph: Graph) -> str:
+    node = graph.get(row.name)
+    if row.op == "Input":
+        return "Weights" if row.name == "weights" else "Input"
+    if node and row.op in ("Subtract", "Multiply", "Add") and "[" not in (text := detail(node)):
+        return text[2:] if text[:2] in ("x ", "q ") else row.op
+    return row.op.removesuffix("IE")
+
+
+def _ending(rewriter: Rewriter) -> Slide:
+    start, diagnosis = rewriter.timeline.start, diagnose(rewriter)
+    text, end = start.info.get("description") or "", len(rewriter.steps)
+    if not diagnosis.layers:
+        return Slide("To remember", text, cursor=end)
+    int8 = [layer.name for layer in diagnosis.layers if layer.verdict == "int8"]
+    remarks = chain(
+        [Span(f"✓ In int8: {listing(int8)}", "good")] if int8 else [],
+        (Span(f"✗ Not {listing(c.layers)}: {c.message}", "bad") for c in diagnosis.causes[:2]),
+        (Span(f"! {each.message}", "bad") for each in diagnosis.hazards[:1]),
+    )
+    layers = {layer.node for layer in diagnosis.layers}
+    (boxes,) = simplified(with_outcome(_whole(start), diagnosis), start).sides
+    named = [box._replace(is_named=box.is_named or box.name in layers) for box in boxes]
+    return Slide("The result", text, Picture(in_columns(Scene((named,)))), list(remarks), end)
