@@ -26,27 +26,39 @@ OUTPUT = Path(__file__).with_name("small-network.xml")
 CHANNELS, HELD_OUT, EPOCHS, BATCH, RATE = 8, 360, 30, 32, 0.02
 LESSON = {
     "title": "A whole small network",
-    "description": "A real network that reads handwritten digits, as NNCF quantized it.",
+    "description": (
+        "The same few rules carry the codes through a real network, from its first "
+        "quantizer to its last layer."
+    ),
     "notes": {
-        "intro": "This network was trained in float to read 8×8 digits. Then NNCF measured "
-        "each tensor's range, and put in the quantizers. Watch the integers spread.",
+        "intro": (
+            "This network was trained in float to read handwritten digits. Then a tool "
+            "measured the range of each tensor, and put in the quantizers. Do our rules "
+            "get all of it into int8?\n\n"
+            "Only two things are new. An Add of a constant is a layer's bias, and a Relu "
+            "turns negative values into 0."
+        ),
         "rules": {
-            "clamp-into-quantizer": "A quantizer whose range starts at 0 cuts off the negative "
-            "values by itself, so the Relu before it can go.",
-            "convolution": "The sums are made in int8. Their scale is left behind the layer, "
-            "where the kernel applies it, with the bias, before it writes them out.",
-            "add": "The shortcut and the branch have different scales, so one is restated in "
-            "the units of the other.",
-            "max-pool": "The codes pass through untouched, and the dequantization moves on.",
-            "reshape": "One scale for the whole tensor fits any shape.",
-            "mat-mul": "The last layer is int8 too. Its dequantization has nowhere to go, and "
-            "gives the ten scores as real numbers.",
-        },
-        "nodes": {
-            "picture/fq_output_0": "The numbers are no longer round: this range was measured "
-            "on real pictures.",
-            "conv1": "NNCF keeps the first layer's weights within 7 bits, as a guard against "
-            "overflow on older CPUs.",
+            "clamp-into-quantizer": (
+                "The quantizer's range begins at 0. Is the Relu above it needed?\n\n"
+                "No: the quantizer clips the negative values by itself."
+            ),
+            "convolution": (
+                "The numbers are no longer round, since they were measured on real "
+                "pictures. Does the rule still apply?\n\n"
+                "It does. Each of the eight filters has a scale, so the picture gives "
+                "only the least and the greatest."
+            ),
+            "add": (
+                "Two branches with different scales meet. What happens?\n\n"
+                "One is restated in the units of the other, as in the lesson on the Add."
+            ),
+            "max-pool": ("Can the codes pass the MaxPool?\n\nYes, since the scale is positive."),
+            "reshape": ("And the Reshape?\n\nOne scale for the whole tensor fits any shape."),
+            "mat-mul": (
+                "The dequantization has reached the last layer. Where does it end?\n\n"
+                "Behind it, where it gives the ten digits' scores as real numbers."
+            ),
         },
     },
 }

@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from tokenize import TokenError
 from types import ModuleType
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 
+from lpt.engine.printout import Printout
 from lpt.engine.validation import find_error
 from lpt.engine.watchdog import NeverEnds, call_watched
 from lpt.errors import MissingDataError, RuleError
@@ -36,8 +38,8 @@ class _MisuseError(Exception):
     """A user's function ended, but did not do what its kind must."""
 
 
-def load_rules(path: str | os.PathLike[str]) -> list[Rule]:
-    """Run a Python file, and take every rule that it defines."""
+def load_rules(path: str | os.PathLike[str], printout: Printout | None = None) -> list[Rule]:
+    """Run a Python file, and take every rule that it defines. `printout` gets what it prints."""
     file = str(path)
     try:
         source = Path(path).read_bytes()
@@ -50,7 +52,7 @@ def load_rules(path: str | os.PathLike[str]) -> list[Rule]:
     def run() -> None:
         exec(compile(source, file, "exec", dont_inherit=True), vars(module))
 
-    _Fence(file, PATIENCE * _FOR_IMPORTS).call("loading it", run)
+    _Fence(file, PATIENCE * _FOR_IMPORTS, printout).call("loading it", run)
     # A built-in rule that the file merely imports is not the user's.
     found = {id(each): each for each in vars(module).values() if isinstance(each, Rule)}
     rules = [each for each in found.values() if not _is_built_in(each)]
@@ -60,7 +62,7 @@ def load_rules(path: str | os.PathLike[str]) -> list[Rule]:
     for each in reversed(rules):
         if mistake := next(_mistakes(each, counts), None):
             raise RuleError(f"{_defined_at(each.rewrite, file)}: rule {each.name}: {mistake}")
-    return [_fenced_rule(each, _Fence(file, PATIENCE)) for each in rules]
+    return [_fenced_rule(each, _Fence(file, PATIENCE, printout)) for each in rules]
 
 
 def _is_built_in(rule: Rule) -> bool:
@@ -157,8 +159,8 @@ def _vet_patch(match: Match, patch: Any) -> Patch:
 class _Fence:
     """Makes a RuleError, with its place in `file`, of whatever goes wrong in a call."""
 
-    def __init__(self, file: str, seconds: float) -> None:
-        self._file, self._seconds = file, seconds
+    def __init__(self, file: str, seconds: float, printout: Printout | None) -> None:
+        self._file, self._seconds, self._printout = file, seconds, printout
         self._endless: str | None = None
         """What was said when a call never ended. No later call is waited for."""
 
@@ -166,7 +168,8 @@ class _Fence:
         if self._endless:
             raise RuleError(self._endless)
         try:
-            return call_watched(call, self._file, self._seconds)
+            with self._printout.capturing(doing) if self._printout else nullcontext():
+                return call_watched(call, self._file, self._seconds)
         except (MissingDataError, RuleError):
             raise
         except NeverEnds as error:

@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from lpt.errors import ModelError
+from lpt.graph.display import as_html
 from lpt.graph.node import Node
 from lpt.graph.patch import Patch
 from lpt.graph.values import Constant, Tensor, Value
@@ -237,6 +238,9 @@ class Graph:
 
     def __hash__(self) -> int:
         return hash(len(self))
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
 
     def to_networkx(self) -> networkx.MultiDiGraph[str]:
         """Nodes and named constants by name, with an edge for each input, keyed by its index."""

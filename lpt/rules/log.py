@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from lpt.graph import Graph, Hazard, Patch
+from lpt.graph.display import as_html
 from lpt.rules.candidate import Candidate, Check
 from lpt.rules.markup import Markup
 from lpt.rules.rule import Rule
@@ -33,6 +34,9 @@ class Step(NamedTuple):
     def before(self) -> Graph:
         return self.candidate.match.graph
 
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
+
 
 class Rejection(NamedTuple):
     """A match that a rule declined when the node had its turn."""
@@ -57,6 +61,9 @@ class Rejection(NamedTuple):
     @property
     def code(self) -> str:
         return self.check.condition.code
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
 
     @property
     def kind(self) -> str:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import lpt
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.lengths import at_shapes
+from lpt.analysis.notes import check_notes
 from lpt.graph.collector import (
     collector_paused,
     keep_all,
@@ -48,6 +49,7 @@ def open_model(
             samples = real_inputs(arguments, graph) if "input" in arguments else None
             graph = at_shapes(graph, chosen_shapes(arguments, graph, samples))
         rewriter = lpt.Rewriter(graph, arguments.target, rules=rules, only=only, cpu=cpu)
+        check_notes(rewriter)
         if steps is None:
             rewriter.run()
         else:

@@ -6,38 +6,35 @@ They follow from the run and its notes, one paragraph to a slide.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from lpt import Rewriter
-from lpt.analysis.causes import diagnose
+from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.events import Event, Events
+from lpt.analysis.notes import check_notes
 from lpt.analysis.proof import ExampleRow, check_step, force, worked_example
 from lpt.graph import Graph, Node
-from lpt.graph.text import paragraphs_of
+from lpt.graph.text import paragraphs_of, subscript
 from lpt.graph.types import is_code
 from lpt.rules.log import Step
 from lptviz.course.dials import Dial, dials
 from lptviz.course.equations import with_numbers
 from lptviz.course.notes import intro, notes_for
-from lptviz.course.pictures import Picture, in_columns, simplified
+from lptviz.course.pictures import SMALL, Picture, as_it_ends, as_it_starts, simplified
 from lptviz.course.staircase import Stage, Staircase, stages
+from lptviz.draw.boxes import Box
 from lptviz.draw.labels import detail
-from lptviz.draw.outcome import with_outcome
+from lptviz.draw.outcome import in_vain
 from lptviz.draw.scene import (
     SIDES,
     Scene,
-    cut_scene,
     forced_scene,
-    graph_scene,
     match_scene,
     patch_scene,
 )
 from lptviz.draw.words import listing
 from lptviz.findings import Span
 
-SMALL = 40
-"""In a graph of more nodes, only what has a note is told."""
 _LONGEST_EQUATION = 74
 
 
@@ -73,34 +70,33 @@ class Slide(NamedTuple):
 def slides(rewriter: Rewriter, name: str) -> list[Slide]:
     """`rewriter` is in the runtime's order. `name` stands in for a missing title."""
     start = rewriter.timeline.start
+    check_notes(rewriter, is_strict=True)
+    diagnosis = diagnose(rewriter)
     told = list(_told(Events.of(rewriter).all, len(start) <= SMALL))
     dial = _best_dial(rewriter, [event for event, _ in told]) if len(start) <= SMALL else None
     found = list(_opening(start, start.info.get("title") or name))
     for event, paragraphs in told:
-        found += _of_event(event, paragraphs, start)
+        found += _of_event(event, paragraphs, start, diagnosis)
         if dial and dial.settings[dial.position].event is event:
-            text = f"Turn the {dial.name}, and watch "
-            text += "the outcome flip." if dial.flips else "the numbers follow."
+            effect = "where does the outcome flip" if dial.flips else "which numbers follow"
+            text = f"Change the {dial.name}: {effect}?"
             found.append(Slide("What if?", text, dial, (), event.cursor, event))
-    return [*found, _ending(rewriter)]
+    return [*found, _ending(diagnosis)]
 
 
 def _opening(start: Graph, title: str) -> Iterator[Slide]:
     paragraphs, stairs = paragraphs_of(intro(start)), Staircase.of(start)
     yield Slide(title, paragraphs.pop(0) if paragraphs[1:] else "")
     yield from (Slide(each.heading, each.text, each) for each in (stages(stairs) if stairs else ()))
-    whole = Picture(in_columns(simplified(_whole(start), start)))
+    whole = as_it_starts(start)
     yield from (Slide("The graph", each, whole) for each in paragraphs or [""])
 
 
-def _whole(graph: Graph) -> Scene:
-    if len(graph) <= SMALL:
-        return graph_scene(graph)
-    return cut_scene(graph, next(iter(graph.parameters or graph)), SMALL // 3, "")
-
-
 def _told(events: Sequence[Event], is_small: bool) -> Iterator[tuple[Event, list[str]]]:
-    """The events worth a slide, with their paragraphs. A note is told once."""
+    """The events worth a slide, with their paragraphs. A note is told once.
+
+    Housekeeping is told only if it has a note, and in a large graph so is all else.
+    """
     said: set[str] = set()
     for event in events:
         notes = notes_for(event.candidate)
@@ -124,26 +120,32 @@ def _best_dial(rewriter: Rewriter, events: list[Event]) -> Dial | None:
     return plain
 
 
-def _of_event(event: Event, paragraphs: list[str], start: Graph) -> Iterator[Slide]:
+def _of_event(
+    event: Event, paragraphs: list[str], start: Graph, diagnosis: Diagnosis
+) -> Iterator[Slide]:
     """Before, with the paragraphs up to a question; after; and the numbers, with the last one."""
     asked = max((n for n, each in enumerate(paragraphs, 1) if each.endswith("?")), default=0)
     questions, answers = paragraphs[:asked], paragraphs[asked:]
     last = answers.pop() if answers[1:] else ""
     node, step = event.candidate.match.node, event.step
     picture, remarks = outcome_of(event, start)
-    subject = _subject(node, picture.scene)
+    if step and (caveat := in_vain(step.before, step.patch, diagnosis.layers)):
+        remarks.append(Span(f"! {caveat}", "warn"))
+    subject = _subject(node, picture.scenes[0])
 
     def slide(heading: str, text: str, figure: Picture | Worked, *found: Span) -> Slide:
         return Slide(heading, text, figure, found, event.cursor, event)
 
     if paragraphs:
-        sides = [[box._replace(mark="") for box in side] for side in picture.scene.sides]
-        before = Picture(Scene((sides[0], sides[-1])), SIDES, is_open=True)
+        sides = list(map(_unmarked, picture.scenes[0].sides))
+        before = Picture([Scene((sides[0], sides[-1]))], SIDES, is_open=True)
         for text in questions or [f"Can {subject} be rewritten?"]:
             yield slide("The question", text, before)._replace(cursor=event.cursor - bool(step))
     for text in answers or [f"The same rule meets {subject}."]:
         if step:
-            yield slide("The rewrite", text, picture, *(() if paragraphs else remarks))
+            # A hazard waits for the numbers, since the picture shows the right rewrite.
+            urgent = [] if event.hazards else [e for e in remarks if e.text[0] in "✗!"]
+            yield slide("The rewrite", text, picture, *(urgent if paragraphs else remarks))
         else:
             yield slide("No rewrite", text, picture, *remarks)
     if step and paragraphs:
@@ -153,12 +155,18 @@ def _of_event(event: Event, paragraphs: list[str], start: Graph) -> Iterator[Sli
         forced = force(event.candidate)
         scene = forced_scene(event.candidate, forced)
         anyway = (
-            Picture(simplified(scene, start), (SIDES[0], "Rewritten anyway")) if scene else picture
+            Picture([simplified(scene, start)], (SIDES[0], "Rewritten anyway"))
+            if scene
+            else picture
         )
         is_right = forced.outcome == "right"
         remark = Span(f"{'✓' if is_right else '✗'} {forced.text}", "good" if is_right else "bad")
         heading = "A counterexample" if forced.outcome == "wrong" else "Would it be wrong?"
         yield slide(heading, last or "Make the rewrite anyway, and compare.", anyway, remark)
+
+
+def _unmarked(side: list[Box]) -> list[Box]:
+    return [box._replace(mark="") for box in side]
 
 
 def _subject(node: Node, scene: Scene) -> str:
@@ -172,15 +180,17 @@ def outcome_of(event: Event, start: Graph) -> tuple[Picture, list[Span]]:
     if not (step := event.step):
         assert event.rejection
         why = Span(f"✗ {event.rejection.message}", "bad")
-        return Picture(simplified(match_scene(event.candidate), start)), [why, *hazards]
-    picture = Picture(simplified(patch_scene(step.before, step.patch), start), SIDES)
+        return Picture([simplified(match_scene(event.candidate), start)]), [why, *hazards]
+    picture = Picture([simplified(patch_scene(step.before, step.patch), start)], SIDES)
     proof = check_step(step)
     if proof.outcome == "wrong":
         return picture, [Span(f"✗ This rewrite is wrong: {proof.text}", "bad"), *hazards]
     if hazards or not proof.passed:
         return picture, hazards or [Span(f"? {proof.text}", "warn")]
     if proof.outcome == "rounds":
-        return picture, [Span(f"≈ {proof.text}", "warn")]
+        most = max((each.steps for each in step.patch.rounding), default=0)
+        text = f"The sides differ by rounding: by {most:.2g} of a step at most"
+        return picture, [Span(f"≈ {text if most else proof.text}", "warn")]
     return picture, [Span(f"✓ Both sides agree: {proof.text}", "good")]
 
 
@@ -195,9 +205,21 @@ def at_setting(dial: Dial, position: int, start: Graph) -> tuple[Picture, list[S
     if event.step:
         troubles = [each for each in remarks if each.tone != "good"]
         return picture, [Span(f"✓ {condition}. It holds.", "good"), *troubles]
-    (side,) = picture.scene.sides
-    stays = Picture(Scene((side, side)), (SIDES[0], "No rewrite"))
+    (side,) = picture.scenes[0].sides
+    stays = Picture([Scene((_unmarked(side), side))], (SIDES[0], "No rewrite"))
     return stays, [Span(f"✗ {condition}. It fails.", "bad")]
+
+
+def outcome_in_brief(event: Event) -> Span:
+    """One line: the equation of a step, or what stands against it."""
+    if not (step := event.step):
+        assert event.rejection
+        return Span(f"✗ {event.rejection.message}", "bad")
+    if step.patch.hazards:
+        return Span(f"! {step.patch.hazards[0].message}", "bad")
+    if step.patch.rounding:
+        return Span(f"≈ {step.patch.rounding[0].reason}", "warn")
+    return Span(f"✓ {equation_of(step) or 'The rewrite is made, and changes no number.'}", "good")
 
 
 def _worked(step: Step) -> Worked | None:
@@ -205,9 +227,15 @@ def _worked(step: Step) -> Worked | None:
     if example is None:
         return None
 
+    inputs = [row for row in example.before if row.op == "Input" and row.name != "weights"]
+    symbols = {
+        row.name: ("q" if is_code(row.type) else "x") + subscript(number)
+        for number, row in enumerate(inputs if inputs[1:] else (), 1)
+    }
+
     def lines(rows: list[ExampleRow], graph: Graph) -> list[Line]:
         kept = [row for row in rows if row.op != "Convert" or row is rows[-1]]
-        return [Line(_label(row, graph), row.type, row.text) for row in kept]
+        return [Line(_label(row, graph, symbols), row.type, row.text) for row in kept]
 
     sides = lines(example.before, step.before), lines(example.after, step.after)
     return Worked(sides, equation_of(step))
@@ -220,27 +248,28 @@ def equation_of(step: Step) -> str:
     return next(readable, "")
 
 
-def _label(row: ExampleRow, graph: Graph) -> str:
-    node = graph.get(row.name)
+def _label(row: ExampleRow, graph: Graph, symbols: dict[str, str]) -> str:
+    """Arithmetic is given as what it does. `symbols` tells the inputs apart, if they are many."""
     if row.op == "Input":
-        return "Weights" if row.name == "weights" else "Input"
-    if node and row.op in ("Subtract", "Multiply", "Add") and "[" not in (text := detail(node)):
-        return text[2:] if text[:2] in ("x ", "q ") else row.op
-    return row.op.removesuffix("IE")
+        return "Weights" if row.name == "weights" else f"Input {symbols.get(row.name, '')}"
+    node = graph.get(row.name)
+    text = detail(node) if node and row.op in ("Subtract", "Multiply", "Add") else ""
+    if not node or text[:2] not in ("x ", "q ") or "[" in text:
+        return row.op.removesuffix("IE")
+    source = graph.producer(node.inputs[0])
+    if source and source.op == "Convert":
+        source = graph.producer(source.inputs[0])
+    return f"{symbols.get(source.name, '') if source else ''} {text[2:]}".lstrip()
 
 
-def _ending(rewriter: Rewriter) -> Slide:
-    start, diagnosis = rewriter.timeline.start, diagnose(rewriter)
-    text, end = start.info.get("description") or "", len(rewriter.steps)
+def _ending(diagnosis: Diagnosis) -> Slide:
+    start, end = diagnosis.rewriter.timeline.start, diagnosis.rewriter.timeline.tip
+    text = start.info.get("description") or ""
     if not diagnosis.layers:
-        return Slide("To remember", text, cursor=end)
+        return Slide("To remember" if text else "The end", text, cursor=end.step)
     int8 = [layer.name for layer in diagnosis.layers if layer.verdict == "int8"]
-    remarks = chain(
-        [Span(f"✓ In int8: {listing(int8)}", "good")] if int8 else [],
-        (Span(f"✗ Not {listing(c.layers)}: {c.message}", "bad") for c in diagnosis.causes[:2]),
-        (Span(f"! {each.message}", "bad") for each in diagnosis.hazards[:1]),
-    )
-    layers = {layer.node for layer in diagnosis.layers}
-    (boxes,) = simplified(with_outcome(_whole(start), diagnosis), start).sides
-    named = [box._replace(is_named=box.is_named or box.name in layers) for box in boxes]
-    return Slide("The result", text, Picture(in_columns(Scene((named,)))), list(remarks), end)
+    remarks = [Span(f"✓ In int8: {listing(int8)}", "good")] if int8 else []
+    for cause in diagnosis.causes[:2]:
+        remarks.append(Span(f"✗ Not in int8: {listing(cause.layers)}; {cause.message}", "bad"))
+    remarks += (Span(f"! {each.message}", "bad") for each in diagnosis.hazards[:1])
+    return Slide("The result", text, as_it_ends(diagnosis), remarks, end.step)

@@ -2,10 +2,28 @@
 
 from __future__ import annotations
 
-from lpt.analysis.causes import Diagnosis
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from lpt.analysis.diff import Preview
+from lpt.analysis.verdicts import Layer
+from lpt.graph import Graph, Patch
 from lptviz.draw.boxes import Box, works_on_codes
 from lptviz.draw.scene import REJECTED, Scene
 from lptviz.draw.text import printable
+
+if TYPE_CHECKING:
+    from lpt.analysis.causes import Diagnosis
+
+
+def in_vain(graph: Graph, patch: Patch, layers: Iterable[Layer]) -> str | None:
+    """Why a layer that a step puts on codes is not int8 by its final verdict, in `layers`."""
+    added = {node.name: node for node in patch.added}
+    for layer in (each for each in layers if each.verdict != "int8"):
+        node = added.get(layer.rewritten_as)
+        if node and layer.obstacle and works_on_codes(Preview(graph, patch), node):
+            return f"{layer.name} is {layer.verdict} all the same: {layer.obstacle.message}"
+    return None
 
 
 def with_outcome(scene: Scene, diagnosis: Diagnosis) -> Scene:

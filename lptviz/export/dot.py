@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import SIDES, Scene, left_to_right
 from lptviz.export import looks
 
-_FONT = "Helvetica,Arial,sans-serif"
+FONT = "Helvetica,Arial,sans-serif"
 _PNG_DPI = 192
 _PNG_PIXELS = 30_000
 """The longest side; Cairo draws no more than 32,767."""
@@ -42,7 +42,12 @@ def page(heading: str, kind: str) -> Digraph:
 
 
 def figure(
-    scene: Scene, title: str, captions: Iterable[looks.Caption], region: str, kind: str
+    scene: Scene,
+    title: str,
+    captions: Iterable[looks.Caption],
+    region: str,
+    kind: str,
+    names: Sequence[str] = SIDES,
 ) -> str:
     """A picture that explains itself."""
     root = page(looks.heading(title, [*captions, looks.Caption(scene.note)], scene, region), kind)
@@ -55,9 +60,9 @@ def figure(
     root.attr("edge", minlen="2")
     # A curve's control points count towards a side's size, and would push it out of line.
     root.attr(splines="polyline")
-    for index, name in enumerate(SIDES):
+    for index, name in enumerate(names):
         # Older versions take named subgraphs in any order, but nameless ones as they come.
-        with root.subgraph() as nameless, nameless.subgraph(name=f"cluster_{name}") as side:
+        with root.subgraph() as nameless, nameless.subgraph(name=f"cluster_{SIDES[index]}") as side:
             side.attr(label=looks.side_label(name), style="rounded,filled", margin="18")
             side.attr(color=looks.PANEL_FILL)
             _add_side(side, scene, index)
@@ -88,15 +93,15 @@ def _root() -> Digraph:
     spacing = {"ranksep": "0.2", "nodesep": "0.3"}
     return Digraph(
         "lptviz",
-        graph_attr={"fontname": _FONT, "bgcolor": "transparent", **spacing},
+        graph_attr={"fontname": FONT, "bgcolor": "transparent", **spacing},
         node_attr={
-            "fontname": _FONT,
+            "fontname": FONT,
             "shape": "box",
             "style": "rounded,filled",
             "margin": "0.14,0.08",
         },
         # So heavy an edge stays straight although its cluster would be narrower if it were not.
-        edge_attr={"fontname": _FONT, "arrowsize": "0.65", "weight": "100"},
+        edge_attr={"fontname": FONT, "arrowsize": "0.65", "weight": "100"},
     )
 
 

@@ -57,13 +57,13 @@ class Caption(NamedTuple):
 
 class Line(NamedTuple):
     text: str
-    size: int
+    size: float
     colour: str = LIGHT.text
     bold: bool = False
 
     def cell(self, attributes: str = "") -> str:
         body = f"<b>{_escaped(self.text)}</b>" if self.bold else _escaped(self.text)
-        font = f'<font point-size="{self.size}" color="{self.colour}">{body}</font>'
+        font = f'<font point-size="{self.size:.3g}" color="{self.colour}">{body}</font>'
         return f"<td{attributes and ' '}{attributes}>{font}</td>"
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,7 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from lpt.analysis.notes import check_notes
 from lpt.graph.collector import resume_collector
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.signals import on_termination
@@ -36,7 +39,13 @@ AT_ONCE = 0.4
 
 def run(model: Path | None, options: Options, step: int, in_scenes: bool = False) -> int:
     """Open `model`, or the gallery. If it cannot be opened, raise with the terminal restored."""
-    app = Lptviz(model, options, step, in_scenes)
+    # A rule's output is diverted on another thread while Textual diverts its own. Whichever of
+    # the two ends last, this puts the streams back.
+    with redirect_stdout(sys.stdout), redirect_stderr(sys.stderr):
+        return _run(Lptviz(model, options, step, in_scenes))
+
+
+def _run(app: Lptviz) -> int:
     if app.opening and app.opening.future.done():
         app.opening.future.result()  # A bad file need not make the screen flash.
 
@@ -66,7 +75,7 @@ class Lptviz(App[BaseException]):
         self.options = options
         self.debugger: Debugger | None = None
         self._model, self._in_scenes = model, in_scenes
-        self.opening = model and Task(partial(self.opened, model, step))
+        self.opening = model and Task(partial(self.opened, model, step, in_scenes))
         self._processes = Workers()
         self.palette = LIGHT if terminal_is_light() else DARK
         for theme in THEMES.values():
@@ -76,11 +85,14 @@ class Lptviz(App[BaseException]):
         if self.opening:
             self.opening.join(AT_ONCE)
 
-    def opened(self, model: Path, step: int = 0) -> Session:
+    def opened(self, model: Path, step: int = 0, in_scenes: bool = False) -> Session:
         options = self.options
         if not (self._model and model.resolve() == self._model.resolve()):
             options = options._replace(inputs=None, shapes=None)
-        return start(Setup.read(model, options), Bookmark(step, is_applied=True))
+        session = start(Setup.read(model, options), Bookmark(step, is_applied=True))
+        if in_scenes and not session.run.failure:
+            check_notes(session.rewriter, is_strict=True)
+        return session
 
     def get_default_screen(self) -> View:
         if not (self._model and self.opening):
@@ -146,7 +158,7 @@ class Lptviz(App[BaseException]):
             case messages.ApplyFix(fix) if debugger:
                 changes.apply_fixes(debugger, [fix])
             case messages.OpenModel(path, in_scenes):
-                doing, work = f"Opening {path.name}", partial(self.opened, path)
+                doing, work = f"Opening {path.name}", partial(self.opened, path, 0, in_scenes)
                 show = partial(self.show, in_scenes=in_scenes)
                 self._before_discarding(view, "Drop", lambda: view.slowly(doing, work, show))
             case messages.OpenGallery():

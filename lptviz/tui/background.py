@@ -37,7 +37,7 @@ class Workers(dict[str, "Worker"]):
     def __missing__(self, purpose: str) -> Worker:
         from lpt.worker import Worker
 
-        return self.setdefault(purpose, Worker())
+        return self.setdefault(purpose, Worker(environment={"PYTHONBREAKPOINT": "0"}))
 
 
 class Abandoned(Exception):

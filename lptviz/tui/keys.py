@@ -125,6 +125,7 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("d", "Show the change as a text diff, or as boxes", in_rows(partial(views.show_change, form="diff"))),
         Action("e", "Show a worked example, or the boxes", in_rows(partial(views.show_change, form="example"))),
         Action("l", "Read the rule's source", views.source),
+        Action("W", "Read what your rules wrote with print()", views.printout, "printed", 1, lambda ui: ui.state.setup.printed),
         Action("c", "Unfold or fold Convert → Subtract → Multiply", in_rows(views.fold)),
         Action("C", "Unfold or collapse the constant subgraphs", in_rows(views.unfold_constants)),
         Action("tab", "Give ↑ and ↓ to the next pane", lambda ui: ui.next_pane(1)),

@@ -13,6 +13,7 @@ from lpt import Graph, Rewriter, RuleError
 from lpt.analysis.causes.diagnosis import hazards_of
 from lpt.analysis.events import Event, Events
 from lpt.analysis.filters import Facts, Filter
+from lpt.analysis.notes import check_notes
 from lpt.analysis.overview import Overview
 from lpt.analysis.verdicts import (
     Coverage,
@@ -24,7 +25,8 @@ from lpt.analysis.verdicts import (
 )
 from lpt.engine import Candidate, Step
 from lpt.engine.counts import Counts, MatchCounter
-from lpt.graph import Array, Hazard, Node, Tensor, Value
+from lpt.graph import Array, Hazard, Node, Patch, Tensor, Value
+from lptviz.draw.outcome import in_vain
 from lptviz.draw.rail.rows import shown_slots
 from lptviz.draw.rail.window import Columns
 from lptviz.tui.search import Index
@@ -85,6 +87,7 @@ class Run:
         self.setup = setup
         target, cpu = setup.options.target, setup.options.cpu
         self.rewriter = Rewriter(setup.input_graph(), target, rules=setup.rules, cpu=cpu)
+        check_notes(self.rewriter)
         self.start = self.rewriter.timeline.start
         self.is_small = len(self.start) <= SMALL
         self.proofs: dict[Candidate, Proof] = {}
@@ -193,6 +196,13 @@ class Run:
         """`node` with its verdict in `graph`, if it is a layer."""
         layer = self._layers.get(node.name)
         return layer and self._judge.judge(graph, layer)
+
+    def in_vain(self, graph: Graph, patch: Patch | None) -> str | None:
+        """Why the runtime does not run in int8 a layer that `patch` puts on codes."""
+        end = self.runtime.end
+        if end is None or patch is None:
+            return None
+        return in_vain(graph, patch, filter(None, (self.layer(end, node) for node in patch.added)))
 
     def verdict(self, name: str) -> str | None:
         """The runtime's verdict on a layer, once the run is finished."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -38,14 +38,20 @@ class Setup(NamedTuple):
     samples: Samples | None = None
     edits: tuple[tuple[Change, ...], ...] = ()
     """The fixes and edits so far, in the groups that undo takes back."""
+    printed: Collection[tuple[str, str]] = ()
+    """The lines that the rules have printed, each with what was being done. It grows."""
 
     @classmethod
     def read(cls, model: Path, options: Options) -> Setup:
         setup = cls(model, options, load(model), [])
         if options.rules:
             from lpt.engine.own_rules import load_rules
+            from lpt.engine.printout import Printout
 
-            setup = setup._replace(rules=load_rules(options.rules))
+            printout = Printout()
+            setup = setup._replace(
+                rules=load_rules(options.rules, printout), printed=printout.lines
+            )
         if options.inputs:
             from lpt.analysis.inputs import Samples
 

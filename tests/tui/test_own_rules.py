@@ -65,3 +65,17 @@ async def test_a_faulty_rule_is_reported_and_the_app_lives_on(
         await app.press("R")
         assert "stopped" not in app.text
         assert app.step.startswith("1/")
+
+
+async def test_what_a_rule_prints_can_be_read_and_a_breakpoint_does_not_stop_it(model, tmp_path):
+    body = f"print('[b]at', match.node.name)\nanswer = 42\nbreakpoint()\n{RIGHT}"
+    async with running(model, rules=write_rule(tmp_path, body)) as app:
+        assert "W printed" in app.lines[-1]
+        await app.press("W")
+        assert "rule mine at abs [b]at abs breakpoint() in mine.py, line 6" in app.words()
+        assert app.text.count("answer = 42") == 1
+
+
+async def test_a_rule_that_waits_for_input_is_reported(model, tmp_path):
+    async with running(model, rules=write_rule(tmp_path, "input()")) as app:
+        assert "raised EOFError" in app.words()

@@ -13,6 +13,7 @@ from lpt.engine import Candidate, Rewriter
 from lpt.formats import expanded
 from lpt.formats.importing import expanded_nodes
 from lpt.graph import Graph, Hazard
+from lpt.graph.display import as_html
 from lpt.graph.types import SMALL_FLOATS, is_code
 from lpt.ops import having
 from lpt.ops.layers import LAYERS
@@ -79,6 +80,9 @@ class Diagnosis(NamedTuple):
     @property
     def coverage(self) -> Coverage:
         return Coverage.of(self.layers)
+
+    def _repr_html_(self) -> str | None:
+        return as_html(self)
 
     @property
     def flaws(self) -> list[Flaw]:

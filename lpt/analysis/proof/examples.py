@@ -64,7 +64,11 @@ def example(region: Region) -> Example | None:
         return None
     if old[was].shape != new[now].shape or not old[was].size:
         return None
-    element = _telling_element(region.before, old)
+    # Where the sides differ by more than float error, that is what the example must show.
+    with np.errstate(all="ignore"):
+        gaps = np.abs(old[was].astype(float) - new[now].astype(float))
+    differs = gaps.max() > 1e-3 * np.abs(old[was].astype(float)).max()
+    element = int(gaps.argmax()) if differs else _telling_element(region.before, old)
     before, after = trace(region.before, old, was, element), trace(region.after, new, now, element)
     return Example(
         region.names[0],

@@ -34,6 +34,8 @@ class Entry(NamedTuple):
     event: Step | Rejection
     coverage: Coverage
     """Just after it."""
+    caveat: str | None = None
+    """Why the runtime does not run in int8 what the step puts on codes."""
 
     @property
     def hazards(self) -> tuple[Hazard, ...]:
@@ -83,6 +85,7 @@ def article(entry: Entry, evidence: Proof | Forced, figure: Element, with_exampl
     aside = tag(
         "aside",
         map(_hazard, entry.hazards),
+        finding("warn", "Not int8", entry.caveat) if entry.caveat else None,
         _findings(event, evidence),
         tag("div.lesson", lesson) if lesson else None,
         [tag("h3", "Conditions"), tag("ul.checks", checks)] if checks else None,

@@ -15,7 +15,7 @@ from lpt.analysis.verdicts import coverage_by_step
 from lpt.engine import Rewriter, Step
 from lpt.formats import write_atomically
 from lpt.formats.files import PathLike
-from lptviz.draw.outcome import with_outcome
+from lptviz.draw.outcome import in_vain, with_outcome
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.draw.scene import Scene, match_scene, patch_scene
 from lptviz.export import run_dot
@@ -42,14 +42,14 @@ def save_walk(
     kind_of(path, start, ["html"])
     diagnosis = diagnose(rewriter.in_runtime_order())
     steps = rewriter.steps[:until]
-    entries = _entries(steps, rewriter)
+    entries = _entries(steps, rewriter, diagnosis)
     wholes = {}
     if first_scene := whole_scene(start, SMALL_GRAPH):
         wholes["The file, and how it ends up"] = with_outcome(first_scene, diagnosis)
         if steps and (last_scene := whole_scene(steps[-1].after, 3 * SMALL_GRAPH)):
             wholes[f"After step {len(steps)}"] = last_scene
     evidence: list[Proof | Forced] = []
-    for _, _, event, _ in entries:
+    for event in (entry.event for entry in entries):
         evidence.append(check_step(event) if isinstance(event, Step) else force(event.candidate))
         if progress:
             progress(len(evidence), len(entries))
@@ -81,14 +81,17 @@ def _map(diagnosis: Diagnosis) -> Element:
     return tag("div.sides", tag("div", image, style=f"--width:{width}"), title="Enlarge")
 
 
-def _entries(steps: list[Step], rewriter: Rewriter) -> list[Entry]:
+def _entries(steps: list[Step], rewriter: Rewriter, diagnosis: Diagnosis) -> list[Entry]:
     """In the order in which they happened."""
     coverage = list(coverage_by_step(rewriter))
     rejections = [each for each in rewriter.rejections if each.step <= len(steps)]
-    timed = [
-        (n, 0, Entry(f"step-{n}", f"Step {n} of {len(steps)}", step, coverage[n]))
-        for n, step in enumerate(steps, 1)
-    ]
+    timed = []
+    for n, step in enumerate(steps, 1):
+        position, caveat = (
+            f"Step {n} of {len(steps)}",
+            in_vain(step.before, step.patch, diagnosis.layers),
+        )
+        timed.append((n, 0, Entry(f"step-{n}", position, step, coverage[n], caveat)))
     for n, each in enumerate(rejections, 1):
         position = f"Rejection {n} of {len(rejections)}"
         timed.append((each.step, n, Entry(f"rejection-{n}", position, each, coverage[each.step])))

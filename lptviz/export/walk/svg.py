@@ -1,24 +1,17 @@
-"""Scenes as SVG that the page's theme colours.
-
-Graphviz only places empty boxes, so the many scenes of a run that differ in nothing but names and
-numbers share one layout.
-"""
+"""Scenes as SVG that the page's theme colours."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import NamedTuple, TypeAlias
-
-from rich.cells import cell_len
 
 from lpt.analysis.diff import ADDED, CHANGED, REMOVED
 from lpt.graph.types import is_code
 from lptviz.draw.boxes import Box, Wire
 from lptviz.draw.palette import LIGHT
 from lptviz.draw.scene import FOCUS, REJECTED, SIDES, Scene
-from lptviz.export import dot, looks, run_dot
+from lptviz.export import looks
+from lptviz.export.layouts import Layout, Point, ems, layouts
 from lptviz.export.walk.html_tree import Element, markup, tag
 
 _MARKS = {REMOVED: "gone", ADDED: "new", CHANGED: "altered", REJECTED: "refused", FOCUS: "chosen"}
@@ -28,23 +21,6 @@ _COLUMNS = 26
 _LEADING = 1.25
 _MARK_WIDTH = 16
 _MARGIN = 8
-_WIDTHS = {
-    **dict.fromkeys(" .,:;/[]()ijltfrI|'!·-", 0.34),
-    **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZw&", 0.74),
-    **dict.fromkeys("mMW@%…→", 1.0),
-}
-"""In em, a little more than Helvetica's. The style sheet scales any other font to match."""
-
-Point: TypeAlias = tuple[int, int]
-
-
-class _Layout(NamedTuple):
-    """One side, in points from its top left."""
-
-    size: Point
-    centres: list[Point]
-    wires: dict[tuple[int, int], list[tuple[str, Point]]]
-    """By the boxes at their ends: the path of each, and the centre of its label."""
 
 
 def figures(scenes: Sequence[Scene]) -> list[Element]:
@@ -56,19 +32,11 @@ def figures(scenes: Sequence[Scene]) -> list[Element]:
         for box in side
     }
     sizes = {box: _size(box, its_lines) for box, its_lines in lines.items()}
-    forms = [_form(scene, sizes) for scene in scenes]
-    unlike = dict(zip(forms, scenes, strict=True))
-    source = "".join(
-        dot.empty_boxes(each, sizes.__getitem__, _label_width) for each in unlike.values()
-    )
-    plain = run_dot.render(source, "plain").decode() if scenes else ""
-    placed = map(_read_layout, plain.replace("\r", "").replace("\\\n", "").split("\nstop\n"))
-    layouts = {form: [next(placed) for _ in scene.sides] for form, scene in unlike.items()}
 
-    def figure(scene: Scene, form: object) -> Element:
+    def figure(scene: Scene, placed: list[Layout]) -> Element:
         sides = []
         names = SIDES if len(scene.sides) > 1 else ("",)
-        for name, boxes, layout in zip(names, scene.sides, layouts[form], strict=True):
+        for name, boxes, layout in zip(names, scene.sides, placed, strict=True):
             drawn = zip(boxes, layout.centres, strict=True)
             shapes = [*_wires(boxes, layout), *(_box(b, at, sizes[b], lines[b]) for b, at in drawn)]
             width, height = layout.size
@@ -77,31 +45,8 @@ def figures(scenes: Sequence[Scene]) -> list[Element]:
         caption = scene.note and tag("figcaption", scene.note)
         return tag("figure", tag("div.sides", sides, title="Enlarge"), caption)
 
-    return list(map(figure, scenes, forms))
-
-
-def _form(scene: Scene, sizes: dict[Box, Point]) -> object:
-    """All that the layout depends on."""
-    numbers: dict[str, int] = {}
-    return tuple(
-        (
-            side,
-            numbers.setdefault(box.name, len(numbers)),
-            box.row,
-            box.is_context,
-            sizes[box],
-            *((numbers.setdefault(w.source, len(numbers)), _label_width(w)) for w in box.inputs),
-        )
-        for side, boxes in enumerate(scene.sides)
-        for box in boxes
-    )
-
-
-@lru_cache(4096)
-def _ems(text: str) -> float:
-    return sum(
-        _WIDTHS.get(char) or (0.58 if char.isascii() else 0.3 + 0.4 * cell_len(char))
-        for char in text
+    return list(
+        map(figure, scenes, layouts([(each, sizes.__getitem__) for each in scenes], _label_width))
     )
 
 
@@ -111,40 +56,17 @@ def _rounded_up(points: float) -> int:
 
 
 def _font(line: looks.Line) -> int:
-    return max(line.size, _SMALLEST_TEXT)
+    return max(round(line.size), _SMALLEST_TEXT)
 
 
 def _size(box: Box, lines: list[looks.Line]) -> Point:
-    widest = max(_ems(line.text) * _font(line) * (1.1 if line.bold else 1) for line in lines)
+    widest = max(ems(line.text) * _font(line) * (1.1 if line.bold else 1) for line in lines)
     height = round(sum(map(_font, lines)) * _LEADING) + _MARGIN
     return _rounded_up(widest + _MARGIN + (_MARK_WIDTH if box.mark else 0) + 4), height
 
 
 def _label_width(wire: Wire) -> int:
-    return _rounded_up(_ems(looks.wire_words(wire)) * _SMALLEST_TEXT + _MARGIN)
-
-
-def _read_layout(plain: str) -> _Layout:
-    """From Graphviz's format `plain`, which is in inches from the bottom left."""
-    (_, _, *size), *statements = map(str.split, plain.splitlines())
-    width, height = (float(each) * dot.POINTS_PER_INCH for each in size)
-
-    def point(x: str, y: str) -> Point:
-        right, up = float(x) * dot.POINTS_PER_INCH, float(y) * dot.POINTS_PER_INCH
-        return round(right) + _MARGIN, round(height - up) + _MARGIN
-
-    centres = {}
-    wires: dict[tuple[int, int], list[tuple[str, Point]]] = {}
-    for kind, name, *words in statements:
-        if kind == "node" and "_" not in name:
-            centres[int(name[1:])] = point(*words[:2])
-        elif kind == "edge" and "invis" not in words[-2:]:
-            numbers = words[2 : 2 + 2 * int(words[1])]
-            path = _arrow(list(map(point, numbers[::2], numbers[1::2])))
-            ends = int(name[1:]), int(words[0][1:])
-            wires.setdefault(ends, []).append((path, point(*words[-4:-2])))
-    outer = round(width) + 2 * _MARGIN, round(height) + 2 * _MARGIN
-    return _Layout(outer, [centres[index] for index in sorted(centres)], wires)
+    return _rounded_up(ems(looks.wire_words(wire)) * _SMALLEST_TEXT + _MARGIN)
 
 
 def _arrow(points: list[Point]) -> str:
@@ -160,15 +82,15 @@ def _arrow(points: list[Point]) -> str:
     return f"M{first}C{' '.join(rest)}M{left} {rest[-1]} {right}"
 
 
-def _wires(boxes: list[Box], layout: _Layout) -> Iterator[Element]:
+def _wires(boxes: list[Box], layout: Layout) -> Iterator[Element]:
     numbers = {box.name: index for index, box in enumerate(boxes)}
     routes = {ends: iter(each) for ends, each in layout.wires.items()}
     for index, box in enumerate(boxes):
         for wire in box.inputs:
-            path, (x, y) = next(routes[numbers[wire.source], index])
+            points, (x, y) = next(routes[numbers[wire.source], index])
             label = f'<text x="{x}" y="{y + 3}">{markup(looks.wire_words(wire))}</text>'
             classes = "wire codes" if is_code(wire.tensor.type) else "wire"
-            yield Element(f'<g class="{classes}"><path d="{path}"/>{label}</g>')
+            yield Element(f'<g class="{classes}"><path d="{_arrow(points)}"/>{label}</g>')
 
 
 def _box(box: Box, centre: Point, size: Point, lines: list[looks.Line]) -> Element:

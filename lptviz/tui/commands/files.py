@@ -123,8 +123,8 @@ def _picture(ui: Debugger, is_whole: bool) -> Callable[[Path], None]:
         return partial(
             save_picture, graph=graph, around=None if is_whole else session.selected.name
         )
-    fold = ui.state.folds
-    return partial(save_match, candidate=match.candidate, patch=match.patch, fold=fold)
+    fold, caveat = ui.state.folds, run.in_vain(match.graph, match.patch)
+    return lambda path: save_match(path, match.candidate, match.patch, fold, caveat=caveat)
 
 
 def _picture_name(ui: Debugger, is_whole: bool) -> str:

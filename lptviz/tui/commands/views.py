@@ -93,6 +93,15 @@ def source(ui: Debugger) -> None:
         ui.say("No rule is selected. [ and ] choose one.")
 
 
+def printout(ui: Debugger) -> None:
+    from lptviz.tui.pages.printout import PrintoutPage
+
+    if ui.state.setup.printed:
+        ui.reader.open(PrintoutPage(ui.state, "What your rules printed"))
+    else:
+        ui.say("No rule of yours has printed anything.")
+
+
 def report(ui: Debugger) -> None:
     from lpt.analysis.causes import Diagnosis, diagnose
     from lptviz.tui.pages.report import Report

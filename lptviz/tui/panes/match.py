@@ -51,6 +51,8 @@ class MatchPane(RunPane):
             )
         palette, is_lesson = self.palette, self.state.is_lesson
         standing = self._standing(match, width)
+        if caveat := self.session.run.in_vain(match.graph, match.patch):
+            standing += wrap(plain(caveat, palette.changed), width, Text("! ", palette.changed))
         claim, worked = [], []
         if "identity" not in self.state.shown:
             claim = identity(match, width)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.text import Text
 from textual.geometry import Size
 
+from lpt.graph.text import paragraphs_of
 from lptviz.course import intro, note_on, notes_for
 from lptviz.draw.words import match_words
 from lptviz.tui.panes.lines import padded, paragraphs, plain, spread, stacked, wrap
@@ -26,6 +27,8 @@ class Note(RunPane):
         super().__init__(state)
         self.has_identity = False
         """Whether it shows the identity, which the match pane then need not."""
+        self._is_brief = False
+        """Whether there is no room for the introduction, nor for breaks between paragraphs."""
 
     def is_offered(self, width: int) -> bool:
         return self.state.is_lesson or self.state.is_presenting
@@ -47,6 +50,8 @@ class Note(RunPane):
         Below narrow panes it takes the identity, if there is room, to keep that on one line.
         """
         self.has_identity = is_narrow or self.state.is_presenting
+        self._is_brief = False
+        self._is_brief = len(stacked(self._parts(_inside(width)), 0)) > min(most, comfortable + 1)
         if not self.state.is_presenting and len(stacked(self._parts(_inside(width)), 0)) > most:
             self.has_identity = False
         return min(len(stacked(self._parts(_inside(width)), min(comfortable, most))), most)
@@ -57,10 +62,10 @@ class Note(RunPane):
         opening = "" if session.cursor else intro(session.graph)
         if match is None:
             return [opening, note_on(session.graph, session.selected)]
-        return [
-            opening,
-            *(notes_for(match.candidate) or [match.candidate.definition.explanation]),
-        ]
+        notes = notes_for(match.candidate) or [match.candidate.definition.explanation]
+        if self._is_brief and len(paragraphs_of(opening + "".join(notes))) > 1:
+            return ["", " ".join(" ".join(notes).split())]
+        return [opening, *notes]
 
     def _parts(self, width: int) -> list[list[Text]]:
         state, palette, match = self.state, self.palette, self.session.match

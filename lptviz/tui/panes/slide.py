@@ -50,7 +50,8 @@ def _heading(talk: Talk, width: int, palette: Palette) -> Text:
     coverage = run.runtime.coverage[slide.cursor]
     if coverage.layers and (slide.event or slide.cursor):
         right = (
-            Text(f"int8 {coverage.int8}/{coverage.layers}   ", f"bold {palette.integer}") + right
+            Text(f"layers in int8 {coverage.int8}/{coverage.layers}   ", f"bold {palette.integer}")
+            + right
         )
     if slide.figure is None:
         return spread(Text(), right, width)
@@ -131,9 +132,9 @@ def _stage(stage: Stage, width: int, height: int, palette: Palette) -> list[Text
 
 
 def _picture(picture: Picture, width: int, height: int, palette: Palette) -> list[Text]:
-    scene, titles = picture.scene, picture.titles
-    each = width // len(scene.sides)
-    sides = [side.lines for side in draw(scene, each, height - bool(titles), palette)]
+    scenes, titles = picture.scenes, picture.titles
+    each, room = width // sum(len(scene.sides) for scene in scenes), height - bool(titles)
+    sides = [side.lines for scene in scenes for side in draw(scene, each, room, palette)]
     if picture.is_open:
         sides[-1] = [Text()] * (len(sides[0]) // 2) + [_centred(Text("?", "bold"), each)]
     return _side_by_side(sides, titles, each, height, palette)
