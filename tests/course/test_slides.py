@@ -72,7 +72,7 @@ EXPLAINED = {
     r"FQ": "FakeQuantize or FQ",
     r"runtime": "runs a network, the runtime",
     r"rules?": "is called a rule",
-    r"[cC]ondition": "only under its conditions",
+    r"[cC]onditions?": "only under its conditions",
     r"OpenVINO": "a real runtime, OpenVINO",
     r"int8": "said to run in int8",
     r"∗": "The sign ∗ is",

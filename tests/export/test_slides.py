@@ -65,7 +65,7 @@ def test_a_rejection_is_drawn_with_its_counterexample(lptviz, tmp_path):
 def test_the_picture_of_a_wrong_step_says_so(lptviz, tmp_path):
     rules = tmp_path / "mine.py"
     rules.write_text(
-        'from lpt.rules import *\n@rule("maximum", at="Maximum")\ndef f(m): return sink(m)'
+        'from lpt.rules import *\n@rule("maximum", at="Maximum")\ndef f(m): return sink(m, keeps_integers=False)'
     )
     arguments = SAMPLES / "no-rule.json", "--rules", rules, "--step"
     assert "wrong" not in drawn(lptviz, tmp_path, *arguments, 1)
@@ -77,7 +77,7 @@ def test_the_picture_of_a_wrong_step_says_so(lptviz, tmp_path):
 async def test_an_int8_step_beside_another_verdict_says_why(lptviz, tmp_path):
     codes = {"type": "i8", "shape": [2, 2], "values": [1, 2, 3, -1]}
     nodes = (
-        parameter("q", "u8", [1, 2]),
+        parameter("q", [1, 2], "u8"),
         node("real", "Convert", "q", type="f32"),
         node("scaled", "Multiply", "real", 0.1),
         node("w", "Convert", codes, type="f32"),

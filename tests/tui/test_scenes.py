@@ -14,8 +14,7 @@ SMALL = 80, 24
 async def until_heading(app, heading):
     while heading not in app.lines[0]:
         assert not app.app.debugger.state.talk.is_at_end
-        app.send("right")
-        await app.draw()
+        await app.press("right")
 
 
 async def test_one_thing_at_a_time_and_keys_when_they_are_needed():
