@@ -133,7 +133,7 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),
     ),
     "Teaching": (
-        Action("D", "Switch between a lesson's scenes and the debugger, at the same place", lessons.switch, "scenes", 1, lambda ui: ui.state.is_lesson and ui.state.has_scenes),
+        Action("J", "Jump between a lesson's scenes and the debugger, at the same place", lessons.switch, "scenes", 1, lambda ui: ui.state.is_lesson and ui.state.has_scenes),
         *PLAYING,
         Action("p", "Present: only before, after and the note; or go back", views.present, "present", 16),
         Action("L", "Open the next lesson", lessons.next_lesson, "next lesson", 2, lambda ui: ui.state.is_lesson and ui.session.is_at_end),
@@ -183,7 +183,7 @@ _SCENES: Sequence[Action[Debugger]] = (
     Action("down - j", "Turn it down", lambda ui: ui.state.talk.turn(-1), "less", 1, lambda ui: ui.state.talk.can_turn),
     Action("tab", "Light the staircase's next number", lambda ui: ui.state.talk.next_knob(1), "another number", 2, lambda ui: ui.state.talk.has_knobs),
     Action("shift+tab", "Light the one before", lambda ui: ui.state.talk.next_knob(-1)),
-    Action("D escape", "Leave for the debugger, as each of its own keys does too", lessons.switch, "debugger", 3),
+    Action("escape J", "Leave for the debugger, as each of its own keys does too", lessons.switch, "debugger", 3),
 )
 
 GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "In a lesson's scenes": _SCENES, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}

@@ -65,7 +65,8 @@ def test_a_rejection_is_drawn_with_its_counterexample(lptviz, tmp_path):
 def test_the_picture_of_a_wrong_step_says_so(lptviz, tmp_path):
     rules = tmp_path / "mine.py"
     rules.write_text(
-        'from lpt.rules import *\n@rule("maximum", at="Maximum")\ndef f(m): return sink(m, keeps_integers=False)'
+        'from lpt.rules import *\n@rule("maximum", at="Maximum")\n'
+        "def f(m): return sink(m, keeps_integers=False)"
     )
     arguments = SAMPLES / "no-rule.json", "--rules", rules, "--step"
     assert "wrong" not in drawn(lptviz, tmp_path, *arguments, 1)

@@ -19,7 +19,7 @@ async def until_heading(app, heading):
 
 async def test_one_thing_at_a_time_and_keys_when_they_are_needed():
     async with running("clamp", SMALL, in_scenes=True) as app:
-        assert app.lines[-1].split() == ["→", "next", "D", "debugger", "q", "quit"]
+        assert app.lines[-1].split() == ["→", "next", "esc", "debugger", "q", "quit"]
         assert not re.search("int8|Rules|Before|▼", app.text)
         await app.press("right", "right")
         assert "Clamp 0 … 6" in app.text
@@ -36,16 +36,16 @@ async def test_one_thing_at_a_time_and_keys_when_they_are_needed():
 async def test_one_key_leaves_for_the_debugger_at_the_same_place_and_returns():
     async with running("convolution", SMALL, in_scenes=True) as app:
         await until_heading(app, "The question")
-        await app.press("D")
+        await app.press("escape")
         assert app.step == "1/5"
         assert "convolution" in app.pane("match")
-        await app.press("D", "right", "right")
+        await app.press("J", "right", "right")
         scene = app.text
-        await app.press("D")
+        await app.press("J")
         assert app.step == "2/5"
-        await app.press("D")
+        await app.press("J")
         assert app.text == scene
-        await app.press("D", "right", "right", "D")
+        await app.press("J", "right", "right", "J")
         assert "requantization" in app.words()
         await app.press("e")
         assert app.step == "4/5"
