@@ -20,6 +20,7 @@ class Shot(NamedTuple):
     keys: tuple[str, ...] = ()
     rule: str | None = None
     """It opens just before this rule's first step."""
+    in_scenes: bool = False
 
 
 SHOTS = {
@@ -35,14 +36,19 @@ SHOTS = {
         "Why a layer stays float", "find-the-float-layer.json", (100, 22), (*"/conv2", "enter", "w")
     ),
     "report": Shot("The report", "find-the-float-layer.json", (100, 22), ("end", "r")),
-    "presentation": Shot("The presentation view", "mat-mul.json", (100, 36), ("T", "p"), "mat-mul"),
+    "presentation": Shot(
+        "A lesson's scene", "mat-mul.json", (100, 30), ("T", *("right",) * 6), in_scenes=True
+    ),
+    "staircase": Shot(
+        "The first lesson", "fake-quantize.json", (80, 24), ("right",) * 6, in_scenes=True
+    ),
 }
 
 
 async def take(shot: Shot) -> str:
     folder = BUILT if shot.sample and shot.sample.endswith(".onnx") else SAMPLES
     model = folder / shot.sample if shot.sample else None
-    async with running(model, shot.size) as driver:
+    async with running(model, shot.size, in_scenes=shot.in_scenes) as driver:
         while shot.rule and driver.session.next_step.rule != shot.rule:
             await driver.press("right")
         await driver.press(*shot.keys)
