@@ -44,9 +44,12 @@ def assess(now: Replay, replay: Replay, meter: Meter, limits: Limits) -> Trial:
         scaled = {place.node for each in folds for place in each.places}
         watched = [layer.node for layer in layers if layer.node not in scaled]
         reading = meter.read(replay.graph, now.graph, watched, is_refused, trial.is_finer)
+        is_exact = max(reading.own, reading.at_layers) <= NO_ERROR
+        if not is_exact and meter.is_blind:
+            raise ModelError("the outputs are constant on these inputs")
     except ModelError as error:
         return trial._replace(objection=f"its error cannot be measured: {error}")
-    harm, is_small = _harm(replay), is_small and reading.own > NO_ERROR
+    harm, is_small = _harm(replay), is_small and not is_exact
     risk = None
     if replay.saturating:
         risk = f"{replay.saturating[0]} could then saturate on a CPU without VNNI"

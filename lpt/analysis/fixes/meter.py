@@ -127,6 +127,14 @@ class Meter:
             inputs += f" at {shapes}"
         return f"The error is relative L2 {where}, on {inputs}."
 
+    @property
+    def is_blind(self) -> bool:
+        """Whether each output of the original is one number throughout, and so shows no error."""
+        results = self._outputs.get(self._original.history, {}).values()
+        arrays = ([each[name].ravel() for each in results] for name in self._probes)
+        values = [np.concatenate(each) for each in arrays if each]
+        return all(each.size > 1 and (each == each[0]).all() for each in values)
+
     def reaches(self, layer: str) -> bool:
         node = self._graph[layer]
         return not node.opaque and node.output not in self._unreached

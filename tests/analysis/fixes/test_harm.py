@@ -226,3 +226,17 @@ def test_a_fix_refused_for_its_safety_is_offered_exact_for_vnni(tmp_path, capsys
     command = re.search("only with VNNI: lptviz (.*)", capsys.readouterr().out)[1]
     main(shlex.split(command, posix=os.name != "nt"))
     assert all_int8(lpt.load(saved)) and "with no error" in capsys.readouterr().out
+
+
+def test_outputs_that_are_constant_show_no_error_and_so_let_only_exact_fixes_pass():
+    dead = quantized("chain", "y", "conv", scale=1000)
+    found = offer(behind_tanh(layer("tanh"), dead))
+    assert found.best is None and "outputs are constant" in found.trials[0].objection
+    own = quantized("chain", "in", "x")
+    assert offer(graph(parameter(), own, node("relu", "Relu", "in"), layer("relu"), dead)).best
+
+
+def test_a_small_gain_is_not_free_because_the_outputs_hide_its_error():
+    large = layer("in", "large", shape=(512, 4, 3, 3))
+    model = behind_tanh(large, layer("tanh"), quantized("chain", "y", "conv", scale=1000))
+    assert offer(model).to_accept == Limits(min_gain=0)
