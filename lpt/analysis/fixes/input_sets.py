@@ -28,7 +28,7 @@ MAX_TENSOR, MAX_VALUES = 1 << 21, 1 << 27
 """The most values in one tensor, and in all, for inputs whose size is ours to choose."""
 ATTENTION_ROOM = 8
 """A model that sums over the length gets this much more, since its error grows with it."""
-MAX_DRAWS, ENOUGH_VALUES = 16, 1024
+MAX_DRAWS, FEWEST_VALUES, ENOUGH_VALUES = 16, 8, 1024
 OVERSHOOT = 1 / 8
 DEVIATIONS = 3
 """A quantizer's range is taken to end this many standard deviations from 0."""
@@ -168,7 +168,7 @@ class InputSets:
             np.random.default_rng(0),
             (v for v in self._sources if v not in self._real_shapes),
         )
-        even = {v: self._harder(v, noise(self._graph, v, shapes.get(v), rng)) for v in missing}
+        even = {v: self._harder(v, noise(self._graph, v, shapes.get(v), rng), rng) for v in missing}
         if self._real:
             samples = self._real[:1] if is_second else self._real
             fitted = ({v: _fitted(a, shapes[v]) for v, a in each.items()} for each in samples)
@@ -193,9 +193,9 @@ class InputSets:
             clipped = {v: np.clip(bells[v], a.min(), a.max()) for v, a in signals.items()}
             return even | {v: cast(np.asarray(a), v.type) for v, a in clipped.items()}
 
-        if not signals:
-            return [Group([even])]
         draws = range(1 if is_second else self._draws())
+        if not signals:
+            return [Group([{v: self._harder(v, a, rng) for v, a in even.items()} for _ in draws])]
         groups = [] if is_second else [Group([even])]
         groups += (Group([draw(loud)]) for _ in draws)
         for each in [quiet] if unit == quiet else [quiet, unit]:
@@ -215,11 +215,13 @@ class InputSets:
 
     def _draws(self) -> int:
         """The error of a small output varies much from draw to draw, so it gets more of them."""
-        smallest = min((size(each.shape) or 1 for each in self._graph.outputs.values()), default=1)
+        shapes = map(lengths_of(self._graph).shape_of, self._graph.outputs.values())
+        smallest = min((size(each) or 1 for each in shapes), default=1)
         cost = max(len(self._graph) * 4096, sum(n or 0 for n in self._sizes(_AS_STATED)))
-        return max(min(MAX_DRAWS, ENOUGH_VALUES // smallest, MAX_TENSOR // cost), 1)
+        affordable = min(MAX_DRAWS, ENOUGH_VALUES // smallest, MAX_TENSOR // cost)
+        return max(affordable, min(FEWEST_VALUES // smallest, MAX_DRAWS // 4), 1)
 
-    def _harder(self, value: Value, array: Array) -> Array:
+    def _harder(self, value: Value, array: Array, rng: np.random.Generator) -> Array:
         """Noise that a quantizer never clips would not show that a fix clips less, and attention
         does not matter among tokens that are all the same.
         """
@@ -232,8 +234,7 @@ class InputSets:
         ]
         if not min(rows, default=0):
             return array
-        tokens = np.random.default_rng(0).integers(min(rows), size=array.shape)
-        return np.asarray(tokens, array.dtype)
+        return np.asarray(rng.integers(min(rows), size=array.shape), array.dtype)
 
 
 def _reads_past_its_table(node: Node, lengths: Lengths) -> bool:

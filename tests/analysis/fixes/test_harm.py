@@ -10,6 +10,7 @@ import pytest
 import lpt
 from lpt.analysis.causes import diagnose
 from lpt.analysis.fixes import Limits
+from lpt.analysis.fixes.input_sets import InputSets
 from lptviz.cli import main
 from tests.analysis.fixes.graphs import (
     VNNI,
@@ -240,3 +241,14 @@ def test_a_small_gain_is_not_free_because_the_outputs_hide_its_error():
     large = layer("in", "large", shape=(512, 4, 3, 3))
     model = behind_tanh(large, layer("tanh"), quantized("chain", "y", "conv", scale=1000))
     assert offer(model).to_accept == Limits(min_gain=0)
+
+
+def test_a_few_scores_are_measured_on_several_texts():
+    table = constant(np.random.default_rng(0).normal(size=(100, 8)), "f32")
+    model = graph(
+        parameter("x", (1, 4), "i64"),
+        node("words", "Gather", table, "x", 0),
+        node("y", "ReduceMean", "words", [1, 2]),
+    )
+    (group,) = next(InputSets(model, [model["x"].output], [], {}).choices[0]()).groups
+    assert len({text.tobytes() for each in group.samples for text in each.values()}) >= 4
