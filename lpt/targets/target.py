@@ -10,7 +10,7 @@ from lpt.graph import Graph, Hazard, Node, Patch
 from lpt.rules import Condition, Match, Rule
 from lpt.rules.log import Log
 from lpt.rules.markup import Markup
-from lpt.targets.answers import Judgement, Tracer
+from lpt.targets.answers import Judgement, Tracer, Verdict
 from lpt.targets.cpu import SATURATES, Pairing, find_cpu
 from lpt.targets.remedies import SHARED, Remedies
 
@@ -24,6 +24,13 @@ Fault: TypeAlias = Callable[[Match, Patch | None], Hazard | None]
 """Given a match and our patch (`None` if we reject it), says what the runtime gets wrong there."""
 MarkUp: TypeAlias = Callable[[Graph, Sequence[Rule], Callable[[Graph, Node], Match]], Markup]
 """Makes the markup of a graph, given the rules that will use it and a way to make a match."""
+
+
+class Ending(NamedTuple):
+    """What the runtime's kernels are given: the last graph, and how each layer in it runs."""
+
+    graph: Graph
+    layers: list[tuple[Match, Verdict]]
 
 
 class Stage(NamedTuple):
@@ -65,6 +72,8 @@ class Target(NamedTuple):
     """Which products an int8 layer adds in 16 bits on such a CPU, given its activations' type."""
     file_faults: Callable[[Graph], list[Hazard]] = lambda source: []
     """Its bugs and gaps that show in the file's own graph, before any rule."""
+    kernel_faults: Sequence[Callable[[Ending], Iterable[Hazard]]] = ()
+    """Those that show only in the last graph."""
     hazard_codes: Collection[str] = ()
     remedies: Remedies = SHARED
     """What may remove each of its causes and hazards."""

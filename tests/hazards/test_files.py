@@ -6,6 +6,7 @@ import onnx
 import pytest
 
 import lpt
+from lpt.analysis.causes import diagnose
 from lpt.targets.openvino.faults.files import KNOWN, LACKING, is_known
 from lpt.targets.runtime import RuntimeFailure
 from tests.formats.onnx.models import build, random_inputs
@@ -60,12 +61,59 @@ def excited(ending, bias="", rows=1):
     return build(f"float[{rows},4] x", body, to=[-1, 4, 1, 1], **weights)
 
 
-def narrow(zero_point):
+def narrow(zero_point, length=8):
     pair = "q = QuantizeLinear(x, s, z) a = DequantizeLinear(q, s, z)"
     body = f"{pair} v = DequantizeLinear(w, t) y = MatMul(a, v)"
-    return build("float[2,8] x", body, s=0.2, z=zero_point, t=1.0, w=np.full((8, 4), 20, "i1"))
+    weights = np.full((length, 4), 20, "i1")
+    return build(f"float[2,{length}] x", body, s=0.2, z=zero_point, t=1.0, w=weights)
 
 
+def codes(*shape):
+    return 2 * np.random.default_rng(0).integers(-30, 30, shape).astype("i1")
+
+
+def compressed(shape, axis, rows=1, to=None):
+    """A MatMul whose weights have a scale for each place along `axis`."""
+    ending = "u = Reshape(v, to) y = MatMul(x, u)" if to else "y = MatMul(x, v)"
+    body, scales = f"v = DequantizeLinear<axis={axis}>(w, s)", np.linspace(1, 5, shape[axis])
+    return build(f"float[{rows},8] x", f"{body} {ending}", w=codes(*shape), s=scales, to=to or 0)
+
+
+def tied(outputs, between="Identity", weights="v = DequantizeLinear(w, s)"):
+    body = f"{weights} a = MatMul(x, v) b = {between}(a) y = Gemm<transB=1>(b, v)"
+    return build("float[1,8] x", body, w=codes(8, outputs), s=1.0)
+
+
+def resized(*scales, mode="linear"):
+    body = f'a = Mul(x, k) y = Resize<mode="{mode}">(a, , s)'
+    return build(FLOATS, body, k=100.0, s=[1.0, 1, *scales])
+
+
+def strided(pads, before="Relu"):
+    body = f"a = {before}(x) y = Conv<strides=[2,2], pads={pads}>(a, w)"
+    return build(FLOATS, body, w=np.ones((8, 4, 1, 1)))
+
+
+def weight_pair(zero_point, kernel=1):
+    pair = "r = QuantizeLinear(w, s, z) v = DequantizeLinear(r, s, z)"
+    body = f"q = QuantizeLinear(x, s) a = DequantizeLinear(q, s) {pair} y = Conv(a, v)"
+    return build(FLOATS, body, s=0.1, z=zero_point, w=np.full((8, 4, kernel, kernel), 0.3))
+
+
+def scaled(factors, shape="[N,4,6,6]", then="Identity(a)"):
+    pair = "q = QuantizeLinear(b, s, z) y = DequantizeLinear(q, s, z)"
+    factors = 50 * np.reshape(factors, (4, 1, 1))
+    body = f"a = Mul(x, f) b = {then} {pair}"
+    return build(f"float{shape} x", body, f=factors, s=1.0, z=np.uint8(128))
+
+
+def chained(between):
+    body = "a = Transpose<perm=[0,3,1,2]>(x) v = DequantizeLinear(w, s) b = Conv(a, v)"
+    return build("float[1,6,6,4] x", f"{body} c = {between}(b) y = Conv(c, v)", **SQUARE)
+
+
+SQUARE = {"w": codes(4, 4, 1, 1), "s": 0.1}
+FNUZ, SIGNS = ml_dtypes.float8_e5m2fnuz, [-1.0, 1, -2, 2]
 PAIR = "q = QuantizeLinear(x, s) y = DequantizeLinear(q, s)"
 FIRST, LAST, SWAP = (0, 3, 1, 2), (0, 2, 3, 1), (0, 1, 3, 2)
 LEAKY = "LeakyRelu<alpha=0.5>(x, s, z, s, z)"
@@ -96,10 +144,40 @@ FILES = {
     "one row and a bias": (None, excited("Relu(c)", ", b")),
     "several rows and a bias": ("pointwise-layout", excited("Relu(c)", ", b", rows=3)),
     "a 4-bit zero point": ("packed-zero-point", narrow(np.array(7, ml_dtypes.uint4))),
+    "one of 0": (None, narrow(np.array(0, ml_dtypes.uint4))),
+    "one for a long sum": ("packed-zero-point", narrow(np.array(0, ml_dtypes.uint4), 64)),
+    "1×1 weights from a 4-bit pair": ("pointwise-4-bit", weight_pair(np.array(0, ml_dtypes.int4))),
+    "3×3 ones": (None, weight_pair(np.array(0, ml_dtypes.int4), 3)),
+    "from an 8-bit pair": (None, weight_pair(np.int8(0))),
+    "scales along the sum": ("scales-along-sum", compressed((8, 16), 0, rows=4)),
+    "for any number of rows": ("scales-along-sum", compressed((8, 16), 0, rows="N")),
+    "for five rows": (None, compressed((8, 16), 0, rows=5)),
+    "along the outputs": (None, compressed((8, 16), 1)),
+    "weights of 4 axes": ("compressed-shape", compressed((1, 1, 8, 16), 3)),
+    "of 3 axes": (None, compressed((1, 8, 16), 2, rows="1,2")),
+    "of more than the data": ("compressed-shape", compressed((1, 8, 16), 2)),
+    "merged outputs": ("compressed-shape", compressed((8, 4, 6), 2, to=[8, 24])),
+    "a merged sum": (None, compressed((2, 4, 6), 2, to=[8, 6])),
+    "a tied square": ("tied-square-weights", tied(8)),
+    "a tied oblong": (None, tied(16)),
+    "a tied square of floats": ("tied-square-weights", tied(8, weights="v = Cast<to=1>(w)")),
+    "one for two kernels": (None, tied(8, "Relu", "v = Cast<to=1>(w)")),
+    "a scale that keeps a length": ("resize-skipped", resized(1.15, 2)),
+    "one that keeps all": (None, resized(1.15, 1.15)),
+    "one that picks the same cells": (None, resized(1.01, 2, mode="nearest")),
+    "a stride and padding": ("stride-before-padding", strided([1, 1, 1, 1])),
+    "padding that is never read": (None, strided([0, 0, 1, 1])),
+    "a stride that cannot move": (None, strided([1, 1, 1, 1], "Softmax")),
+    "negative factors": ("negative-factor", scaled(SIGNS)),
+    "positive ones": (None, scaled(np.abs(SIGNS))),
+    "of a static shape": (None, scaled(SIGNS, "[1,4,6,6]")),
+    "with a shift": (None, scaled(SIGNS, then="Add(a, f)")),
     "an 8-bit one": (None, narrow(np.uint8(7))),
     "an infinite scale": ("infinite-scale", build(FLOATS, PAIR, s=np.inf)),
     "a finite one": (None, build(FLOATS, PAIR, s=1e30)),
     "FNUZ floats": ("unknown-form", narrow(np.array(0, ml_dtypes.float8_e4m3fnuz))),
+    "a cast to them": ("unknown-form", build(FLOATS, "a = Cast<to=18>(x) y = Cast<to=1>(a)")),
+    "unused ones": ("unknown-form", build(FLOATS, "y = Relu(x)", w=np.ones(2, FNUZ))),
     "plain fp8": (None, narrow(np.array(0, ml_dtypes.float8_e4m3fn))),
     "wrapping": ("unknown-form", padded("wrap")),
     "reflecting": (None, padded("reflect")),
@@ -116,20 +194,65 @@ FILES = {
 def test_openvino_takes_a_file_unless_it_has_a_hazard(code, model, openvino, tmp_path):
     onnx.save(model, path := tmp_path / "model.onnx")
     graph = lpt.load(path)
-    hazards = lpt.Rewriter(graph).hazards
+    hazards = diagnose(lpt.Rewriter(graph)).hazards
     assert {each.code for each in hazards} == {code} - {None}
-    assert lpt.Rewriter(graph, "ideal").hazards == []
+    assert diagnose(lpt.Rewriter(graph, "ideal")).hazards == []
     if not hazards:
         openvino.layers(path)
+        if graph.parameters[0].output.type == "f32" and not any(n.opaque for n in graph):
+            assert is_right(graph, path, openvino)
     elif hazards[0].stops_loading:
         assert hazards[0].node in graph
-        with pytest.raises(RuntimeFailure, match=r"cannot (read|compile)"):
+        with pytest.raises(RuntimeFailure, match=r"cannot (read|compile)|crashed"):
             openvino.layers(path)
     else:
-        inputs = random_inputs(graph)
-        theirs = openvino.outputs(path, inputs, optimized=True)["y"].astype(float)
-        ours = lpt.evaluate(graph, inputs)["y"]
-        assert theirs.shape != ours.shape or not np.allclose(theirs, ours, atol=10)
+        assert not is_right(graph, path, openvino)
+
+
+def is_right(graph, path, openvino):
+    inputs = random_inputs(graph)
+    theirs = openvino.outputs(path, inputs, optimized=True)["y"].astype(float)
+    ours = lpt.evaluate(graph, inputs)["y"]
+    return theirs.shape == ours.shape and np.allclose(theirs, ours, atol=10)
+
+
+def multiplied(weights, stored):
+    body = f"q = QuantizeLinear(x, s) a = DequantizeLinear(q, s) {weights} y = MatMul(a, v)"
+    return build("float[2,8] x", body, s=0.1, **stored)
+
+
+def shared(between):
+    body = f"v = DequantizeLinear(w, s) {between} a = MatMul(x, v) b = Tanh(a) y = MatMul(b, u)"
+    return build("float[2,8] x", body, w=codes(8, 8), s=0.1)
+
+
+WEIGHT_PAIR = "r = QuantizeLinear(w, s, z) v = DequantizeLinear(r, s, z)"
+DYNAMIC_LSTM = "y = com.microsoft.DynamicQuantizeLSTM<hidden_size=4>(x, w, w, , , , , , s, z, s, z)"
+VERDICTS = {
+    "a 4-bit pair": (
+        multiplied(WEIGHT_PAIR, {"w": np.ones((8, 4)), "z": np.array(0, ml_dtypes.int4)}),
+        ["weights-only"],
+    ),
+    "an 8-bit pair": (multiplied(WEIGHT_PAIR, {"w": np.ones((8, 4)), "z": np.int8(0)}), ["int8"]),
+    "weights that an Identity reads": (shared("u = Identity(v)"), ["float"] * 2),
+    "codes that one reads": (
+        shared("c = Identity(w) u = DequantizeLinear(c, s)"),
+        ["weights-only"] * 2,
+    ),
+    "1×1 convolutions in a row": (chained("Identity"), ["weights-only"] * 2),
+    "with an activation between": (chained("Relu"), ["weights-only", "float"]),
+    "a dynamically quantized LSTM": (
+        build("float[3,1,4] x", DYNAMIC_LSTM, w=codes(1, 4, 16), s=[0.1], z=np.zeros(1, "i1")),
+        ["float"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("model", "expected"), VERDICTS.values(), ids=VERDICTS)
+def test_the_verdicts_on_a_file_are_openvinos(model, expected, openvino, tmp_path):
+    onnx.save(model, path := tmp_path / "model.onnx")
+    assert [each.verdict for each in diagnose(lpt.Rewriter(lpt.load(path))).layers] == expected
+    assert [each.verdict for each in openvino.layers(path)] == expected
 
 
 @pytest.mark.parametrize("domain", ["onnx", "com.microsoft"])

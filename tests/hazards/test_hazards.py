@@ -110,9 +110,9 @@ def test_squeezenet(kind, codes):
 
 def test_the_manual_lists_every_hazard():
     page = (corpus.ROOT / "docs" / "checking.md").read_text("utf-8")
-    listed = re.findall(r"^\| `([a-z-]+)`", page.partition("## Hazards")[2], re.MULTILINE)
+    listed = re.findall(r"^\| `([a-z0-9-]+)`", page.partition("## Hazards")[2], re.MULTILINE)
     folder = corpus.ROOT / "lpt" / "targets" / "openvino" / "faults"
     source = "".join(path.read_text("utf-8") for path in folder.glob("*.py"))
-    raised = set(re.findall(r'\((?:match|node|layer), "([a-z-]+)",', source))
+    raised = set(re.findall(r'\((?:match|node|layer), "([a-z0-9-]+)",', source))
     tested = {code for code, *_ in (*CASES.values(), *FILES.values())}
     assert set(listed) == raised == tested - {None}

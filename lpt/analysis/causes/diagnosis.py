@@ -18,6 +18,7 @@ from lpt.graph.types import SMALL_FLOATS, is_code
 from lpt.ops import having
 from lpt.ops.layers import LAYERS
 from lpt.targets.cpu import DEFAULT_CPU, SATURATES
+from lpt.targets.target import Ending
 
 REPORT_VERSION = 1
 _PLAIN = {
@@ -187,11 +188,22 @@ def diagnose(rewriter: Rewriter) -> Diagnosis:
 
 
 def hazards_of(rewriter: Rewriter, ended: Rewriter, layers: list[Layer]) -> list[Hazard]:
-    """Those of the file and of the steps, and then the layers that saturate on the run's CPU."""
-    found = rewriter.hazards + ended.hazards
+    """Those of the file, the steps and the kernels, and the layers that saturate on its CPU."""
+    found = rewriter.hazards + ended.hazards + _kernel_hazards(ended, layers)
     if SATURATES in ended.target.options:
         found += [risk.hazard for risk in Saturation(ended).risks(layers)]
     return list({(each.node, each.code): each for each in found}.values())
+
+
+def _kernel_hazards(ended: Rewriter, layers: list[Layer]) -> list[Hazard]:
+    if ended.pipeline.lacks_values:
+        return []
+    ending = Ending(graph := ended.timeline.tip, [])
+    for layer in layers:
+        node = graph.get(layer.node) or graph.get(layer.rewritten_as)
+        if node and not node.opaque and layer.verdict != "unknown":
+            ending.layers.append((ended.pipeline.match(graph, node), layer.verdict))
+    return [hazard for fault in ended.target.kernel_faults for hazard in fault(ending)]
 
 
 def _plain_case(start: Graph, layers: list[Layer]) -> str | None:

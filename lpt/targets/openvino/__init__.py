@@ -13,10 +13,11 @@ from lpt.rules.markup import Restrictions
 from lpt.rules.prepasses.linear import ADDS_4_BIT_ZERO_POINTS
 from lpt.targets.cpu import SATURATION
 from lpt.targets.openvino import pipeline
-from lpt.targets.openvino.faults import FAULTS, FAULTS_WITHOUT_VNNI
+from lpt.targets.openvino.faults import FAULTS, FAULTS_WITHOUT_VNNI, KERNEL_FAULTS
 from lpt.targets.openvino.faults.advice import ADVICE
 from lpt.targets.openvino.faults.files import file_faults
 from lpt.targets.openvino.kernels import (
+    DYNAMIC_LSTM,
     KERNELS,
     NOTES,
     keeps_weights_compressed,
@@ -94,6 +95,8 @@ TARGET = Target(
     faults_without_vnni=FAULTS_WITHOUT_VNNI,
     pairing=pairing,
     file_faults=file_faults,
+    kernel_faults=KERNEL_FAULTS,
+    judges_opaque=(DYNAMIC_LSTM,),
     hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,
     notes=NOTES,

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
+from lpt.formats.importing import unexpanded
 from lpt.graph import Graph, Node
 from lpt.graph.types import INT8, INTEGERS, format_shape, static
 from lpt.rules import Finding, Match, condition
+from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.algebra.dequantization import small_float_of
 from lpt.rules.main.operands import Operand
 from lpt.targets.cpu import SATURATES, Pairing, has_pairwise_sums
@@ -16,6 +18,7 @@ from lpt.targets.openvino.recurrent import INT8_SEQUENCES
 from lpt.targets.openvino.weights import CodePath
 from lpt.targets.propagation.kernels import ACCUMULATOR, INT8_KERNEL, codes_at
 
+DYNAMIC_LSTM = "com.microsoft.DynamicQuantizeLSTM"
 _SHORTEST_COMPRESSED_SUM = 4
 _LARGEST_AVX2_DECONVOLUTION = 2**26
 
@@ -127,6 +130,16 @@ def pairing(layer: Node, activations: str) -> Pairing | None:
     return "window" if layer.op == "GroupConvolution" else "channels"
 
 
+@condition(
+    "dynamic-lstm",
+    "no-kernel",
+    "is no DynamicQuantizeLSTM",
+    "OpenVINO reads a DynamicQuantizeLSTM as a float LSTM, and expands its weights",
+)
+def is_not_dynamic_lstm(match: Match) -> Finding:
+    return Finding(match.node.op != DYNAMIC_LSTM, port=None)
+
+
 _ANY = (*INT8_KERNEL, is_not_widened, eight_bit_activations, symmetric_i8_weights)
 KERNELS = {
     "Convolution": (*_ANY, zero_point_is_u8),
@@ -140,6 +153,7 @@ KERNELS = {
     ),
     "MatMul": (*_ANY, no_zero_point_in_front),
     **dict.fromkeys(INT8_SEQUENCES, INT8_KERNEL),
+    DYNAMIC_LSTM: (is_not_dynamic_lstm,),
 }
 
 
@@ -151,6 +165,8 @@ def keeps_weights_compressed(match: Match) -> bool:
         return False
     if is_untouched and match.graph.versions(node.name)[0].op == "Einsum":
         return False  # Its weights are folded before it becomes a MatMul.
+    if is_untouched and _meets_an_identity(match):
+        return False
     if small := small_float_of(match.graph, node.inputs[1]):
         return small[1] in ("nf4", "f4e2m1")
     if codes.type in INTEGERS:  # The rewrite takes their scale away.
@@ -164,13 +180,39 @@ def keeps_weights_compressed(match: Match) -> bool:
         return is_untouched or (is_stored and weights_precede_scale.check(match).ok)
     # A pair goes back into its quantizer and is folded, unless something holds it apart.
     has_zero_point = found.zero_point_type in INTEGERS and bool(found.zero_point.any())
-    return has_zero_point or found.data.type not in INT8
+    weights = Operand.of(match, 1)
+    looks_grouped = (len(weights.stored.shape or ()), weights.rank) == (3, 2)
+    looks_grouped = looks_grouped and spanned_axes(found.scale.shape, 3) == [2]
+    return has_zero_point or looks_grouped or found.data.type not in INT8
+
+
+def _meets_an_identity(match: Match) -> bool:
+    """Without LPT, dequantized weights that an ONNX Identity reads are folded for all readers."""
+    multiply = Operand.of(match, 1).dequantization.multiply
+    return multiply is not None and multiply.origin[0] in match.markup.fact(_read_by_identities)
+
+
+def _read_by_identities(graph: Graph) -> set[str]:
+    source = unexpanded(graph.history.at(0))
+    read = (source.producer(node.inputs[0]) for node in source if node.op == "onnx.Identity")
+    return {node.name for node in read if node and node.op == "DequantizeLinear"}
+
+
+def pointwise_at(match: Match) -> Pointwise | None:
+    """Where LPT does not start, what its steps have moved is not there."""
+    if match.node.op == "Convolution" and match.markup.fact(why_lpt_is_skipped):
+        return match.markup.fact(_pointwise_layers).get(match.node.name)
+    return Pointwise.of(match.graph, match.node)
+
+
+def _pointwise_layers(graph: Graph) -> dict[str, Pointwise | None]:
+    return {node.name: Pointwise.of(graph, node) for node in graph if node.op == "Convolution"}
 
 
 def _reads_one_matrix(match: Match) -> bool:
     node = match.node
     first, second = (each.shape or () for each in node.inputs[:2])
-    if Pointwise.of(match.graph, node):
+    if pointwise_at(match):
         outer, inner = second[:2]
     elif node.op == "MatMul" and min(len(first), len(second)) > 1 and set(second[:-2]) <= {1}:
         inner, outer = second[-2:][:: -1 if node.attrs["transpose_b"] else 1]

@@ -9,7 +9,7 @@ from lpt.ops.layers import OUTPUT_AXES
 from lpt.rules import Dequantization, Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
 from lpt.rules.algebra.dequantization import data_and_constant, is_between_floats
-from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, Quantizer
+from lpt.rules.algebra.quantizer import BITS_FOR_LEVELS, WIDENED, Quantizer
 from lpt.rules.main.mat_mul import summed_axis
 from lpt.rules.main.operands import Operand
 from lpt.targets.openvino.weights import CodePath
@@ -131,6 +131,18 @@ def can_split_second_input(match: Match) -> Finding:
     levels, spanned = b.quantizer.levels, spanned_axes(b.scale.shape, b.rank)
     fits = levels in (255, 256) and summed_axis(match, 1) not in spanned
     return Finding(fits, {"levels": levels, "scale": b.scale}, 1)
+
+
+@condition(
+    "weights-not-8-bit",
+    "target",
+    "the weights come from no 4-bit pair",
+    "OpenVINO keeps a MatMul's weights from a 4-bit pair compressed, and computes in float",
+)
+def no_4_bit_pair(match: Match) -> Finding:
+    weights = Operand.of(match, 1)
+    stored = weights.dequantization.data.type
+    return Finding(WIDENED.get(stored) != weights.type, {"type": stored}, 1)
 
 
 @condition(

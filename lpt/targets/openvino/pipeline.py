@@ -147,6 +147,7 @@ MAIN = (
         layers.narrow_activations,
         layers.can_split_second_input,
         layers.has_signed_codes,
+        layers.no_4_bit_pair,
         layers.no_weights_zero_point,
         layers.zero_point_meets_constant,
         layers.weights_precede_scale,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import INTEGERS
 from lpt.rules import Dequantization
-from lpt.rules.algebra.dequantization import is_between_floats
+from lpt.rules.algebra.dequantization import data_and_constant, is_between_floats
 from lpt.rules.main.arithmetic import is_bias
 from lpt.rules.prepasses.rearranging import keeps_order, order_of
 
@@ -23,6 +23,8 @@ class Pointwise(NamedTuple):
     after: Node | None
     """The Transpose or Reshape that alone reads the result."""
     has_bias: bool
+    follows_another: bool
+    """Whether `before` belongs to a convolution upstream, which hands its layout on."""
 
     @classmethod
     def of(cls, graph: Graph, layer: Node) -> Pointwise | None:
@@ -34,10 +36,12 @@ class Pointwise(NamedTuple):
         has_bias = after is not None and is_bias(graph, after)
         if after and has_bias:
             after = graph.sole_consumer(after.output)
+        is_moved = before and (_is_transpose(before) or _is_of_matrix(before))
         found = cls(
-            before if before and (_is_transpose(before) or _is_of_matrix(before)) else None,
+            before if is_moved else _handed_on(graph, before),
             after if after and after.op in ("Transpose", "Reshape", "Squeeze") else None,
             has_bias,
+            not is_moved,
         )
         if before and after and _is_transpose(before) and _is_transpose(after):
             is_paired = (order_of(before) == _TO_FIRST) == (order_of(after) == _TO_LAST)
@@ -47,13 +51,21 @@ class Pointwise(NamedTuple):
     @property
     def misread(self) -> Node | None:
         """A neighbour that is not the change of layout that OpenVINO takes it for."""
-        if self.before and _is_of_matrix(self.before):
+        if self.before and _is_of_matrix(self.before) and not self.follows_another:
             rows = (self.before.output.shape or ())[0]
             return self.before if (rows != 1 if self.has_bias else not self.after) else None
         for node, order in (self.before, _TO_FIRST), (self.after, _TO_LAST):
             if node and _is_transpose(node) and order_of(node) != order:
                 return node
         return None
+
+
+def _handed_on(graph: Graph, source: Node | None) -> Node | None:
+    """A convolution that became a MatMul undoes the change of layout behind it, for the next."""
+    if source and is_bias(graph, source):
+        source = graph.producer(data_and_constant(graph, source)[0])
+    earlier = Pointwise.of(graph, source) if source else None
+    return earlier.before if earlier and not earlier.after and not earlier.misread else None
 
 
 def _is_transpose(node: Node) -> bool:

@@ -28,7 +28,7 @@ _FOR_CAUSES = {
     **suit("strided-1x1", remedies.ONE_NODE, remedies.STRIDE_AS_POOL),
     **suit("deconvolution-stride needs-avx512", remedies.ORDINARY),
     **suit("quantized-state", remedies.PLAIN_STATE),
-    **suit("integer-operation", remedies.STATIC),
+    **suit("dynamic-lstm integer-operation", remedies.STATIC),
     **suit(
         """
         batch-changes dilated dynamic-rank fill-out-of-range indices-rank indices-used
@@ -43,7 +43,10 @@ _FOR_HAZARDS = {
     **suit("uneven-bounds repeated-scale", remedies.FULL_BOUNDS),
     **suit("inverted-quantizer", remedies.POSITIVE_SCALE),
     **suit("narrowed packed-zero-point", remedies.EIGHT_BITS),
-    **suit("scale-per-group weights-wrap", remedies.SYMMETRIC_WEIGHTS),
+    **suit("pointwise-4-bit scale-per-group weights-wrap", remedies.SYMMETRIC_WEIGHTS),
+    **suit("scales-along-sum", remedies.OUTPUT_AXIS),
+    **suit("compressed-shape", remedies.FOLDED_WEIGHTS),
+    **suit("negative-factor resize-skipped stride-before-padding tied-square-weights"),
     **suit("quantized-operand", remedies.STORED_CODES),
     **suit("padded-zero-point uncut-zero-point", remedies.NO_ZERO_POINT, remedies.ONE_SCALE),
     **suit(

@@ -30,8 +30,8 @@ def stands_for_a_pair(graph: Graph, concat: Node) -> bool:
     return part is not None and 0 < graph.made_at(concat) == graph.made_at(part)
 
 
-def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
-    """The convolutions that read codes through a Convert that such a MaxPool follows."""
+def _moved_strides(graph: Graph) -> tuple[dict[Node, Strides], list[Node]]:
+    """What each node hands upstream, and the nodes that get a MaxPool between them and codes."""
     handed_up: dict[Node, Strides] = {}
     pooled: list[Node] = []
     for node in reversed(list(graph)):
@@ -49,7 +49,29 @@ def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
                 strides = tuple(a * b for a, b in zip(own, strides or [1] * len(own), strict=True))
             if strides and set(strides) != {1}:
                 handed_up[node] = strides
-    broken = {}
+    return handed_up, pooled
+
+
+def strided_before_padding(graph: Graph) -> set[str]:
+    """The 1×1 convolutions whose stride goes upstream, where their padding should come first."""
+    handed_up, found = _moved_strides(graph)[0], set()
+    for node, strides in handed_up.items():
+        source = graph.producer(node.inputs[0])
+        if node.op != "Convolution" or not source:
+            continue
+        is_agreed = {handed_up.get(each) for each in graph.consumers(node.inputs[0])} == {strides}
+        if not (is_agreed and (source.op in _ELEMENTWISE or source.op == "Convolution")):
+            continue
+        ends = zip((node.inputs[0].shape or ())[2:], node.attrs["pads_end"], strides, strict=True)
+        keeps_shape = all(-(-n // step) + pad == -(-(n + pad) // step) for n, pad, step in ends)
+        if any(node.attrs["pads_begin"]) or not keeps_shape:
+            found.add(node.name)
+    return found
+
+
+def _broken_dequantizations(graph: Graph) -> dict[str, Strides]:
+    """The convolutions that read codes through a Convert that such a MaxPool follows."""
+    (handed_up, pooled), broken = _moved_strides(graph), {}
     while pooled:
         node = pooled.pop()
         if strides := handed_up.pop(node, None):

@@ -13,6 +13,7 @@ from lpt.targets.openvino.faults import (
     concats,
     constants,
     kernels,
+    matrices,
     padding,
     quantizers,
     recurrent,
@@ -62,6 +63,7 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "add-constant": _in_lpt(constants.quantized_operand),
     "multiply-constant": _in_lpt(constants.quantized_operand),
     "gather": _in_lpt(constants.stale_axis),
+    "convolution": _in_lpt(constants.pointwise_4_bit_pair),
     "group-convolution": _in_lpt(constants.scale_per_group),
     "deconvolution": _in_lpt(constants.wrapped_weights),
     "recurrent": _in_lpt(recurrent.uncompiled, recurrent.shared_scales),
@@ -69,4 +71,10 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
 }
 FAULTS_WITHOUT_VNNI = dict.fromkeys(
     ("convolution", "group-convolution"), _in_lpt(kernels.padded_zero_point)
+)
+KERNEL_FAULTS = (
+    matrices.compressed_weights,
+    matrices.tied_weights,
+    kernels.negative_factors,
+    padding.strides_before_padding,
 )

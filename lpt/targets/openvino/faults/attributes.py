@@ -15,15 +15,15 @@ from lpt.rules import Match
 from lpt.rules.algebra.quantizer import Quantizer, code_range
 from lpt.rules.algebra.ranges import interval_of
 from lpt.rules.main.normalization import divides, epsilon_power
-from lpt.targets.openvino.faults.wording import hazard, instead_of
+from lpt.targets.openvino.faults.wording import NOTICEABLE, hazard, instead_of
 
 _SPREAD = 16
 """In codes: the least size of data for which a normalization is expected to be right."""
-_NOTICEABLE = 0.01
+_WHOLE_WITHIN = 0.01
 
 
 def truncated_bounds(match: Match, patch: Patch | None) -> Hazard | None:
-    """Even a bound that is meant to be whole: 6/s is 254.99999 for s = 6/255, and becomes 254."""
+    """It loses less than one code, which matters only where the Clamp lets few through."""
     old = match.dequantization
     if not (patch and old.data.type in INTEGERS and isinstance(old.data, Value)):
         return None
@@ -32,7 +32,7 @@ def truncated_bounds(match: Match, patch: Patch | None) -> Hazard | None:
     truncated = (np.trunc(bounds / scale + zero_point) - zero_point) * scale
     ends = (np.array(interval_of(match.graph, old.data).hull()[:2]) - zero_point) * scale
     got, due = np.clip(ends, *truncated), np.clip(ends, *bounds)
-    if np.abs(got - due).max() < _NOTICEABLE * abs(scale):
+    if np.abs(got - due).max() <= max(NOTICEABLE * np.ptp(due), _WHOLE_WITHIN * abs(scale)):
         return None
     text = f"truncates the bounds to whole codes: it clamps at {instead_of(got, due)}"
     return hazard(match, "clamp-truncated", text)
@@ -66,7 +66,7 @@ def unscaled_epsilon(match: Match, patch: Patch | None) -> Hazard | None:
         return math.pow(due / combine(_SPREAD**power, epsilon), 1 / power)
 
     scale = max(float(sizes.min()), float(sizes.max()), key=lambda each: abs(gain(each) - 1))
-    if abs(gain(scale) - 1) < _NOTICEABLE:
+    if abs(gain(scale) - 1) < NOTICEABLE:
         return None
     text = (
         f"adds epsilon {format_number(epsilon)} to the codes without dividing it by the scale "

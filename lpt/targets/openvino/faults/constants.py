@@ -10,6 +10,7 @@ from lpt.graph.types import DYNAMIC, INT8, TYPES, format_shape
 from lpt.ops import integers
 from lpt.rules import Match
 from lpt.rules.algebra.constants import is_uniform, round_half_away, spanned_axes, with_rank
+from lpt.rules.algebra.quantizer import WIDENED
 from lpt.rules.main.arithmetic import has_quantized_constant, is_bias
 from lpt.rules.main.branches import HEAVY, is_flat
 from lpt.rules.main.convolution import Layout
@@ -134,3 +135,13 @@ def wrapped_weights(match: Match, patch: Patch | None) -> Hazard | None:
         f"one is {instead_of(wrapped * weights.scale, centred * weights.scale)}"
     )
     return hazard(match, "weights-wrap", text)
+
+
+def pointwise_4_bit_pair(match: Match, patch: Patch | None) -> Hazard | None:
+    weights = Operand.of(match, 1)
+    if not patch or (weights.tensor.shape or ())[2:] != (1, 1):
+        return None
+    if WIDENED.get(weights.dequantization.data.type) != weights.type:
+        return None
+    text = "crashes on a 1×1 convolution whose weights come from a 4-bit pair"
+    return hazard(match, "pointwise-4-bit", text)._replace(stops_loading=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lpt.formats.checks import has_infinite_scale
-from lpt.formats.importing import imported, used_nodes
+from lpt.formats.importing import used_nodes
 from lpt.graph import DYNAMIC, Graph, Hazard, Node
 from lpt.graph.text import format_array
 from lpt.graph.types import FLOATS, UNKNOWN_TYPE, size, static
+from lpt.ops import expansion
 from lpt.rules.algebra.constants import is_uniform
-from lpt.targets.openvino.faults.wording import hazard_at
-from lpt.targets.openvino.pointwise import Pointwise
+from lpt.targets.openvino.faults.wording import NOTICEABLE, hazard_at
 
 _LACKING = """
     Bernoulli BitCast CausalConvWithState CumProd DequantizePacked Det DisentangledAttention_TRT
@@ -45,7 +45,11 @@ _REFUSED_VALUES = {
 }
 _ACTIVATIONS = ("AveragePool", "LeakyRelu", "ReduceMean", "Sigmoid", "Softmax")
 _RANKS = {"onnx.GridSample": 4, "onnx.Col2Im": 4}
-_QUANTIZERS = ("FakeQuantize", "QuantizeLinear")
+_FNUZ = (18, 20)
+"""ONNX's codes for these types."""
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
+_SPARE_ZERO_POINTS = 24
+"""So many bytes fit the least block of the heap. More overwrite the block behind it."""
 _PAIR = ("QuantizeLinear", "DequantizeLinear")
 
 
@@ -58,28 +62,24 @@ def file_faults(graph: Graph) -> list[Hazard]:
                 found.append(hazard_at(node, "input-rank", text, stops_loading=True))
         elif "onnx" in graph.info and (fault := _import_fault(node) or _packed(graph, node)):
             found.append(fault)
-    is_quantized = (n.op in _QUANTIZERS and not n.output.constant for n in nodes)
-    if any(node.op in ("Convolution", "onnx.Conv") for node in nodes) and not any(is_quantized):
-        found += _misread_layouts(imported(graph))
+    if "onnx" in graph.info and (culprit := _with_fnuz(graph)):
+        text = "cannot read the model: it has no FNUZ floats"
+        found.append(hazard_at(culprit, "unknown-form", text, stops_loading=True))
     return found
 
 
-def _misread_layouts(graph: Graph) -> Iterator[Hazard]:
-    for layer in graph:
-        found = Pointwise.of(graph, layer)
-        if found is None:
-            continue
-        does = "makes a MatMul of this 1×1 convolution with compressed weights"
-        if node := found.misread:
-            given, wanted = (each.shape or () for each in (node.inputs[0], layer.inputs[1]))
-            is_misfit = given[-1] not in (wanted[1], DYNAMIC)
-            stops = is_misfit if node.op == "Transpose" else not found.has_bias
-            stops = stops and node is found.before
-            text = f"{does}, as if {node.name} only moved the channels first or last"
-            text = f"fails to compile the model: it {text}" if stops else text
-            yield hazard_at(layer, "pointwise-layout", text, stops)
-        elif found.before and set(layer.attrs["strides"]) != {1}:
-            yield hazard_at(layer, "pointwise-layout", f"{does}, and loses its stride")
+def _with_fnuz(graph: Graph) -> Node | None:
+    """A node that makes or reads such a float. Even an initializer that none reads is refused."""
+    body = graph.info["onnx"].model.graph
+    tensors = [*body.initializer, *(a.t for n in body.node if not n.input for a in n.attribute)]
+    is_stored = any(each.data_type in _FNUZ for each in tensors)
+    is_taken = any(each.type.tensor_type.elem_type in _FNUZ for each in body.input)
+    for node in graph:
+        if node.opaque and any(node.attrs.get(key) in _FNUZ for key in _TYPE_ATTRIBUTES):
+            return node
+        if (is_stored or is_taken) and any(each.type == UNKNOWN_TYPE for each in node.inputs):
+            return node
+    return next(iter(graph)) if is_stored or is_taken else None
 
 
 def _import_fault(node: Node) -> Hazard | None:
@@ -99,6 +99,9 @@ def _import_fault(node: Node) -> Hazard | None:
     if node.op == "QuantizeLinear" and has_infinite_scale(node):
         text = "makes NaN of every value here: the scale is infinite, as behind a mask of −∞"
         return hazard_at(node, "infinite-scale", text)
+    if node.op == "onnx.Resize" and node.composite and (axes := _skipped_axes(node)):
+        text = f"copies axis {axes[0]}, which keeps its length, and ignores that its scale is not 1"
+        return hazard_at(node, "resize-skipped", text)
     if how := _wraps(node):
         return hazard_at(node, "qlinear-wraps", f"lets codes wrap around here: it converts {how}")
     return None
@@ -112,8 +115,24 @@ def _packed(graph: Graph, node: Node) -> Hazard | None:
         return None
     if len(source.inputs) < 3 or source.inputs[2].type not in ("u4", "i4"):
         return None
-    text = f"reads past the end of the 4-bit zero point of {source.name}, and may even abort"
-    return hazard_at(node, "packed-zero-point", text)
+    text = f"overruns the 4-bit zero point of {source.name}"
+    shape, zero_point = source.output.shape or (0,), source.inputs[2].constant
+    if shape[0 if node.attrs.get("transA") else -1] > _SPARE_ZERO_POINTS:
+        return hazard_at(node, "packed-zero-point", f"{text}, and as a rule crashes", True)
+    if zero_point and zero_point.known and not zero_point.array.any():
+        return None
+    return hazard_at(node, "packed-zero-point", f"{text}, and subtracts other values")
+
+
+def _skipped_axes(resize: Node) -> list[int]:
+    """Those that the expansion pads so as to resample them, if that moves a sample noticeably."""
+    pad = next((each for each in expansion(resize).nodes if each.op == "Pad"), None)
+    if pad is None or not (added := pad.inputs[2].constant):
+        return []
+    # The last sample moves by about length / (length + padding) of a cell.
+    least = 0.5 if resize.attrs.get("mode", "nearest") == "nearest" else NOTICEABLE
+    pairs = enumerate(zip(pad.inputs[0].shape or (), added.array.tolist(), strict=True))
+    return [axis for axis, (n, more) in pairs if more and (n - 1) / (n + more) > least]
 
 
 def _wraps(node: Node) -> str | None:
@@ -176,10 +195,6 @@ def _refused_form(node: Node) -> str | None:
         return f"of {node.output.type}"
     if node.op == "onnx.Dropout" and (mode := node.inputs[2:]) and mode[0].constant:
         return "in training mode" if mode[0].constant.array.any() else None
-    if node.op.removeprefix("onnx.") in _PAIR and any(
-        each.constant and each.type == UNKNOWN_TYPE for each in node.inputs
-    ):
-        return "of this type, such as an FNUZ float"
     if node.op not in (*_PAIR, "onnx.Cast", "onnx.CastLike"):
         return None
     if narrow := {node.inputs[0].type, node.output.type} & {"i2", "u2"}:

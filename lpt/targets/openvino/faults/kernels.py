@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from lpt.graph import Hazard, Patch
+from collections.abc import Iterator
+
+from lpt.graph import DYNAMIC, Graph, Hazard, Node, Patch
+from lpt.ops import having
 from lpt.ops.layers import LAYERS
 from lpt.rules import Match
-from lpt.rules.algebra.constants import is_uniform
+from lpt.rules.algebra.constants import is_uniform, varying_axes
+from lpt.rules.algebra.dequantization import data_and_constant
 from lpt.rules.algebra.quantizer import Quantizer
 from lpt.rules.main.decomposition import chosen_type
 from lpt.targets.openvino.faults.quantizers import fused_into
-from lpt.targets.openvino.faults.wording import hazard
+from lpt.targets.openvino.faults.wording import hazard, hazard_at
+from lpt.targets.target import Ending
 
 _EXTREMES = ("ReduceMax", "ReduceMin")
+_FUSING = (*LAYERS, "MVN", "NormalizeL2", "Interpolate", "ReduceMean", *having("elementwise"))
 _BLOCK = 8
 """The vector kernels take channels in blocks of so many."""
 
@@ -52,6 +58,38 @@ def negated_relu(match: Match, patch: Patch | None) -> Hazard | None:
         "and computes other values"
     )
     return hazard(match, "negated-relu", text)
+
+
+def negative_factors(ending: Ending) -> Iterator[Hazard]:
+    """The CPU folds a factor for each channel into the quantizer, unless another kernel has it.
+
+    With a static shape one has, as a rule: the code that is generated for elementwise chains.
+    """
+    graph = ending.graph
+    for node in graph:
+        multiply = graph.producer(node.inputs[0]) if node.op == "FakeQuantize" else None
+        if not multiply or multiply.op != "Multiply" or not graph.sole_consumer(multiply.output):
+            continue
+        (data, factor), shape = data_and_constant(graph, multiply), node.output.shape or ()
+        if data.constant or not factor or not (factor.array < 0).any():
+            continue
+        source = graph.source(data)
+        is_taken = source.op in _FUSING and graph.sole_consumer(data)
+        if is_taken or not (DYNAMIC in shape or source.op == "AvgPool"):
+            continue
+        if varying_axes(factor.array, len(shape)) == [1] and not _had_a_shift(graph, multiply):
+            text = (
+                f"folds the factors of {multiply.origin[0]} into this quantizer, and gets the "
+                f"{(factor.array < 0).sum()} channels with a negative one wrong"
+            )
+            yield hazard_at(node, "negative-factor", text)
+
+
+def _had_a_shift(graph: Graph, multiply: Node) -> bool:
+    """With an Add, as in a batch normalization, the two are a kernel of their own."""
+    then = graph.history.at(graph.made_at(multiply))
+    adds = (each for each in then.consumers(multiply.output) if each.op == "Add")
+    return any(shift.array.any() for add in adds if (shift := data_and_constant(then, add)[1]))
 
 
 def padded_zero_point(match: Match, patch: Patch | None) -> Hazard | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,9 +12,10 @@ from lpt.graph import DYNAMIC, Constant, Graph, Hazard, History, Node, Patch
 from lpt.graph.text import format_array, format_number
 from lpt.graph.types import INTEGERS, format_shape
 from lpt.rules import Match
-from lpt.rules.main.operands import WHOLE_WITHIN
 from lpt.rules.main.padding import fill_of, filled_axes, pads_a_zero_point
 from lpt.targets.openvino.faults.wording import fails_to_compile, hazard, instead_of, off_by
+from lpt.targets.openvino.strides import is_pointwise, strided_before_padding
+from lpt.targets.target import Ending
 
 
 def wrong_fill(match: Match, patch: Patch | None) -> Hazard | None:
@@ -27,7 +29,7 @@ def wrong_fill(match: Match, patch: Patch | None) -> Hazard | None:
         held = (code - old.zero_point) * old.scale
     else:
         how, held = "truncates the fill to an integer", np.asarray(code)
-    if np.isclose(held, fill, 1e-5, WHOLE_WITHIN * np.abs(old.scale)).all():
+    if (np.abs(held - fill) <= np.abs(old.scale)).all():
         return None
     return hazard(match, "pad-fill", f"{how}: the new cells hold {instead_of(held, fill)}")
 
@@ -92,7 +94,7 @@ def averaged_padding(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     cells = math.prod(node.attrs["kernel"])
     padded = cells - math.prod(_fewest_inside(node, a) for a in range(len(node.attrs["kernel"])))
-    if not padded:
+    if np.abs(old.zero_point).max() * padded / cells <= 1:  # In codes.
         return None
     held = -old.zero_point * old.scale
     text = (
@@ -120,3 +122,15 @@ def padded_blocks(match: Match, patch: Patch | None) -> Hazard | None:
     old = match.dequantization
     held = instead_of(-old.zero_point * old.scale, 0)
     return hazard(match, "space-to-batch-padding", f"pads with code 0: the new cells hold {held}")
+
+
+def strides_before_padding(ending: Ending) -> Iterator[Hazard]:
+    for match, _ in ending.layers:
+        node = match.node
+        is_padded = is_pointwise(node) and any((*node.attrs["pads_begin"], *node.attrs["pads_end"]))
+        if is_padded and node.name in match.markup.fact(strided_before_padding):
+            text = (
+                "moves a stride upstream of this 1×1 convolution, and pads afterwards: "
+                "the result has another shape, or other values"
+            )
+            yield hazard(match, "stride-before-padding", text)

@@ -11,6 +11,9 @@ from lpt.graph.text import format_number
 from lpt.rules import Match
 from lpt.targets.openvino.faults.advice import ADVICE
 
+NOTICEABLE = 0.02
+"""The share of a tensor's range from which an error stands out from the rounding of its codes."""
+
 
 def hazard(match: Match, code: str, text: str, runtime_patch: Patch | None = None) -> Hazard:
     return hazard_at(match.node, code, text)._replace(runtime_patch=runtime_patch)
