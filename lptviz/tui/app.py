@@ -88,7 +88,7 @@ class Lptviz(App[BaseException]):
     def opened(self, model: Path, step: int = 0, in_scenes: bool = False) -> Session:
         options = self.options
         if not (self._model and model.resolve() == self._model.resolve()):
-            options = options._replace(inputs=None, shapes=None)
+            options = options._replace(inputs=None, shapes=None, reference=None)
         session = start(Setup.read(model, options), Bookmark(step, is_applied=True))
         if in_scenes and not session.run.failure:
             check_notes(session.rewriter, is_strict=True)

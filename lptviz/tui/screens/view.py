@@ -209,9 +209,8 @@ class View(Screen[None], inherit_bindings=False):
             future, began = asyncio.ensure_future(work()), time.monotonic()
             try:
                 while not (await asyncio.wait([future], timeout=_TICK))[0]:
-                    self._show_progress(
-                        doing, task.progress if task else None, time.monotonic() - began
-                    )
+                    stage, progress = (task.stage, task.progress) if task else (None, None)
+                    self._show_progress(stage or doing, progress, time.monotonic() - began)
             finally:
                 future.cancel()
             self._slow = None
