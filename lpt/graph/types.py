@@ -65,15 +65,19 @@ def limits(integer_type: str) -> tuple[int, int]:
     return found
 
 
-def cast(array: Array, element_type: str) -> Array:
-    """Give `array` another type. To an integer type, floats round half to even and saturate."""
+def cast(array: Array, element_type: str, is_scratch: bool = False) -> Array:
+    """Give `array` another type. To an integer type, floats round half to even and saturate.
+
+    An array that `is_scratch` is whole already, and may be written into.
+    """
     kind = TYPES[element_type]
     if kind.limits is not None and array.dtype.kind == "f":
         low, high = kind.limits
         # The largest 64-bit integers are no doubles, and would round up out of range.
         top = float(high) if kind.bits < 64 else math.nextafter(high, 0)
         real = np.float32 if kind.bits <= 16 and array.itemsize <= 4 else np.float64
-        array = np.asarray(np.rint(np.asarray(array, real)))
+        array = np.asarray(array, real)
+        array = array if is_scratch else np.asarray(np.rint(array))
         array.clip(low, top, out=array)
         if np.isnan(array.min(initial=0)):
             array[np.isnan(array)] = 0

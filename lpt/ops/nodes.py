@@ -164,6 +164,8 @@ def _run_expansion(node: Node, arrays: Sequence[Array]) -> list[Array]:
 
     for part in nodes:
         computed.update(zip(part.outputs, run(part, arrays_of(part.inputs)), strict=False))
+    for value in (value for part in nodes for value in part.outputs):
+        value.constant = None  # Its recipe refers to its node, and that cycle holds the arrays.
     return arrays_of(results)
 
 

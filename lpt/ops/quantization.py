@@ -6,7 +6,7 @@ import numpy as np
 
 from lpt.errors import ModelError
 from lpt.graph import DYNAMIC, Array, Node, Shape
-from lpt.graph.types import FLOATS, format_shape, size
+from lpt.graph.types import FLOATS, TYPES, cast, format_shape, size
 from lpt.ops.arithmetic import AUTO_BROADCAST
 from lpt.ops.definition import Arrays, Attr, Attrs, Inferred, Inputs, choice, define
 from lpt.ops.inference import (
@@ -124,10 +124,10 @@ def _quantize(node: Node, arrays: Arrays) -> list[Array]:
     (y,) = as_floats([np.asarray(x.astype(scale.dtype, copy=False) / scale)])
     if node.output.type in FLOATS:
         return [round_to_float(y + zero[0] if zero else y, node.output.type, saturate=True)]
+    np.rint(y, out=y)
     if zero and zero[0].any():
-        np.rint(y, out=y)
         y += zero[0].astype(y.dtype)
-    return [y]
+    return [cast(y, node.output.type, is_scratch=True) if node.output.type in TYPES else y]
 
 
 def _dequantize(node: Node, arrays: Arrays) -> list[Array]:
