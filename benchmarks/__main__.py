@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.setting import Setting
 
-BENCHMARKS = ("verdicts", "sessions", "app", "scaling", "weights", "commands", "fixes")
+BENCHMARKS = ("verdicts", "sessions", "app", "scaling", "weights", "commands", "fixes", "accuracy")
 PAGE = Path(__file__).parent.parent / "docs" / "speed.md"
 
 

@@ -14,6 +14,11 @@ import onnxruntime
 import lpt
 from benchmarks.processes import Command, medians, python
 from benchmarks.setting import Setting, table, times
+from lpt.analysis.accuracy.model import Model
+from lpt.analysis.compare.unquantized import unquantized
+from lpt.analysis.fixes.edits import apply_edits
+from lpt.analysis.fixes.qparams import QParams
+from lpt.analysis.fixes.quantizers import RemoveQuantizer, Requantize
 
 MODEL, SAMPLES = "resnet50-qdq-u8.onnx", 4
 NARROWING = 0.05
@@ -26,14 +31,18 @@ sys.exit(main(["accuracy", sys.argv[1], "--input", sys.argv[2]]) != 1)
 LOSS_DEBUG = """
 import sys, numpy, onnxruntime
 from onnxruntime.quantization import qdq_loss_debug as debug
-model, samples, scratch = sys.argv[1:]
+*models, samples = sys.argv[1:]
 ((name, arrays),) = numpy.load(samples).items()
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-debug.modify_model_output_intermediate_tensors(model, scratch)
-found = debug.collect_activations(scratch, [{name: each} for each in arrays], options)
-assert debug.compute_activation_error(debug.create_activation_matching(found))
+def activations(model):
+    debug.modify_model_output_intermediate_tensors(model, f"{model}.all.onnx")
+    inputs = [{name: each} for each in arrays]
+    return debug.collect_activations(f"{model}.all.onnx", inputs, options)
+right, found = map(activations, models)
+matched = debug.create_activation_matching(found, right)
+assert debug.compute_activation_error({key: v for key, v in matched.items() if "float" in v})
 """
 RANKER = """
 import sys, numpy, nncf, openvino
@@ -55,12 +64,13 @@ results = [evaluator.collect_metric_results(each, data) for each in (right, mode
 ranker = Ranker(len(items), data, Backend(), evaluator)
 graph = build_graph(model)
 groups = ranker.find_groups_of_quantizers_to_rank(graph)
-assert ranker.rank_groups_of_quantizers(groups, model, graph, *(r.values_for_each_item for r in results))
+values = [each.values_for_each_item for each in results]
+assert ranker.rank_groups_of_quantizers(groups, model, graph, *values)
 """
 
 
 def _plant(source: Path, path: Path) -> str:
-    """Narrow the range of the middle quantizer that stands for a Relu; gives its name."""
+    """Narrow the range of the middle quantizer, and give its name."""
     model = onnx.load(source)
     stored = {each.name: each for each in model.graph.initializer}
     quantizers = [node for node in model.graph.node if node.op_type == "QuantizeLinear"]
@@ -74,11 +84,6 @@ def _plant(source: Path, path: Path) -> str:
 
 def _for_nncf(models: dict[str, Path], scratch: Path) -> list[Path]:
     """NNCF ranks its own form: the float model, and the quantized one with the same fault."""
-    from lpt.analysis.accuracy.model import Model
-    from lpt.analysis.fixes.edits import apply_edits
-    from lpt.analysis.fixes.qparams import QParams
-    from lpt.analysis.fixes.quantizers import RemoveQuantizer, Requantize
-
     graph = lpt.load(models["resnet50-nncf.xml"])
     sites = Model(graph).sites
     culprit = sites[len(sites) // 2]
@@ -124,9 +129,11 @@ def measure(setting: Setting) -> str:
     np.savez(samples, allow_pickle=False, **{parameter.name: arrays})
     if [culprit in each.nodes for each in lpt.accuracy(rewriter, samples).culprits] != [True]:
         raise RuntimeError(f"accuracy does not blame {culprit} alone")
+    as_floats = setting.scratch / "float.onnx"
+    lpt.save(unquantized(rewriter.source), as_floats)
     commands: dict[str, Command] = {
         "`lptviz accuracy`": python(OURS, model, samples),
-        "ONNX Runtime's `qdq_loss_debug`": python(LOSS_DEBUG, model, samples, f"{model}.all.onnx"),
+        "ONNX Runtime's `qdq_loss_debug`": python(LOSS_DEBUG, as_floats, model, samples),
         "NNCF's ranker": python(RANKER, *_for_nncf(setting.models, setting.scratch), samples),
     }
     costs = medians(list(commands.values()), setting.runs)
