@@ -207,8 +207,9 @@ class Study:
         ]
         named = {name for each in culprits for name in each.nodes}
         biases = [each for each in self.result.culprits if not named.issuperset(each.nodes)]
+        doubt = "; the lost bias may be the cause" if biases else ""
         self.result = self.result._replace(
-            culprits=[*biases, *culprits],
+            culprits=[*biases, *(each._replace(message=each.message + doubt) for each in culprits)],
             is_spread=is_spread and sum(map(len, self.groups)) > 1,
         )
 
