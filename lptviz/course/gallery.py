@@ -26,6 +26,7 @@ _FILES = (
     "small-network.xml",
     "find-the-float-layer.json",
     "pad.json",
+    "shared-step.json",
     "no-rule.json",
 )
 

@@ -43,7 +43,10 @@ class Setup(NamedTuple):
 
     @classmethod
     def read(cls, model: Path, options: Options) -> Setup:
-        setup = cls(model, options, load(model), [])
+        graph, own_inputs = load(model), model.with_suffix(".npz")
+        if graph.info.get("notes") and not options.inputs and own_inputs.is_file():
+            options = options._replace(inputs=own_inputs)  # A lesson may bring its samples.
+        setup = cls(model, options, graph, [])
         if options.rules:
             from lpt.engine.own_rules import load_rules
             from lpt.engine.printout import Printout

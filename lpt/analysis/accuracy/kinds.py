@@ -78,5 +78,6 @@ def _unlike_parts(graph: Graph, seen: Observation, step: float) -> str | None:
     names = {at: maker_name(graph, seen.concat.inputs[at]) for at in (small, large)}
     both = " and for ".join(f"{names[at]} ({span(*seen.parts[at])})" for at in (large, small))
     levels = round((seen.parts[small][1] - seen.parts[small][0]) / step) + 1
-    fate = "is all 0" if peaks[small] < step / 2 else f"keeps {max(levels, 2)} levels"
-    return f"{seen.site.name} has one step of {figure(step)} for {both}, so {names[small]} {fate}"
+    fate = f"{names[small]} keeps {max(levels, 2)} levels"
+    fate = f"all of {names[small]} becomes 0" if peaks[small] < step / 2 else fate
+    return f"{seen.site.name} has one step of {figure(step)} for {both}, so {fate}"

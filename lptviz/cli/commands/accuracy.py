@@ -10,8 +10,11 @@ from pathlib import Path
 
 import lpt
 from lpt.analysis.accuracy import MAX_ERROR, Repaired, Study, repair
+from lpt.analysis.causes import Diagnosis
+from lpt.graph.text import counted
 from lptviz.cli import options
 from lptviz.cli.findings import show, show_briefly
+from lptviz.cli.hints import next_command
 from lptviz.cli.models import check_output, naming_the_model, open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, staged_progress
 from lptviz.findings.accuracy import accuracy, repaired
@@ -55,11 +58,21 @@ def run(arguments: Namespace) -> int:
     if not arguments.json:
         say(str(arguments.model), "bold")
         show_briefly(accuracy(result))
+        if result.passed and result.score and not arguments.output:
+            _warn_of_hazards(arguments, lpt.diagnose(rewriter))
     outcome = _save_repaired(arguments, study) if arguments.output else None
     if arguments.json:
         extra = {"repaired": outcome.as_json()} if outcome else {}
         print(json.dumps(result.as_json(str(arguments.model)) | extra))
     return DONE if (outcome or result).passed else CHECK_FAILED
+
+
+def _warn_of_hazards(arguments: Namespace, diagnosis: Diagnosis) -> None:
+    """The error is that of the model as it is written, to which a runtime's faults may add."""
+    if found := diagnosis.hazards:
+        target, count = diagnosis.rewriter.target.name, counted(len(found), "hazard")
+        say(f"But {target} does not run it as written: it meets {count}.", "red", " ! ", "red")
+        print(next_command(arguments, "report", arguments.output or arguments.model))
 
 
 def _save_repaired(arguments: Namespace, study: Study) -> Repaired:
@@ -73,6 +86,7 @@ def _save_repaired(arguments: Namespace, study: Study) -> Repaired:
         if outcome.repairs:
             show(repaired(study.result, outcome))
             say()
+        _warn_of_hazards(arguments, outcome.after)
         rest = "" if any(each.means for each in outcome.repairs) else ", with nothing changed"
         say(f"{arguments.saved} {arguments.output}{rest}.")
     return outcome
