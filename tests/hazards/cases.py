@@ -148,6 +148,15 @@ def by_row(source, rank=4, axis=2):
     return fq(along(axis, np.zeros(4), rank), along(axis, [1.0, 2, 3, 4], rank), of=source)
 
 
+def equal_rows(source):
+    return pair(along(2, np.full(4, 0.02)), of=source)
+
+
+def spread(high):
+    source = fq(0 * high, high, shape=(1, 8, 4, 4))
+    return op.DepthToSpace(source, block_size=2, mode="blocks_first")
+
+
 UNSIGNED = {"type": "u8", "around": 128, "zero_point": converted(128)}
 INVERTED = op.FakeQuantize(data(), 2, -2, 2, -2, levels=256)
 
@@ -256,6 +265,21 @@ CASES = {
         "along the channels",
         2.5,
         measured=False,
+    ),
+    "rows, more than channels": Case(
+        "bounds-off-channel", by_row(op.Convolution(op.Abs(fq()), noise(2, 3, 1, 1))), "compile"
+    ),
+    "rows, all equal": Case("bounds-off-channel", equal_rows(averaged(data())), "compile"),
+    "rows, all equal and fused": sound(equal_rows(op.Convolution(data(), noise(2, 3, 1, 1)))),
+    "rows, more than columns": Case(
+        "bounds-off-channel",
+        by_row(op.MatMul(data(shape=(1, 4, 4)), data(shape=(1, 4, 6))), 3, 1),
+        "compile",
+    ),
+    "depth": Case("repeated-scale", spread(along(1, np.ones(8))), "compile"),
+    "depth, one scale": sound(spread(1)),
+    "65535 levels, second input": Case(
+        "narrowed", op.MatMul(fq(), fq(0, 6, 65535)), "compile"
     ),
     "rows, static": sound(by_row(data())),
     "rows, of a product": sound(by_row(op.MatMul(data(shape=(1, 3, 4)), noise(4, 4)), 3)),

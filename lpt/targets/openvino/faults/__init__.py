@@ -62,6 +62,7 @@ FAULTS: dict[str, tuple[Fault, ...]] = {
     "normalize-l2": _in_lpt(attributes.unscaled_epsilon),
     "add-constant": _in_lpt(constants.quantized_operand),
     "multiply-constant": _in_lpt(constants.quantized_operand),
+    "depth-to-space": _in_lpt(constants.repeated_over_depth),
     "gather": _in_lpt(constants.stale_axis),
     "convolution": _in_lpt(constants.pointwise_4_bit_pair),
     "group-convolution": _in_lpt(constants.scale_per_group),

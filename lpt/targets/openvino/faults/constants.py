@@ -145,3 +145,14 @@ def pointwise_4_bit_pair(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     text = "crashes on a 1×1 convolution whose weights come from a 4-bit pair"
     return hazard(match, "pointwise-4-bit", text)._replace(stops_loading=True)
+
+
+def repeated_over_depth(match: Match, patch: Patch | None) -> Hazard | None:
+    """A list of equal values passes for one, and is then moved as it is."""
+    old, shape = match.dequantization, match.node.output.shape or ()
+    if not patch or not (lists := [key for key, each in old.constants.items() if each.size > 1]):
+        return None
+    does = f"keeps the {lists[0]} as a list for the channels that it had before the DepthToSpace"
+    if shape[1] == 1:
+        return hazard(match, "repeated-scale", f"{does}, and so gives the result as many")
+    return fails_to_compile(match, "repeated-scale", f"it {does}")

@@ -95,22 +95,29 @@ def bounds_along_axis_2(match: Match, patch: Patch | None) -> Hazard | None:
     if not (quantizer := Quantizer.of(node)) or quantizer.levels > 256:
         return None
     arrays = [bound.array for bound in bounds if bound]
-    if all(map(is_uniform, arrays)):
+    is_even = all(map(is_uniform, arrays))
+    if is_even and match.dequantization:  # Joining the two makes scalars of the bounds.
         return None
     arrays += match.dequantization.constants.values()  # They are about to join the bounds.
     if {axis for each in arrays for axis in spanned_axes(each.shape, len(shape))} != {2}:
         return None
     host = fused_into(match, _FUSING)
-    if host and (host.op != "MatMul" or len(shape) > 3 or not host.inputs[1].constant):
-        text = (
-            f"has no kernel for bounds along axis 2 behind {host.name}: as a rule the model does "
-            "not compile, or they are applied along the channels"
-        )
-        return hazard(match, "bounds-off-channel", text)
-    if host or DYNAMIC not in shape:
+    if host is None:
+        reason = f"no kernel takes bounds along axis 2 of the dynamic shape {format_shape(shape)}"
+        return fails_to_compile(match, "bounds-off-channel", reason) if DYNAMIC in shape else None
+    if host.op == "MatMul" and len(shape) == 3 and host.inputs[1].constant:
         return None
-    reason = f"no kernel takes bounds along axis 2 of the dynamic shape {format_shape(shape)}"
-    return fails_to_compile(match, "bounds-off-channel", reason)
+    if is_even and host.op not in ("AvgPool", "ConvolutionBackpropData"):
+        return None
+    if is_even or host.op in ("AvgPool", "MatMul") or _differ(shape[1], shape[2]):
+        reason = f"it has no kernel for bounds along axis 2 behind {host.name}"
+        return fails_to_compile(match, "bounds-off-channel", reason)
+    text = f"fuses it into {host.name}, and applies the bounds of axis 2 along the channels"
+    return hazard(match, "bounds-off-channel", text)
+
+
+def _differ(one: int, other: int) -> bool:
+    return one != other and DYNAMIC not in (one, other)
 
 
 def bounds_along_axis_1(match: Match, patch: Patch | None) -> Hazard | None:
@@ -126,11 +133,10 @@ def bounds_along_axis_1(match: Match, patch: Patch | None) -> Hazard | None:
         return None
     if not match.graph.sole_consumer(match.node.inputs[0]):
         return None
-    text = (
-        f"fuses it into {host.name}, with bounds or a scale along axis 1: as a rule the model "
-        "does not compile, or they are applied along the columns"
-    )
-    return hazard(match, "bounds-off-channel", text)
+    does = f"fuses it into {host.name}, and applies what varies on axis 1 along the columns"
+    if _differ(shape[1], shape[-1]):
+        return fails_to_compile(match, "bounds-off-channel", f"it {does}")
+    return hazard(match, "bounds-off-channel", does)
 
 
 def uneven_bounds(match: Match, patch: Patch | None) -> Hazard | None:
@@ -163,6 +169,8 @@ def narrowed(match: Match, patch: Patch | None) -> Hazard | None:
     allowed = match.markup.group(whole).allowed
     if len(allowed) != 1 or whole.node.output.type in INTEGERS:
         return None
+    if allowed[0] == "i8":
+        return fails_to_compile(match, "narrowed", f"it wants i8 codes for these {levels} levels")
     narrow = whole._replace(levels=256)
     step = np.abs(narrow.split(allowed[0])[1])
     text = (

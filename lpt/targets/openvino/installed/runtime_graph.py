@@ -174,8 +174,13 @@ def _match(layers: list[Any], nodes: list[RuntimeNode]) -> dict[int, RuntimeNode
         left = [index for index in range(len(layers)) if index not in found]
         return sorted(left, key=lambda index: _number(layers[index]) in fused)
 
-    def claim(index: int, bearers: Iterable[Any]) -> None:
-        candidates = (node for bearer in bearers for node in kernels.get(_number(bearer), ()))
+    def claim(index: int, bearers: Iterable[Any], by_name: bool = False) -> None:
+        candidates = (
+            node
+            for number in map(_number, bearers)
+            for node in kernels.get(number, ())
+            if number in node.own or not by_name
+        )
         if node := next((node for node in candidates if node in free), None):
             found[index] = node
             del free[node]
@@ -183,6 +188,8 @@ def _match(layers: list[Any], nodes: list[RuntimeNode]) -> dict[int, RuntimeNode
     for index in unmatched():
         claim(index, [layers[index]])
     for index in unmatched():  # It may bear the name of a follower that was fused into it.
+        claim(index, _onwards(layers[index]), by_name=True)
+    for index in unmatched():  # Or only mention one, though it may mention what it reads, too.
         claim(index, _onwards(layers[index]))
     # A product that a decomposition made has no name, but leads to one.
     for node in reversed(free):
