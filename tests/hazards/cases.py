@@ -278,9 +278,7 @@ CASES = {
     ),
     "depth": Case("repeated-scale", spread(along(1, np.ones(8))), "compile"),
     "depth, one scale": sound(spread(1)),
-    "65535 levels, second input": Case(
-        "narrowed", op.MatMul(fq(), fq(0, 6, 65535)), "compile"
-    ),
+    "65535 levels, second input": Case("narrowed", op.MatMul(fq(), fq(0, 6, 65535)), "compile"),
     "rows, static": sound(by_row(data())),
     "rows, of a product": sound(by_row(op.MatMul(data(shape=(1, 3, 4)), noise(4, 4)), 3)),
     "rows, of two activations": Case(

@@ -107,6 +107,22 @@ def scaled(factors, shape="[N,4,6,6]", then="Identity(a)"):
     return build(f"float{shape} x", body, f=factors, s=1.0, z=np.uint8(128))
 
 
+def masked(factor, scale, zero_point, is_quantized=True):
+    """As ONNX Runtime's quantizer leaves a transformer's mask. Half of the tokens are padding."""
+    pair = "p = QuantizeLinear(b, t) c = DequantizeLinear(p, t) d = Mul(c, k)"
+    body = "m = Greater(x, nought) a = Cast<to=1>(m) b = Sub(one, a) "
+    body += pair if is_quantized else "d = Mul(b, k)"
+    body += " q = QuantizeLinear(d, s, z) y = DequantizeLinear(q, s, z)"
+    constants = {"nought": 0.0, "one": 1.0, "t": 1 / 255, "z": np.uint8(zero_point)}
+    return build("float[N,1,1,16] x", body, k=factor, s=scale, **constants)
+
+
+def filled(scale):
+    body = "m = Greater(x, nought) a = Where(m, x, k) q = QuantizeLinear(a, s, z)"
+    constants = {"nought": 0.0, "k": -255 * scale, "s": scale, "z": np.uint8(255)}
+    return build("float[N,16] x", f"{body} y = DequantizeLinear(q, s, z)", **constants)
+
+
 def chained(between):
     body = "a = Transpose<perm=[0,3,1,2]>(x) v = DequantizeLinear(w, s) b = Conv(a, v)"
     return build("float[1,6,6,4] x", f"{body} c = {between}(b) y = Conv(c, v)", **SQUARE)
@@ -114,6 +130,7 @@ def chained(between):
 
 SQUARE = {"w": codes(4, 4, 1, 1), "s": 0.1}
 FNUZ, SIGNS = ml_dtypes.float8_e5m2fnuz, [-1.0, 1, -2, 2]
+LEAST = float(np.finfo("f4").min)
 PAIR = "q = QuantizeLinear(x, s) y = DequantizeLinear(q, s)"
 FIRST, LAST, SWAP = (0, 3, 1, 2), (0, 2, 3, 1), (0, 1, 3, 2)
 LEAKY = "LeakyRelu<alpha=0.5>(x, s, z, s, z)"
@@ -174,6 +191,12 @@ FILES = {
     "with a shift": (None, scaled(SIGNS, then="Add(a, f)")),
     "an 8-bit one": (None, narrow(np.uint8(7))),
     "an infinite scale": ("infinite-scale", build(FLOATS, PAIR, s=np.inf)),
+    "a mask of the least float": ("huge-mask", masked(LEAST, -LEAST / 255, 255)),
+    "one of −1000": (None, masked(-1000.0, 1000 / 255, 255)),
+    "one calibrated without padding": ("huge-mask", masked(LEAST, 1.0, 0, False)),
+    "one of −1000, too": (None, masked(-1000.0, 1.0, 0, False)),
+    "a range down to it": ("huge-mask", filled(-LEAST / 255)),
+    "a range down to −1000": (None, filled(1000 / 255)),
     "a finite one": (None, build(FLOATS, PAIR, s=1e30)),
     "FNUZ floats": ("unknown-form", narrow(np.array(0, ml_dtypes.float8_e4m3fnuz))),
     "a cast to them": ("unknown-form", build(FLOATS, "a = Cast<to=18>(x) y = Cast<to=1>(a)")),

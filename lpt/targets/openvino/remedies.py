@@ -46,7 +46,7 @@ _FOR_HAZARDS = {
     **suit("pointwise-4-bit scale-per-group weights-wrap", remedies.SYMMETRIC_WEIGHTS),
     **suit("scales-along-sum", remedies.OUTPUT_AXIS),
     **suit("compressed-shape", remedies.FOLDED_WEIGHTS),
-    **suit("negative-factor resize-skipped stride-before-padding tied-square-weights"),
+    **suit("huge-mask negative-factor resize-skipped stride-before-padding tied-square-weights"),
     **suit("quantized-operand", remedies.STORED_CODES),
     **suit("padded-zero-point uncut-zero-point", remedies.NO_ZERO_POINT, remedies.ONE_SCALE),
     **suit(

@@ -13,6 +13,7 @@ ADVICE = {
     "epsilon-unscaled": "leave the normalization's input in float",
     "gather-stale-axis": _PER_TENSOR,
     "half-quantized-recurrent": "leave this layer's weights in float",
+    "huge-mask": "leave the mask, and the sum that it joins, out of the quantization",
     "infinite-scale": "leave the mask, and the sum that it joins, out of the quantization",
     "input-rank": "give the input a shape; its lengths may stay dynamic",
     "inverted-quantizer": "negate the input, and quantize it with a positive scale",

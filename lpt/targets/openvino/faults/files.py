@@ -11,6 +11,7 @@ from lpt.graph.text import format_array
 from lpt.graph.types import FLOATS, UNKNOWN_TYPE, size, static
 from lpt.ops import expansion
 from lpt.rules.algebra.constants import is_uniform
+from lpt.targets.openvino.faults.masks import huge_factor, huge_range
 from lpt.targets.openvino.faults.wording import NOTICEABLE, hazard_at
 
 _LACKING = """
@@ -60,8 +61,9 @@ def file_faults(graph: Graph) -> list[Hazard]:
             if any(node.output in each.inputs for each in nodes):
                 text = "fails to compile the model: the rank of this input is not stated"
                 found.append(hazard_at(node, "input-rank", text, stops_loading=True))
-        elif "onnx" in graph.info and (fault := _import_fault(node) or _packed(graph, node)):
-            found.append(fault)
+        elif "onnx" in graph.info:
+            found += filter(None, [_import_fault(node) or _packed(graph, node)])
+        found += filter(None, [huge_factor(graph, node) or huge_range(graph, node)])
     if "onnx" in graph.info and (culprit := _with_fnuz(graph)):
         text = "cannot read the model: it has no FNUZ floats"
         found.append(hazard_at(culprit, "unknown-form", text, stops_loading=True))
