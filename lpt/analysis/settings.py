@@ -31,6 +31,8 @@ _FOR_REMEDY: Mapping[Remedy, Mapping[str, str]] = {
     remedies.STORED_CODES: {ORT: 'extra_options={"AddQDQPairToWeight": False}'},
     remedies.ONE_SCALE: {NNCF: _ACTIVATIONS("per_channel=False")},
     remedies.UNSIGNED: {ORT: "activation_type=QuantType.QUInt8"},
+    remedies.UNSIGNED_ACTIVATIONS: {ORT: "activation_type=QuantType.QUInt8"},
+    remedies.UNSIGNED_WEIGHTS: {ORT: "weight_type=QuantType.QUInt8"},
     remedies.NO_ZERO_POINT: {
         NNCF: "preset=nncf.QuantizationPreset.PERFORMANCE",
         ORT: 'activation_type=QuantType.QInt8, extra_options={"ActivationSymmetric": True}',
