@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from lpt.analysis.accuracy import Accuracy, Culprit, Repair, Repaired, Score
 
 _SHORT_NAME = 30
+_STEPS = 7
+"""The most that the curve shows."""
 
 
 def accuracy(result: Accuracy) -> list[Section]:
@@ -124,6 +126,8 @@ def curve(result: Accuracy) -> Section:
         if culprit.score_without and culprit.kind != "bias":
             count += len(culprit.nodes)
             points.append((count, culprit.score_without))
+    last = len(points) - 1
+    points = [points[at] for at in sorted({last * n // _STEPS for n in range(_STEPS + 1)})]
     finite = [score.error.value for _, score in points if math.isfinite(score.error.value)]
     has_classes = bool(result.score.agreement)
     rows = []
@@ -150,7 +154,7 @@ def repaired(result: Accuracy, outcome: Repaired) -> list[Section]:
         both = f"{agreement_words(result.score)} → {agreement_words(outcome.score)}"
         rows.append(Row(f"The top class agrees in {both}."))
     rows = rows if any(each.means for each in outcome.repairs) else []
-    if any(each.costs_layers for each in outcome.repairs):
+    if not outcome.passed and any(each.costs_layers for each in outcome.repairs):
         rows.append(note("--trade-layers repairs the rest too, at that cost."))
     repairs = [_repair(each, number) for number, each in enumerate(outcome.repairs, 1)]
     return [

@@ -34,6 +34,7 @@ LESSONS = {
     "small-network": ("convolution add max-pool reshape mat-mul", [], []),
     "find-the-float-layer": ("convolution", [("relu", "zero-point", "math")], ["conv2"]),
     "pad": ("pad", [], []),
+    "shared-step": ("mat-mul", [], []),
     "no-rule": ("", [], ["dense"]),
 }
 each_lesson = pytest.mark.parametrize("name", LESSONS)

@@ -5,7 +5,7 @@ import pytest
 
 from lpt.errors import MissingDataError, ModelError
 from lpt.graph import Constant, Graph, Node, Opaque, Value
-from lpt.ops import evaluate, evaluate_nodes, make_node
+from lpt.ops import Case, evaluate, evaluate_cases, evaluate_nodes, make_node, run
 
 
 def chain(x, *steps):
@@ -104,3 +104,20 @@ def test_a_huge_constant_is_not_folded():
 
     assert count_to(3).constant.array.tolist() == [0, 1, 2]
     assert (count_to(10**12).shape, count_to(10**12).constant) == ((10**12,), None)
+
+
+def test_cases_share_each_result_until_they_differ():
+    x = Value("f32", (2,))
+    weights = make_node("weights", "Negative", [Constant.of([1.0, 2.0])])
+    first = make_node("first", "Relu", [x])
+    last = make_node("last", "Add", [first.output, weights.output])
+    one, other, ran = np.float32([1, -1]), np.float32([3, 4]), []
+    cases = [Case({x: one}), Case({x: one}, {last: lambda a, b: [a - b]}), Case({x: other})]
+
+    def counting(node, arrays):
+        ran.append(node.name)
+        return run(node, arrays)
+
+    found = evaluate_cases([weights, first, last], cases, [last.output], run=counting)
+    assert [each.tolist() for (each,) in found] == [[0, -2], [2, 2], [2, 2]]
+    assert ran == ["first", "first", "weights", "last", "last"]

@@ -20,6 +20,8 @@ from lpt.errors import ModelError
 from lpt.graph import Graph
 
 MAX_ERROR = 0.1
+CLEARLY = 0.8
+"""An error that falls to this share of itself does not fall by chance."""
 _LARGEST = 1e6
 """JSON has no infinity."""
 
@@ -150,6 +152,9 @@ class Study:
             )
             settings = model.without(), model.with_only()
             score, floor = self.bench.scores(model, settings, "Comparing with the reference")
+            if floor.error.value > limit and self._drop_false_relus(floor):
+                self._measure(biases)
+                return
         self.result = self.result._replace(
             culprits=[_culprit(flaw)._replace(score_without=score) for flaw in biases],
             samples=len(self.samples),
@@ -159,6 +164,20 @@ class Study:
         )
         if score.error.value > limit:
             self._blame(self._with_weights(floor.error.value) if floor else 0)
+
+    def _drop_false_relus(self, floor: Score) -> bool:
+        """Find a range that starts at 0 by mistake. Only the reference can tell it from a Relu."""
+        sites = [site for site in self.model.sites if site.floor is not None and site.ends]
+        worst = floor.by_sample.index(max(floor.by_sample))
+        settings = [self.model.with_only() | site.unclamped() for site in sites]
+        doing = "Checking the ranges that start at 0"
+        scores = self.bench.scores(self.model, settings, doing, {worst}) if sites else []
+        errors = [score.error.value for score in scores]
+        if not errors or min(errors) > CLEARLY * floor.by_sample[worst]:
+            return False
+        site = sites[errors.index(min(errors))]
+        site.floor = site.ceiling = None
+        return True
 
     def _with_weights(self, floor: float) -> float:
         """Let the search take in the weights, if they do much harm and the reference's undo it.

@@ -25,6 +25,7 @@ CLIPPED_SHARE = 0.02
 UNLIKE_RATIO = 4
 
 
+@np.errstate(all="ignore")  # A mask's range may be infinite.
 def harm(graph: Graph, seen: Observation) -> tuple[str, str]:
     """The kind, and a sentence with the numbers."""
     site = seen.site
@@ -38,13 +39,13 @@ def harm(graph: Graph, seen: Observation) -> tuple[str, str]:
     low, high = site.interval or (np.minimum(seen.low, 0), np.maximum(seen.high, 0))
     width = float(np.abs(high - low).max())
     step, covered = width / (site.levels - 1), span(np.min(low), np.max(high))
+    if not np.isfinite(width):
+        return "mask", f"{name} {INFINITE_SCALE}"
     if seen.low < MASKED and seen.high <= 0 and np.min(low) > MASKED:
         return "mask", f"{name} covers {covered}, which erases a mask of {figure(seen.low)}"
-    if not np.min(low) >= MASKED and any(feeds_softmax(graph, end.output) for end in site.ends):
+    if np.min(low) < MASKED and any(feeds_softmax(graph, end.output) for end in site.ends):
         scores = span(seen.least_unmasked, seen.high)
-        if not np.isfinite(width):
-            return "mask", f"{name} {INFINITE_SCALE}"
-        if not seen.high - seen.least_unmasked > USED_SHARE * width:
+        if seen.high - seen.least_unmasked < USED_SHARE * width:
             text = f"{name} has a mask in its range, so its step is {figure(step)}"
             return "mask", f"{text} for scores of {scores}"
     share = seen.clipped / max(seen.count, 1)
@@ -54,7 +55,7 @@ def harm(graph: Graph, seen: Observation) -> tuple[str, str]:
             return "zero-point", f"{clips}; the range is wide enough, but its zero point is off"
         return "clipping", clips
     if seen.high - seen.low < USED_SHARE * width:
-        used = min(round((seen.high - seen.low) / step) + 1, site.levels) if step < np.inf else 1
+        used = min(round((seen.high - seen.low) / step) + 1, site.levels)
         text = f"{name} covers {covered} but gets only {values}"
         return "coarse", f"{text}, so it uses {used} of its {site.levels:,} levels"
     if unlike := _unlike_parts(graph, seen, step):

@@ -136,7 +136,8 @@ def _requantized(site: Site, low: Array | float, high: Array | float) -> Iterato
     """A symmetric quantizer stays so, since a runtime may need that. The range is the input's."""
     assert site.interval
     first, last = site.interval
-    is_symmetric = bool((np.abs(first + last) < 1.5 * (last - first) / (site.levels - 1)).all())
+    step = (last - first) / (site.levels - 1)
+    is_symmetric = bool(np.isfinite(step).all() and (np.abs(first + last) < 1.5 * step).all())
     type = site.type or types_for_levels(site.levels)[is_symmetric]
     if is_symmetric and not site.shift and site.floor is None:
         high = np.maximum(np.negative(low), high)

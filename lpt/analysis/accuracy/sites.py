@@ -65,6 +65,14 @@ class Site:
             x = x * rounding.gain.astype(np.float32) + rounding.offset.astype(np.float32)
         return [cast(x, type)]
 
+    def unclamped(self) -> dict[Node, Step]:
+        """The bypass if the quantizer stands for no Relu after all."""
+        bare = Site(self.node, self.tensor)
+        return {
+            self.stand_ins[end]: partial(bare.unrounded, self.roundings[end], end.output.type)
+            for end in self.ends
+        }
+
     def __repr__(self) -> str:
         return f"Site({self.name})"
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lpt.analysis.proof.region import too_large
 from lpt.errors import ModelError
 from lpt.graph import Array, Graph, Node, Tensor, Value
 from lpt.graph.types import size
-from lpt.ops import bind_inputs, run
+from lpt.ops import bind_inputs, evaluate_nodes, run
 
 KEPT_BYTES = 256 << 20
 
@@ -31,21 +31,13 @@ class Activations:
     def of(self, graph: Graph, value: Value) -> Array:
         """Raises `ModelError` if something above `value` cannot be evaluated."""
         nodes = self._missing(graph, value)
-        last_read = {tensor: node for node in nodes for tensor in node.inputs}
-        held = {t: found for t in (value, *last_read) if (found := self._recall(t)) is not None}
-        for node in nodes:
-            try:
-                results = self._run(node, held)
-            except ModelError as error:
-                self._blocked.update(dict.fromkeys((value, *node.outputs), str(error)))
-                raise
-            for output, array in zip(node.outputs, results, strict=False):
-                held[output] = array
-                self._keep(output, array)
-            for tensor in node.inputs:
-                if last_read[tensor] is node:
-                    held.pop(tensor, None)
-        return held[value]
+        read = [value, *(each for node in nodes for each in node.inputs if isinstance(each, Value))]
+        held = {each: found for each in read if (found := self._recall(each)) is not None}
+        try:
+            return evaluate_nodes(nodes, held, [value], self._run)[0]
+        except ModelError as error:
+            self._blocked[value] = str(error)
+            raise
 
     def _missing(self, graph: Graph, value: Value) -> list[Node]:
         nodes: set[Node] = set()
@@ -61,11 +53,13 @@ class Activations:
                 stack += node.inputs
         return sorted(nodes, key=graph.position)
 
-    @staticmethod
-    def _run(node: Node, held: Mapping[Tensor, Array]) -> list[Array]:
+    def _run(self, node: Node, arrays: Sequence[Array]) -> list[Array]:
         if reason := too_large(sum(size(t.shape) or 0 for t in (*node.inputs, *node.outputs))):
             raise ModelError(f"{node.name}: {reason}")
-        return run(node, [t.constant.array if t.constant else held[t] for t in node.inputs])
+        results = run(node, arrays)
+        for output, array in zip(node.outputs, results, strict=False):
+            self._keep(output, array)
+        return results
 
     def _recall(self, tensor: Tensor) -> Array | None:
         if tensor in self._kept:

@@ -29,6 +29,17 @@ def test_no_relu_is_dropped_from_an_input(tmp_path):
     assert blamed(result) == [("zero-point", "q")]
 
 
+def test_a_reference_tells_a_false_relu_from_a_true_one(tmp_path):
+    nodes = [*layer("a", "x"), *pair("true", "a", 0.02), *layer("b", "true/real")]
+    run = rewriter(tmp_path, [*nodes, *pair("false", "b", 0.03)])
+    floats = [*layer("a", "x"), node("relu", "Relu", "a"), *layer("b", "relu")]
+    reference = lpt.load(graphs.written(tmp_path / "float.json", floats))
+    assert lpt.accuracy(run, samples()).passed
+    study = Study(run, samples(), reference)
+    assert blamed(study.result) == [("zero-point", "false")]
+    assert repair(study).passed
+
+
 def test_a_floor_does_not_hide_an_erased_mask(tmp_path):
     nodes = [
         node("is_padding", "Less", "x", -0.5),
