@@ -89,7 +89,10 @@ def _dequantizes(graph: Graph, node: Node) -> bool:
 def _scales(node: Node, scale: Array) -> list[Array]:
     one = np.abs(scale.ravel()[0])
     if np.ptp(scale):
-        return [np.full_like(scale, one), scale, *_by_channel(node, one)]
+        turned = [
+            scale.reshape(each.shape) for each in _by_channel(node, one) if each.size == scale.size
+        ]
+        return [np.full_like(scale, one), scale, *turned]
     return [np.array(each) for each in (-2 * one, -one, one, 2 * one)] + _by_channel(node, one)
 
 
@@ -104,6 +107,8 @@ def _ranges(graph: Graph, node: Node, low: Array, high: Array) -> list[tuple[Arr
             ends = [c.array for each in other.inputs[1:3] if (c := each.constant) and c.known]
             found += [(ends[0], ends[1])] if [each.size for each in ends] == [1, 1] else []
     found.sort(key=lambda ends: (ends[0].item(), ends[1].item()))
+    if len({_label(each) for each in found}) > 3:  # No more fit on a line.
+        return found
     return found + [(0 * each, each) for each in _by_channel(node, width.ravel()[0])]
 
 
@@ -121,8 +126,9 @@ def _label(arrays: Sequence[Array]) -> str:
         return f"[{', '.join(numbers)}]" if np.ptp(array) else numbers[0]
 
     label = " … ".join(map(text, arrays[:2]))
-    is_plain_list = len(arrays) == 1 and arrays[0].ndim == 1 and np.ptp(arrays[0])
-    return f"{label} by column" if is_plain_list else label
+    if len(arrays) > 1 or not np.ptp(arrays[0]):
+        return label
+    return f"{label} by {'channel' if arrays[0].shape[1:2] == (arrays[0].size,) else 'column'}"
 
 
 def _replayed(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,8 +29,8 @@ _MAX_COLUMNS = 3
 
 
 class Picture(NamedTuple):
-    scenes: Sequence[Scene]
-    """Side by side: the columns of a tall graph, or just one."""
+    scene: Scene
+    """Its sides are before and after, or the columns of a tall graph."""
     titles: tuple[str, ...] = ()
     """One for each side, if they are before and after."""
     is_open: bool = False
@@ -46,10 +45,11 @@ def simplified(scene: Scene, start: Graph) -> Scene:
 
     def plain(box: Box) -> Box:
         is_ambiguous = box.name in start and ops[start[box.name].op] > 1
+        is_background = box.is_context and box.op != DEQUANTIZE
         is_weights = box.name in weights and box.output and box.output.constant
         return box._replace(
             op="Weights" if is_weights else _PLAIN_OPS.get(box.op, box.op),
-            detail=Label() if box.op == "Result" else box.detail,
+            detail=Label() if is_background or box.op == "Result" else box.detail,
             notes=tuple(each for each in box.notes if each.startswith("weights")),
             inputs=tuple(wire._replace(port=None) for wire in box.inputs),
             mark=box.mark if box.mark == REJECTED else "",
@@ -116,4 +116,4 @@ def _in_columns(scene: Scene) -> Picture:
         if len(copies) == 1:
             copies = [copies[0]._replace(op="continued", detail=Label(), is_named=False)]
         columns.append(copies + [box._replace(row=box.row - first + bool(copies)) for box in own])
-    return Picture([Scene((each,)) for each in columns])
+    return Picture(Scene(tuple(columns)))

@@ -131,14 +131,14 @@ def _of_event(
     picture, remarks = outcome_of(event, start)
     if step and (caveat := in_vain(step.before, step.patch, diagnosis.layers)):
         remarks.append(Span(f"! {caveat}", "warn"))
-    subject = _subject(node, picture.scenes[0])
+    subject = _subject(node, picture.scene)
 
     def slide(heading: str, text: str, figure: Picture | Worked, *found: Span) -> Slide:
         return Slide(heading, text, figure, found, event.cursor, event)
 
     if paragraphs:
-        sides = list(map(_unmarked, picture.scenes[0].sides))
-        before = Picture([Scene((sides[0], sides[-1]))], SIDES, is_open=True)
+        sides = list(map(_unmarked, picture.scene.sides))
+        before = Picture(Scene((sides[0], sides[-1])), SIDES, is_open=True)
         for text in questions or [f"Can {subject} be rewritten?"]:
             yield slide("The question", text, before)._replace(cursor=event.cursor - bool(step))
     for text in answers or [f"The same rule meets {subject}."]:
@@ -155,9 +155,7 @@ def _of_event(
         forced = force(event.candidate)
         scene = forced_scene(event.candidate, forced)
         anyway = (
-            Picture([simplified(scene, start)], (SIDES[0], "Rewritten anyway"))
-            if scene
-            else picture
+            Picture(simplified(scene, start), (SIDES[0], "Rewritten anyway")) if scene else picture
         )
         is_right = forced.outcome == "right"
         remark = Span(f"{'✓' if is_right else '✗'} {forced.text}", "good" if is_right else "bad")
@@ -179,9 +177,9 @@ def outcome_of(event: Event, start: Graph) -> tuple[Picture, list[Span]]:
     hazards = [Span(f"! {each.message}", "bad") for each in dict.fromkeys(event.hazards)]
     if not (step := event.step):
         assert event.rejection
-        why = Span(f"✗ {event.rejection.message}", "bad")
-        return Picture([simplified(match_scene(event.candidate), start)]), [why, *hazards]
-    picture = Picture([simplified(patch_scene(step.before, step.patch), start)], SIDES)
+        why = Span(f"✗ {event.rejection.check.condition.failure}", "bad")
+        return Picture(simplified(match_scene(event.candidate), start)), [why, *hazards]
+    picture = Picture(simplified(patch_scene(step.before, step.patch), start), SIDES)
     proof = check_step(step)
     if proof.outcome == "wrong":
         return picture, [Span(f"✗ This rewrite is wrong: {proof.text}", "bad"), *hazards]
@@ -205,8 +203,8 @@ def at_setting(dial: Dial, position: int, start: Graph) -> tuple[Picture, list[S
     if event.step:
         troubles = [each for each in remarks if each.tone != "good"]
         return picture, [Span(f"✓ {condition}. It holds.", "good"), *troubles]
-    (side,) = picture.scenes[0].sides
-    stays = Picture([Scene((_unmarked(side), side))], (SIDES[0], "No rewrite"))
+    (side,) = picture.scene.sides
+    stays = Picture(Scene((_unmarked(side), side)), (SIDES[0], "No rewrite"))
     return stays, [Span(f"✗ {condition}. It fails.", "bad")]
 
 
@@ -214,7 +212,7 @@ def outcome_in_brief(event: Event) -> Span:
     """One line: the equation of a step, or what stands against it."""
     if not (step := event.step):
         assert event.rejection
-        return Span(f"✗ {event.rejection.message}", "bad")
+        return Span(f"✗ {event.rejection.check.condition.failure}", "bad")
     if step.patch.hazards:
         return Span(f"! {step.patch.hazards[0].message}", "bad")
     if step.patch.rounding:
@@ -270,6 +268,7 @@ def _ending(diagnosis: Diagnosis) -> Slide:
     int8 = [layer.name for layer in diagnosis.layers if layer.verdict == "int8"]
     remarks = [Span(f"✓ In int8: {listing(int8)}", "good")] if int8 else []
     for cause in diagnosis.causes[:2]:
-        remarks.append(Span(f"✗ Not in int8: {listing(cause.layers)}; {cause.message}", "bad"))
+        why = cause.traces[0].root.summary
+        remarks.append(Span(f"✗ Not in int8: {listing(cause.layers)}. The cause: {why}", "bad"))
     remarks += (Span(f"! {each.message}", "bad") for each in diagnosis.hazards[:1])
     return Slide("The result", text, as_it_ends(diagnosis), remarks, end.step)

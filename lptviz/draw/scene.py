@@ -121,7 +121,7 @@ def left_to_right(sides: Sequence[list[Box]]) -> list[dict[str, tuple[int, ...]]
     for boxes, order in zip(sides[1:], others, strict=True):
         for row in {box.row for box in boxes}:
             names = [box.name for box in boxes if box.is_context and box.row == row]
-            names.sort(key=first.__getitem__)
+            names.sort(key=lambda name: first.get(name, ()))
             order.update(zip(names, sorted(map(order.__getitem__, names)), strict=True))
     return orders
 

@@ -44,7 +44,7 @@ class Band(NamedTuple):
 
 def is_crowded(picture: Picture) -> bool:
     """Whether boxes stand side by side, and so should be narrow rather than flat."""
-    sides = [side for scene in picture.scenes for side in scene.sides]
+    sides = picture.scene.sides
     return len(sides) > 2 or (
         len(sides) == 2 and any(len({b.row for b in s}) < len(s) for s in sides)
     )
@@ -64,10 +64,8 @@ def _box_lines(box: Box, is_narrow: bool) -> list[list[Line]]:
     ink = LIGHT.real if box.is_context else LIGHT.text
     ink, columns = LIGHT.removed if box.mark else ink, _NARROW if is_narrow else _WIDE
     head = [Line(f"{box.mark} {box.op}".strip(), 13, ink, bold=not box.is_context)]
-    # What stands around a change is known by its name, if it has one.
-    detail = "" if box.is_context and box.is_named else box.detail
-    details = [Line(each, 13, ink) for each in broken(detail, columns)]
-    if len(details) == 1 and len(box.op) + len(detail) <= columns:
+    details = [Line(each, 13, ink) for each in broken(box.detail, columns)]
+    if len(details) == 1 and len(box.op) + len(box.detail) <= columns:
         head.append(details.pop())
     if box.is_named:
         is_beside = not is_narrow and len(box.name) <= _NARROW // 2
@@ -77,7 +75,7 @@ def _box_lines(box: Box, is_narrow: bool) -> list[list[Line]]:
 
 
 def draw_picture(page: Canvas, band: Band, picture: Picture, layouts: Sequence[Layout]) -> None:
-    sides = [side for scene in picture.scenes for side in scene.sides]
+    sides = picture.scene.sides
     inside = _panels(page, band, picture.titles)
     each = _INNER / len(sides)
     width, height = (max(layout.size[axis] for layout in layouts) for axis in (0, 1))

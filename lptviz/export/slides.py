@@ -40,9 +40,7 @@ def save_slides(path: PathLike, rewriter: Rewriter, name: str) -> None:
     found = slides(rewriter.in_runtime_order(), name)
     pictures = [each.figure for each in found if isinstance(each.figure, Picture)]
     sized = [
-        (scene, partial(figures.box_size, is_narrow=figures.is_crowded(picture)))
-        for picture in pictures
-        for scene in picture.scenes
+        (e.scene, partial(figures.box_size, is_narrow=figures.is_crowded(e))) for e in pictures
     ]
     placed = iter(layouts(sized, figures.label_width))
     source = "".join(_page(found, index, placed).source for index in range(len(found)))
@@ -66,9 +64,8 @@ def _page(found: list[Slide], index: int, placed: Iterator[list[Layout]]) -> Can
     page.text_to((WIDTH - MARGIN, 44), Line(place, 14, LIGHT.muted))
     band = Band(_TOP, _remarks(page, slide, _paragraph(page, slide)))
     match slide.figure:
-        case Picture(scenes):
-            sides = [side for _ in scenes for side in next(placed)]
-            figures.draw_picture(page, band, slide.figure, sides)
+        case Picture():
+            figures.draw_picture(page, band, slide.figure, next(placed))
         case Worked():
             figures.draw_worked(page, band, slide.figure)
         case Stage():

@@ -132,9 +132,9 @@ def _stage(stage: Stage, width: int, height: int, palette: Palette) -> list[Text
 
 
 def _picture(picture: Picture, width: int, height: int, palette: Palette) -> list[Text]:
-    scenes, titles = picture.scenes, picture.titles
-    each, room = width // sum(len(scene.sides) for scene in scenes), height - bool(titles)
-    sides = [side.lines for scene in scenes for side in draw(scene, each, room, palette)]
+    scene, titles = picture.scene, picture.titles
+    each = width // len(scene.sides)
+    sides = [side.lines for side in draw(scene, each, height - bool(titles), palette)]
     if picture.is_open:
         sides[-1] = [Text()] * (len(sides[0]) // 2) + [_centred(Text("?", "bold"), each)]
     return _side_by_side(sides, titles, each, height, palette)
