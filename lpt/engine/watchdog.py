@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _WAITING = 5
 """A loop that sleeps uses no processor time, and gets this many times as long by the clock."""
+_DEBUGGING = frozenset(("breakpoint", "set_trace"))
 _LIBRARIES = (
     "<",
     f"{Path(__file__).parents[1]}{os.sep}",
@@ -46,7 +47,8 @@ def call_watched(call: Callable[[], Result], file: str, seconds: float) -> Resul
             return None
         if time.thread_time() > spent or time.monotonic() > waited:
             raise NeverEnds(watch_again)
-        frame.f_trace_opcodes = True  # A loop on one line has no line events.
+        # A loop on one line has no line events. But pdb complains of the finer ones.
+        frame.f_trace_opcodes = _DEBUGGING.isdisjoint(frame.f_code.co_names)
         return watch
 
     def is_users(frame: FrameType) -> bool:

@@ -99,9 +99,11 @@ def _in_columns(scene: Scene) -> Picture:
     (boxes,) = scene.sides
     rows = max(box.row for box in boxes) + 1
     count = min(-(-rows // _MAX_ROWS), _MAX_COLUMNS)
+    if count > 1:
+        boxes = [box._replace(notes=()) for box in boxes]
     if count == _MAX_COLUMNS:  # There is room for no more than the operations.
         boxes = [
-            box._replace(detail=Label(), notes=(), is_named=box.is_named and box.op in LAYERS)
+            box._replace(detail=Label(), is_named=box.is_named and box.op in LAYERS)
             for box in boxes
         ]
     columns = []

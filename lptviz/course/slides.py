@@ -5,6 +5,7 @@ They follow from the run and its notes, one paragraph to a slide.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ from lptviz.draw.words import listing
 from lptviz.findings import Span
 
 _LONGEST_EQUATION = 74
+_MOST_VALUES = 2**20
+"""A step on a larger tensor gets its picture again, in place of a worked example."""
 
 
 class Line(NamedTuple):
@@ -149,7 +152,7 @@ def _of_event(
         else:
             yield slide("No rewrite", text, picture, *remarks)
     if step and paragraphs:
-        text = last or "The same input goes down both sides. Compare the last lines."
+        text = last or "The same input goes down both sides, and the results are compared."
         yield slide("The numbers", text, _worked(step) or picture, *remarks)
     elif paragraphs:
         forced = force(event.candidate)
@@ -182,7 +185,7 @@ def outcome_of(event: Event, start: Graph) -> tuple[Picture, list[Span]]:
     picture = Picture(simplified(patch_scene(step.before, step.patch), start), SIDES)
     proof = check_step(step)
     if proof.outcome == "wrong":
-        return picture, [Span(f"✗ This rewrite is wrong: {proof.text}", "bad"), *hazards]
+        return picture, [Span(f"✗ {proof.text}", "bad"), *hazards]
     if hazards or not proof.passed:
         return picture, hazards or [Span(f"? {proof.text}", "warn")]
     if proof.outcome == "rounds":
@@ -221,7 +224,11 @@ def outcome_in_brief(event: Event) -> Span:
 
 
 def _worked(step: Step) -> Worked | None:
-    example = worked_example(step.before, step.patch)
+    shapes = (
+        tensor.shape for node in step.patch.removed for tensor in (*node.inputs, *node.outputs)
+    )
+    is_quick = all(abs(math.prod(shape or ())) <= _MOST_VALUES for shape in shapes)
+    example = worked_example(step.before, step.patch) if is_quick else None
     if example is None:
         return None
 
@@ -268,7 +275,8 @@ def _ending(diagnosis: Diagnosis) -> Slide:
     int8 = [layer.name for layer in diagnosis.layers if layer.verdict == "int8"]
     remarks = [Span(f"✓ In int8: {listing(int8)}", "good")] if int8 else []
     for cause in diagnosis.causes[:2]:
-        why = cause.traces[0].root.summary
-        remarks.append(Span(f"✗ Not in int8: {listing(cause.layers)}. The cause: {why}", "bad"))
+        remarks.append(
+            Span(f"✗ Not in int8: {listing(cause.layers)}. The cause: {cause.summary}", "bad")
+        )
     remarks += (Span(f"! {each.message}", "bad") for each in diagnosis.hazards[:1])
     return Slide("The result", text, as_it_ends(diagnosis), remarks, end.step)

@@ -167,10 +167,7 @@ _STAGES = (
 
 def stages(real: Staircase) -> list[Stage]:
     """The ideas one by one on a few levels, and then all of them on the `real` quantizer."""
-    text = (
-        f"This lesson's quantizer has {real.levels} levels. One byte holds the codes 0 to 255, "
-        "and with so many the stairs are too fine to see."
-        if real.levels == 256
-        else f"This lesson's quantizer has {real.levels} levels."
-    )
+    text = f"What quantizes is a quantizer, and this lesson's has {real.levels} levels."
+    if real.levels == 256:
+        text += " One byte holds their codes, 0 to 255. The stairs are now too fine to see."
     return [*_STAGES, Stage("formula", "levels", "A real quantizer", text, real)]

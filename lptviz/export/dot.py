@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from graphviz import Digraph
@@ -106,7 +107,7 @@ def _root() -> Digraph:
 
 
 def _add_side(graph: Digraph, scene: Scene, side: int, style: _Style = _WITH_TEXT) -> None:
-    boxes, prefix = scene.sides[side], "ab"[side]
+    boxes, prefix = scene.sides[side], ascii_lowercase[side]
     ids = {box.name: f"{prefix}{index}" for index, box in enumerate(boxes)}
     for box in boxes:
         graph.node(ids[box.name], **style.box(box))

@@ -162,7 +162,7 @@ def _rendered(source: str, kind: str, seconds: float = run_dot.SECONDS) -> bytes
 
 def _step_captions(candidate: Candidate, patch: Patch, proof: Proof) -> Iterator[Caption]:
     if proof.outcome == "wrong":
-        yield Caption(f"✗ It changes the numbers: {proof.text}", LIGHT.removed)
+        yield Caption(f"✗ {proof.text}", LIGHT.removed)
     yield Caption(candidate.definition.identity)
     for line in with_numbers(candidate.match.graph, patch):
         is_wrong = proof.outcome == "wrong"

@@ -45,9 +45,7 @@ class Band(NamedTuple):
 def is_crowded(picture: Picture) -> bool:
     """Whether boxes stand side by side, and so should be narrow rather than flat."""
     sides = picture.scene.sides
-    return len(sides) > 2 or (
-        len(sides) == 2 and any(len({b.row for b in s}) < len(s) for s in sides)
-    )
+    return bool(picture.titles) and any(len({b.row for b in side}) < len(side) for side in sides)
 
 
 def box_size(box: Box, is_narrow: bool) -> Point:

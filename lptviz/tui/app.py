@@ -16,7 +16,6 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from lpt.analysis.notes import check_notes
 from lpt.graph.collector import resume_collector
 from lptviz.draw.palette import DARK, LIGHT
 from lptviz.signals import on_termination
@@ -90,8 +89,8 @@ class Lptviz(App[BaseException]):
         if not (self._model and model.resolve() == self._model.resolve()):
             options = options._replace(inputs=None, shapes=None, reference=None)
         session = start(Setup.read(model, options), Bookmark(step, is_applied=True))
-        if in_scenes and not session.run.failure:
-            check_notes(session.rewriter, is_strict=True)
+        if in_scenes and session.run.has_scenes:
+            session.run.slides()
         return session
 
     def get_default_screen(self) -> View:
@@ -126,7 +125,7 @@ class Lptviz(App[BaseException]):
 
     def _debugger(self, session: Session, in_scenes: bool) -> Debugger:
         state = State(self.palette, self.handle, self._processes, session)
-        state.is_in_scenes = in_scenes and state.has_scenes
+        state.is_in_scenes = in_scenes and session.run.has_scenes
         self.debugger = Debugger(state, keys.KEYMAP)
         return self.debugger
 

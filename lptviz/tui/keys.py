@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 # fmt: off
 THEME: Action[View] = Action("T", "Switch between the light and the dark theme", lambda ui: ui.post(SwitchTheme()), "theme", 30)
 PALETTE: Action[View] = Action("ctrl+p", "Find a command by name", lambda ui: ui.app.action_command_palette(), "commands", 31)
-HELP: Action[Debugger] = Action("? f1", "List the keys", lambda ui: views.keys(ui, GROUPS), "help")
+HELP: Action[Debugger] = Action("? f1", "List the keys", lambda ui: views.keys(ui, {_IN_SCENES: _SCENES, **GROUPS} if ui.state.is_in_scenes else GROUPS), "help")
 QUIT: Action[View] = Action("q ctrl+c", "Quit", lambda ui: ui.post(Quit()), "quit")
 OPEN: Action[View] = Action("o", "Open a file", files.open_file, "open a file", 32)
 REPORT: Action[Debugger] = Action("r", "Report: coverage, causes, fixes and hazards", views.report, "report", 6)
@@ -133,7 +133,7 @@ _DEBUGGER: dict[str, Sequence[Action[Debugger]]] = {
         Action("z", "Zoom that pane to the whole screen, or back", views.zoom, "zoom", 20),
     ),
     "Teaching": (
-        Action("J", "Jump between a lesson's scenes and the debugger, at the same place", lessons.switch, "scenes", 1, lambda ui: ui.state.is_lesson and ui.state.has_scenes),
+        Action("J", "Jump between a lesson's scenes and the debugger, at the same place", lessons.switch, "scenes", 1, lambda ui: ui.state.is_lesson and ui.session.run.has_scenes),
         *PLAYING,
         Action("p", "Present: only before, after and the note; or go back", views.present, "present", 16),
         Action("L", "Open the next lesson", lessons.next_lesson, "next lesson", 2, lambda ui: ui.state.is_lesson and ui.session.is_at_end),
@@ -173,6 +173,7 @@ _TENSOR: Sequence[Action[Debugger]] = (
     Action("n", "Take the next sample of --input", partial(tensors.turn, samples=1), "next sample", 4, lambda ui: len(ui.state.setup.samples or ()) > 1 and not tensors.page(ui).source.tensor.constant),
     Action("N", "Take the previous sample", partial(tensors.turn, samples=-1)),
 )
+_IN_SCENES = "In a lesson's scenes"
 _SCENES: Sequence[Action[Debugger]] = (
     Action("right space pagedown enter", "Show the next scene", partial(lessons.go, by=1), "next", 1, lambda ui: not ui.state.talk.is_at_end),
     Action("right", "After the last scene, open the next lesson", partial(lessons.go, by=1), "next lesson", 1, lambda ui: ui.state.talk.is_at_end),
@@ -186,7 +187,7 @@ _SCENES: Sequence[Action[Debugger]] = (
     Action("escape J", "Leave for the debugger, as each of its own keys does too", lessons.switch, "debugger", 3),
 )
 
-GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, "In a lesson's scenes": _SCENES, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}
+GROUPS: dict[str, Sequence[Action[Debugger]]] = {**_DEBUGGER, _IN_SCENES: _SCENES, "On a page, such as the report": _PAGE, "On the page of a tensor": _TENSOR}
 DEBUGGER = tuple(action for group in _DEBUGGER.values() for action in group)
 _LESSON_RANKS = {"present": 2, "report": 3, "why": 3, "play": 4, "target": 5, "apply": 6, "rejection": 6}
 LESSON = tuple(action._replace(rank=_LESSON_RANKS.get(action.label, action.rank)) for action in DEBUGGER)

@@ -36,6 +36,7 @@ from lptviz.tui.survey import Survey
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer
     from lpt.analysis.proof import Activations, Proof
+    from lptviz.course.slides import Slide
 
 SMALL = 40
 """Up to this many nodes, a graph is there to be read whole, as a lesson is."""
@@ -108,6 +109,7 @@ class Run:
         }
         self._activations: tuple[int, Activations] | None = None
         self._evaluating = Lock()
+        self._slides: list[Slide] = []
         self._verdicts: dict[str, str] = {}
         self._hazards: tuple[int, dict[str, list[Hazard]]] = 0, {}
         self.advance()
@@ -191,6 +193,17 @@ class Run:
         if self.failure:
             raise RuleError(self.failure)
         return self.rewriter.in_runtime_order()
+
+    @property
+    def has_scenes(self) -> bool:
+        return self.is_small and not self.failure
+
+    def slides(self) -> list[Slide]:
+        """The scenes of a small graph. The first call takes long, and is for a task's thread."""
+        from lptviz.course.slides import slides
+
+        self._slides = self._slides or slides(self.finished(), self.setup.model.name)
+        return self._slides
 
     def layer(self, graph: Graph, node: Node) -> Layer | None:
         """`node` with its verdict in `graph`, if it is a layer."""

@@ -95,10 +95,6 @@ class State(ScreenState):
         self.session.follow(step, node, rule)
 
     @property
-    def has_scenes(self) -> bool:
-        return self.session.run.is_small and not self.session.run.failure
-
-    @property
     def talk(self) -> Talk:
         """The scenes of this run. After a reload or an edit, they go on where they were."""
         from lptviz.tui.talk import Talk

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lptviz.course.dials import Dial
-from lptviz.course.slides import Slide, slides
+from lptviz.course.slides import Slide
 from lptviz.course.staircase import Stage
 from lptviz.tui.session import Session
 
@@ -13,7 +13,7 @@ class Talk:
 
     def __init__(self, session: Session, index: int = 0) -> None:
         self.session = session
-        self.slides = slides(session.run.finished(), session.run.setup.model.name)
+        self.slides = list(session.run.slides())
         self.index = min(index, len(self.slides) - 1)
         self._left_at: object = None
 

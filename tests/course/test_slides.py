@@ -50,7 +50,7 @@ def words_on(slide, start):
     elif isinstance(figure, Worked):
         texts += [figure.equation, *(" ".join(line) for side in figure.sides for line in side)]
     for picture in pictures:
-        sides = [side for scene in picture.scenes for side in scene.sides]
+        sides = picture.scene.sides
         for box in (box for side in sides[: 1 if picture.is_open else None] for box in side):
             texts += box.op, box.detail, *box.notes, box.operands, box.output.type
     return " ".join(texts)

@@ -18,9 +18,9 @@ def letters(text):
     return "".join(text.split())
 
 
-@pytest.mark.parametrize("name", ["fake-quantize", "mat-mul-rejected"])
+@pytest.mark.parametrize("name", ["fake-quantize.json", "small-network.xml"])
 def test_each_scene_is_a_page_of_16_to_9(lptviz, graphviz, tmp_path, name):
-    model, path = SAMPLES / f"{name}.json", tmp_path / "slides.pdf"
+    model, path = SAMPLES / name, tmp_path / "slides.pdf"
     assert lptviz("render", model, "--slides", "-o", path).status == 0
     scenes = slides(lpt.Rewriter(lpt.load(model)), name)
     for scene, page in zip(scenes, PdfReader(path).pages, strict=True):

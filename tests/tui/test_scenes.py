@@ -39,7 +39,8 @@ async def test_one_key_leaves_for_the_debugger_at_the_same_place_and_returns():
         await app.press("escape")
         assert app.step == "1/5"
         assert "convolution" in app.pane("match")
-        await app.press("J", "right", "right")
+        await app.press("J")
+        await app.press("right", "right")
         scene = app.text
         await app.press("J")
         assert app.step == "2/5"
@@ -108,6 +109,10 @@ async def test_a_reload_shows_the_changed_note_in_the_same_scene(tmp_path):
         await app.press("R")
         assert "Another question?" in app.text
         assert "Another answer." not in app.text
+        written(tmp_path / "a.json", lesson | {"notes": {"nodes": {"nowhere": "?"}}})
+        await app.press("R")
+        assert "unknown node 'nowhere'" in app.text
+        assert "Another question?" in app.text
 
 
 @pytest.mark.parametrize("size", [(20, 5), (45, 14), (200, 60)])

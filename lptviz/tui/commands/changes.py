@@ -27,12 +27,18 @@ _POLL = 0.05
 def _replay(
     ui: Debugger, doing: str, setup: Callable[[], Setup], done: str, place: Bookmark | None = None
 ) -> None:
+    def work() -> Session:
+        session = start(setup(), at)
+        if ui.state.is_in_scenes and session.run.has_scenes:
+            session.run.slides()  # Here a mistake in the notes loses nothing.
+        return session
+
     def adopt(session: Session) -> None:
         ui.adopt(session)
         ui.say(done)
 
     at = place or ui.session.bookmark
-    ui.slowly(doing, lambda: start(setup(), at), adopt)
+    ui.slowly(doing, work, adopt)
 
 
 def reload(ui: Debugger) -> None:

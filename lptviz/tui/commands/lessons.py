@@ -9,12 +9,16 @@ from lptviz.tui.screens.debugger import Debugger
 def switch(ui: Debugger) -> None:
     """From the scenes to the debugger or back, at the same place."""
     state = ui.state
-    if state.is_in_scenes:
-        state.is_in_scenes = ui.abandon()
-    elif state.has_scenes:
+
+    def enter(_: object) -> None:
         ui.session.restore_order()
         state.talk.catch_up()
         state.is_in_scenes, ui.is_zoomed = True, False
+
+    if state.is_in_scenes:
+        state.is_in_scenes = ui.abandon()
+    elif ui.session.run.has_scenes:
+        ui.slowly("Making the scenes", ui.session.run.slides, enter)
     else:
         ui.say(ui.session.run.failure or "Only a small graph has scenes.")
 

@@ -24,6 +24,7 @@ _WIDEST, _TALLEST = 108, 36
 _TEXT_LINES = 3
 """Kept free for the paragraph, so that a figure stays put while the words change."""
 _TITLE_WIDTH = 60
+_LONG_WORD = 12
 
 
 def slide_lines(talk: Talk, width: int, height: int, palette: Palette) -> list[Text]:
@@ -77,8 +78,11 @@ def _title_page(slide: Slide, width: int, height: int, palette: Palette) -> list
 
 
 def _remarks(remarks: Iterable[Span], width: int, palette: Palette) -> list[Text]:
-    texts = (styled(each, palette) for each in remarks)
-    return [_centred(line, width) for text in texts for line in wrap(text, width)]
+    lines = []
+    for text in (styled(each, palette) for each in remarks):
+        even = text.cell_len // (text.cell_len // (width + 1) + 1) + _LONG_WORD
+        lines += wrap(text, min(even, width))
+    return [_centred(line, width) for line in lines]
 
 
 def _centred(line: Text, width: int) -> Text:

@@ -13,6 +13,8 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 _BELOW = 3
 """Lines for the number line, its numbers and the pointer."""
 _TALLEST = 16
+_LABELLED = 8
+"""Up to this many levels, each has its number."""
 
 
 def stairs_lines(stage: Stage, width: int, height: int, palette: Palette) -> list[Text]:
@@ -52,7 +54,7 @@ def stairs_lines(stage: Stage, width: int, height: int, palette: Palette) -> lis
     for code in shown:
         axis[cell(stairs.level(code))] = "●" if stairs.levels < cells // 2 else "━", palette.integer
     zero = [round(stairs.zero_point)] if stairs.zero_point.is_integer() else []
-    few = range(stairs.levels) if stairs.levels <= _TALLEST else ()
+    few = range(stairs.levels) if stairs.levels <= _LABELLED else ()
     ends = [0, stairs.levels - 1]
     for code in (each for each in (chosen, *zero, *ends, *few) if 0 <= each < stairs.levels):
         column, style = cell(stairs.level(code)), "bold" if code == chosen else palette.muted

@@ -130,7 +130,9 @@ class Debugger(View):
         self.reader.close_all()
         is_other = session.run.setup.model != self.state.setup.model
         self.state.session = session
-        self.state.is_in_scenes = self.state.is_in_scenes and self.state.has_scenes
+        self.state.is_in_scenes = self.state.is_in_scenes and session.run.has_scenes
+        if self.state.is_in_scenes:
+            self.state.talk.go_to(self.state.talk.index)
         if is_other:
             self.state.main = self.state.first_view
 
