@@ -8,7 +8,7 @@ import numpy as np
 
 from lpt.analysis.fixes.editor import GraphEditor
 from lpt.analysis.fixes.weights import as_stored, feed_codes, output_axes
-from lpt.analysis.saturation.kernels import Codes, as_matrix, first_of_pairs, taps_of
+from lpt.analysis.saturation.kernels import Codes, as_matrix, first_of_pairs, reach, taps_of
 from lpt.errors import ModelError
 from lpt.graph import Array, Constant, Graph, Node
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT, Pairing
@@ -39,7 +39,7 @@ class ShrinkPairs(NamedTuple):
         factors = _FACTORS[:1] if steps is None else _FACTORS
         rows, factor = _nearest_safe(codes.ravel()[places].astype("f4"), taps_of(layer), factors)
         new = np.empty(codes.shape, np.int8)
-        new.flat[places] = rows
+        new.reshape(-1)[places] = rows
         if stored and (factor == 1).all():
             _replace(editor, layer, stored, new)
         else:
@@ -67,7 +67,7 @@ def _reader(editor: GraphEditor, layer: Node, stored: Codes) -> Node:
 
 def _replace(editor: GraphEditor, layer: Node, stored: Codes, codes: Array) -> None:
     new = np.empty(_array(stored).shape, np.int8)
-    new.flat[stored.arranged(np.arange(new.size).reshape(new.shape))] = codes
+    new.reshape(-1)[stored.arranged(np.arange(new.size).reshape(new.shape))] = codes
     reader, name = _reader(editor, layer, stored), getattr(stored.tensor, "name", None)
     editor.feed(reader, reader.inputs.index(stored.tensor), Constant.of(new, "i8", name))
 
@@ -90,8 +90,9 @@ def _nearest_safe(old: Array, taps: int, factors: Array) -> tuple[Array, Array]:
     best, factor = old.copy(), np.ones((len(old), 1), np.float32)
     least = np.full(len(old), np.inf)
     for each in factors:
-        rows = np.flatnonzero(least > 0)
-        tried = _clipped(np.rint(old[rows] * each), taps)
+        # Rounding anew changes each weight by about 1/12 of a squared step.
+        rows = np.flatnonzero(least > old.shape[1] / 12 / each**2)
+        tried = _clipped(np.rint(old[rows] * each).astype(np.int16), taps)
         change = np.square(tried / each - old[rows]).sum(1)
         is_better = change < least[rows]
         rows = rows[is_better]
@@ -101,12 +102,12 @@ def _nearest_safe(old: Array, taps: int, factors: Array) -> tuple[Array, Array]:
 
 def _clipped(rows: Array, taps: int) -> Array:
     """Each weight of a pair gives up half of the excess, however a kernel pairs them."""
-    rows = np.clip(rows, -128, 127)
     for pairing in get_args(Pairing):
         firsts = first_of_pairs(rows.shape[1], taps, pairing)
-        sums = rows[:, firsts] + rows[:, firsts + 1]
-        excess = sums - np.clip(sums, -_LARGEST_PAIR, _LARGEST_PAIR)
-        half = np.trunc(excess / 2)
-        rows[:, firsts] -= half
-        rows[:, firsts + 1] -= excess - half
+        row, pair = np.nonzero(reach(rows, firsts) > _LARGEST_PAIR)
+        first = firsts[pair]
+        sums = rows[row, first] + rows[row, first + 1]
+        excess = sums - np.sign(sums) * _LARGEST_PAIR
+        rows[row, first] -= excess // 2
+        rows[row, first + 1] -= excess - excess // 2
     return rows

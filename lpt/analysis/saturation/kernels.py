@@ -90,4 +90,4 @@ def first_of_pairs(terms: int, taps: int, pairing: Pairing) -> Array:
 
 def reach(matrix: Array, firsts: Array) -> Array:
     """The size of each pair's sum. Weights of opposite signs are safe, as each is on its own."""
-    return np.abs(np.add(matrix[:, firsts], matrix[:, firsts + 1], dtype=np.int16))
+    return np.abs(np.add(matrix[:, :-1], matrix[:, 1:], dtype=np.int16).take(firsts, 1))
