@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from lpt.graph import Hazard
 from lpt.graph.text import percent
+from lpt.targets.cpu import SATURATION
 from lptviz.draw.text import printable, shorten
 
 if TYPE_CHECKING:
@@ -55,10 +57,19 @@ def setting(rewriter: Rewriter) -> str:
     return f"{rewriter.target.name} on {rewriter.cpu}" if rewriter.cpu else rewriter.target.name
 
 
-def hazard_effect(stops_loading: bool) -> str:
-    if stops_loading:
+def hazard_effect(hazard: Hazard) -> str:
+    if hazard.stops_loading:
         return "the runtime will not load the model"
+    if hazard.code == SATURATION:
+        return "this CPU can clip its sums"
     return "the runtime will compute a wrong result here"
+
+
+def worst_effect(hazards: Collection[Hazard]) -> str:
+    """In two or three words."""
+    if any(each.stops_loading for each in hazards):
+        return "will not load"
+    return "wrong result" if any(each.code != SATURATION for each in hazards) else "can be wrong"
 
 
 def check_words(check: Check) -> tuple[str, str]:

@@ -174,9 +174,7 @@ def _step_captions(candidate: Candidate, patch: Patch, proof: Proof) -> Iterator
     for rounding in patch.rounding:
         yield Caption(f"Rounds: {rounding_text(rounding)}", LIGHT.changed)
     for hazard in patch.hazards:
-        yield Caption(
-            f"Hazard: {hazard_effect(hazard.stops_loading)}. {hazard.message}", LIGHT.removed
-        )
+        yield Caption(f"Hazard: {hazard_effect(hazard)}. {hazard.message}", LIGHT.removed)
 
 
 def _coverage(outcome: Diagnosis) -> Iterator[Caption]:

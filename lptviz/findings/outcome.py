@@ -50,5 +50,5 @@ def unfixed(diagnosis: Diagnosis, cause: Cause, offer: Offer) -> Section:
 
 def remaining_hazard(diagnosis: Diagnosis, alike: list[Hazard], offer: Offer) -> Section:
     rows = [row for section in hazards(diagnosis, alike) for row in section.rows]
-    title = f"A hazard remains · {hazard_effect(alike[0].stops_loading)}"
+    title = f"A hazard remains · {hazard_effect(alike[0])}"
     return Section(title, [*rows, *offer_rows(offer)], "bad")

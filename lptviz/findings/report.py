@@ -141,8 +141,8 @@ def hazards(
     for stops in True, False:
         groups = by_code(each for each in found if each.stops_loading == stops)
         rows = [_hazard(diagnosis, alike, in_full, offers) for alike in groups.values()]
-        effect = "this CPU can clip its sums" if [*groups] == [SATURATION] else hazard_effect(stops)
-        sections.append(Section(f"Hazards · {effect}", rows, "bad"))
+        title = f"Hazards · {hazard_effect(next(iter(groups.values()))[0])}" if groups else ""
+        sections.append(Section(title, rows, "bad"))
     return sections
 
 
@@ -261,6 +261,6 @@ def beside_the_map(diagnosis: Diagnosis) -> list[Section]:
         compressed_weights(diagnosis)._replace(title="Compressed weights"),
     ]
     if diagnosis.layers and not (diagnosis.causes or diagnosis.hazards or found):
-        words = "Every layer runs in int8, and no known bug of the runtime applies."
+        words = "Every layer runs in int8, and no known bug of the runtime applies on this CPU."
         sections.append(Section("Nothing to mend", [note(words)], "good"))
     return sections

@@ -88,6 +88,23 @@ def test_activations_are_quantized_at_run_time_where_the_cpu_can(
     assert f"Read as {type}: 1 layer" in out and ("at run time" in out) == is_told
 
 
+@pytest.mark.parametrize(
+    ("reader", "verdict"),
+    [(("Gather", "w", "ids", 0), "weights-only"), (("ShapeOf", "w"), "float")],
+)
+def test_tied_weights_stay_compressed_only_for_some_readers(reader, verdict, tmp_path):
+    pytest.importorskip("openvino")
+    model = graph(
+        parameter(shape=(-1, 8)),
+        parameter("ids", (2,), "i64"),
+        *dequantized("chain", "w", codes((8, 8), "u8", 0, 255), 0.01, 3),
+        node("head", "MatMul", "x", "w", transpose_b=True),
+        node("other", *reader),
+    )
+    (layer,) = lpt.compare(lpt.Rewriter(model), timed=False).layers
+    assert layer.predicted.verdict == layer.actual.verdict == verdict
+
+
 @pytest.mark.parametrize("type", ["nf4", "f4e2m1", "f8e4m3"])
 def test_narrow_floats_are_drawn_as_quantized_weights(type):
     model = compressed(type)

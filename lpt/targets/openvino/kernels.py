@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from lpt.formats.importing import unexpanded
-from lpt.graph import Graph, Node
+from lpt.graph import Graph, Node, Value
 from lpt.graph.types import INT8, INTEGERS, format_shape, static
 from lpt.rules import Finding, Match, condition
 from lpt.rules.algebra.constants import spanned_axes
@@ -163,6 +163,10 @@ def keeps_weights_compressed(match: Match) -> bool:
     codes, is_untouched = codes_at(match, 1).tensor, bool(match.markup.fact(why_lpt_is_skipped))
     if not _reads_one_matrix(match) or not is_not_widened.check(match).ok:
         return False
+    real = node.inputs[1]
+    readers = match.graph.consumers(real) if isinstance(real, Value) else ()
+    if any(each.op not in (node.op, "MatMul", "Gather") for each in readers):
+        return False  # They are folded for that reader, be it only a ShapeOf.
     if is_untouched and match.graph.versions(node.name)[0].op == "Einsum":
         return False  # Its weights are folded before it becomes a MatMul.
     if is_untouched and _meets_an_identity(match):
@@ -235,7 +239,8 @@ def why_lpt_is_skipped(graph: Graph) -> str | None:
 NOTES = {
     "weights-only": "By default OpenVINO also quantizes their activations to 8 bits at run time, "
     "if the CPU has VNNI and computes in f32.",
-    "expanded": "Only a MatMul of one stored matrix of integers, NF4 or FP4 reads it compressed.",
+    "expanded": "Only a MatMul of one stored matrix of integers, NF4 or FP4 reads it compressed, "
+    "and only if nothing but MatMuls and Gathers share it.",
     "fused-attention": "It computes in f32, or in bf16 if the CPU has that. "
     "By default its KV cache is kept in u8.",
 }

@@ -113,7 +113,7 @@ def _equation(selector: str, text: str) -> Element:
 
 def _hazard(hazard: Hazard) -> Element:
     advice = f" Try: {hazard.advice}." if hazard.advice else ""
-    heading = f"Hazard {hazard.code}: {hazard_effect(hazard.stops_loading)}"
+    heading = f"Hazard {hazard.code}: {hazard_effect(hazard)}"
     return finding("bad", heading, f"{hazard.message}.{advice}")
 
 

@@ -50,7 +50,7 @@ class History(Page):
                 plain(event.candidate.rule.ljust(rules + 2), "bold"),
             )
             for hazard in event.hazards:
-                words = f"  ! {hazard.code}: {hazard_effect(hazard.stops_loading)}"
+                words = f"  ! {hazard.code}: {hazard_effect(hazard)}"
                 text += plain(words, f"bold {self.palette.removed}")
             entries.append(Entry(text, bullet, self.in_rows(partial(self.session.show, event))))
         return entries + (

@@ -68,7 +68,7 @@ class VerificationPage(Page):
             when = f"step {event.cursor}, " if event and event.step else ""
             text = Text.assemble(
                 plain(f"{when}{hazard.code} at {hazard.node}: "),
-                (hazard_effect(hazard.stops_loading), bad),
+                (hazard_effect(hazard), bad),
                 plain(f". {hazard.message}", self.palette.muted),
             )
             go = self.in_rows(partial(self.session.show_hazard, hazard, event))

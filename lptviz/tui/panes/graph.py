@@ -11,7 +11,7 @@ from lpt.engine import Candidate
 from lpt.graph import Node
 from lptviz.draw.rail.rows import RailRow, RowIndex, Rows, parent
 from lptviz.draw.rail.window import Rail, Remarks
-from lptviz.draw.words import abridged
+from lptviz.draw.words import abridged, worst_effect
 from lptviz.tui.messages import Press
 from lptviz.tui.panes.lines import plain
 from lptviz.tui.panes.pane import RunPane
@@ -159,7 +159,7 @@ class GraphPane(RunPane):
         )
         for node in nodes:
             for hazard in run.hazards_at(node.name):
-                effect = "will not load" if hazard.stops_loading else "wrong result"
+                effect = worst_effect([hazard])
                 return plain(f"! {effect}: {hazard.code}", f"bold {self.palette.removed}")
         return None
 

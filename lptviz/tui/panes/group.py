@@ -65,7 +65,7 @@ class GroupPane(RunPane):
 
     def _trouble(self, group: Group, width: int) -> list[Text]:
         found = {(h.node, h.code): h for event in group.events for h in event.hazards}
-        kinds = Counter(("!", h.code, hazard_effect(h.stops_loading)) for h in found.values())
+        kinds = Counter(("!", h.code, hazard_effect(h)) for h in found.values())
         kinds.update(
             ("✗", each.code, each.check.condition.failure)
             for event in group.events

@@ -55,7 +55,7 @@ def facts(session: Session, palette: Palette, most: int = sys.maxsize) -> list[t
             )
         found.append(("layer", text.append(f", {layer.macs:,} MACs", palette.muted)))
     for hazard in session.run.hazards_at(node.name):
-        words = f"{hazard.code}: {hazard_effect(hazard.stops_loading)}"
+        words = f"{hazard.code}: {hazard_effect(hazard)}"
         found.append(("hazard", plain(words, f"bold {palette.removed}")))
     if made := graph.made_at(node):
         found.append(("made", plain(f"by {session.rewriter.steps[made - 1].rule}, step {made}")))

@@ -43,7 +43,7 @@ def findings(
     failure = match.candidate.failure
     found = []
     for hazard in {(each.node, each.code): each for each in match.hazards}.values():
-        effect = f"hazard {hazard.code}: {hazard_effect(hazard.stops_loading)}"
+        effect = f"hazard {hazard.code}: {hazard_effect(hazard)}"
         found += [("! ", plain(effect, f"bold {palette.removed}")), ("  ", plain(hazard.message))]
     if failure:
         found.append(("", plain(failure.message)))

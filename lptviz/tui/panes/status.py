@@ -9,7 +9,7 @@ from rich.text import Text
 
 from lpt.graph.text import counted
 from lptviz.draw.text import printable, shorten
-from lptviz.draw.words import share
+from lptviz.draw.words import share, worst_effect
 from lptviz.tui.messages import ClosePages
 from lptviz.tui.panes.pane import Pane
 from lptviz.tui.state import State
@@ -56,11 +56,8 @@ class Status(Pane):
         if run.failure:
             found.append((("✗ stopped", "✗ stopped", "✗"), bad))
         if hazards := run.runtime.events.hazards:
-            stops = any(hazard.stops_loading for hazard, _ in hazards.values())
-            count, effect = (
-                counted(len(hazards), "hazard"),
-                "will not load" if stops else "wrong result",
-            )
+            count = counted(len(hazards), "hazard")
+            effect = worst_effect([hazard for hazard, _ in hazards.values()])
             found.append(((f"! {count}: {effect}", f"! {count}", f"!{len(hazards)}"), bad))
         if run.is_own_order:
             end = run.runtime.coverage[-1]

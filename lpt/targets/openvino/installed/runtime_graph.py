@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from lpt.formats import expanded, load
 from lpt.graph.types import INT8
 from lpt.ops.layers import ANY_LAYER, FUSED_ATTENTION, SCORES, VALUES
+from lpt.ops.state import READ_STATE
 from lpt.targets.runtime import Execution, LayerRun
 
 _NUMBER = re.compile(r"<(\d+)>")
@@ -157,8 +158,9 @@ def executions(layers: list[ModelLayer], runtime_model: Any) -> list[LayerRun]:
         if node:
             types = node.types if node.kind in _FUSED else node.types[:2]
             runs.append(LayerRun(name, op, node.verdict(), types, node.kernel))
-        else:
-            runs.append(LayerRun(name, op, "absent"))
+        else:  # What computes a state's initial value runs inside the node that reads the state.
+            is_inside = any(each.get_type_name() == READ_STATE for each in _onwards(layer.node))
+            runs.append(LayerRun(name, op, "hidden" if is_inside else "absent"))
     return runs
 
 
