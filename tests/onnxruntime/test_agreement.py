@@ -1,14 +1,17 @@
 """The verdicts are those of the installed runtime, and no step changes the numbers."""
 
 import json
+import random
 import subprocess
 import sys
 
 import pytest
 
 import lpt
+from lpt.analysis.sample_inputs import sample_inputs
 from tests import corpus
 from tests.onnxruntime.measure import FAULTS, outcomes, write
+from tests.rules.checks import check_step
 from tests.rules.notation import data
 from tests.rules.onnx_notation import onnx, pair, weights
 
@@ -27,6 +30,15 @@ def test_every_step_of_generated_models(tmp_path):
     for index in range(8):
         checked = lpt.verify(lpt.Rewriter(lpt.load(write(tmp_path, 2, index)), "onnxruntime"))
         assert checked.passed, checked.text
+
+
+@pytest.mark.parametrize("index", range(8))
+def test_steps_in_any_order_keep_the_numbers(index, tmp_path):
+    rewriter = lpt.Rewriter(lpt.load(write(tmp_path, 3, index)), "onnxruntime")
+    choose, inputs = random.Random(index).choice, sample_inputs(rewriter.source, {})
+    while ready := [each for each in rewriter.candidates() if each.accepted]:
+        check_step(rewriter.step(choose(ready)), inputs)
+        assert rewriter.cursor < 300
 
 
 @pytest.mark.parametrize("name", SMALL)

@@ -5,6 +5,7 @@ import pytest
 
 from lpt import Rewriter
 from lpt.rules import rule, sink
+from lpt.targets import TARGETS
 from tests.corpus import OPENVINO_TARGETS
 from tests.rules.chance import Chance
 from tests.rules.checks import check_step
@@ -12,6 +13,7 @@ from tests.rules.harness import DRAWS, draws, tables
 from tests.rules.notation import Expression, Model, const, dq, op
 
 MAX_CHOICES = 200
+ON_ONNX = {each.name for each in TARGETS["onnxruntime"].rules()}
 
 
 class Winding(Chance):
@@ -50,7 +52,8 @@ class Winding(Chance):
 
 
 def random_model(chance):
-    makers = [c.make for _, table in sorted(tables().items()) for c in table if type(c) is draws]
+    own = (table for name, table in sorted(tables().items()) if name not in ON_ONNX)
+    makers = [case.make for table in own for case in table if type(case) is draws]
     made = chance.choice(makers)(chance)
     if isinstance(made, Expression) and Model(made).graph.outputs["y"].type == "f32":
         made = chance.detour(made, ())

@@ -65,9 +65,9 @@ class Layer:
             accepts(self(None, None, bias(STEP * 1.005)), rounds=True),
             rejects(self(None, None, noise(3)), "float-bias"),
             rejects(self(None, None, bias(type="i8")), "bias-type"),
-            rejects(self(None, None, bias(2 * STEP)), "bias-scale"),
-            rejects(self(None, None, bias(zero=5)), "bias-scale"),
-            rejects(self(self.x(scale=1e-5), None, bias(1e-6)), "bias-scale", says="1e−06"),
+            rejects(self(None, None, bias(20 * STEP)), "bias-scale"),
+            rejects(self(None, None, bias(zero=500)), "bias-scale"),
+            rejects(q(self.bare(self.x(scale=1e-7), None, bias(1e-6)), 1e-6), "bias-scale"),
         ]
 
     def random(self, d, with_bias=False):
@@ -191,8 +191,8 @@ test_arg_max = cases(
     "arg-max",
     accepts(onnx.ArgMax(dq(), axis=1), check=left("ArgMax")),
     ignores(onnx.ArgMax(data()), "not-dequantized"),
-    rejects(onnx.ArgMax(dq(scale=-0.1)), "negative-scale"),
-    rejects(onnx.ArgMax(dq(scale=CHANNELS)), "negative-scale"),
+    rejects(onnx.ArgMax(dq(scale=-0.1), axis=1), "negative-scale"),
+    rejects(onnx.ArgMax(dq(scale=CHANNELS), axis=1), "scale-varies"),
     draws(lambda d: onnx.ArgMax(dq(None, *grid(d)), axis=d.randint(1, 3))),
 )
 

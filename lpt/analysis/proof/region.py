@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from lpt.errors import ModelError
 from lpt.graph import Constant, Graph, Node, Patch, Rounding, Shape, Tensor, Value
 from lpt.graph.types import FLOATS
 from lpt.ops import expansion, primary
@@ -133,7 +134,10 @@ def _with(graph: Graph, patch: Patch, sides: Sides, staying: Collection[Node]) -
 def _loose(graph: Graph, patch: Patch, sides: Sides) -> tuple[Region, list[Value]]:
     free = _all_inputs(sides)
     copies = {value: _copy(value) for value in free}
-    before, after = (_copied(side, copies) for side in sides)
+    try:
+        before, after = (_copied(side, copies) for side in sides)
+    except ModelError as error:
+        return Region(defect=str(error)), []
     if why_unchecked := _why_unchecked(before) or _why_unchecked(after):
         return Region(why_unchecked=why_unchecked), []
     inputs = tuple(Input(graph.source(v).name, copies[v], interval_of(graph, v)) for v in free)

@@ -10,7 +10,7 @@ from lpt.formats.onnx.messages import Operation
 from lpt.formats.onnx.opaque import opaque_node
 from lpt.formats.onnx.tensors import Tensors
 from lpt.formats.onnx.translation import InexpressibleError, Translation, input_names
-from lpt.graph import OMITTED, Expansion, Node, Tensor
+from lpt.graph import OMITTED, Expansion, Node, Tensor, Value
 from lpt.ops import make_composite
 
 MIN_OPSET = 7
@@ -46,7 +46,7 @@ class OnnxOperation(NamedTuple):
             node.name, node.origin = name if is_primary else f"{name}/{node.op}", (name,)
         return Expansion(nodes, tuple(results[: len(operation.outputs)]))
 
-    def node(self, name: str, inputs: Sequence[Tensor | None]) -> Node:
+    def node(self, name: str, inputs: Sequence[Tensor | None], gives: Value | None = None) -> Node:
         """The node with its outputs inferred. It is composite, unless `lpt.ops` has the same."""
         given = [tensor or OMITTED for tensor in inputs]
         while given and given[-1] is OMITTED:
@@ -57,6 +57,8 @@ class OnnxOperation(NamedTuple):
             if len(nodes) == 1 and not nodes[0].opaque:
                 return nodes[0]
         op = f"{operation.domain or 'onnx'}.{operation.op}"
+        if gives:
+            return Node(name, op, tuple(given), (gives,), operation.attrs, composite=self)
         return make_composite(name, op, self, given, operation.attrs)
 
 
@@ -78,15 +80,17 @@ def onnx_node(
     *,
     opset: int,
     outputs: int = 1,
+    gives: Value | None = None,
 ) -> Node:
     """A new ONNX node with its outputs inferred. `op` is as in `Conv` or `com.microsoft.QGemm`.
 
     Attributes are numbers, text and tuples of them. `None` is an input that is left out.
+    A composite node that `gives` a known value is not expanded until that is needed.
     """
     domain, _, op = op.removeprefix("onnx.").rpartition(".")
     tensor_names = [f"{name}:{port}" for port in range(outputs)]
     operation = Operation(name, domain, op, [], tensor_names, attrs or {})
     try:
-        return OnnxOperation(operation, opset, Tensors()).node(name, inputs)
+        return OnnxOperation(operation, opset, Tensors()).node(name, inputs, gives)
     except ModelError as error:
         raise ModelError(f"{name} ({op}): {error}") from None

@@ -96,10 +96,15 @@ def bias_is_in_steps(match: Match) -> Finding:
     scales, zero = bias_scales(unit), zero_point(unit.dq(2)).constant
     if not (scales and zero):
         return Finding(False, {"scale": "computed"}, 2)
-    values = {"scale": scales[0], "s_a·s_w": scales[1], "zero point": zero.array}
     right, read = bias_error(unit) or scales
     is_near = np.abs(read - right) <= BIAS_TOLERANCE * np.abs(read)
-    return Finding(bool(is_near.all()) and not zero.array.any(), values, 2)
+    return bias_finding(scales, zero.array, is_near)
+
+
+def bias_finding(scales: tuple[Array, Array], zero: Array, is_near: Array) -> Finding:
+    if zero.any():
+        return Finding(False, {"zero point": zero}, 2)
+    return Finding(bool(is_near.all()), {"scale": scales[0], "s_a·s_w": scales[1]}, 2)
 
 
 def _bias(draft: Draft, unit: Unit) -> Tensor | None:
@@ -142,7 +147,7 @@ def conv_unit(match: Match) -> Patch:
     No convolution reads codes and gives floats, so a Conv without a Q behind it stays float.
     """
     draft, node, unit = Draft(match), match.node, Unit.of(match)
-    inputs = [*unit.operand(0), *unit.operand(1), *unit.result, _bias(draft, unit)]
+    inputs = [*unit.operands, *unit.result, _bias(draft, unit)]
     add_onnx(draft, "QLinearConv", inputs, node.attrs, like=node, output=unit.output)
     return draft.patch()
 
@@ -156,7 +161,7 @@ def conv_unit(match: Match) -> Patch:
 def mat_mul_unit(match: Match) -> Patch:
     """Q(DQ(A)·DQ(B)) = QLinearMatMul(A, B)"""
     draft, unit = Draft(match), Unit.of(match)
-    inputs = [*unit.operand(0), *unit.operand(1), *unit.result]
+    inputs = [*unit.operands, *unit.result]
     add_onnx(draft, "QLinearMatMul", inputs, like=match.node, output=unit.output)
     return draft.patch()
 
@@ -170,7 +175,7 @@ def mat_mul_unit(match: Match) -> Patch:
 def mat_mul_to_float(match: Match) -> Patch:
     """DQ(A)·DQ(B) = ((A − z_a)·(B − z_b))·s_a·s_b"""
     draft, unit = Draft(match), Unit.of(match)
-    inputs = [each for both in zip(unit.operand(0), unit.operand(1), strict=True) for each in both]
+    inputs = [unit.operands[index] for index in (0, 3, 1, 4, 2, 5)]
     op = "com.microsoft.MatMulIntegerToFloat"
     add_onnx(draft, op, inputs, like=match.node, output=unit.output)
     return draft.patch()
@@ -196,7 +201,7 @@ def is_unscaled(match: Match) -> Finding:
 def gemm_unit(match: Match) -> Patch:
     """DQ(A)·DQ(B) + DQ(C) = QGemm(A, B, C), with or without a Q behind it"""
     draft, node, unit = Draft(match), match.node, Unit.of(match)
-    inputs = [*unit.operand(0), *unit.operand(1), _bias(draft, unit)]
+    inputs = [*unit.operands, _bias(draft, unit)]
     inputs += unit.result if unit.quantizer else []
     attrs = {key: value for key, value in node.attrs.items() if key not in ("beta", "broadcast")}
     add_onnx(draft, "com.microsoft.QGemm", inputs, attrs, like=node, output=unit.output)

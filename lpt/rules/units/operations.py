@@ -8,6 +8,7 @@ from lpt.rules.draft import Draft
 from lpt.rules.rule import PASSED, Finding, Match, condition, pattern, rule
 from lpt.rules.units.pairs import Grid, Q, add_onnx, codes_type, is_per_tensor, sole_reader
 from lpt.rules.units.unit import (
+    ONE_INPUT_SCALE,
     ONE_OUTPUT_SCALE,
     Unit,
     clipping_is_covered,
@@ -78,7 +79,12 @@ def move_codes(match: Match, quantizers: list[Node]) -> Patch:
     return draft.patch()
 
 
-@rule("arg-max", at="onnx.ArgMax", pattern=[reads_dequantized], requires=[keeps_order])
+@rule(
+    "arg-max",
+    at="onnx.ArgMax",
+    pattern=[reads_dequantized],
+    requires=[ONE_INPUT_SCALE, keeps_order],
+)
 def arg_max(match: Match) -> Patch:
     """argmax((q − z)·s) = argmax(q), as long as s > 0"""
     draft = Draft(match)

@@ -126,10 +126,9 @@ def add_onnx(
 ) -> Value:
     """Add an ONNX node. With `like` it takes that node's name, and with `output` that value."""
     name = like.name if like else draft.name(op.rpartition(".")[2].lower())
-    node = onnx_node(name, op, inputs, attrs, opset=opset_of(draft.graph))
-    origin, meta = (like.origin, like.meta) if like else (draft.match.node.origin, None)
-    node = node.replace(outputs=(output or node.output,), origin=origin, meta=meta)
-    return draft.put(node, requeue=requeue).output
+    node = onnx_node(name, op, inputs, attrs, opset=opset_of(draft.graph), gives=output)
+    node.origin, node.meta = (like.origin, like.meta) if like else (draft.match.node.origin, None)
+    return draft.put(node.replace(), requeue=requeue).output
 
 
 def add_like(

@@ -97,9 +97,11 @@ def _are_one(graph: Graph, first: Tensor, second: Tensor) -> bool:
 def original_of(match: Match) -> Node | None:
     graph, node = match.graph, match.node
     data = next((each for each in node.inputs if not isinstance(each, Constant)), None)
+    if data is None or graph.sole_consumer(data):
+        return None
     found = [
         other
-        for other in (islice(graph.consumers(data), WIDE) if data else ())
+        for other in islice(graph.consumers(data), WIDE)
         if other is not node
         and (other.op, len(other.inputs), other.attrs) == (node.op, len(node.inputs), node.attrs)
         and [each.type for each in other.outputs] == [each.type for each in node.outputs]

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lpt.graph import Node, Tensor, Value
+from lpt.graph import Constant, Node, Tensor, Value
 from lpt.rules.rule import PASSED, Condition, Finding, Match, condition
-from lpt.rules.units.pairs import CLIPS, DQ, Q, is_per_tensor, made_by, sole_reader, zero_point
+from lpt.rules.units.pairs import (
+    CLIPS,
+    DQ,
+    Q,
+    is_per_tensor,
+    is_single,
+    made_by,
+    sole_reader,
+    zero_point,
+)
 from lpt.rules.units.quantizers import clipping_is_redundant
 
 
@@ -56,9 +65,21 @@ class Unit(NamedTuple):
         return [*dq.inputs[:2], zero_point(dq)]
 
     @property
+    def operands(self) -> list[Tensor]:
+        """Those of a layer's data and then of its weights. A kernel takes one scale for the data."""
+        codes, *parameters = self.operand(0)
+        return [codes, *map(_first, parameters), *self.operand(1)]
+
+    @property
     def result(self) -> list[Tensor]:
         """The scale and zero point of the Q."""
         return [self.q.inputs[1], zero_point(self.q)]
+
+
+def _first(tensor: Tensor) -> Tensor:
+    if is_single(tensor) or tensor.constant is None:
+        return tensor
+    return Constant.of(tensor.constant.array.flat[0], tensor.type)
 
 
 @condition("not-dequantized", "not-quantized", "a DQ gives its input", "no DQ gives its input")

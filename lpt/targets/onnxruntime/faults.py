@@ -56,7 +56,7 @@ def _first_failed(rule: Rule, match: Match) -> Condition | None:
 def _fused_anyway(match: Match, op: str) -> Patch:
     """The unit as one integer operation, of which only the runtime knows what it computes."""
     draft, node, unit = Draft(match), match.node, Unit.of(match)
-    inputs = (*unit.operand(0), *unit.operand(1))
+    inputs = tuple(unit.operands)
     fused = Node(node.name, op, inputs, (unit.output,), origin=node.origin, opaque=Opaque("onnx"))
     draft.put(fused)
     return draft.patch()

@@ -178,8 +178,7 @@ def has_near_bias_scale(match: Match) -> Finding:
         return Finding(False, {"scale": "not a constant of the right length"}, 2)
     own, due = scales
     is_near = np.abs(own - due) <= _BIAS_SLACK + layers.BIAS_TOLERANCE * np.abs(due)
-    values = {"scale": own, "s_a·s_w": due, "zero point": zero.array}
-    return Finding(bool(is_near.all()) and not zero.array.any(), values, 2)
+    return layers.bias_finding(scales, zero.array, is_near)
 
 
 @condition(
