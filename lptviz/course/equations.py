@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from lpt.analysis.diff import small_values
-from lpt.graph import Graph, Node, Patch, Tensor
+from lpt.graph import OMITTED, Graph, Node, Patch, Tensor
 from lpt.graph.text import LISTED_VALUES, format_number, format_value, subscript
 from lpt.graph.types import FLOATS, format_shape
 from lpt.rules.algebra.dequantization import is_widening
@@ -69,7 +69,7 @@ def with_numbers(graph: Graph, patch: Patch) -> list[str]:
     """
     from lpt.analysis.proof import Region  # Not before it is needed: the gallery opens sooner.
 
-    region = Region.of(graph, patch)
+    region = Region.of(graph, patch, expands=False)
     sign = "≈" if patch.rounding else "="
     pairs = _differing(region, with_converts=False) or _differing(region, with_converts=True)
     return [printable(f"{old} {sign} {new}") for old, new in pairs[:MAX_EQUATIONS]]
@@ -126,6 +126,8 @@ def _data(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
 def _constant(tensor: Tensor) -> _Term:
     """A tiny matrix keeps its rows, since a product depends on them."""
     array = small_values(tensor)
+    if tensor is OMITTED:
+        return _Term("–")
     if array is not None and array.size <= LISTED_VALUES and array.squeeze().ndim == 2:
         rows = (", ".join(map(format_number, row)) for row in array.squeeze())
         return _Term(f"[{'; '.join(rows)}]")
@@ -144,7 +146,7 @@ def _infix(node: Node, first: _Term, second: _Term) -> _Term:
 
 def _call(node: Node, operands: list[_Term], twin: Node | None) -> _Term:
     """Shapes, axes and attributes are left out if the node has the same on the other side."""
-    name = node.output.type if node.op == "Convert" else _FUNCTIONS.get(node.op, node.op)
+    name = node.output.type if node.op == "Convert" else _FUNCTIONS.get(node.op, node.plain_op)
     arguments = [operand.text for operand in operands]
     kept = attributes(twin) if twin else {}
     settings = [f"{key} {text}" for key, text in attributes(node).items() if kept.get(key) != text]

@@ -27,6 +27,7 @@ _FILES = (
     "find-the-float-layer.json",
     "pad.json",
     "shared-step.json",
+    "two-runtimes.json",
     "no-rule.json",
 )
 

@@ -35,6 +35,14 @@ LESSONS = {
     "find-the-float-layer": ("convolution", [("relu", "zero-point", "math")], ["conv2"]),
     "pad": ("pad", [], []),
     "shared-step": ("mat-mul", [], []),
+    "two-runtimes": (
+        "signed-to-unsigned conv-unit",
+        [
+            ("signed-to-unsigned", "shared-signed", "target"),
+            ("conv-unit", "signed-input", "target"),
+        ],
+        ["conv1"],
+    ),
     "no-rule": ("", [], ["dense"]),
 }
 each_lesson = pytest.mark.parametrize("name", LESSONS)
@@ -108,12 +116,16 @@ def test_each_step_keeps_the_numbers_and_can_be_followed(name):
 
 @each_lesson
 def test_undoing_every_step_restores_the_graph(name):
-    graph = lpt.load(find_sample(name).path)
-    rewriter = lpt.Rewriter(graph)
+    rewriter = lpt.Rewriter(lpt.load(find_sample(name).path))
+    graph = rewriter.graph
     rewriter.run()
     while rewriter.undo():
         pass
     assert rewriter.graph == graph
+
+
+def test_openvino_runs_the_layer_that_onnx_runtime_leaves_in_float():
+    assert {each.verdict for each in verdicts(lesson_run("two-runtimes", "openvino"))} == {"int8"}
 
 
 def test_the_ideal_target_lets_the_channels_merge():

@@ -207,7 +207,7 @@ test_pair_backward = cases(
 test_merge_pairs = cases(
     "merge-pairs",
     accepts(pair(pair(X, name="op")), check=left(Q, DQ)),
-    accepts(pair(pair(X, name="op"), 0.02, 0), rounds=True, check=left(Q, DQ)),
+    accepts(pair(pair(X, name="op"), 0.05, 0), rounds=True, check=left(Q, DQ)),
     ignores(pair(pair(X, name="op"), 0.05, 0, "i8"), "no-second-pair"),
     rejects(pair(pair(X, 0.1, 255, name="op"), 0.1, 0), "no-shared-range"),
     draws(lambda d: pair(pair(X, *grid(d, "u8"), name="op"), *grid(d, "u8"))),

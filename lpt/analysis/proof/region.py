@@ -82,12 +82,15 @@ class Region(NamedTuple):
         return self.before.nodes + self.after.nodes
 
     @classmethod
-    def of(cls, graph: Graph, patch: Patch) -> Region:
-        """What `patch` would change in `graph`. No weights are read."""
-        return cut_out(graph, patch)[0]
+    def of(cls, graph: Graph, patch: Patch, expands: bool = True) -> Region:
+        """What `patch` would change in `graph`. No weights are read.
+
+        The checks know only the operations of `OPS`, so composite nodes are expanded for them.
+        """
+        return cut_out(graph, patch, expands)[0]
 
 
-def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
+def cut_out(graph: Graph, patch: Patch, expands: bool = True) -> tuple[Region, list[Value]]:
     """The region, and the values of the graph that its inputs stand for."""
     if defect := _loose_end(graph, patch):
         return Region(defect=defect), []
@@ -109,13 +112,13 @@ def cut_out(graph: Graph, patch: Patch) -> tuple[Region, list[Value]]:
     )
     sides = before, after
     sides = _with(graph, patch, sides, _between(graph, *map(_free_inputs, sides)))
-    region, free = _loose(graph, patch, sides)
+    region, free = _loose(graph, patch, sides, expands)
     if len(free) > 1:
         tied = sides
         for _ in range(_MAX_TIES):
             tied = _with(graph, patch, tied, _from_common_sources(graph, _all_inputs(tied)))
         if tied != sides:
-            region = region._replace(tied=_loose(graph, patch, tied)[0])
+            region = region._replace(tied=_loose(graph, patch, tied, expands)[0])
     return region, free
 
 
@@ -131,11 +134,11 @@ def _with(graph: Graph, patch: Patch, sides: Sides, staying: Collection[Node]) -
     )
 
 
-def _loose(graph: Graph, patch: Patch, sides: Sides) -> tuple[Region, list[Value]]:
+def _loose(graph: Graph, patch: Patch, sides: Sides, expands: bool) -> tuple[Region, list[Value]]:
     free = _all_inputs(sides)
     copies = {value: _copy(value) for value in free}
     try:
-        before, after = (_copied(side, copies) for side in sides)
+        before, after = (_copied(side, copies, expands) for side in sides)
     except ModelError as error:
         return Region(defect=str(error)), []
     if why_unchecked := _why_unchecked(before) or _why_unchecked(after):
@@ -273,8 +276,7 @@ def _copy(value: Value) -> Value:
     return Value(value.type, value.shape, partial=value.partial)
 
 
-def _copied(side: Subgraph, inputs: dict[Value, Value]) -> Subgraph:
-    """Composite nodes are spelt out, so that the checks meet only the operations of `OPS`."""
+def _copied(side: Subgraph, inputs: dict[Value, Value], expands: bool) -> Subgraph:
     copies: dict[Tensor, Tensor] = dict(inputs.items())
 
     def read(tensor: Tensor) -> Tensor:
@@ -285,7 +287,7 @@ def _copied(side: Subgraph, inputs: dict[Value, Value]) -> Subgraph:
 
     nodes = []
     for whole in side.nodes:
-        parts, results = expansion(whole)
+        parts, results = expansion(whole) if expands else ([whole], whole.outputs)
         for node in parts:
             sources = tuple(map(read, node.inputs))
             copies.update((value, _copy(value)) for value in node.outputs)

@@ -66,7 +66,7 @@ class Unit(NamedTuple):
 
     @property
     def operands(self) -> list[Tensor]:
-        """Those of a layer's data and then of its weights. A kernel takes one scale for the data."""
+        """Those of a layer's data, with the one scale that a kernel takes, and of its weights."""
         codes, *parameters = self.operand(0)
         return [codes, *map(_first, parameters), *self.operand(1)]
 
