@@ -23,7 +23,7 @@ _SIGNS = {"Add": "+", "Subtract": "−", "Multiply": "·", "Divide": "/", "Power
 _MAX_LIST = 8
 _MAX_DETAIL = 80
 _MAX_CONSTANT_CHAIN = 6
-_IMPLIED = ("pads_begin", "pads_end", "output_padding"), ("strides", "dilations")
+_IMPLIED = ("pads", "pads_begin", "pads_end", "output_padding"), ("strides", "dilations")
 """Attributes that say nothing when they are all 0, and all 1."""
 
 

@@ -60,7 +60,7 @@ def weights_scale_factors_out(match: Match) -> Finding:
     return Finding(is_alike and dq.inputs[1].shape == (channels(node),), scale_of(dq), 1)
 
 
-@condition("float-bias", "not-quantized", "a DQ gives its bias", "its bias is not quantized")
+@condition("float-bias", "not-quantized", "a DQ gives any bias", "its bias is not quantized")
 def has_dequantized_bias(match: Match) -> Finding:
     return Finding(not optional(match.node, 2) or bool(Unit.of(match).dequantizers[2]), port=2)
 
@@ -86,7 +86,7 @@ def bias_error(unit: Unit) -> tuple[Array, Array] | None:
 @condition(
     "bias-scale",
     "math",
-    "the bias is in steps of s_a·s_w, with zero point 0",
+    "any bias is in steps of s_a·s_w, with zero point 0",
     "the kernel adds the bias's codes to the sums, whose step is another",
 )
 def bias_is_in_steps(match: Match) -> Finding:

@@ -47,7 +47,9 @@ def keeps_codes(match: Match) -> Finding:
     grid = Grid.of(match.graph, dq := Unit.of(match).dq(0))
     for q in quantizers_after.capture(match):
         after = Grid.of(match.graph, q)
-        if not (grid and after) or (grid.type, grid.ends) != (after.type, after.ends):
+        if codes_type(dq) != codes_type(q):
+            return Finding(False, {"from": codes_type(dq), "to": codes_type(q)}, 0, (q.name,))
+        if not (grid and after) or grid.ends != after.ends:
             ranges = {"from": grid.ends, "to": after.ends} if grid and after else scale_of(dq)
             return Finding(False, ranges, 0, (q.name,))
     return PASSED

@@ -95,7 +95,7 @@ def is_quantized(match: Match) -> Finding:
 @condition(
     "clipping-needed",
     "math",
-    "the Q makes a Relu or Clip before it redundant",
+    "the Q makes any Relu or Clip before it redundant",
     "the Q lets pass what the Relu or Clip before it cuts off",
 )
 def clipping_is_covered(match: Match) -> Finding:

@@ -156,7 +156,7 @@ def keeps_type(match: Match) -> Finding:
     )
 
 
-@condition("bias-type", "target", "its bias is i32", "its bias is quantized, but not to i32")
+@condition("bias-type", "target", "any bias is i32", "its bias is quantized, but not to i32")
 def has_i32_bias(match: Match) -> Finding:
     types = [codes_type(dq) for dq in Unit.of(match).dequantizers[2:] if dq]
     return Finding(types in ([], ["i32"]), {"type": types[0]} if types else {}, 2)
@@ -165,7 +165,7 @@ def has_i32_bias(match: Match) -> Finding:
 @condition(
     "bias-scale",
     "math",
-    "the bias has the constant scale s_a·s_w, within 0.000001 + 1%, and zero point 0",
+    "any bias has the constant scale s_a·s_w, within 0.000001 + 1%, and zero point 0",
     layers.bias_is_in_steps.failure,
 )
 def has_near_bias_scale(match: Match) -> Finding:
