@@ -8,7 +8,7 @@ from lptviz.findings.rows import FAILED, PASSED, Row, Section, Span, labelled, n
 
 if TYPE_CHECKING:
     from lpt.analysis.fixes import Offer, Trial
-    from lpt.analysis.settings import Setting
+    from lpt.targets.settings import Setting
 
 
 def trial_row(trial: Trial) -> Row:

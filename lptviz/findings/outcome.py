@@ -5,9 +5,9 @@ from __future__ import annotations
 from lpt.analysis.causes import Cause, Diagnosis
 from lpt.analysis.fixes import Offer, Outcome
 from lpt.analysis.fixes.trials import error_text
-from lpt.analysis.settings import for_remedies
 from lpt.graph import Hazard
 from lpt.graph.text import counted
+from lpt.targets.settings import for_remedies
 from lptviz.draw.words import hazard_effect, listing, share
 from lptviz.findings.fixes import offer_rows, settings, trial_row
 from lptviz.findings.report import assumed_lengths, hazards

@@ -82,7 +82,8 @@ def test_a_mistyped_rule_is_refused():
 
 @pytest.mark.parametrize("package", ["engine", "analysis"])
 def test_it_names_no_runtime_rule_or_stage(package):
-    names = {*TARGETS, *stage_names(), *BUILT_IN} - {"split"}  # ONNX has such an attribute.
+    # "split" is an attribute of ONNX too, and "concat" a kind of harm.
+    names = {*TARGETS, *stage_names(), *BUILT_IN} - {"split", "concat"}
     for path in (ROOT / "lpt" / package).rglob("*.py"):
         source = path.read_text("utf-8")
         constants = {n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)}

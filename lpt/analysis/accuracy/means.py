@@ -79,7 +79,7 @@ def means_for(
             ranges |= dict.fromkeys(group, (min(lows), max(highs)))
         edits = [edit for site, ends in ranges.items() for edit in _requantized(site, *ends)]
         yield Means(NEW_RANGE, edits, ranges)
-    # ONNX Runtime fuses a per-channel pair with the nodes around it, and then fails to run them.
+    # A runtime may fuse a per-channel pair with the nodes around it, and then fail to run them.
     can_vary = "onnx" not in graph.info and all(seen[site].axis is not None for site in sites)
     if can_vary and kind != "mask":
         yield Means(PER_CHANNEL, [e for s in sites for e in _requantized(s, *_channels(seen[s]))])

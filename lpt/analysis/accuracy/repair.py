@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lpt.analysis import settings
 from lpt.analysis.accuracy import means
 from lpt.analysis.accuracy.assessment import Culprit, Study, score_json
 from lpt.analysis.accuracy.bench import Score
@@ -17,16 +16,15 @@ from lpt.analysis.accuracy.sites import Site
 from lpt.analysis.causes import Diagnosis, diagnose
 from lpt.analysis.fixes.edits import apply_edits
 from lpt.analysis.flaws import MASKED, passes_on
-from lpt.analysis.settings import Setting
 from lpt.errors import ModelError
 from lpt.graph import Graph, Node
 from lpt.graph.text import counted
 from lpt.ops.layers import ANY_LAYER
+from lpt.targets import settings
+from lpt.targets.settings import Setting
 
 NEARLY = 1.15
 """A means works if it leaves no more than this times the error of a bypass."""
-_NEW_NAME = "_QuantizeLinear_Input"
-"""ONNX Runtime's quantizer gives an output's name to its dequantization, and this to the tensor."""
 
 
 class Repair(NamedTuple):
@@ -177,13 +175,13 @@ def _settings(study: Study, done: Sequence[tuple[Group, Means]]) -> list[Setting
         ranges: dict[str, tuple[float, float]] = {}
         for group, each in done:
             if each.name == means.NEW_WEIGHTS:
-                found += [Setting(tool, "per_channel=True")] if tool == settings.ORT else []
+                found += [settings.PER_CHANNEL] if tool == settings.ORT else []
             elif each.name == means.FLOAT_WEIGHTS:
                 left_out += [node for site in group for node in _readers(graph, site)]
             elif each.ranges and tool == settings.ORT:
                 for site, ends in each.ranges.items():
                     names = getattr(site.tensor, "names", ())[:1]
-                    ranges |= {name.removesuffix(_NEW_NAME): ends for name in names}
+                    ranges |= dict.fromkeys(names, ends)
             elif not each.ranges or any(study.seen[site].low < MASKED for site in group):
                 for site in group:
                     nodes = list(_readers(graph, site))
@@ -193,7 +191,7 @@ def _settings(study: Study, done: Sequence[tuple[Group, Means]]) -> list[Setting
                         nodes.append(graph.source(site.tensor))
                     left_out += nodes
             else:
-                found.append(Setting(tool, "calibration_dataset=nncf.Dataset(inputs_like_these)"))
+                found.append(settings.RECALIBRATION)
         names = tuple(dict.fromkeys(node.origin[0] for node in left_out if node.op != "Parameter"))
         found += [settings.leaving_out(tool, names)] if names else []
         found += [settings.with_ranges(ranges)] if ranges else []

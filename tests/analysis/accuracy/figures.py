@@ -11,7 +11,7 @@ import lpt
 from lpt.analysis.accuracy import Study, repair
 from tests.analysis.accuracy.networks import KINDS, network
 
-EACH_KIND, SOUND, PAIRS = 30, 100, 80
+EACH_KIND, SOUND, PAIRS = 20, 100, 40
 
 
 def studied(found, folder, **options):

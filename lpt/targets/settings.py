@@ -19,6 +19,10 @@ class Setting(NamedTuple):
     """As Python source."""
 
 
+PER_CHANNEL = Setting(ORT, "per_channel=True")
+RECALIBRATION = Setting(NNCF, "calibration_dataset=nncf.Dataset(inputs_like_these)")
+_NEW_NAME = "_QuantizeLinear_Input"
+"""ONNX Runtime's quantizer gives an output's name to its dequantization, and this to the tensor."""
 _ADVANCED = "advanced_parameters=nncf.AdvancedQuantizationParameters({})".format
 _ACTIVATIONS = _ADVANCED("activations_quantization_params=QuantizationParameters({})").format
 _SYMMETRIC_WEIGHTS = {ORT: 'weight_type=QuantType.QInt8, extra_options={"WeightSymmetric": True}'}
@@ -67,6 +71,7 @@ def leaving_out(tool: str, nodes: Collection[str]) -> Setting:
 
 def with_ranges(ranges: Mapping[str, tuple[float, float]]) -> Setting:
     """For ONNX Runtime, by the tensors' names. NNCF takes ranges only from calibration."""
+    ranges = {name.removesuffix(_NEW_NAME): ends for name, ends in ranges.items()}
     entries = (
         f'{json.dumps(name)}: [{{"rmin": np.float32({low:.4g}), "rmax": np.float32({high:.4g})}}]'
         for name, (low, high) in ranges.items()
