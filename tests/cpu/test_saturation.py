@@ -212,3 +212,70 @@ def test_generated_graphs_that_are_off_have_the_hazard(without_vnni, tmp_path):
     found = [each for at in range(20) for each in measure.outcomes(without_vnni, tmp_path, 1, at)]
     assert "is off, with the hazard" in found
     assert measure.MISSED not in found and measure.FALSE_ALARM not in found
+
+
+def integer_operation(op, activations, scales):
+    """As ONNX Runtime's quantizer writes it, statically or dynamically."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    rng, is_conv = np.random.default_rng(0), "Conv" in op
+    shape = (1, 16, 3, 3) if is_conv else (9, 16)
+    constants = {
+        "w": rng.integers(-127, 128, (8, 16, 1, 1) if is_conv else (16, 8), np.int8),
+        "ws": np.full(scales, 0.002, np.float32),
+        "wz": np.zeros(scales, np.int8),
+        "s": np.float32(2 / np.iinfo(activations).max),
+        "z": np.zeros((), activations),
+        "ys": np.float32(0.06),
+        "yz": np.array(128 * (activations == "u1"), activations),
+        "bias": rng.integers(-60000, 60000, 8, np.int32),
+    }
+    if "Integer" in op:
+        nodes = [
+            ("DynamicQuantizeLinear", "x", "q qs qz"),
+            (op, "q w qz", "sums"),
+            ("Cast", "sums", "real"),
+            ("Mul", "qs ws", "both"),
+            ("Mul", "real both", "y"),
+        ]
+    else:
+        nodes = [
+            ("QuantizeLinear", "x s z", "q"),
+            (op, f"q s z w ws wz ys yz {'bias' if is_conv else ''}", "codes"),
+            ("DequantizeLinear", "codes ys yz", "y"),
+        ]
+    attrs = {"Cast": {"to": TensorProto.FLOAT}}
+    made = helper.make_graph(
+        [helper.make_node(o, a.split(), b.split(), o + b, **attrs.get(o, {})) for o, a, b in nodes],
+        "model",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, shape)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(np.asarray(each), name) for name, each in constants.items()],
+    )
+    model = helper.make_model(made, ir_version=9, opset_imports=[helper.make_opsetid("", 17)])
+    return model.SerializeToString(), {"x": rng.uniform(0, 2, shape).astype("f4")}
+
+
+@pytest.mark.parametrize(
+    ("op", "activations", "scales", "saturates"),
+    [
+        ("QLinearConv", "u1", (), True),
+        ("QLinearConv", "u1", (8,), True),
+        ("QLinearConv", "i1", (), False),
+        ("QLinearMatMul", "u1", (8,), True),
+        ("MatMulInteger", "u1", (), True),
+        ("ConvInteger", "u1", (), False),
+    ],
+)
+def test_onnx_runtimes_integer_operations(op, activations, scales, saturates, tmp_path):
+    """On a CPU with VNNI the runtime cannot confirm that they saturate, but only the fix."""
+    onnxruntime = pytest.importorskip("onnxruntime")
+    data, inputs = integer_operation(op, activations, scales)
+    (path := tmp_path / "model.onnx").write_bytes(data)
+    graph = lpt.load(path)
+    assert bool(at_risk(graph, target="onnxruntime")) == saturates
+    outcome = lpt.fix(lpt.Rewriter(graph, "onnxruntime", cpu="avx2"), inputs)
+    assert outcome.after.hazards == []
+    lpt.save(outcome.graph, path := tmp_path / "fixed.onnx")
+    (theirs,) = onnxruntime.InferenceSession(path).run(None, inputs)
+    assert relative_l2(theirs, lpt.evaluate(graph, inputs)["y"]) < 0.02

@@ -10,10 +10,12 @@ from lpt.analysis.fixes.editor import GraphEditor
 from lpt.analysis.fixes.weights import as_stored, feed_codes, output_axes
 from lpt.analysis.saturation.kernels import Codes, as_matrix, first_of_pairs, reach, taps_of
 from lpt.errors import ModelError
-from lpt.graph import Array, Constant, Graph, Node
+from lpt.graph import Array, Constant, Graph, Node, Tensor
+from lpt.graph.types import FLOATS
 from lpt.targets.cpu import LARGEST_SAFE_WEIGHT, Pairing
 
 _LARGEST_PAIR = 2 * LARGEST_SAFE_WEIGHT
+_ZERO_POINT = {"Subtract": slice(1, 2), "DequantizeLinear": slice(2, 3)}
 _FACTORS = np.linspace(1, 0.5, 11, dtype=np.float32)
 
 
@@ -23,28 +25,82 @@ class ShrinkPairs(NamedTuple):
     """
 
     node: str
-    may_rescale: bool
-    """Whether the file's node reads the weights as floats, whose scales can then be replaced."""
+    reads_floats: bool
+    """Whether the file's node does, as against an integer operation, which reads the codes."""
 
     def write(self, editor: GraphEditor) -> None:
         layer = editor.view[self.node]
         stored = _stored(editor, layer)
-        codes, steps = own_codes(editor.view, layer) if self.may_rescale else (None, None)
+        codes, steps = own_codes(editor.view, layer) if self.reads_floats else (None, None)
         if stored:
             as_read = stored.arranged(_array(stored))
             codes, steps = as_read, steps if np.array_equal(codes, as_read) else None
         if codes is None:
             raise ModelError(f"the weights of {self.node} are no i8 codes")
         places = as_matrix(layer, np.arange(codes.size).reshape(codes.shape))
-        factors = _FACTORS[:1] if steps is None else _FACTORS
-        rows, factor = _nearest_safe(codes.ravel()[places].astype("f4"), taps_of(layer), factors)
+        scale = None if self.reads_floats or not stored else _Scale.of(editor, layer, stored)
+        scales = steps.size if steps is not None else scale.constant.size if scale else 0
+        old = codes.ravel()[places].astype(np.float32)
+        rows, factor = _nearest_safe(old, taps_of(layer), scales)
         new = np.empty(codes.shape, np.int8)
         new.reshape(-1)[places] = rows
-        if stored and (factor == 1).all():
-            _replace(editor, layer, stored, new)
-        else:
-            assert steps is not None
+        if steps is not None and not (stored and (factor == 1).all()):
             feed_codes(editor, self.node, 1, new, steps / factor.reshape(steps.shape))
+        elif stored:
+            _replace(editor, layer, stored, new)
+            if scale and (factor != 1).any():
+                scale.divide(editor, factor)
+
+
+class _Scale(NamedTuple):
+    """Where the file has the scale of an integer operation's weights."""
+
+    node: Node
+    port: int
+    constant: Constant
+
+    @classmethod
+    def of(cls, editor: GraphEditor, layer: Node, stored: Codes) -> _Scale | None:
+        """`None` if it is not found, or there is a zero point."""
+        zero_points = (
+            each for node in stored.way for each in node.inputs[_ZERO_POINT.get(node.op, slice(0))]
+        )
+        if any(not each.constant or each.constant.array.any() for each in zero_points):
+            return None
+        own = next((node for node in stored.way if node.op == "DequantizeLinear"), None)
+        reader = own or _scaling_of_sums(editor.view, layer)
+        constant = reader and next((t for t in reader.inputs[::-1] if _is_scale(t)), None)
+        if not (reader and isinstance(constant, Constant)):
+            return None
+        node, outputs = editor.node(reader.origin[0]), layer.output.shape or (0,)
+        channels = outputs[-1] if layer.op == "MatMul" else outputs[1]
+        if node.inputs.count(constant) != 1 or constant.size not in (1, channels):
+            return None
+        return cls(node, node.inputs.index(constant), constant)
+
+    def divide(self, editor: GraphEditor, factor: Array) -> None:
+        """An i32 bias is in steps of that scale, so it follows."""
+        old = self.constant
+        scale = old.array / factor.reshape(old.shape)
+        editor.feed(self.node, self.port, Constant.of(scale, old.type, old.name))
+        for port, bias in enumerate(self.node.inputs):
+            if bias.type == "i32" and bias.constant:
+                editor.feed(self.node, port, Constant.of(bias.constant.array * factor, "i32"))
+
+
+def _is_scale(tensor: Tensor) -> bool:
+    return isinstance(tensor, Constant) and tensor.type in FLOATS
+
+
+def _scaling_of_sums(graph: Graph, layer: Node) -> Node | None:
+    """The Multiply of the two scales, by which a layer's integer sums are then multiplied."""
+    convert = graph.sole_consumer(layer.output)
+    product = convert and convert.op == "Convert" and graph.sole_consumer(convert.output)
+    if not (convert and product and product.op == "Multiply"):
+        return None
+    scales = product.inputs[product.inputs[0] is convert.output]
+    node = graph.producer(scales)
+    return node if node and node.op == "Multiply" and graph.sole_consumer(scales) else None
 
 
 def _stored(editor: GraphEditor, layer: Node) -> Codes | None:
@@ -85,19 +141,23 @@ def own_codes(graph: Graph, layer: Node) -> tuple[Array, Array] | tuple[None, No
     return (codes, steps) if is_matrix and np.abs(exact - codes).max() < 0.2 else (None, None)
 
 
-def _nearest_safe(old: Array, taps: int, factors: Array) -> tuple[Array, Array]:
-    """Safe rows of codes, and by how much each has been scaled down."""
-    best, factor = old.copy(), np.ones((len(old), 1), np.float32)
-    least = np.full(len(old), np.inf)
-    for each in factors:
+def _nearest_safe(old: Array, taps: int, scales: int) -> tuple[Array, Array]:
+    """Safe rows of codes, and the factor that each of their scales has been divided by.
+
+    There is a scale for each row, or one for all, or none that can change.
+    """
+    best = old.reshape(max(scales, 1), -1, old.shape[1]).copy()
+    given, factor, least = best.copy(), np.ones(len(best), np.float32), np.full(len(best), np.inf)
+    for each in _FACTORS if scales else _FACTORS[:1]:
         # Rounding anew changes each weight by about 1/12 of a squared step.
-        rows = np.flatnonzero(least > old.shape[1] / 12 / each**2)
-        tried = _clipped(np.rint(old[rows] * each).astype(np.int16), taps)
-        change = np.square(tried / each - old[rows]).sum(1)
-        is_better = change < least[rows]
-        rows = rows[is_better]
-        best[rows], factor[rows], least[rows] = tried[is_better], each, change[is_better]
-    return best, factor
+        at = np.flatnonzero(least > given[0].size / 12 / each**2)
+        rounded = np.rint(given[at] * each).astype(np.int16)
+        tried = _clipped(rounded.reshape(-1, old.shape[1]), taps).reshape(rounded.shape)
+        change = np.square(tried / each - given[at]).sum((1, 2))
+        is_better = change < least[at]
+        at = at[is_better]
+        best[at], factor[at], least[at] = tried[is_better], each, change[is_better]
+    return best.reshape(old.shape), factor
 
 
 def _clipped(rows: Array, taps: int) -> Array:

@@ -31,10 +31,8 @@ _BLOCK = 1 << 16
 _WIDEST = 255
 _SHIFT = {"u8": 0, "i8": 128}
 """The instruction takes unsigned activations, so a kernel adds this to their codes."""
-_ADVICE = (
-    "lptviz fix --cpu avx2, which shrinks only those weights; or quantize the weights to 7 bits "
-    "(reduce_range in ONNX Runtime, overflow_fix in NNCF)"
-)
+_SEVEN_BITS = "quantize the weights to 7 bits (reduce_range in ONNX Runtime, overflow_fix in NNCF)"
+_ADVICE = f"lptviz fix --cpu avx2, which shrinks only those weights; or {_SEVEN_BITS}"
 _ADVICE_FOR_ACTIVATIONS = "quantize the second input to 7 bits"
 
 
@@ -67,7 +65,8 @@ class Risk(NamedTuple):
             f"Without VNNI, two products are added in 16 bits and clipped at {LARGEST_SUM:,}: "
             f"{what} can reach {'up to ' if self.pairs > 1 else ''}{self.largest:,}"
         )
-        advice = _ADVICE if self.pairs else _ADVICE_FOR_ACTIVATIONS
+        advice = _ADVICE if self.kernel.second else _SEVEN_BITS
+        advice = advice if self.pairs else _ADVICE_FOR_ACTIVATIONS
         return Hazard(self.kernel.layer.node, SATURATION, text, advice=advice)
 
 

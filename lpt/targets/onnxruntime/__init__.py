@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from lpt.targets.cpu import SATURATION, has_pairwise_sums
+from lpt.targets.cpu import SATURATION
 from lpt.targets.onnxruntime import pipeline
 from lpt.targets.onnxruntime.faults import ADVICE, FAULTS, file_faults
 from lpt.targets.onnxruntime.importing import imported
-from lpt.targets.onnxruntime.kernels import KNOWN_OPAQUE, judge
+from lpt.targets.onnxruntime.kernels import KNOWN_OPAQUE, judge, pairing
 from lpt.targets.onnxruntime.remedies import REMEDIES
 from lpt.targets.onnxruntime.tracing import UnitTracer
 from lpt.targets.target import MAIN_STAGE, Stage, Target
@@ -40,7 +40,7 @@ TARGET = Target(
     judges_opaque=KNOWN_OPAQUE,
     faults=FAULTS,
     file_faults=file_faults,
-    pairing=lambda layer, activations: "window" if has_pairwise_sums(layer) else None,
+    pairing=pairing,
     hazard_codes={*ADVICE, SATURATION},
     remedies=REMEDIES,
 )

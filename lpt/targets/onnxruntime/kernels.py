@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
+from lpt.graph import Node
 from lpt.rules import Match
 from lpt.targets.answers import Judgement, failed_check
+from lpt.targets.cpu import Pairing, has_pairwise_sums
 
 INT8_OPERANDS = {
     **dict.fromkeys(("QLinearConv", "QLinearMatMul", "QGemm"), (0, 3)),
@@ -49,3 +51,10 @@ def judge(match: Match) -> Judgement:
         return Judgement("float", (real, real), NOT_REWRITTEN)
     obstacle = failed_check("no-int8-kernel", "no-kernel", f"no unit becomes an int8 {op}")
     return Judgement("float", (real, real), obstacle)
+
+
+def pairing(layer: Node, activations: str) -> Pairing | None:
+    """Only u8 times i8 is added in 16 bits, and ConvInteger has its weights as the first factor."""
+    is_conv_integer = layer.op.endswith("Convolution") and layer.inputs[0].type == "i32"
+    is_affected = activations == "u8" and has_pairwise_sums(layer) and not is_conv_integer
+    return "window" if is_affected else None
