@@ -72,17 +72,22 @@ def _describe(layer):
 
 
 def measure(cases, answers):
-    kinds, verdicts = Counter(), Counter()
+    kinds, verdicts, by_habit = Counter(), Counter(), Counter()
     for each in cases:
         outcome = judge(each, answers)
         kinds[outcome.kind] += 1
         verdicts.update(outcome.verdicts)
+        if "habit" in each.name:
+            by_habit[each.recipe.partition(":")[0], outcome.kind] += 1
         if outcome.kind in (DISAGREES, UNFORESEEN):
             print(f"{each.name}: {outcome.detail}\n    {each.recipe}")
     machine = answers.openvino.machine()
     print(f"\nOpenVINO {machine.version} on {machine.cpu}")
     for (ours, theirs), layers in sorted(verdicts.items()):
         print(f"{layers:6} layers: we say {ours}, OpenVINO {theirs}")
+    for habit in sorted({habit for habit, _ in by_habit}):
+        agreeing = by_habit[habit, AGREES]
+        print(f"{agreeing:6} of {agreeing + by_habit[habit, DISAGREES]} graphs agree: {habit}")
     agreeing, disagreeing = kinds.pop(AGREES, 0), kinds.pop(DISAGREES, 0)
     for kind, graphs in kinds.most_common():
         print(f"{graphs:6} graphs left out: {kind}")

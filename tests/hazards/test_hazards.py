@@ -66,6 +66,13 @@ def test_openvino_does_as_the_hazard_says(case, openvino, tmp_path):
         assert error > 0.1
 
 
+@pytest.mark.parametrize("name", [name for name in CASES if name.startswith("clamp")])
+def test_compare_fails_on_a_truncated_bound_only_if_it_is_a_hazard(name, openvino):
+    graph, inputs = CASES[name].build()
+    result = lpt.compare(lpt.Rewriter(graph), inputs, timed=False, runtime=openvino)
+    assert result.passed == (CASES[name].code is None)
+
+
 VERDICT_CHANGERS = {
     "a 16-bit quantizer goes": (
         op.Convolution(fq(0, 2, 65536, of=fq()), weights(2, 3, 1, 1)),

@@ -185,13 +185,16 @@ def right_and_rounded(
     halved = {run.name for run in runs if run.halves_weights}
     int8 = {run.name for run in runs if run.verdict == "int8"}
     variants = [(start, 0), (start, 1), (start, -1)]
-    if halved or any(step.patch.rounding for step in rewriter.steps):
+    clamps = {s.node for s in rewriter.steps if s.rule == "clamp" and not s.patch.hazards}
+    if halved or clamps or any(step.patch.rounding for step in rewriter.steps):
         end = expanded(rewriter.in_order.tip)
         variants += [(end, 1), (end, -1)]
     found = []
     for graph, sign in variants:
         nudged = _nudged(graph, sign) if sign else graph
         nodes = [_with_even_weights(node) if node.name in halved else node for node in nudged]
+        if sign < 0 and graph is not start:
+            nodes = [_with_truncated_bounds(n) if n.name in clamps else n for n in nodes]
         if sign and graph is start:
             nodes = [new for node in nodes for new in _with_state_moved(start, node, int8, sign)]
         now = {name: graph.outputs.get(name, tensor) for name, tensor in tensors.items()}
@@ -258,6 +261,14 @@ def _with_state_moved(graph: Graph, node: Node, int8: set[str], sign: int) -> li
     exact = Value(node.output.type, node.output.shape)
     moved = make_node("", "Add", [exact, Constant.of(sign * quantizer.step.max() / 2, exact.type)])
     return [node.replace(outputs=(exact, *node.outputs[1:])), moved.replace(outputs=(node.output,))]
+
+
+def _with_truncated_bounds(clamp: Node) -> Node:
+    """A Clamp on codes gets whole bounds. One that is meant to be whole may fall just short."""
+    if clamp.op != "Clamp":
+        return clamp
+    bounds = {end: float(np.trunc(clamp.attrs[end] * (1 - _LAST_PLACES))) for end in ("min", "max")}
+    return clamp.replace(attrs={**clamp.attrs, **bounds})
 
 
 def _with_even_weights(layer: Node) -> Node:
