@@ -74,7 +74,7 @@ TARGET = Target(
     description="Every rule without any runtime's limits",
     stages=(
         Stage("lower", _unlimited(pipeline.LOWER)),
-        Stage("simplify", _unlimited(pipeline.SIMPLIFY)),
+        Stage("simplify", [*_unlimited(pipeline.SIMPLIFY), *_unlimited(pipeline.PADS)]),
         Stage("fuse", _unlimited(pipeline.FUSE)),
         Stage("prepare", _unlimited(pipeline.PREPARE)),
         Stage("main", _unlimited(pipeline.MAIN), mark_up=_MARKING),

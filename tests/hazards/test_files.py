@@ -249,6 +249,12 @@ def shared(between):
     return build("float[2,8] x", body, w=codes(8, 8), s=0.1)
 
 
+def padded_before(no_op):
+    pair = "q = QuantizeLinear(x, s, z) a = DequantizeLinear(q, s, z)"
+    body = f"{pair} b = Pad(a, p) c = {no_op} v = DequantizeLinear(w, s) y = Conv(c, v)"
+    return build(FLOATS, body, s=0.1, z=np.uint8(100), p=[0, 0, 1, 1] * 2, k=1.0, w=SQUARE["w"])
+
+
 WEIGHT_PAIR = "r = QuantizeLinear(w, s, z) v = DequantizeLinear(r, s, z)"
 DYNAMIC_LSTM = "y = com.microsoft.DynamicQuantizeLSTM<hidden_size=4>(x, w, w, , , , , , s, z, s, z)"
 VERDICTS = {
@@ -262,6 +268,7 @@ VERDICTS = {
         shared("c = Identity(w) u = DequantizeLinear(c, s)"),
         ["weights-only"] * 2,
     ),
+    "a no-op behind a Pad": (padded_before("Mul(b, k)"), ["int8"]),
     "1×1 convolutions in a row": (chained("Identity"), ["weights-only"] * 2),
     "with an activation between": (chained("Relu"), ["weights-only", "float"]),
     "a dynamically quantized LSTM": (

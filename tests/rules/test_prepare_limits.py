@@ -4,6 +4,7 @@ from tests.rules.harness import TODAY, cases, ignores, rejects
 from tests.rules.notation import along, const, data, dq, fq, noise, op
 from tests.rules.test_layers import stored
 
+FOUR_BITS = op.FakeQuantize(const([[0.5] * 4] * 4), -1, 1, -8, 7, levels=16)
 ROWS = along(2, [1, 2, 3, 4])
 
 
@@ -42,6 +43,7 @@ test_group_convolution = cases(
 )
 test_mat_mul = cases(
     "mat-mul",
+    rejects(op.MatMul(dq(), dq(of=op.Convert(FOUR_BITS, type="i4"))), "weights-not-8-bit", TODAY),
     rejects(op.MatMul(dq(), fq(-1, 1, 15)), "unsupported-levels", TODAY, after="decompose"),
     rejects(op.MatMul(dq(shape=(2, 3)), reshaped(3, 3)), "weights-reshaped", TODAY),
     rejects(

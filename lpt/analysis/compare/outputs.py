@@ -185,7 +185,8 @@ def right_and_rounded(
     halved = {run.name for run in runs if run.halves_weights}
     int8 = {run.name for run in runs if run.verdict == "int8"}
     variants = [(start, 0), (start, 1), (start, -1)]
-    clamps = {s.node for s in rewriter.steps if s.rule == "clamp" and not s.patch.hazards}
+    harmless = (step.candidate.match.node for step in rewriter.steps if not step.patch.hazards)
+    clamps = {node.name for node in harmless if node.op == "Clamp"}
     if halved or clamps or any(step.patch.rounding for step in rewriter.steps):
         end = expanded(rewriter.in_order.tip)
         variants += [(end, 1), (end, -1)]

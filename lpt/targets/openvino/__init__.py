@@ -71,7 +71,7 @@ TARGET = Target(
     description="OpenVINO 2026.5 on an x86 CPU with AVX-512 VNNI and no AMX",
     stages=(
         Stage("lower", [pipeline.LOWER]),
-        Stage("simplify", [pipeline.SIMPLIFY]),
+        Stage("simplify", [pipeline.SIMPLIFY, pipeline.PADS]),
         Stage("fuse", [pipeline.FUSE]),
         Stage("prepare", [pipeline.PREPARE]),
         Stage("main", [pipeline.MAIN], mark_up=_MARKING),

@@ -58,7 +58,6 @@ SIMPLIFY = (
     linear.swap_add_multiply,
     no_ops.drop_no_op,
     no_ops.drop_split_concat,
-    pad_into_window.pad_into_window.limited(pattern=[passes.reaches_no_late_pool]),
     rearranging.transpose_into_mat_mul,
     rearranging.merge_transposes,
     rearranging.transpose_to_reshape,
@@ -70,6 +69,8 @@ SIMPLIFY = (
     transposes.quantize_before_transpose,
     twins.merge_twins.limited(pattern=[passes.shares_its_constants]),
 )
+# A pass of its own, so that the no-ops between a Pad and its window are gone.
+PADS = (pad_into_window.pad_into_window.limited(pattern=[passes.reaches_no_late_pool]),)
 
 FUSE = (
     decomposition.join_pair,
