@@ -12,7 +12,7 @@ from lpt.graph.types import SMALL_FLOATS, is_code
 
 _ON_THE_WAY = (
     *("Convert", "Subtract", "Multiply", "DequantizeLinear"),
-    *("Reshape", "Transpose", "Squeeze", "Unsqueeze", "Concat", "Split"),
+    *("Reshape", "Transpose", "Squeeze", "Unsqueeze", "Concat", "Split", "Gather"),
 )
 
 

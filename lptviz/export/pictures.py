@@ -31,7 +31,7 @@ from lptviz.draw.scene import (
     match_scene,
     patch_scene,
 )
-from lptviz.draw.words import abridged, hazard_effect, match_words
+from lptviz.draw.words import abridged, hazard_effect, match_words, setting
 from lptviz.export import dot, run_dot
 from lptviz.export.looks import Caption
 from lptviz.export.map import map_figure
@@ -181,7 +181,7 @@ def _coverage(outcome: Diagnosis) -> Iterator[Caption]:
     if outcome.layers:
         headline = "".join(span.text for span in coverage(outcome).rows[0].spans)
         colour = LIGHT.removed if outcome.hazards else LIGHT.real
-        yield Caption(f"{outcome.rewriter.target.name}: {headline}", colour)
+        yield Caption(f"{setting(outcome.rewriter)}: {headline}", colour)
 
 
 def _model_name(graph: Graph) -> str:

@@ -111,6 +111,18 @@ def test_narrow_floats_are_drawn_as_quantized_weights(type):
     assert f"{type} 8×8" in labels.in_place_text(model, model["dense"].inputs[1])
 
 
+def test_weights_from_a_codebook_are_quantized():
+    model = graph(
+        parameter(shape=(1, 8)),
+        node("book", "Convert", constant(np.arange(16), "f8e4m3"), type="f32"),
+        node("places", "Convert", codes((8, 8), "u4", 0, 16), type="i32"),
+        node("w", "Gather", "book", "places", 0),
+        node("layer", "MatMul", "x", "w"),
+    )
+    found = diagnose(lpt.Rewriter(model))
+    assert (found.causes[0].code, compression(found).expanded.types) == ("small-floats", ["f8e4m3"])
+
+
 def test_fake_convert_is_drawn_as_a_formula():
     model = graph(parameter(), node("q", "FakeConvert", "x", 50, 2, destination_type="f8e5m2"))
     assert labels.detail(model["q"]) == "x · 50 − 2 as f8e5m2"

@@ -121,6 +121,29 @@ def test_the_size_is_openvinos_and_the_fix_ends_it(op, without_vnni, tmp_path):
     assert at_risk(outcome.graph) == [] and error_in_openvino(outcome.graph) < 1e-5
 
 
+@pytest.mark.parametrize("largest", [64, 127])
+def test_a_recurrent_layer_saturates_too(largest, without_vnni, tmp_path):
+    rng, state = np.random.default_rng(0), constant(np.zeros((1, 1, 16)))
+
+    def weights(name):
+        codes = constant(rng.integers(-largest, largest + 1, (1, 64, 16)), "i8")
+        return dequantized("chain", name, codes, 0.3 / largest, type="i8")
+
+    operands = "in", state, state, constant([5], "i32"), "w", "r", constant(np.zeros((1, 64)))
+    lstm = graph(
+        parameter(shape=(1, 5, 16)),
+        *quantized("FakeQuantize", "in", "x", 2 / 255),
+        *weights("w"),
+        *weights("r"),
+        node("layer", "LSTMSequence", *operands, hidden_size=16, direction="forward"),
+        outputs={"y": "layer"},
+    )
+    lpt.save(lstm, path := tmp_path / "model.xml")
+    inputs = noise(lstm, 1)
+    error = relative_l2(without_vnni.outputs(path, inputs)["y"], lpt.evaluate(lstm, inputs)["y"])
+    assert (error > 0.05) == bool(at_risk(lstm)) == (largest > 64)
+
+
 def test_a_small_excess_changes_only_its_own_pair():
     codes = np.random.default_rng(0).integers(-60, 60, (64, 4))
     codes[2:4, 1] = 65, 64

@@ -164,7 +164,9 @@ def small_float_of(graph: Graph, tensor: Tensor) -> tuple[Node, str] | None:
         node = graph.producer(tensor)
         if node and node.op == "FakeConvert" and not node.opaque:
             return node, node.attrs["destination_type"]
-        if not node or node.op not in ("Convert", "Subtract", "Multiply", "Reshape", "Transpose"):
+        passing = "Convert", "Subtract", "Multiply", "Reshape", "Transpose"
+        is_codebook = node and node.op == "Gather" and tensor.constant
+        if not node or not (node.op in passing or is_codebook):
             break
         tensor = node.inputs[0]
         if tensor.type in SMALL_FLOATS:

@@ -15,6 +15,7 @@ from lptviz.cli import options
 from lptviz.cli.findings import show_briefly
 from lptviz.cli.models import open_model
 from lptviz.cli.terminal import CHECK_FAILED, DONE, say
+from lptviz.draw.words import setting
 from lptviz.findings.differences import SIDES, differences
 
 
@@ -46,6 +47,6 @@ def run(arguments: Namespace) -> int:
         print(json.dumps(found.as_json()))
     else:
         for side, path, each in zip(SIDES, paths, (first, second), strict=True):
-            say(f"{side} = {path} · {each.target.name}", "bold")
+            say(f"{side} = {path} · {setting(each)}", "bold")
         show_briefly(differences(found))
     return CHECK_FAILED if found.found else DONE

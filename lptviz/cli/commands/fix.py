@@ -13,6 +13,7 @@ from lptviz.cli.findings import show
 from lptviz.cli.models import check_output, open_model, real_inputs
 from lptviz.cli.offers import make_fixer, print_next_steps
 from lptviz.cli.terminal import DONE, progress, say
+from lptviz.draw.words import setting
 from lptviz.findings import Section
 from lptviz.findings.outcome import applied, remaining_hazard, unfixed
 
@@ -46,7 +47,7 @@ def run(arguments: Namespace) -> int:
         show([section])
         print_next_steps(arguments, offer, arguments.output)
 
-    say(f"{arguments.model} · {rewriter.target.name}", "bold")
+    say(f"{arguments.model} · {setting(rewriter)}", "bold")
     show(applied(outcome))
     if arguments.time:
         _show_time(rewriter, outcome, inputs)

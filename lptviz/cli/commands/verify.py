@@ -14,6 +14,7 @@ from lptviz.cli import options
 from lptviz.cli.hints import next_command
 from lptviz.cli.models import open_model, real_inputs
 from lptviz.cli.terminal import CHECK_FAILED, DONE, progress, say, table
+from lptviz.draw.words import setting
 
 _MAX_LISTED = 5
 _OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -34,7 +35,7 @@ def run(arguments: Namespace) -> int:
     tried = "seeded inputs"
     if inputs:
         tried += f" and {'the first sample of ' if len(inputs) > 1 else ''}{arguments.input}"
-    say(f"{arguments.model} · {rewriter.target.name} · {tried}", "bold")
+    say(f"{arguments.model} · {setting(rewriter)} · {tried}", "bold")
     if result.steps:
         say()
         _print_rules(result)

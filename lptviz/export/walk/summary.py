@@ -9,6 +9,7 @@ from lpt.analysis.proof import Verification
 from lpt.engine import Step
 from lptviz import __version__
 from lptviz.course import intro
+from lptviz.draw.words import setting
 from lptviz.export.walk.events import Entry, finding, numeric_check
 from lptviz.export.walk.findings import Anchors, laid_out
 from lptviz.export.walk.html_tree import Element, paragraphs, table, tag
@@ -31,7 +32,7 @@ def summary(
     lesson = paragraphs(intro(rewriter.timeline.start))
     return tag(
         "article",
-        tag("p.facts", f"Summary · target {rewriter.target.name} · lptviz {__version__}"),
+        tag("p.facts", f"Summary · target {setting(rewriter)} · lptviz {__version__}"),
         tag("h2", info.get("title") or name),
         paragraphs(info.get("description") or ""),
         tag("div.lesson", lesson) if lesson else None,
