@@ -162,7 +162,10 @@ def test_openvino_does_what_the_lessons_say():
         found = {
             each.name: compare(lpt.Rewriter(lpt.load(each.path)), runtime=openvino, timed=False)
             for each in samples()
+            if each.name != "two-runtimes"
         }
+        both = lesson_run("two-runtimes", "openvino")
+        found["two-runtimes"] = compare(both, runtime=openvino, timed=False)
     assert [layer for each in found.values() for layer in each.layers if not layer.agrees] == []
     assert [name for name, each in found.items() if each.wrong_outputs] == ["pad"]
     assert found["pad"].outputs[0].max_abs == pytest.approx(10)

@@ -60,6 +60,15 @@ def test_compare_asks_the_runtime_of_the_target(lptviz, saved):
     assert 0 < layer["share_of_time"] < 1
 
 
+@pytest.mark.usefixtures("child")
+def test_a_softmax_rounds_as_in_the_runtime(saved):
+    path, _ = saved(pair(onnx.Softmax(pair(data(shape=(64, 3)))), 1 / 22.9, 0))
+    rewriter = lpt.Rewriter(lpt.load(path), "onnxruntime")
+    (step,) = lpt.verify(rewriter).steps
+    assert step.patch.rounding
+    assert lpt.compare(rewriter, timed=False).passed
+
+
 def test_a_report_on_onnx_names_the_other_runtime(lptviz, saved):
     path, _ = saved(LAYER)
     assert "about OpenVINO; for ONNX Runtime, use --target onnxruntime" in lptviz("report", path)[1]

@@ -110,7 +110,7 @@ async def test_choosing_a_rule_highlights_its_matches_and_m_goes_through_them(ne
 async def test_switching_the_target_keeps_the_place():
     async with running("max-pool") as app:
         await app.press("end", "t")
-        await app.press("down", "enter")
+        await app.press("down", "down", "enter")
         assert "openvino-2020" in app.lines[1]
         expected = finished(corpus.SAMPLES / "max-pool.json", "openvino-2020")
         assert order(app) == [(step.rule, step.node) for step in expected.steps]

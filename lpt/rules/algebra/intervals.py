@@ -90,6 +90,7 @@ class Interval(NamedTuple):
         if levels:
             step = np.where(high == low, 1, high - low) / (levels - 1)
             array = low + np.rint((array - low) / step) * step
+            array = np.where(np.abs(array) < 1e-9 * np.abs(step), 0, array)  # The level of 0 is 0.
         return array
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from lpt.formats.onnx import opset_of
-from lpt.graph import Node, Patch
+from lpt.graph import Constant, Node, Patch, Tensor
 from lpt.rules.draft import Draft
 from lpt.rules.rule import PASSED, Finding, Match, condition, pattern, rule
 from lpt.rules.units.pairs import Grid, Q, add_onnx, codes_type, is_per_tensor, sole_reader
@@ -25,6 +27,8 @@ MOVING = tuple(
     )
 )
 UNARY = ("onnx.AveragePool", "onnx.GlobalAveragePool", "onnx.LeakyRelu", "onnx.Sigmoid")
+_SLACK = 1e-3
+"""In steps. It keeps a whole number from being rounded down once more."""
 
 
 @pattern("no-unit", "only picks values, and has a Q as the one reader of each result")
@@ -122,6 +126,17 @@ def has_one_scale_each(match: Match) -> Finding:
     return PASSED
 
 
+def _in_whole_steps(draft: Draft, unit: Unit) -> list[Tensor]:
+    """QLinearSoftmax gives the probability 1 a whole number of steps, rounded down."""
+    scale, zero = unit.result
+    grid = Grid.of(draft.graph, unit.q)
+    steps = float(1 / np.float32(grid.scale)) if grid and grid.scale > 0 else 0
+    if steps < 1 or steps % 1 < _SLACK:
+        return [scale, zero]
+    draft.rounds("the Softmax's results sum to a whole number of steps", 1, np.ones(()))
+    return [Constant.of(1 / (steps // 1 + _SLACK), scale.type), zero]
+
+
 @operands.rule(
     "operation-unit",
     at=("onnx.Add", "onnx.Concat", "onnx.Mul", "onnx.Softmax", "onnx.Where", *UNARY),
@@ -132,9 +147,10 @@ def operation_unit(match: Match, ports: range) -> Patch:
     draft, node, unit = Draft(match), match.node, Unit.of(match)
     op, attrs = node.op.removeprefix("onnx."), dict(node.attrs)
     data = [*node.inputs[: ports[0]], *(each for port in ports for each in unit.operand(port))]
+    result = unit.result
     if op == "Softmax":
-        opset = opset_of(match.graph)
+        opset, result = opset_of(match.graph), _in_whole_steps(draft, unit)
         attrs = {"axis": -1 if opset >= 13 else 1, **attrs, "opset": opset}
-    inputs = [*unit.result, *data] if op == "Concat" else [*data, *unit.result]
+    inputs = [*result, *data] if op == "Concat" else [*data, *result]
     add_onnx(draft, f"com.microsoft.QLinear{op}", inputs, attrs, like=node, output=unit.output)
     return draft.patch()
