@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import median_low
 from typing import TypeAlias
 
 from lpt.analysis.accuracy.bench import Bench, Score
@@ -18,6 +19,8 @@ SEARCH_SAMPLES = 8
 MOST_SUSPECTS = 16
 MOST_FAULTS = 3
 """Harm that takes more culprits than this is spread out."""
+ODD_RATIO = 4
+"""Between the suspicion of a member that stands out and that of its family."""
 
 
 def telling_samples(score: Score) -> set[int]:
@@ -65,7 +68,7 @@ class Search:
         The most suspect 1, 2, 4, … are bypassed until that is enough. The last one needed is a
         culprit, and so on until the culprits alone are enough.
         """
-        suspects = sorted(self._groups, key=lambda g: -max(self._seen[s].suspicion for s in g))
+        suspects = sorted(self._groups, key=self._suspicion, reverse=True)
         too_few, enough = 0, 1
         while self._without(suspects[:enough]) > limit:
             if enough >= MOST_SUSPECTS:
@@ -89,20 +92,21 @@ class Search:
         return _by_error(found, errors) if min(errors) > limit else None
 
     def ranking(self, limit: float) -> list[Group]:
-        """Families by the harm that each does alone. Members that do little come separately."""
-        families, wholes = self._families, [list(each) for each in self.families]
-        errors = self.alone(wholes, f"Trying each of {len(wholes)} families of quantizers alone")
-        harmful = [f for f, error in zip(families, errors, strict=True) if error > limit]
-        members = [group for family in harmful for group in family]
-        self.alone(members, "Trying the members of the worst families alone")
-        for family in harmful:
-            own = self.alone(family, "")
-            mild = [g for g, e in zip(family, own, strict=True) if e < min(max(own), limit) / 5]
-            if mild:
-                whole = wholes[families.index(family)]
-                wholes.append([site for group in mild for site in group])
-                whole[:] = [site for site in whole if site not in wholes[-1]]
-        return _by_error(wholes, self.alone(wholes, "Ranking the families"))
+        """Families by the harm that each does alone."""
+        errors = self.alone(self.families, f"Trying each of {len(self.families)} families alone")
+        groups: list[Group] = []
+        for family, whole, error in zip(self._families, self.families, errors, strict=True):
+            odd = self._odd_ones(family) if error > limit else []
+            groups += [*odd, [site for site in whole if not any(site in each for each in odd)]]
+        return _by_error(groups, self.alone(groups, "Trying the odd members of families alone"))
+
+    def _odd_ones(self, family: Sequence[Group]) -> list[Group]:
+        """Those with a fault of their own, for which the family is not to blame."""
+        usual = median_low(map(self._suspicion, family))
+        return [group for group in family if self._suspicion(group) > ODD_RATIO * usual]
+
+    def _suspicion(self, group: Group) -> float:
+        return max(self._seen[site].suspicion for site in group)
 
 
 def _by_error(groups: Sequence[Group], errors: Sequence[float]) -> list[Group]:
