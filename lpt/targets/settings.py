@@ -20,6 +20,7 @@ class Setting(NamedTuple):
 
 
 PER_CHANNEL = Setting(ORT, "per_channel=True")
+SMOOTH_QUANT = Setting(NNCF, "model_type=nncf.ModelType.TRANSFORMER")
 RECALIBRATION = Setting(NNCF, "calibration_dataset=nncf.Dataset(inputs_like_these)")
 _NEW_NAME = "_QuantizeLinear_Input"
 """ONNX Runtime's quantizer gives an output's name to its dequantization, and this to the tensor."""

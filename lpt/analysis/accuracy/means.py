@@ -11,18 +11,20 @@ from lpt.analysis.accuracy.families import consumers
 from lpt.analysis.accuracy.observation import Observation
 from lpt.analysis.accuracy.sites import Site, in_groups
 from lpt.analysis.accuracy.weights import RestoreWeights, Weights
-from lpt.analysis.fixes.editor import GraphEditor
+from lpt.analysis.fixes.editor import Chain, GraphEditor
 from lpt.analysis.fixes.edits import GraphEdit
 from lpt.analysis.fixes.qparams import QParams
 from lpt.analysis.fixes.quantizers import RemoveQuantizer, Requantize
 from lpt.analysis.fixes.weights import QuantizeWeights
 from lpt.analysis.flaws import MASKED, span
-from lpt.graph import Array, Graph
+from lpt.errors import ModelError
+from lpt.graph import Array, Constant, Graph, Node
 from lpt.ops.layers import ANY_LAYER, LAYERS
 from lpt.rules.algebra.quantizer import types_for_levels
 
 NEW_RANGE, PER_CHANNEL = "a new range", "a range for each channel"
 ONLY_LAYERS, NO_QUANTIZER = "a quantizer only for the layers", "no quantizer"
+SMOOTHED = "its outlier channels scaled down, and their weights up"
 NEW_WEIGHTS = "the reference's weights, with a scale for each channel"
 FLOAT_WEIGHTS = "the reference's weights, in float"
 
@@ -58,6 +60,27 @@ class SpareOthers(NamedTuple):
                 editor.feed(consumer, consumer.inputs.index(rounded), raw)
 
 
+class ScaleInput(NamedTuple):
+    """Multiply a node's input by factors that broadcast against it."""
+
+    node: str
+    port: int
+    factors: Array
+
+    def write(self, editor: GraphEditor) -> None:
+        node = editor.node(self.node)
+        tensor = node.inputs[self.port]
+        if tensor is not editor.view[self.node].inputs[self.port]:
+            raise ModelError(f"{self.node} rearranges its input")
+        if tensor.constant:
+            scaled = Constant.of(tensor.constant.array * self.factors, tensor.type)
+            editor.feed(node, self.port, scaled)
+        else:
+            chain = Chain(tensor, f"{node.name}/smooth")
+            chain.add("Multiply", Constant.of(self.factors, tensor.type), name=chain.name)
+            editor.feed(node, self.port, chain.tensor, chain.nodes)
+
+
 def is_editable(source: Graph, site: Site) -> bool:
     """Whether the quantizer is nodes of the file, and no part of an integer operation."""
     nodes = [site.node] if isinstance(site, Weights) else site.ends and [site.node, *site.ends]
@@ -85,6 +108,11 @@ def means_for(
         yield Means(PER_CHANNEL, [e for s in sites for e in _requantized(s, *_channels(seen[s]))])
     if shared := [site for site in sites if _feeds_layers_and_others(graph, site)]:
         yield Means(ONLY_LAYERS, [SpareOthers(s.ends[0].name, s.node.name) for s in shared])
+    if kind == "outlier" and all(_can_be_smoothed(graph, seen[site]) for site in sites):
+        spared = [SpareOthers(site.ends[0].name, site.node.name) for site in shared]
+        edits = [edit for site in sites for edit in _smoothed(graph, seen[site])]
+        edits.sort(key=lambda edit: (ScaleInput, Requantize, QuantizeWeights).index(type(edit)))
+        yield Means(SMOOTHED, [*spared, *edits])
     removals = [
         RemoveQuantizer(
             end.name, _clips_below(site, seen[site]), site.ceiling is not None, not site.shift
@@ -101,6 +129,36 @@ def _for_weights(sites: Sequence[Weights]) -> Iterator[Means]:
         anew = [QuantizeWeights(site.layer.name) for site in sites]
         yield Means(NEW_WEIGHTS, [*restored, *anew])
         yield Means(FLOAT_WEIGHTS, restored)
+
+
+def _can_be_smoothed(graph: Graph, seen: Observation) -> bool:
+    """Whether the channels are the axis that the layers behind it sum over, with fixed weights."""
+    site, layers = seen.site, _layers(graph, seen.site)
+    is_last = seen.axis == len(site.tensor.shape or ()) - 1
+    is_alone = len(layers) == len(list(consumers(graph, site)))
+    return (
+        bool(layers and is_last and site.is_plain and len(site.ends) == 1)
+        and (is_alone or _feeds_layers_and_others(graph, site))
+        and site.ceiling is None
+        and all(node.op == "MatMul" and not node.attrs["transpose_a"] for node in layers)
+        and all(node.inputs[1].constant and len(node.inputs[1].shape or ()) == 2 for node in layers)
+    )
+
+
+def _smoothed(graph: Graph, seen: Observation) -> Iterator[GraphEdit]:
+    """SmoothQuant: the weights take on half of each channel's excess, as a logarithm."""
+    peaks = np.maximum(-seen.lows, seen.highs).ravel()
+    factors = np.sqrt(np.maximum(peaks / (CHANNEL_HEADROOM * np.median(peaks[peaks > 0])), 1))
+    low, high = (HEADROOM * each.ravel() / factors for each in (seen.lows, seen.highs))
+    yield ScaleInput(seen.site.node.name, 0, 1 / factors)
+    yield from _requantized(seen.site, low.min(), high.max())
+    for layer in _layers(graph, seen.site):
+        yield ScaleInput(layer.name, 1, factors if layer.attrs["transpose_b"] else factors[:, None])
+        yield QuantizeWeights(layer.name)
+
+
+def _layers(graph: Graph, site: Site) -> list[Node]:
+    return [node for node in consumers(graph, site) if node.op in ANY_LAYER]
 
 
 def _clips_below(site: Site, seen: Observation) -> bool:

@@ -126,7 +126,7 @@ class _Repairer:
             if errors[-1] <= max(NEARLY * best, (best + limit) / 2):
                 return self._apply(culprit, trial)
         price = ""
-        if keeps_layers and len(errors) < len(trials):
+        if keeps_layers and len(errors) < len(trials) and min(errors, default=limit) >= limit:
             price = f"a full repair would turn {counted(len(trials[-1].lost), 'layer')} to float"
         if errors and min(errors) < self._error(self._graph, waiting, "Comparing") / NEARLY:
             found = self._apply(culprit, trials[errors.index(min(errors))])
@@ -176,6 +176,8 @@ def _settings(study: Study, done: Sequence[tuple[Group, Means]]) -> list[Setting
         for group, each in done:
             if each.name == means.NEW_WEIGHTS:
                 found += [settings.PER_CHANNEL] if tool == settings.ORT else []
+            elif each.name == means.SMOOTHED and tool == settings.NNCF:
+                found.append(settings.SMOOTH_QUANT)
             elif each.name == means.FLOAT_WEIGHTS:
                 left_out += [node for site in group for node in _readers(graph, site)]
             elif each.ranges and tool == settings.ORT:

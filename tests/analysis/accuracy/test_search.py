@@ -90,8 +90,14 @@ def test_spread_harm_names_the_family_and_repairs_it_for_free(tmp_path):
     assert sum(shares[name] for name in culprit.nodes) > 0.95 * sum(shares.values())
 
 
+def test_outliers_before_layers_move_into_the_weights(tmp_path):
+    outcome = repair(Study(rewriter(tmp_path, graphs.blocks(ends_in_layers=True)), samples()))
+    assert (outcome.passed, outcome.after.coverage.int8) == (True, 8)
+    assert "TRANSFORMER" in outcome.settings[0].argument
+
+
 def test_a_family_costs_int8_layers_only_if_the_user_trades_them(tmp_path):
-    study = Study(rewriter(tmp_path, graphs.blocks(ends_in_layers=True)), samples())
+    study = Study(rewriter(tmp_path, graphs.blocks(4, 3000, ends_in_layers=True)), samples())
     kept, traded = repair(study), repair(study, trades_layers=True)
     assert (kept.passed, kept.after.coverage.int8, kept.repairs[0].costs_layers) == (False, 8, True)
     assert (traded.passed, traded.after.coverage.int8) == (True, 4)
