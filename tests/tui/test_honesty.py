@@ -26,7 +26,7 @@ def saved(case, tmp_path):
 
 @pytest.mark.parametrize("code", HAZARDS)
 def test_the_hazards_are_the_reports_and_each_leads_to_its_fault(code, tmp_path):
-    session = start(Setup.read(saved(HAZARDS[code], tmp_path), Options()), Bookmark(END))
+    session = start(Setup.read(saved(HAZARDS[code], tmp_path), Options(cpu="avx2")), Bookmark(END))
     diagnosis = diagnose(session.run.finished())
     assert {each[:2] for each, _ in session.run.hazards} == {e[:2] for e in diagnosis.hazards}
     assert len(session.run.hazards) == len(diagnosis.hazards) > 0
@@ -131,7 +131,7 @@ def test_the_command_line_gives_the_inputs_the_shapes_and_the_cpu(tmp_path, monk
     monkeypatch.setattr("lptviz.cli.commands.debug.is_interactive", lambda: True)
     monkeypatch.setattr("gc.disable", lambda: None)
     monkeypatch.setattr(
-        "lptviz.tui.app.run", lambda path, options, _: runs.append(Run(Setup.read(path, options)))
+        "lptviz.tui.app.run", lambda path, options, *_: runs.append(Run(Setup.read(path, options)))
     )
     main([str(model), "--input", "x.npz", "--cpu", "avx2"])
     main([str(model), "--shape", "x=1x4x10x10"])

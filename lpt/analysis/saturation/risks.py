@@ -31,7 +31,7 @@ _BLOCK = 1 << 16
 _WIDEST = 255
 _SHIFT = {"u8": 0, "i8": 128}
 """The instruction takes unsigned activations, so a kernel adds this to their codes."""
-_SEVEN_BITS = "quantize the weights to 7 bits (reduce_range in ONNX Runtime, overflow_fix in NNCF)"
+_SEVEN_BITS = "quantize the weights to 7 bits (a quantizer's reduce_range or overflow_fix)"
 _ADVICE = f"lptviz fix --cpu avx2, which shrinks only those weights; or {_SEVEN_BITS}"
 _ADVICE_FOR_ACTIVATIONS = "quantize the second input to 7 bits"
 
