@@ -1,5 +1,6 @@
 """Models on which `fix` once said yes wrongly, and how OpenVINO runs what it saves."""
 
+import re
 from importlib.util import find_spec
 
 import numpy as np
@@ -41,9 +42,10 @@ def test_a_coarse_model_gets_no_allowance(fix):
     assert all_int8(fix("coarse-deep", *accepting)[2])
 
 
-def test_a_transformer_that_any_change_upsets_is_left_alone(lptviz, tmp_path):
+def test_a_transformer_that_any_change_upsets_keeps_its_numbers(lptviz, tmp_path):
     out = lptviz("fix", corpus.model("minilm-qdq-u8.onnx"), "-o", tmp_path / "out.onnx")[1]
-    assert "✓" not in out and "--max-error" in out and "with nothing changed" in out
+    assert all(line.endswith(", no error") for line in out.splitlines() if "removes" in line)
+    assert re.search("int8 36/48 .* → int8 36/48 .*, with no error", out) and "--max-error" in out
 
 
 def test_attention_is_right_at_a_long_length(fix):
