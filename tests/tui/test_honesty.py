@@ -16,7 +16,8 @@ from tests.graphs import convolution, document, finished, parameter, quantizer
 from tests.hazards.cases import CASES
 from tests.tui.driver import running, written
 
-HAZARDS = {case.code: case for case in CASES.values() if case.code}
+HAZARDS = {c.code: c for c in CASES.values() if c.code not in (None, "padded-zero-point")}
+"""The one left out happens only without VNNI."""
 
 
 def saved(case, tmp_path):
