@@ -169,7 +169,7 @@ def narrowed(match: Match, patch: Patch | None) -> Hazard | None:
     allowed = match.markup.group(whole).allowed
     if len(allowed) != 1 or whole.node.output.type in INTEGERS:
         return None
-    if allowed[0] == "i8":
+    if (levels, allowed[0]) == (65535, "i8"):
         return fails_to_compile(match, "narrowed", f"it wants i8 codes for these {levels} levels")
     narrow = whole._replace(levels=256)
     step = np.abs(narrow.split(allowed[0])[1])
