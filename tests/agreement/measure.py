@@ -78,7 +78,7 @@ def measure(cases, answers):
         kinds[outcome.kind] += 1
         verdicts.update(outcome.verdicts)
         if "habit" in each.name:
-            by_habit[each.recipe.partition(":")[0], outcome.kind] += 1
+            by_habit[each.recipe.partition(":")[0].split()[-1], outcome.kind] += 1
         if outcome.kind in (DISAGREES, UNFORESEEN):
             print(f"{each.name}: {outcome.detail}\n    {each.recipe}")
     machine = answers.openvino.machine()
