@@ -39,7 +39,7 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
             yield rule.explanation
         matches = "".join(f"; {each.condition.requirement}" for each in pattern)
         who = _who(having, list(TARGETS))
-        yield f"Stage {rule.stage}, in {who}. At {_where(rule.at)}{matches}."
+        yield f"Stage {rule.stage}, in {who}. At {operations(rule.at)}{matches}."
         if requires:
             yield _conditions(requires, having)
     yield "## Kernels"
@@ -49,7 +49,7 @@ def _sections(entries: dict[str, RuleEntry]) -> Iterator[str]:
         yield _conditions(conditions, list(TARGETS))
 
 
-def _where(ops: Sequence[str]) -> str:
+def operations(ops: Sequence[str]) -> str:
     return ", ".join(ops) if len(ops) <= _LISTED_OPS else "nearly any operation"
 
 

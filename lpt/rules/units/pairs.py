@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
 from typing import Any, NamedTuple
 
 from lpt.formats.onnx import onnx_node, opset_of
@@ -28,8 +27,8 @@ def readers(graph: Graph, tensor: Tensor) -> Iterator[tuple[Node, int]]:
 
 def sole_reader(graph: Graph, tensor: Tensor, *ops: str) -> Node | None:
     """The node of the only input that reads `tensor`, if it is one of `ops`, or they are none."""
-    found = list(islice(readers(graph, tensor), 2))
-    return found[0][0] if len(found) == 1 and (not ops or found[0][0].op in ops) else None
+    node = graph.sole_consumer(tensor)
+    return node if node and (not ops or node.op in ops) and node.inputs.count(tensor) == 1 else None
 
 
 def is_read_by(graph: Graph, tensor: Tensor, op: str) -> bool:
@@ -139,12 +138,16 @@ def add_like(
     output: Value | None = None,
     *,
     axis: int | None = None,
+    base: str | None = None,
     requeue: bool = False,
 ) -> Value:
-    """Add a Q or DQ with the parameters of `model`, to which it traces back."""
+    """Add a Q or DQ with the parameters of `model`, to which it traces back.
+
+    Its name starts with `base`, or else with that of the matched node.
+    """
     kind = codes_type(model) if op == Q else model.inputs[1].type
     node = Node(
-        draft.name("q" if op == Q else "dq"),
+        draft.name("q" if op == Q else "dq", base),
         op,
         (data, *model.inputs[1:]),
         (output or Value(kind, data.shape),),

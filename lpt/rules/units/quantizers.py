@@ -37,7 +37,9 @@ def _give_each_its_own(
 ) -> None:
     inputs: dict[Node, dict[int, Tensor]] = {}
     for reader, port in ports:
-        inputs.setdefault(reader, {})[port] = add_like(draft, DQ, codes, dq)
+        inputs.setdefault(reader, {})[port] = add_like(
+            draft, DQ, codes, dq, base=f"{reader.name}/{port}"
+        )
     for reader, changed in inputs.items():
         draft.change(reader, changed)
 

@@ -15,7 +15,7 @@ from lpt.rules.units.simplifying import identity
 SHARED = "shared"
 """The key in a graph's `info` for the constants that several nodes read."""
 _KEPT = ("Parameter", "Result", Q, DQ, "DynamicQuantizeLinear")
-_ADVICE = "give it the model as .onnx, or leave out --target to ask about OpenVINO"
+_ADVICE = "give it the model as .onnx, or choose the target openvino"
 
 
 class _Shared:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from lpt.graph import Graph, Node, Tensor
 from lpt.graph.types import FLOATS
 from lpt.rules.candidate import Check
@@ -21,11 +23,17 @@ _FOLDABLE = ("onnx.BatchNormalization", "onnx.Add", "onnx.Mul")
 _KEEP_VALUES = (*MOVING, *ORDERING, *CLIPS, "onnx.Concat", "onnx.Pad")
 _OF_THE_WHOLE_UNIT = ("no-zero-point", "shared-signed", "signed-input", "signed-zero-point")
 """One fix serves these on whichever side of the layer they are."""
+_MAX_READERS = 8
+"""A chain names no more. Each of the readers may be a layer with a chain of its own."""
 _STATES = {"no-kernel": "has no int8 kernel", "unknown": "cannot be judged"}
 
 
 def _op(node: Node) -> str:
     return node.op.rpartition(".")[2]
+
+
+def _some_readers(graph: Graph, node: Node) -> list[Node]:
+    return sorted(islice(graph.consumers(node.output), _MAX_READERS), key=graph.position)
 
 
 class UnitTracer:
@@ -119,7 +127,7 @@ class UnitTracer:
             summary = "a scale or shift behind quantized weights is not folded into them"
             link = self._link(graph, reader, f"stands where the Q should: {summary}")
             return Blame(Root("unfolded", "no-rule", link, reader.op, summary), None, first)
-        found = sorted(graph.consumers(node.output), key=graph.position)
+        found = _some_readers(graph, node)
         sources = tuple(self._reader(graph, each) for each in found)
         return Blame(self._rejected(rejection)._replace(sources=sources), None)
 
@@ -169,7 +177,7 @@ class UnitTracer:
         text = f"was rejected by the rule {rejection.rule}: {rejection.message}"
         sources = []
         if condition is limits.has_one_reader:
-            dequantizers = sorted(graph.consumers(node.output), key=graph.position)
+            dequantizers = _some_readers(graph, node)
             found = (
                 sole_reader(graph, each.output) if each.op == DQ else each for each in dequantizers
             )

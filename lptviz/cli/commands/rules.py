@@ -9,6 +9,7 @@ from lpt.analysis.reference import RuleEntry, rule_entries
 from lpt.formats.spelling import unknown
 from lpt.targets import TARGETS, find_target
 from lptviz.cli.models import own_rules
+from lptviz.cli.rules_page import operations, rules_page
 from lptviz.cli.terminal import DONE, say
 
 
@@ -23,8 +24,6 @@ def run(arguments: Namespace) -> int:
     entries = rule_entries(own_rules(arguments))
     target = find_target(arguments.target).name if arguments.target else None
     if arguments.markdown:
-        from lptviz.cli.rules_page import rules_page
-
         print(rules_page(entries), end="")
     elif arguments.rule:
         if arguments.rule not in entries:
@@ -51,7 +50,7 @@ def _print_list(entries: list[RuleEntry]) -> None:
 
 def _print_rule(entry: RuleEntry, target: str | None) -> None:
     rule = entry.rule
-    say(f"{rule.name} · at {', '.join(rule.at)} · stage {rule.stage}", "bold")
+    say(f"{rule.name} · at {operations(rule.at)} · stage {rule.stage}", "bold")
     say(rule.identity, "cyan")
     for paragraph in filter(None, rule.explanation.split("\n\n")):
         say(paragraph)
