@@ -46,6 +46,8 @@ def simplified(scene: Scene, start: Graph) -> Scene:
     def plain(box: Box) -> Box:
         is_ambiguous = box.name in start and ops[start[box.name].op] > 1
         is_background = box.is_context and box.op != DEQUANTIZE
+        # The context is the first to go where room is short, and branches must not lose their root.
+        is_fork = sum(w.source == box.name for each in scene.sides[0] for w in each.inputs) > 1
         is_weights = box.name in weights and box.output and box.output.constant
         return box._replace(
             op="Weights" if is_weights else _PLAIN_OPS.get(box.op, box.op),
@@ -53,7 +55,7 @@ def simplified(scene: Scene, start: Graph) -> Scene:
             notes=tuple(each for each in box.notes if each.startswith("weights")),
             inputs=tuple(wire._replace(port=None) for wire in box.inputs),
             mark=box.mark if box.mark == REJECTED else "",
-            is_context=box.is_context or box.op in ("Parameter", "Result"),
+            is_context=box.is_context or (box.op in ("Parameter", "Result") and not is_fork),
             is_named=is_ambiguous and box.op not in _ARITHMETIC and not is_weights,
             has_shape=False,
         )

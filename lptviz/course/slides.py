@@ -76,7 +76,11 @@ def slides(rewriter: Rewriter, name: str) -> list[Slide]:
     check_notes(rewriter, is_strict=True)
     diagnosis = diagnose(rewriter)
     told = list(_told(Events.of(rewriter).all, len(start) <= SMALL))
-    dial = _best_dial(rewriter, [event for event, _ in told]) if len(start) <= SMALL else None
+    dial = (
+        _best_dial(rewriter, [event for event, paragraphs in told if paragraphs])
+        if len(start) <= SMALL
+        else None
+    )
     found = list(_opening(start, start.info.get("title") or name))
     for event, paragraphs in told:
         found += _of_event(event, paragraphs, start, diagnosis)
@@ -98,12 +102,14 @@ def _opening(start: Graph, title: str) -> Iterator[Slide]:
 def _told(events: Sequence[Event], is_small: bool) -> Iterator[tuple[Event, list[str]]]:
     """The events worth a slide, with their paragraphs. A note is told once.
 
-    Housekeeping is told only if it has a note, and in a large graph so is all else.
+    Housekeeping is told only if it has a note, and in a large graph so is all else. Where no
+    match has a note, the rules explain themselves.
     """
     said: set[str] = set()
+    is_bare = not any(notes_for(each.candidate) for each in events)
     for event in events:
         notes = notes_for(event.candidate)
-        if not notes and is_small and not event.is_housekeeping:
+        if is_bare and is_small and not event.is_housekeeping:
             notes = [event.candidate.definition.explanation]
         new = [each for each in notes if each not in said]
         said.update(new)
@@ -112,7 +118,7 @@ def _told(events: Sequence[Event], is_small: bool) -> Iterator[tuple[Event, list
 
 
 def _best_dial(rewriter: Rewriter, events: list[Event]) -> Dial | None:
-    """At the first event that goes wrong, else at the first that matters: one that flips it."""
+    """At the first event that goes wrong, else at the last that matters: one that flips it."""
     troubled = [e for e in events if e.hazards or not e.step or e.step.patch.rounding]
     plain = None
     for event in (troubled or [each for each in events[::-1] if not each.is_housekeeping])[:1]:
@@ -130,6 +136,7 @@ def _of_event(
     asked = max((n for n, each in enumerate(paragraphs, 1) if each.endswith("?")), default=0)
     questions, answers = paragraphs[:asked], paragraphs[asked:]
     last = answers.pop() if answers[1:] else ""
+    has_numbers = bool(last or (paragraphs and not questions))
     node, step = event.candidate.match.node, event.step
     picture, remarks = outcome_of(event, start)
     if step and (caveat := in_vain(step.before, step.patch, diagnosis.layers)):
@@ -144,17 +151,17 @@ def _of_event(
         before = Picture(Scene((sides[0], sides[-1])), SIDES, is_open=True)
         for text in questions or [f"Can {subject} be rewritten?"]:
             yield slide("The question", text, before)._replace(cursor=event.cursor - bool(step))
-    for text in answers or [f"The same rule meets {subject}."]:
+    for text in answers or ["" if paragraphs else f"In passing, a rule meets {subject}."]:
         if step:
             # A hazard waits for the numbers, since the picture shows the right rewrite.
             urgent = [] if event.hazards else [e for e in remarks if e.text[0] in "✗!"]
-            yield slide("The rewrite", text, picture, *(urgent if paragraphs else remarks))
+            yield slide("The rewrite", text, picture, *(urgent if has_numbers else remarks))
         else:
             yield slide("No rewrite", text, picture, *remarks)
-    if step and paragraphs:
+    if step and has_numbers:
         text = last or "The same input goes down both sides, and the results are compared."
         yield slide("The numbers", text, _worked(step) or picture, *remarks)
-    elif paragraphs:
+    elif paragraphs and not step:
         forced = force(event.candidate)
         scene = forced_scene(event.candidate, forced)
         anyway = (
