@@ -61,7 +61,8 @@ async def monkey(model, seed, moves):
             width, _ = driver.app.screen.size
             if isinstance(driver.app.screen, Debugger) and width >= 60 and driver.text.strip():
                 assert driver.session.selected in driver.session.graph
-                assert re.search(r"step \d+/(\d+|…).*int8 \d+/\d+", driver.text)
+                status = re.search(r"step \d+/(\d+|…).*int8 \d+/\d+", driver.text)
+                assert status or driver.app.screen.state.is_in_scenes
                 assert {strip.cell_length for strip in driver.strips} == {width}
                 assert "\x1b" not in driver.text
 

@@ -61,7 +61,7 @@ def start():
     ("ending", "status"), [(b"q", 0), (b"/conv\x03", 0), (signal.SIGTERM, 128 + signal.SIGTERM)]
 )
 def test_it_ends_cleanly(start, ending, status):
-    process, terminal, lifeline = start("demo", "clamp")
+    process, terminal, lifeline = start("samples/clamp.json")
     assert ALTERNATE_SCREEN in read_until(terminal, b"checked: exact")
     os.write(terminal, ending) if isinstance(ending, bytes) else process.send_signal(ending)
     last = read_until(terminal, re.escape(MAIN_SCREEN) + b".*" + re.escape(CURSOR))
@@ -69,6 +69,15 @@ def test_it_ends_cleanly(start, ending, status):
     assert b"Traceback" not in last
     assert select.select([lifeline], [], [], 120)[0]
     os.close(lifeline)
+
+
+def test_a_demo_opens_on_its_first_scene(start):
+    process, terminal, lifeline = start("demo", "clamp")
+    os.close(lifeline)
+    assert b"Rules" not in read_until(terminal, b"debugger")
+    os.write(terminal, b"q")
+    read_until(terminal, re.escape(MAIN_SCREEN))
+    assert process.wait(120) == 0
 
 
 def test_a_bad_file_gets_one_line_and_status_2(start):
