@@ -19,7 +19,7 @@ class Setting(NamedTuple):
     """As Python source."""
 
 
-PER_CHANNEL = Setting(ORT, "per_channel=True")
+PER_CHANNEL = Setting(ORT, "per_channel=True, weight_type=QuantType.QInt8")
 SMOOTH_QUANT = Setting(NNCF, "model_type=nncf.ModelType.TRANSFORMER")
 RECALIBRATION = Setting(NNCF, "calibration_dataset=nncf.Dataset(inputs_like_these)")
 _NEW_NAME = "_QuantizeLinear_Input"

@@ -81,7 +81,8 @@ def verdict(result: Accuracy) -> Section:
         rows.append(Row(f"The top class is the reference's in {agreement_words(score)}."))
     if floor:
         rest = f"With no quantizer of an activation, {error_words(floor)} remains"
-        if floor.error.value > result.max_error:
+        left = [floor.error.value, *(each.error_without or 0 for each in result.culprits[-1:])]
+        if min(left) > result.max_error:
             text = f"{rest}: that is in the weights, or the reference is another model."
             rows.append(Row([Span(text, "warn")]))
         else:

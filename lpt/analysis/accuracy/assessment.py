@@ -74,6 +74,7 @@ class Accuracy(NamedTuple):
             "version": 1,
             "model": model,
             "samples": self.samples,
+            "quantizers": self.quantizers,
             **score_json(self.score),
             "max_error": self.max_error,
             "error_of_weights": score_json(self.floor)["error"],

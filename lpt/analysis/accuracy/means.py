@@ -25,7 +25,7 @@ from lpt.rules.algebra.quantizer import types_for_levels
 NEW_RANGE, PER_CHANNEL = "a new range", "a range for each channel"
 ONLY_LAYERS, NO_QUANTIZER = "a quantizer only for the layers", "no quantizer"
 SMOOTHED = "its outlier channels scaled down, and their weights up"
-NEW_WEIGHTS = "the reference's weights, with a scale for each channel"
+NEW_WEIGHTS = "the reference's weights, as i8 with a scale for each channel"
 FLOAT_WEIGHTS = "the reference's weights, in float"
 
 HEADROOM, CHANNEL_HEADROOM = 1.15, 1.5
