@@ -119,7 +119,7 @@ async def test_the_wheel_scrolls_the_graph_and_leaves_the_selection(net):
 
 
 async def test_help_lists_every_key():
-    async with running("clamp", (120, 200)) as app:
+    async with running("clamp", (90, 200)) as app:
         await app.press("?")
         for action in (each for group in keys.GROUPS.values() for each in group):
             assert re.search(rf"{re.escape(action.shown)} +{re.escape(action.help)}", app.text)
