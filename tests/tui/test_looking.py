@@ -122,7 +122,7 @@ async def test_help_lists_every_key():
     async with running("clamp", (90, 200)) as app:
         await app.press("?")
         for action in (each for group in keys.GROUPS.values() for each in group):
-            assert re.search(rf"{re.escape(action.shown)} +{re.escape(action.help)}", app.text)
+            assert f"{action.shown} {action.help}" in app.words()
         await app.press("?")
         assert "Before" in app.text
 
