@@ -24,6 +24,14 @@ def write(folder, seed, index):
     return path
 
 
+def is_valid(path):
+    """About one model in 2,000 has lengths that do not fit."""
+    try:
+        return bool(lpt.load(path))
+    except lpt.ModelError:
+        return False
+
+
 def actual_verdicts(path):
     return {each.name: each.verdict for each in child.layers(path)}
 
@@ -71,6 +79,9 @@ def main():
     with TemporaryDirectory() as scratch:
         for index in range(options.count):
             path = write(options.keep or scratch, options.seed, index)
+            if not is_valid(path):
+                counts["invalid"] += 1
+                continue
             for kind, detail in (repairs if options.fix else outcomes)(path):
                 counts[kind] += 1
                 if kind in (*FAULTS, "not fixed"):
