@@ -1,6 +1,6 @@
 """Train a small network to read digits, quantize it with NNCF, and write small-network.xml.
 
-    pip install lptviz openvino nncf scikit-learn
+    pip install . openvino nncf scikit-learn
     python make_small_network.py
 
 The data are the 8×8 handwritten digits that come with scikit-learn (E. Alpaydin and C. Kaynak,

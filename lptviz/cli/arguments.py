@@ -17,8 +17,9 @@ lptviz MODEL [--step N]  open the debugger, or report without a terminal
        lptviz                   open the gallery of lessons
        lptviz COMMAND ...       see below, and lptviz COMMAND --help"""
 _ABOUT = """\
-A debugger for OpenVINO's low-precision transformations: which layers run in
-int8, and why not. A model is OpenVINO IR (.xml and .bin), .onnx or .json."""
+A debugger for quantized networks in OpenVINO and ONNX Runtime: does it run in
+int8, is it still right, and is it faster?
+A model is OpenVINO IR (.xml and .bin), .onnx or .json."""
 _EXIT = "exit status: 0 done, 1 a check failed, 2 bad input or usage"
 _SUMMARIES = {
     "demo": "open the gallery of lessons, or one of them",

@@ -101,7 +101,7 @@ def test_the_users_instruction_set_is_kept(openvino, monkeypatch):
 @pytest.mark.parametrize(
     ("source", "timeout", "kind", "words"),
     [
-        ("raise ImportError('none')", 60, "missing", "lptviz[openvino]"),
+        ("raise ImportError('none')", 60, "missing", "pip install openvino"),
         ("import os; os._exit(3)", 60, "crash", "exit status 3"),
         ("import time; time.sleep(60)", 0.5, "timeout", "0.5 s"),
         ("import os; print('noise'); raise ImportError(os.environ['CI'])", 60, "missing", "(true)"),

@@ -132,7 +132,7 @@ def _runtime() -> Any:
     try:
         import onnxruntime
     except ImportError as error:
-        message = f"ONNX Runtime cannot be imported ({error}); pip install 'lptviz[onnxruntime]'"
+        message = f"ONNX Runtime cannot be imported ({error}); pip install onnxruntime"
         raise RuntimeFailure("missing", message) from None
     onnxruntime.disable_telemetry_events()
     return onnxruntime

@@ -130,7 +130,7 @@ def _openvino() -> Any:
     try:
         import openvino
     except ImportError as error:
-        message = f"OpenVINO cannot be imported ({error}); pip install 'lptviz[openvino]'"
+        message = f"OpenVINO cannot be imported ({error}); pip install openvino"
         raise RuntimeFailure("missing", message) from None
     return openvino
 
