@@ -38,12 +38,18 @@ def noise(
         for axis, length in enumerate(value.shape)
     )
     check_size(shape)
-    low = high = 1.0
+    low = high = 0.0 if _picks_activations(graph, value) else 1.0
     if value.type in INT8:
         low, high = limits(value.type)
     elif TYPES[value.type].dtype.kind == "f":
         low, high = _quantized_range(graph, value)
     return cast(np.asarray(rng.uniform(low, high, shape)), value.type)
+
+
+def _picks_activations(graph: Graph, value: Value) -> bool:
+    """Whether it indexes a tensor that may have one row only, as a beam index does a KV cache."""
+    gathers = (node for node in graph.consumers(value) if node.op == "Gather")
+    return any(node.inputs[1] is value and not node.inputs[0].constant for node in gathers)
 
 
 def _quantized_range(graph: Graph, value: Value) -> tuple[float, float]:

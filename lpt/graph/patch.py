@@ -30,6 +30,8 @@ class Hazard(NamedTuple):
     """How a model can avoid it."""
     stops_loading: bool = False
     """Whether the runtime fails or crashes on the model, and so gives no result at all."""
+    is_certain: bool = True
+    """False if only unusual inputs make the result wrong."""
 
 
 class Patch(NamedTuple):

@@ -62,6 +62,8 @@ def hazard_effect(hazard: Hazard) -> str:
         return "the runtime will not load the model"
     if hazard.code == SATURATION:
         return "this CPU can clip its sums"
+    if not hazard.is_certain:
+        return "the runtime can compute a wrong result here"
     return "the runtime will compute a wrong result here"
 
 
@@ -69,7 +71,8 @@ def worst_effect(hazards: Collection[Hazard]) -> str:
     """In two or three words."""
     if any(each.stops_loading for each in hazards):
         return "will not load"
-    return "wrong result" if any(each.code != SATURATION for each in hazards) else "can be wrong"
+    is_certain = any(each.is_certain and each.code != SATURATION for each in hazards)
+    return "wrong result" if is_certain else "can be wrong"
 
 
 def check_words(check: Check) -> tuple[str, str]:

@@ -84,8 +84,10 @@ def coverage(diagnosis: Diagnosis, is_flawed: bool = False) -> Section:
 def _trouble(found: Sequence[Hazard]) -> str:
     if any(each.stops_loading for each in found):
         return "it will not load"
-    is_certain = any(each.code != SATURATION for each in found)
-    return "the result is wrong" if is_certain else "it can saturate"
+    others = [each for each in found if each.code != SATURATION]
+    if not others:
+        return "it can saturate"
+    return f"the result {'is' if any(each.is_certain for each in others) else 'can be'} wrong"
 
 
 def _without_vnni(diagnosis: Diagnosis) -> list[Row]:
@@ -141,7 +143,9 @@ def hazards(
     for stops in True, False:
         groups = by_code(each for each in found if each.stops_loading == stops)
         rows = [_hazard(diagnosis, alike, in_full, offers) for alike in groups.values()]
-        title = f"Hazards · {hazard_effect(next(iter(groups.values()))[0])}" if groups else ""
+        firsts = (alike[0] for alike in groups.values())
+        surest = max(firsts, key=lambda h: h.is_certain and h.code != SATURATION, default=None)
+        title = f"Hazards · {hazard_effect(surest)}" if surest else ""
         sections.append(Section(title, rows, "bad"))
     return sections
 

@@ -22,12 +22,12 @@ _SETTINGS = settings(
 class Chance(random.Random):
     """Every choice is drawn by hypothesis, so that a graph that fails shrinks to a plain one."""
 
-    def __new__(cls, data):
+    def __new__(cls, below):
         return super().__new__(cls)
 
-    def __init__(self, data):
+    def __init__(self, below):
         super().__init__(0)
-        self._data = data
+        self._below = below
         self._sharable = []
 
     @classmethod
@@ -38,12 +38,12 @@ class Chance(random.Random):
         @settings(_SETTINGS, max_examples=count)
         @given(st.data())
         def test(data):
-            holds(cls(data))
+            holds(cls(lambda count: data.draw(st.integers(0, count - 1))))
 
         test()
 
     def _randbelow(self, count):
-        return self._data.draw(st.integers(0, count - 1))
+        return self._below(count)
 
     def random(self):
         return (self._randbelow(_FRACTIONS) + 0.5) / _FRACTIONS

@@ -14,6 +14,7 @@ one that fails each of its conditions, and random graphs.
 import importlib
 import inspect
 import os
+import random
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
@@ -177,11 +178,11 @@ class draws(NamedTuple):
 
     def run(self, rule):
         targets, applied = [self.target] if self.target else _targets_with(rule), []
-        for count in DRAWS, 200:
-            Chance.check(lambda c: applied.append(self.run_one(rule, c, targets)), count, rule)
-            if any(applied):
-                return
-        pytest.fail("the rule accepted none of its random graphs")
+        Chance.check(lambda c: applied.append(self.run_one(rule, c, targets)), DRAWS, rule)
+        # Hypothesis favours plain graphs, of which a demanding rule may accept none.
+        seeded = (Chance(random.Random(seed).randrange) for seed in range(600))
+        is_applied = any(applied) or any(self.run_one(rule, each, targets) for each in seeded)
+        assert is_applied, "the rule accepted none of its random graphs"
 
     def run_one(self, rule, chance, targets):
         model, target = Model(chance.with_consumers(self.make(chance))), chance.choice(targets)

@@ -217,7 +217,7 @@ def odd_operation(match: Match, patch: Patch | None) -> Hazard | None:
 
 def rounded_activations(match: Match, patch: Patch | None) -> Hazard | None:
     text = "rounds the layer's float input to 8 bits in each block, so an outlier erases the rest"
-    return _hazard(match, "activations-rounded", text) if patch else None
+    return _hazard(match, "activations-rounded", text)._replace(is_certain=False) if patch else None
 
 
 def file_faults(source: Graph) -> list[Hazard]:

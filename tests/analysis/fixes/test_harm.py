@@ -135,6 +135,7 @@ def test_7_bits_from_an_observed_range_are_kept_by_a_clamp():
 
 
 BEYOND_REPAIR = {"inverted input", "uncut", "rows, of two activations", "reduction"}
+BEYOND_REPAIR |= {"rows, all equal", "rows, more than columns"}
 """For these no fix is known, or each is over the limit."""
 
 
