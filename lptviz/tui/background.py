@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from lpt import ModelError, RuleError
+from lpt.targets.runtime import RuntimeFailure
 
 if TYPE_CHECKING:
     from lpt.worker import Worker
 
 Result = TypeVar("Result")
-REPORTED = (ModelError, RuleError, OSError, MemoryError)
+REPORTED = (ModelError, RuleError, RuntimeFailure, OSError, MemoryError)
 """The errors that are about the user's files or machine."""
 
 

@@ -89,3 +89,8 @@ def test_it_names_no_runtime_rule_or_stage(package):
         constants = {n.value for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Constant)}
         assert not names & constants, path
         assert not re.search(r"(?i)openvino|onnx ?runtime|targets\.ideal", source), path
+
+
+def test_a_constant_difference_may_be_an_output():
+    nodes = [{"name": "y", "op": "Subtract", "inputs": [3.0, 0.5]}]
+    assert lpt.evaluate(lpt.Rewriter(from_dict({"nodes": nodes})).run(), {})["y"] == 2.5

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from lpt.graph.types import limits
 from tests.rules.notation import Expression, computed, const, data, op
 
+_BASE = 7_654_321_000
+"""Hypothesis also draws numbers that it finds in the imported source, which would vary the runs."""
 _FRACTIONS = 1 << 12
 _SETTINGS = settings(
     database=None,
@@ -38,7 +40,7 @@ class Chance(random.Random):
         @settings(_SETTINGS, max_examples=count)
         @given(st.data())
         def test(data):
-            holds(cls(lambda count: data.draw(st.integers(0, count - 1))))
+            holds(cls(lambda count: data.draw(st.integers(_BASE, _BASE + count - 1)) - _BASE))
 
         test()
 

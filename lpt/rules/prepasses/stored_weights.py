@@ -78,7 +78,9 @@ def rearrange_weights(match: Match) -> Patch:
 def _fractional_zero_point(match: Match) -> Dequantization | None:
     graph, output = match.graph, match.node.output
     consumer = graph.sole_consumer(output) if output.constant else None
-    found = Dequantization.ending_in(graph, consumer.output) if consumer else None
+    found = (
+        Dequantization.ending_in(graph, consumer.output) if consumer and consumer.outputs else None
+    )
     if not (found and found.multiply and found.subtract is match.node):
         return None
     if found.data.type not in INT8 or graph.producer(found.data):
