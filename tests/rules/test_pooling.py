@@ -1,5 +1,5 @@
-from tests.rules.harness import OLD, TODAY, accepts, cases, draws, rejects
-from tests.rules.notation import along, dq, fq, noise, op
+from tests.rules.harness import OLD, TODAY, accepts, cases, draws, ignores, rejects
+from tests.rules.notation import along, data, dq, fq, noise, op
 
 CHANNELS = along(1, [0.1, 0.2, 0.3])
 ROWS = along(2, [1, 2, 3, 4])
@@ -93,4 +93,13 @@ test_avg_pool = cases(
     rejects(avg_pool(dq(), dilations=[2, 2]), "dilated", TODAY),
     rejects(avg_pool(dq(), rounding_type="ceil_torch"), "torch-rounding", TODAY),
     draws(random_avg_pool),
+)
+
+
+test_avg_pool_leaves_its_own_result = cases(
+    "avg-pool",
+    ignores(
+        op.AvgPool(op.Subtract(data(), 3), kernel=[2, 2], pads_begin=[1, 1], exclude_pad=False),
+        "centred",
+    ),
 )

@@ -9,7 +9,7 @@ from lpt.ops.windows import reach
 from lpt.rules.algebra.constants import first_along
 from lpt.rules.conditions import constant_along, fits_type, non_negative_scale, non_zero_scale
 from lpt.rules.draft import Draft, sink
-from lpt.rules.rule import Finding, Match, condition, rule
+from lpt.rules.rule import Finding, Match, condition, dequantized, rule
 
 
 @condition(
@@ -95,7 +95,27 @@ def counts_padding(node: Node) -> bool:
     return not node.attrs["exclude-pad"] and _is_padded(node)
 
 
-@rule("avg-pool", at="AvgPool", requires=[uniform_within_window])
+def _centres(match: Match) -> bool:
+    """Whether the zero point must be taken off before an AvgPool."""
+    node = match.node
+    return bool(
+        match.dequantization.zero_point.any() and (counts_padding(node) or _missed_axes(node))
+    )
+
+
+@condition(
+    "centred", "no-rule", "has something to move", "only a zero point that must stay is left"
+)
+def has_something_to_move(match: Match) -> bool:
+    return match.dequantization.multiply is not None or not _centres(match)
+
+
+@rule(
+    "avg-pool",
+    at="AvgPool",
+    pattern=[dequantized, has_something_to_move],
+    requires=[uniform_within_window],
+)
 def avg_pool(match: Match) -> Patch:
     """mean((q − z)·s) = (mean(q) − z)·s
 
@@ -105,7 +125,7 @@ def avg_pool(match: Match) -> Patch:
     node, old = match.node, match.dequantization
     draft = Draft(match)
     rounded = old.is_low_precision and node.name in match.markup.integer_pools
-    centres = old.zero_point.any() and (counts_padding(node) or _missed_axes(node))
+    centres = _centres(match)
     if rounded and centres:
         rounded = fits_type(old.zero_point, old.data.type)
     if rounded:
